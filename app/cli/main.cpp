@@ -1,0 +1,15 @@
+#include "app/cli/commands.h"
+
+#include <QCoreApplication>
+#include <QLoggingCategory>
+
+int main(int argc, char** argv) {
+    const auto parsed = layerscope::cli::parseOptions(argc, argv);
+    if (const auto* options = std::get_if<layerscope::cli::Options>(&parsed)) {
+        // Qt complains of a locale that is not UTF-8, as on most servers, and then copes with it.
+        QLoggingCategory::setFilterRules("default.warning=false");
+        const QCoreApplication application(argc, argv);
+        return layerscope::cli::runCommand(*options);
+    }
+    return *std::get_if<int>(&parsed);
+}

@@ -1,0 +1,141 @@
+#include "app/cli/options.h"
+
+#include "core/model/error.h"
+#include "core/model/text.h"
+
+#include <CLI/CLI.hpp>
+
+namespace layerscope::cli {
+namespace {
+
+constexpr int wrongUsage = 2;
+
+constexpr const char* inputHelp =
+    "An input as [NAME=]SHAPE[:DTYPE], such as 1x3x224x224 or input_ids=1x128:int64. Repeat it for several. Dotted "
+    "names build dicts and lists (batch.image=..., images.0=...). Also int:16000, float:0.5, bool:true, str:TEXT, none "
+    "and file:sample.pt. Default: the file's own, or a guess";
+
+template <typename Value>
+CLI::Option* addChoice(CLI::App& command, const std::string& name, Value& value,
+                       const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+    std::vector<std::string> words;
+    words.reserve(choices.size());
+    for (const auto& choice : choices)
+        words.push_back(choice.first);
+    const auto choose = [&value, choices](const std::string& word) {
+        for (const auto& choice : choices) {
+            if (choice.first == word)
+                value = choice.second;
+        }
+    };
+    return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("");
+}
+
+void addCount(CLI::App& command, const std::string& name, std::optional<int>& value, int least, int most,
+              const std::string& help) {
+    command.add_option(name, value, help)->check(CLI::Range(least, most).description(""))->type_name("N");
+}
+
+void addResultOptions(CLI::App& command, Options& options) {
+    addChoice(command, "--format", options.format,
+              {{"table", Format::Table}, {"csv", Format::Csv}, {"json", Format::Json}},
+              "Default: by the extension of --output, else table");
+    command.add_option("-o,--output", options.output, "Write the result here instead of standard output")
+        ->type_name("FILE");
+}
+
+void addModelOptions(CLI::App& command, Options& options) {
+    command.add_option("file", options.file, "TorchScript, an exported program (.pt2) or a state dict")
+        ->required()
+        ->type_name("FILE");
+    addResultOptions(command, options);
+    addChoice(command, "--by", options.grouping,
+              {{"tree", Grouping::Tree}, {"layer", Grouping::Layer}, {"operator", Grouping::Operator}},
+              "The rows of a table or CSV: the tree (default), each layer's own share, or operators");
+    addCount(command, "--depth", options.depth, 0, 1000, "Show the table only this deep");
+}
+
+void addWorkerOptions(CLI::App& command, Options& options) {
+    command.add_option("--load-library", options.worker.libraries, "Load custom operators or a device first")
+        ->allow_extra_args(false)
+        ->type_name("FILE.so");
+    command
+        .add_option_function<int>(
+            "--timeout", [&options](int seconds) { options.worker.patience = std::chrono::seconds(seconds); },
+            "Give up when one step takes this long; 0 never does. Default: 300")
+        ->check(CLI::Range(0, 1'000'000).description(""))
+        ->type_name("SECONDS");
+}
+
+void addRunOptions(CLI::App& command, ProfileSettings& settings) {
+    // As single strings, because CLI11 would split "[1, 3, 224, 224]" into a list.
+    command
+        .add_option_function<std::string>(
+            "-i,--input",
+            [&settings](const std::string& text) {
+                const Inputs inputs = contains(text, "file:") ? Inputs{parseInput(text)} : parseInputs(text);
+                settings.inputs.insert(settings.inputs.end(), inputs.begin(), inputs.end());
+            },
+            inputHelp)
+        ->trigger_on_parse()
+        ->type_name("SPEC");
+    command.add_option("--device", settings.device, "cpu (default), cuda:0, or another from 'devices'")
+        ->type_name("DEVICE");
+    command
+        .add_option_function<std::string>(
+            "--dtype",
+            [&settings](const std::string& name) {
+                settings.precision = parseDType(name);
+                if (!settings.precision || !isPrecision(*settings.precision))
+                    throw Error("--dtype: '" + name + "' is not float32, bfloat16, float16 or float64.");
+            },
+            "Convert to float32, bfloat16, float16 or float64. Default: as saved")
+        ->type_name("DTYPE");
+    addCount(command, "--threads", settings.threads, 1, 1024, "CPU threads. Default: LibTorch's choice");
+    addCount(command, "--warmup", settings.warmup, 0, 1'000'000, "Passes before timing. Default: 1 to 3");
+    addCount(command, "--repeat", settings.repeat, 0, 1'000'000, "Timed passes; 0 only counts. Default: 3 to 30");
+}
+
+} // namespace
+
+std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
+    Options options;
+    CLI::App app("Shows what each layer of a PyTorch model costs.", "layerscope-cli");
+    app.set_version_flag("--version", LAYERSCOPE_VERSION);
+    app.require_subcommand(0, 1);
+    const auto addCommand = [&](const char* name, Command command, const char* help) -> CLI::App& {
+        return *app.add_subcommand(name, help)->callback([&options, command] { options.command = command; });
+    };
+
+    CLI::App& devices = addCommand("devices", Command::Devices, "List the devices that LibTorch finds");
+    addResultOptions(devices, options);
+    addWorkerOptions(devices, options);
+
+    CLI::App& inspect = addCommand("inspect", Command::Inspect, "Show layers and parameters without running anything");
+    addModelOptions(inspect, options);
+
+    CLI::App& profile = addCommand("profile", Command::Profile, "Run the model and show FLOPs, memory and time");
+    addModelOptions(profile, options);
+    addRunOptions(profile, options.settings);
+    addWorkerOptions(profile, options);
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : wrongUsage;
+    } catch (const Error& error) {
+        std::cerr << error.what() << '\n';
+        return wrongUsage;
+    }
+    if (app.get_subcommands().empty()) {
+        std::cerr << app.help();
+        return wrongUsage;
+    }
+    if (app.get_subcommands().front()->count("--format") == 0) {
+        const std::string extension = lowercase(lastName(options.output));
+        options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;
+    }
+    return options;
+}
+
+} // namespace layerscope::cli

@@ -1,0 +1,10 @@
+add_library(layerscope_analysis STATIC
+    cost_rules.cpp
+    dataflow.cpp
+    diagnosis.cpp
+    operation_costs.cpp
+    product_work.cpp
+    roll_up.cpp
+    statistics.cpp
+    warnings.cpp)
+target_link_libraries(layerscope_analysis PUBLIC layerscope_model PRIVATE fmt::fmt)

@@ -1,0 +1,108 @@
+#include "core/analysis/diagnosis.h"
+
+#include "core/analysis/operands.h"
+#include "core/model/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace layerscope {
+namespace {
+
+/// What the operator needed of its input, where LibTorch's own message speaks only of its internal matrices.
+std::string expectation(const Operation& operation) {
+    const std::string name = shortOperatorName(operation.name);
+    const Operands operands(operation);
+    try {
+        if (name == "linear" || name == "addmm") {
+            const bool linear = name == "linear";
+            const TensorSpec& input = operands.tensor(linear ? 0 : 1);
+            const std::int64_t features = linear ? sizeAt(operands.tensor(1), -1) : sizeAt(operands.tensor(2), 0);
+            if (sizeAt(input, -1) != features) {
+                return fmt::format("It expects {} features in the last dimension, but got {}.", features,
+                                   shapeText(input.shape));
+            }
+        } else if (contains(name, "conv") && operands.has("weight")) {
+            const TensorSpec& input = operands.tensor(0);
+            const TensorSpec& weight = operands.tensor("weight");
+            const bool transposed = contains(name, "transpose") || operands.integer("transposed") != 0;
+            const std::int64_t channels =
+                transposed ? sizeAt(weight, 0) : sizeAt(weight, 1) * operands.integer("groups");
+            if (input.shape.size() != weight.shape.size() || sizeAt(input, 1) != channels) {
+                return fmt::format("It expects {} dimensions with {} channels in the second, but got {}.",
+                                   weight.shape.size(), channels, shapeText(input.shape));
+            }
+        }
+    } catch (const std::out_of_range&) {
+        return {};
+    }
+    return {};
+}
+
+std::string asSentence(std::string text) {
+    return text.empty() || text.ends_with('.') ? text : text + ".";
+}
+
+std::string causeInModel(const Failure& failure) {
+    if (!failure.operation)
+        return asSentence(failure.message);
+    if (std::string expected = expectation(*failure.operation); !expected.empty())
+        return expected;
+    std::vector<std::string> shapes;
+    for (const auto& argument : failure.operation->arguments) {
+        for (const auto& use : argument.tensors)
+            shapes.push_back(shapeText(use.spec.shape));
+    }
+    constexpr std::size_t mostShapes = 4;
+    shapes.resize(std::min(shapes.size(), mostShapes));
+    return fmt::format("{}({}) says: {}", shortOperatorName(failure.operation->name), join(shapes, ", "),
+                       asSentence(failure.message));
+}
+
+bool sameShapes(const Inputs& a, const Inputs& b) {
+    return std::is_permutation(a.begin(), a.end(), b.begin(), b.end(),
+                               [](const auto& x, const auto& y) { return x.name == y.name && x.shape == y.shape; });
+}
+
+std::string nextStep(const Model& model, const ProfileSettings& settings, const Failure& failure) {
+    const Signature& signature = model.signature;
+    if (settings.inputs.empty() && signature.source == InputSource::Guess)
+        return "That input is a guess, because the file records none. Enter the right one.";
+    if (signature.source == InputSource::File && !sameShapes(failure.inputs, signature.inputs)) {
+        return model.traced ? fmt::format("The file was traced with {}. A trace can fix sizes, so the trace itself may "
+                                          "be the cause; if so, trace it again at this size.",
+                                          briefInputsText(signature.inputs))
+                            : fmt::format("The file was exported with {}.", briefInputsText(signature.inputs));
+    }
+    if (settings.precision && *settings.precision != model.savedPrecision())
+        return fmt::format("If the input is right, try it as saved, in {}.", dtypeName(model.savedPrecision()));
+    if (settings.device != "cpu")
+        return "If the input is right, try it on the CPU.";
+    return "Check the input's shape and dtype. If the model needs real values, give them as file:PATH.";
+}
+
+} // namespace
+
+std::string describeLayer(const Model& model, const std::string& path) {
+    const auto index = model.tree.find(path);
+    const std::string type = index ? model.tree.layers()[*index].type : "";
+    return (path.empty() ? "the top module" : "layer " + path) + (type.empty() ? "" : " (" + type + ")");
+}
+
+std::string explainFailure(const Model& model, const ProfileSettings& settings, const Failure& failure) {
+    const std::string file = fileName(model.file);
+    const std::string where = failure.layer ? " in " + describeLayer(model, *failure.layer) : "";
+    if (failure.kind == FailureKind::OutOfMemory) {
+        return fmt::format("{} ran out of memory on {}{}. {}Try a smaller input or a lower precision.", file,
+                           settings.device, where, failure.message.empty() ? "" : asSentence(failure.message) + " ");
+    }
+    if (failure.kind == FailureKind::Explained)
+        return failure.layer ? fmt::format("{} was stopped{}. {}", file, where, failure.message) : failure.message;
+    if (!failure.layer)
+        return fmt::format("Cannot run {}: {}", file, asSentence(failure.message));
+    return fmt::format("{} failed{} with the input {}. {} {}", file, where, briefInputsText(failure.inputs),
+                       causeInModel(failure), nextStep(model, settings, failure));
+}
+
+} // namespace layerscope

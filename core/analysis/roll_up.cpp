@@ -1,0 +1,279 @@
+#include "core/analysis/roll_up.h"
+
+#include "core/analysis/operation_costs.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/warnings.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace layerscope {
+namespace {
+
+/// Everything that adds up.
+struct Tally {
+    Sizes sizes;
+    Costs costs;
+    std::int64_t operations = 0;
+    std::array<std::int64_t, static_cast<std::size_t>(Family::Other) + 1> weightByFamily{};
+    /// One sum for each timed pass: the median of sums is not the sum of medians.
+    std::vector<double> milliseconds;
+
+    void addTimes(const std::vector<double>& more) {
+        milliseconds.resize(std::max(milliseconds.size(), more.size()));
+        std::transform(more.begin(), more.end(), milliseconds.begin(), milliseconds.begin(), std::plus());
+    }
+
+    Tally& operator+=(const Tally& other) {
+        sizes += other.sizes;
+        costs += other.costs;
+        operations += other.operations;
+        std::transform(other.weightByFamily.begin(), other.weightByFamily.end(), weightByFamily.begin(),
+                       weightByFamily.begin(), std::plus());
+        addTimes(other.milliseconds);
+        return *this;
+    }
+
+    Family family() const {
+        const auto* heaviest = std::max_element(weightByFamily.begin(), weightByFamily.end());
+        return *heaviest > 0 ? static_cast<Family>(heaviest - weightByFamily.begin()) : Family::Other;
+    }
+};
+
+/// One layer's calls of one kind of operator.
+struct OperatorUse {
+    std::string name;
+    Tally tally;
+    const CountedOperation* first = nullptr;
+};
+
+struct LayerTally {
+    Tally own;
+    Tally total;
+    std::int64_t calls = 0;
+    CallShapes shapes;
+    std::vector<OperatorUse> operators;
+    std::vector<int> children;
+    /// Its index in Run::layers.
+    int row = -1;
+
+    OperatorUse& use(const std::string& name) {
+        const auto known = std::find_if(operators.begin(), operators.end(), [&](auto& it) { return it.name == name; });
+        return known != operators.end() ? *known : operators.emplace_back(OperatorUse{name});
+    }
+};
+
+Sizes sizesOf(const Layer& layer, std::optional<DType> convertedTo) {
+    Sizes sizes;
+    for (const auto& weight : layer.weights) {
+        if (!weight.sharedWith.empty())
+            continue;
+        const std::int64_t elements = weight.spec.elements();
+        (weight.buffer ? sizes.buffers : sizes.params) += elements;
+        sizes.weightBytes +=
+            elements * elementBytes(convertedTo && isPrecision(weight.spec.dtype) ? *convertedTo : weight.spec.dtype);
+    }
+    return sizes;
+}
+
+class RunBuilder {
+public:
+    RunBuilder(std::shared_ptr<const Model> model, std::optional<Execution> execution)
+        : m_run{.model = std::move(model), .execution = std::move(execution)}, m_layers(m_run.model->tree.layers()),
+          m_tallies(m_layers.size()) {}
+
+    void addTrace(const Trace& trace) {
+        const Dataflow dataflow(trace);
+        auto shapes = callShapes(trace, dataflow);
+        for (std::size_t call = 0; call < trace.calls.size(); ++call) {
+            if (LayerTally& layer = tallyOf(trace.calls[call].path); layer.calls++ == 0)
+                layer.shapes = std::move(shapes[call]);
+        }
+        m_counted = countOperations(trace, dataflow);
+        for (const auto& counted : m_counted) {
+            OperatorUse& use = tallyOf(trace.calls.at(counted.operation->call).path).use(counted.operation->name);
+            if (!use.first || (use.first->costs.flops == 0 && counted.costs.flops > 0))
+                use.first = &counted;
+            use.tally.costs += counted.costs;
+            ++use.tally.operations;
+            use.tally.weightByFamily.at(static_cast<std::size_t>(counted.family)) += counted.costs.flops;
+        }
+    }
+
+    void addTimings(const Timings& timings) {
+        m_passes = timings.latencyMilliseconds.size();
+        for (const auto& times : timings.operators)
+            tallyOf(times.layer).use(times.name).tally.addTimes(times.milliseconds);
+    }
+
+    Run finish() {
+        addUp();
+        addLayerRows(0, -1);
+        addFlatRows();
+        addOperatorRows();
+        m_run.warnings = warningsFor(m_run);
+        return std::move(m_run);
+    }
+
+private:
+    /// What the index does not list as a layer is charged to the whole model.
+    LayerTally& tallyOf(const std::string& path) { return m_tallies[m_run.model->tree.find(path).value_or(0)]; }
+
+    void addUp() {
+        std::optional<DType> convertedTo;
+        if (m_run.execution && m_run.execution->conditions.converted)
+            convertedTo = m_run.execution->conditions.precision;
+        for (std::size_t i = 1; i < m_layers.size(); ++i)
+            m_tallies[m_layers[i].parent].children.push_back(static_cast<int>(i));
+        for (std::size_t i = m_layers.size(); i-- > 0;) {
+            LayerTally& layer = m_tallies[i];
+            layer.own.sizes = sizesOf(m_layers[i], convertedTo);
+            for (const auto& use : layer.operators)
+                layer.own += use.tally;
+            layer.total += layer.own;
+            if (i > 0)
+                m_tallies[m_layers[i].parent].total += layer.total;
+        }
+        m_wholeTime = timeOf(m_tallies[0].total);
+    }
+
+    std::optional<Duration> timeOf(const Tally& tally) const {
+        auto milliseconds = tally.milliseconds;
+        milliseconds.resize(m_passes);
+        return summarise(std::move(milliseconds));
+    }
+
+    void setFigures(Row& row, const Tally& tally, const Tally& own) const {
+        if (!m_run.execution)
+            return;
+        row.costs = tally.costs;
+        row.family = tally.family();
+        row.time = timeOf(tally);
+        if (const auto self = timeOf(own))
+            row.selfMilliseconds = self->milliseconds;
+        if (row.time && m_wholeTime && m_wholeTime->milliseconds > 0)
+            row.timePercent = 100 * row.time->milliseconds / m_wholeTime->milliseconds;
+    }
+
+    void addLayerRows(int index, int parent) {
+        LayerTally& layer = m_tallies[index];
+        layer.row = static_cast<int>(m_run.layers.size());
+        m_order.push_back(index);
+        Row row{.path = m_layers[index].path,
+                .type = m_layers[index].type,
+                .parent = parent,
+                .depth = parent < 0 ? 0 : m_run.layers[parent].depth + 1,
+                .layer = layer.row,
+                .inputs = layer.shapes.inputs,
+                .outputs = layer.shapes.outputs,
+                .sizes = layer.total.sizes};
+        // A container such as a ModuleList is never called, though its children are.
+        if (m_run.execution && (layer.calls > 0 || layer.total.operations == 0))
+            row.calls = layer.calls;
+        setFigures(row, layer.total, layer.own);
+        m_run.layers.push_back(std::move(row));
+        for (const int child : layer.children)
+            addLayerRows(child, layer.row);
+    }
+
+    void addFlatRows() {
+        for (const int index : m_order) {
+            const LayerTally& layer = m_tallies[index];
+            if (layer.operators.empty() && m_layers[index].weights.empty())
+                continue;
+            Row row = m_run.layers[layer.row];
+            row.parent = -1;
+            row.sizes = layer.own.sizes;
+            setFigures(row, layer.own, layer.own);
+            m_run.flatLayers.push_back(std::move(row));
+        }
+    }
+
+    Row operatorRow(const OperatorUse& use) const {
+        Row row{.type = shortOperatorName(use.name), .calls = use.tally.operations};
+        setFigures(row, use.tally, use.tally);
+        if (use.first)
+            row.formula = use.first->formula;
+        return row;
+    }
+
+    static void setShapes(Row& row, const Operation& operation) {
+        for (const auto& argument : operation.arguments) {
+            for (const auto& input : argument.tensors)
+                row.inputs.push_back(input.spec);
+        }
+        for (const auto& output : operation.outputs)
+            row.outputs.push_back(output.spec);
+    }
+
+    void addOperatorRows() {
+        struct Group {
+            OperatorUse all;
+            std::vector<std::pair<int, const OperatorUse*>> uses;
+        };
+        std::map<std::string, Group> byName;
+        for (const int index : m_order) {
+            for (const auto& use : m_tallies[index].operators) {
+                Group& group = byName[use.name];
+                group.all.name = use.name;
+                group.all.tally += use.tally;
+                if (!group.all.first || (use.first && use.first->costs.flops > group.all.first->costs.flops))
+                    group.all.first = use.first;
+                group.uses.emplace_back(m_tallies[index].row, &use);
+            }
+        }
+        std::vector<const Group*> groups;
+        groups.reserve(byName.size());
+        for (const auto& [name, group] : byName)
+            groups.push_back(&group);
+        std::stable_sort(groups.begin(), groups.end(),
+                         [](auto* a, auto* b) { return a->all.tally.costs.flops > b->all.tally.costs.flops; });
+
+        for (const Group* group : groups) {
+            const int parent = static_cast<int>(m_run.operators.size());
+            m_run.operators.push_back(operatorRow(group->all));
+            for (const auto& [layer, use] : group->uses) {
+                Row& row = m_run.operators.emplace_back(operatorRow(*use));
+                row.path = m_run.layers[layer].path;
+                row.parent = parent;
+                row.depth = 1;
+                row.layer = layer;
+                if (use->first)
+                    setShapes(row, *use->first->operation);
+            }
+        }
+    }
+
+    Run m_run;
+    const std::vector<Layer>& m_layers;
+    /// In the order of m_layers.
+    std::vector<LayerTally> m_tallies;
+    /// Indices in m_layers, in tree order.
+    std::vector<int> m_order;
+    std::vector<CountedOperation> m_counted;
+    std::size_t m_passes = 0;
+    std::optional<Duration> m_wholeTime;
+};
+
+} // namespace
+
+Run inspectionRun(std::shared_ptr<const Model> model) {
+    return RunBuilder(std::move(model), std::nullopt).finish();
+}
+
+Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings) {
+    Execution execution{.conditions = trace.conditions};
+    if (timings) {
+        execution.latency = summarise(timings->latencyMilliseconds);
+        execution.warmup = timings->warmup;
+        execution.repeat = static_cast<int>(timings->latencyMilliseconds.size());
+    }
+    RunBuilder builder(std::move(model), std::move(execution));
+    builder.addTrace(trace);
+    if (timings)
+        builder.addTimings(*timings);
+    return builder.finish();
+}
+
+} // namespace layerscope

@@ -1,0 +1,14 @@
+// Builds a Run: adds the figures of operators up into layers, and those of layers up the tree.
+#pragma once
+
+#include "core/model/run.h"
+
+namespace layerscope {
+
+/// What the file's index alone tells.
+Run inspectionRun(std::shared_ptr<const Model> model);
+
+/// `timings` is null while the timed passes have not ended.
+Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings);
+
+} // namespace layerscope

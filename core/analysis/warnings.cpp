@@ -1,0 +1,66 @@
+#include "core/analysis/warnings.h"
+
+#include "core/model/text.h"
+
+#include <fmt/format.h>
+
+namespace layerscope {
+namespace {
+
+std::string layersThatCopyToHost(const Run& run) {
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::string> paths;
+    for (const auto& row : run.flatLayers) {
+        if (row.costs && row.costs->hostTransfers > 0)
+            paths.push_back(row.path.empty() ? "the top module" : row.path);
+    }
+    const std::size_t count = paths.size();
+    paths.resize(std::min(count, mostNamed));
+    return join(paths, ", ") + (count > mostNamed ? fmt::format(" and {} more", count - mostNamed) : "");
+}
+
+void addTimingWarnings(const Duration& latency, const Duration& layers, std::vector<std::string>& warnings) {
+    constexpr double noisy = 0.2;
+    constexpr double tolerated = 1.1;
+    if (!latency.spread) // one pass says too little about either
+        return;
+    if (*latency.spread > noisy * latency.milliseconds) {
+        warnings.push_back(fmt::format("Times vary by {:.0f}% from pass to pass. Close other programs and run again.",
+                                       100 * *latency.spread / latency.milliseconds));
+    } else if (layers.milliseconds > tolerated * (latency.milliseconds + *latency.spread)) {
+        warnings.push_back(fmt::format("Layer times add up to {:.0f}% more than the latency: these operators are so "
+                                       "quick that timing each one slows it.",
+                                       100 * (layers.milliseconds / latency.milliseconds - 1)));
+    }
+}
+
+} // namespace
+
+std::vector<std::string> warningsFor(const Run& run) {
+    std::vector<std::string> warnings = run.model->notes;
+    if (!run.execution)
+        return warnings;
+    const Conditions& conditions = run.execution->conditions;
+    const Row& whole = run.layers.at(0);
+    if (conditions.inputSource == InputSource::Guess) {
+        warnings.push_back(fmt::format("The input {} is a guess, because the file records none. Costs depend on it, so "
+                                       "enter the size that you use.",
+                                       briefInputsText(conditions.inputs)));
+    }
+    if (conditions.device.kind == DeviceKind::PlugIn)
+        warnings.push_back(conditions.device.id + " comes from a loaded library. These are not GPU measurements.");
+    if (whole.costs && !whole.costs->uncounted.empty()) {
+        warnings.push_back(fmt::format("No cost rule for {}: MACs and FLOPs leave that work out. Time includes it.",
+                                       join({whole.costs->uncounted.begin(), whole.costs->uncounted.end()}, ", ")));
+    }
+    if (whole.costs && whole.costs->hostTransfers > 0) {
+        warnings.push_back(
+            fmt::format("Values are read back to the host in {}. On a GPU each read waits for the device.",
+                        layersThatCopyToHost(run)));
+    }
+    if (run.execution->latency && whole.time)
+        addTimingWarnings(*run.execution->latency, *whole.time, warnings);
+    return warnings;
+}
+
+} // namespace layerscope

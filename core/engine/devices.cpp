@@ -1,0 +1,99 @@
+#include "core/engine/devices.h"
+
+#include "core/engine/machine.h"
+#include "core/model/error.h"
+#include "core/model/text.h"
+
+#include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <torch/version.h>
+
+namespace layerscope {
+namespace {
+
+Device cpu() {
+    return {.id = "cpu", .name = processorName(), .memoryBytes = totalMemoryBytes()};
+}
+
+Device accelerator(c10::Device where) {
+    Device device{.id = where.str(),
+                  .name = where.str(),
+                  .kind = where.is_privateuseone() ? DeviceKind::PlugIn : DeviceKind::Gpu};
+    if (const auto card = where.is_cuda() ? nvidiaCard(where.index()) : std::nullopt) {
+        device.name = card->name;
+        device.memoryBytes = card->memoryBytes;
+        return device;
+    }
+    try {
+        device.memoryBytes = static_cast<std::int64_t>(at::accelerator::getMemoryInfo(where.index()).second);
+    } catch (const c10::Error&) {
+        device.memoryBytes = 0; // not every backend tells
+    }
+    return device;
+}
+
+Device missingGpu() {
+    Device gpu{.id = "cuda:0", .name = "GPU", .kind = DeviceKind::Gpu};
+    if (!at::detail::getCUDAHooks().isBuilt()) {
+        gpu.unavailableBecause = "CPU-only build";
+        gpu.advice = "This LibTorch was built without CUDA. On a machine with an NVIDIA driver ./run sets up the CUDA "
+                     "build; or set TORCH_PREFIX to one.";
+    } else if (!hasNvidiaDriver()) {
+        gpu.unavailableBecause = "no NVIDIA driver";
+        gpu.advice = "This LibTorch supports CUDA, but libcuda.so.1 was not found. Install the NVIDIA driver.";
+    } else if (at::accelerator::getAccelerator() == c10::kPrivateUse1) {
+        gpu.unavailableBecause = "hidden by a plug-in device";
+        gpu.advice = "LibTorch uses one kind of accelerator at a time. Start without the library that adds the device.";
+    } else {
+        gpu.unavailableBecause = "no usable card";
+        gpu.advice = "The NVIDIA driver offers no card that this LibTorch can use. Check nvidia-smi, the driver's "
+                     "version and CUDA_VISIBLE_DEVICES.";
+    }
+    return gpu;
+}
+
+} // namespace
+
+DeviceList listDevices() {
+    DeviceList list{.devices = {cpu()}, .libTorchVersion = TORCH_VERSION, .defaultThreads = at::get_num_threads()};
+    if (const auto type = at::accelerator::getAccelerator()) {
+        for (c10::DeviceIndex index = 0; index < at::accelerator::deviceCount(); ++index)
+            list.devices.push_back(accelerator({*type, index}));
+    }
+    if (list.devices.back().kind != DeviceKind::Gpu)
+        list.devices.push_back(missingGpu());
+    return list;
+}
+
+Device selectDevice(const std::string& id) {
+    std::string wanted = lowercase(id);
+    if (isOneOf(wanted, "cpu cpu:0"))
+        return cpu(); // without waking the GPU driver
+    if (!contains(wanted, ":"))
+        wanted += ":0";
+    std::vector<std::string> usable;
+    std::string cause = "There is no such device.";
+    for (const auto& device : listDevices().devices) {
+        if (device.available() && device.id == wanted) {
+            at::accelerator::setDeviceIndex(c10::Device(device.id).index());
+            return device;
+        }
+        if (device.available())
+            usable.push_back(device.id);
+        else if (wanted.starts_with("cuda:") || wanted.starts_with("gpu:"))
+            cause = "No GPU is available (" + device.unavailableBecause + "). " + device.advice;
+    }
+    throw Error("Cannot run on " + id + ". " + cause + " Devices here: " + join(usable, ", ") + ".");
+}
+
+void synchronize(c10::Device device) {
+    if (!device.is_cpu())
+        at::accelerator::synchronizeDevice(device.index());
+}
+
+at::Tensor copyToHost(const at::Tensor& tensor) {
+    return tensor.cpu();
+}
+
+} // namespace layerscope

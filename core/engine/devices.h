@@ -1,0 +1,22 @@
+// Finds devices and waits for them, through LibTorch's device-neutral API.
+#pragma once
+
+#include "core/model/device.h"
+
+#include <ATen/core/Tensor.h>
+
+namespace layerscope {
+
+/// The CPU first. Where no GPU can be used, the list has an unavailable one that says why.
+DeviceList listDevices();
+
+/// Makes the device with this id ("cpu", "cuda", "cuda:1") the current one. Throws Error if it cannot be used.
+Device selectDevice(const std::string& id);
+
+/// Returns when the device has finished all the work given to it.
+void synchronize(c10::Device device);
+
+/// The only place in the engine that copies a tensor to the host.
+at::Tensor copyToHost(const at::Tensor& tensor);
+
+} // namespace layerscope

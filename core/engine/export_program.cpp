@@ -1,0 +1,78 @@
+#include "core/engine/export_interpreter.h"
+#include "core/engine/program.h"
+#include "core/engine/tensors.h"
+#include "core/model/error.h"
+
+namespace layerscope {
+namespace {
+
+at::Tensor readWeight(const Archive& archive, const ExportWeight& weight) {
+    const StoredTensor& stored = weight.tensor;
+    if (stored.storage.empty())
+        throw Error("Its weight '" + weight.name + "' is a tensor subclass, which only Python can load.");
+    if (archive.size(stored.storage) == 0 && stored.spec.elements() > 0) {
+        throw Error("It holds no values for its weights, as when a model is built on the meta device. Export it with "
+                    "real weights to run it.");
+    }
+    return readTensor(archive, stored.storage, stored);
+}
+
+class ExportProgram : public Program {
+public:
+    ExportProgram(const Archive& archive, const Placement& placement, const std::string& file)
+        : m_program(readExportedProgram(archive)), m_interpreter(m_program.graph, placement, file),
+          m_graphInputs(m_program.graph.inputs.size()) {
+        std::unordered_map<std::string, at::Tensor> loaded; // tied weights are read once
+        try {
+            for (const auto& weight : m_program.weights) {
+                at::Tensor& tensor = loaded[weight.tensor.identity()];
+                if (!tensor.defined())
+                    tensor = placement.place(readWeight(archive, weight));
+                m_graphInputs[weight.input] = tensor;
+            }
+        } catch (const Error& error) {
+            throw Error("Cannot run " + fileName(file) + ": " + error.what());
+        }
+    }
+
+    std::vector<c10::IValue> arguments(const std::vector<Input>& inputs) const override {
+        auto values = m_graphInputs;
+        for (std::size_t i = 0; i < m_program.userInputs.size(); ++i) {
+            for (const auto& input : inputs) {
+                if (input.spec.name == m_program.signature.inputs[i].name)
+                    values[m_program.userInputs[i]] = input.value;
+            }
+        }
+        return values;
+    }
+
+    c10::IValue run(std::vector<c10::IValue> arguments, LayerStack* layers) override {
+        ScopeFollower scopes(layers);
+        auto outputs = m_interpreter.run(std::move(arguments), scopes);
+        std::vector<c10::IValue> returned;
+        for (const auto index : m_program.userOutputs)
+            returned.push_back(std::move(outputs[index]));
+        return c10::ivalue::Tuple::create(std::move(returned));
+    }
+
+    std::vector<at::Tensor> weights() const override {
+        std::vector<at::Tensor> tensors;
+        for (const auto& weight : m_program.weights)
+            tensors.push_back(m_graphInputs[weight.input].toTensor());
+        return tensors;
+    }
+
+private:
+    const ExportedProgram m_program;
+    const ExportInterpreter m_interpreter;
+    /// With the weights in their places, and None for the user's inputs.
+    std::vector<c10::IValue> m_graphInputs;
+};
+
+} // namespace
+
+std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement) {
+    return std::make_unique<ExportProgram>(Archive::open(model.file), placement, model.file);
+}
+
+} // namespace layerscope

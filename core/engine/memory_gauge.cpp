@@ -1,0 +1,81 @@
+#include "core/engine/memory_gauge.h"
+
+#include "core/engine/machine.h"
+
+#include <ATen/DeviceAccelerator.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
+#include <c10/core/impl/alloc_cpu.h>
+
+#include <atomic>
+
+namespace layerscope {
+namespace {
+
+std::atomic<std::int64_t> liveCpuBytes;
+std::atomic<std::int64_t> peakCpuBytes;
+
+/// Keeps each block's size in a header before it. A separate context object would be simpler, but oneDNN's scratch
+/// space comes through raw_allocate(), which needs the context to be the data pointer.
+class CountingAllocator : public c10::Allocator {
+public:
+    c10::DataPtr allocate(std::size_t size) override {
+        if (size == 0)
+            return {nullptr, nullptr, release, c10::kCPU};
+        const auto bytes = static_cast<std::int64_t>(size);
+        constexpr std::int64_t mebibyte = 1 << 20;
+        TORCH_CHECK_WITH(OutOfMemoryError, bytes > 0 && bytes <= m_limit - liveCpuBytes, "Tried to allocate ",
+                         size / mebibyte, " MiB with ", liveCpuBytes / mebibyte, " MiB in use; ", m_limit / mebibyte,
+                         " MiB were free at the start.");
+        auto* block = static_cast<std::byte*>(c10::alloc_cpu(size + headerBytes));
+        std::memcpy(block, &bytes, sizeof bytes);
+        const std::int64_t live = liveCpuBytes += bytes;
+        for (auto peak = peakCpuBytes.load(); live > peak && !peakCpuBytes.compare_exchange_weak(peak, live);) {
+        }
+        return {block + headerBytes, block + headerBytes, release, c10::kCPU};
+    }
+
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
+
+    void copy_data(void* destination, const void* source, std::size_t count) const override {
+        default_copy_data(destination, source, count);
+    }
+
+private:
+    static constexpr std::size_t headerBytes = c10::gAlignment;
+
+    static void release(void* data) {
+        if (!data)
+            return;
+        auto* block = static_cast<std::byte*>(data) - headerBytes;
+        std::int64_t bytes = 0;
+        std::memcpy(&bytes, block, sizeof bytes);
+        liveCpuBytes -= bytes;
+        c10::free_cpu(block);
+    }
+
+    const std::int64_t m_limit = availableMemoryBytes();
+};
+
+} // namespace
+
+void countCpuMemory() {
+    static auto* const allocator = new CountingAllocator; // outlives every tensor
+    c10::SetCPUAllocator(allocator, /*priority=*/1);
+}
+
+void MemoryGauge::resetPeak() const {
+    if (m_device.is_cpu())
+        peakCpuBytes = liveCpuBytes.load();
+    else
+        at::accelerator::resetPeakStats(m_device.index());
+}
+
+std::int64_t MemoryGauge::peakBytes() const {
+    if (m_device.is_cpu())
+        return peakCpuBytes;
+    constexpr auto allPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    return at::accelerator::getDeviceStats(m_device.index()).allocated_bytes[allPools].peak;
+}
+
+} // namespace layerscope

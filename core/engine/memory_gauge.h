@@ -1,0 +1,24 @@
+// Reads how much tensor memory is in use on a device.
+#pragma once
+
+#include <c10/core/Device.h>
+
+namespace layerscope {
+
+/// Routes CPU tensors through an allocator that counts their bytes, and that throws c10::OutOfMemoryError rather than
+/// take more than the machine has free. Tensors made before the first call are not counted.
+void countCpuMemory();
+
+/// On the CPU, the bytes of live tensors. On an accelerator, its allocator's own statistics.
+class MemoryGauge {
+public:
+    explicit MemoryGauge(c10::Device device) : m_device(device) {}
+
+    void resetPeak() const;
+    std::int64_t peakBytes() const;
+
+private:
+    c10::Device m_device;
+};
+
+} // namespace layerscope

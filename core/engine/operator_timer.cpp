@@ -1,0 +1,79 @@
+#include "core/engine/operator_timer.h"
+
+#include "core/engine/devices.h"
+#include "core/engine/operator_observer.h"
+
+#include <ATen/DeviceAccelerator.h>
+
+namespace layerscope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+} // namespace
+
+double timePlainPass(Program& program, const std::vector<Input>& inputs, c10::Device device) {
+    auto arguments = program.arguments(inputs);
+    synchronize(device);
+    const auto start = Clock::now();
+    const c10::IValue output = program.run(std::move(arguments), nullptr);
+    synchronize(device);
+    return Milliseconds(Clock::now() - start).count();
+}
+
+void OperatorTimer::timePass(const std::vector<Input>& inputs) {
+    auto arguments = m_program.arguments(inputs);
+    LayerStack layers;
+    m_layers = &layers;
+    m_stamps.clear();
+    synchronize(m_device);
+    {
+        const OperatorObservation observation(*this, /*withValues=*/false);
+        stamp(nullptr, "");
+        m_program.run(std::move(arguments), &layers);
+    }
+    synchronize(m_device);
+
+    ++m_passes;
+    for (std::size_t i = 1; i < m_stamps.size(); ++i) {
+        auto& milliseconds = m_times[{*m_stamps[i].layer, m_stamps[i].name}];
+        milliseconds.resize(m_passes);
+        milliseconds.back() += millisecondsBefore(i);
+    }
+}
+
+std::vector<OperatorTimes> OperatorTimer::times() const {
+    std::vector<OperatorTimes> all;
+    for (const auto& [key, milliseconds] : m_times) {
+        all.push_back({key.first, key.second, milliseconds});
+        all.back().milliseconds.resize(m_passes);
+    }
+    return all;
+}
+
+void OperatorTimer::start(const at::RecordFunction& /*function*/) {
+    ++m_depth;
+}
+
+void OperatorTimer::end(const at::RecordFunction& function) {
+    if (--m_depth == 0 && std::uncaught_exceptions() == 0)
+        stamp(&m_layers->currentPath(), function.name());
+}
+
+void OperatorTimer::stamp(const std::string* layer, const char* name) {
+    if (!m_device.is_cpu()) {
+        if (m_events.size() == m_stamps.size())
+            m_events.emplace_back(m_device.type(), c10::EventFlag::BACKEND_DEFAULT); // the default flag has no timing
+        m_events[m_stamps.size()].record(at::accelerator::getCurrentStream(m_device.index()));
+    }
+    m_stamps.push_back({layer, name, Clock::now()});
+}
+
+double OperatorTimer::millisecondsBefore(std::size_t stamp) const {
+    if (m_device.is_cpu())
+        return Milliseconds(m_stamps[stamp].time - m_stamps[stamp - 1].time).count();
+    return m_events[stamp - 1].elapsedTime(m_events[stamp]);
+}
+
+} // namespace layerscope

@@ -1,0 +1,59 @@
+#include "core/engine/placement.h"
+
+#include "core/engine/tensors.h"
+#include "core/model/text.h"
+
+namespace layerscope {
+namespace {
+
+bool takesScalarType(const c10::Argument& argument) {
+    c10::TypePtr type = argument.real_type();
+    if (const auto optional = type->cast<c10::OptionalType>())
+        type = optional->getElementType();
+    return type->kind() == c10::TypeKind::ScalarTypeType;
+}
+
+bool makesDefaultFloats(const c10::FunctionSchema& schema) {
+    return isOneOf(schema.name(), "aten::zeros aten::ones aten::empty aten::rand aten::randn aten::eye aten::linspace");
+}
+
+double largestValue(c10::ScalarType type) {
+    if (type == at::kHalf)
+        return std::numeric_limits<c10::Half>::max();
+    if (type == at::kBFloat16)
+        return std::numeric_limits<c10::BFloat16>::max();
+    return type == at::kFloat ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
+
+} // namespace
+
+Placement::Placement(const Model& model, c10::Device device, std::optional<DType> precision)
+    : m_device(device), m_savedOnHost(model.savedOnHost), m_savedPrecision(toScalarType(model.savedPrecision())),
+      m_precision(precision ? std::optional(toScalarType(*precision)) : std::nullopt) {}
+
+at::Tensor Placement::place(const at::Tensor& tensor) const {
+    if (!tensor.defined())
+        return tensor;
+    const auto type = m_precision && isPrecision(toDType(tensor.scalar_type())) ? *m_precision : tensor.scalar_type();
+    return tensor.device() == m_device && tensor.scalar_type() == type ? tensor : tensor.detach().to(m_device, type);
+}
+
+c10::IValue Placement::adapt(const c10::IValue& constant, const c10::FunctionSchema& schema,
+                             const c10::Argument& argument) const {
+    // In a graph captured on an accelerator, "cpu" is the model's own choice.
+    if (constant.isDevice())
+        return constant.toDevice().is_cpu() && !m_savedOnHost ? constant : m_device;
+    if (!m_precision)
+        return constant;
+    if (takesScalarType(argument)) {
+        const bool follows =
+            constant.isNone() ? makesDefaultFloats(schema) : constant.toScalarType() == m_savedPrecision;
+        return follows ? *m_precision : constant;
+    }
+    // Masks are filled with finfo(float32).min or -1e9, which LibTorch refuses to round to a narrower type.
+    if (constant.isDouble() && std::isfinite(constant.toDouble()) && argument.type()->kind() != c10::FloatType::Kind)
+        return std::clamp(constant.toDouble(), -largestValue(*m_precision), largestValue(*m_precision));
+    return constant;
+}
+
+} // namespace layerscope

@@ -1,0 +1,25 @@
+// A loaded model that can be run, whichever kind of file it came from.
+#pragma once
+
+#include "core/engine/inputs.h"
+#include "core/engine/layer_stack.h"
+#include "core/engine/placement.h"
+
+namespace layerscope {
+
+class Program {
+public:
+    virtual ~Program() = default;
+
+    /// Builds the arguments of one pass from the leaves of the inputs. Throws Error if they do not fit.
+    virtual std::vector<c10::IValue> arguments(const std::vector<Input>& inputs) const = 0;
+    /// One forward pass. With null `layers` it keeps track of nothing.
+    virtual c10::IValue run(std::vector<c10::IValue> arguments, LayerStack* layers) = 0;
+    /// Parameters, buffers and constants.
+    virtual std::vector<at::Tensor> weights() const = 0;
+};
+
+std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement);
+std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement);
+
+} // namespace layerscope

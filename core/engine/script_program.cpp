@@ -1,0 +1,105 @@
+#include "core/engine/operator_library.h"
+#include "core/engine/program.h"
+#include "core/engine/script_arguments.h"
+#include "core/engine/script_placement.h"
+#include "core/engine/tensors.h"
+#include "core/model/error.h"
+#include "core/model/text.h"
+
+#include <torch/csrc/jit/runtime/interpreter.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+namespace layerscope {
+namespace {
+
+namespace jit = torch::jit;
+
+/// The text between `before` and the next of the characters in `until`; "" if `before` is absent.
+std::string textAfter(std::string_view text, std::string_view before, std::string_view until) {
+    const auto start = text.find(before);
+    if (start == std::string_view::npos)
+        return {};
+    text.remove_prefix(start + before.size());
+    return std::string(text.substr(0, text.find_first_of(until)));
+}
+
+jit::Module loadModule(const std::string& file) {
+    try {
+        // The source ranges in the debug files serve only tracebacks, which we do not show.
+        return jit::load(file, c10::kCPU, /*load_debug_files=*/false);
+    } catch (const c10::OutOfMemoryError&) {
+        throw;
+    } catch (const std::exception& error) {
+        const std::string_view message = trimmed(error.what());
+        for (const auto& missing : {textAfter(message, "Unknown builtin op: ", ".\n"),
+                                    textAfter(message, "Unknown type name '__torch__.", "'")}) {
+            if (!missing.empty())
+                throw Error(missingOperatorMessage(file, missing));
+        }
+        const std::string cause(message.substr(0, message.find('\n')));
+        throw Error("LibTorch cannot load " + fileName(file) + ": " + cause +
+                    (contains(cause, "PytorchStreamReader") ? " The file is damaged; download or copy it again." : ""));
+    }
+}
+
+jit::Function& forwardOf(const jit::Module& module, const std::string& file) {
+    if (jit::Function* forward = module.type()->findMethod("forward"))
+        return *forward;
+    throw Error(fileName(file) + " has no forward method, so there is nothing to run. Wrap the method that you want to "
+                                 "profile in a module whose forward calls it.");
+}
+
+class ScriptProgram : public Program {
+public:
+    ScriptProgram(const Model& model, const Placement& placement)
+        : m_module(loadModule(model.file)), m_forward(forwardOf(m_module, model.file)) {
+        m_module.eval();
+        for (const auto& [path, module] : m_module.named_modules())
+            m_paths.emplace(module._ivalue().get(), path);
+        m_graph = markedGraph(m_forward);
+        placeScript(m_module._ivalue(), *m_graph, placement);
+        m_marked = jit::Code(m_graph, "forward");
+        m_plain = jit::Code(withoutMarkers(m_graph), "forward");
+    }
+
+    std::vector<c10::IValue> arguments(const std::vector<Input>& inputs) const override {
+        auto stack = scriptArguments(m_forward.getSchema(), inputs);
+        stack.insert(stack.begin(), m_module._ivalue());
+        return stack;
+    }
+
+    c10::IValue run(std::vector<c10::IValue> stack, LayerStack* layers) override {
+        std::optional<MarkerListener> listener;
+        if (layers)
+            listener.emplace(m_paths, *layers);
+        jit::InterpreterState(layers ? m_marked : m_plain).run(stack);
+        return std::move(stack.back());
+    }
+
+    std::vector<at::Tensor> weights() const override {
+        auto tensors = tensorsIn(m_module._ivalue());
+        for (const auto& constant : m_plain.constant_table()) {
+            for (auto& tensor : tensorsIn(constant))
+                tensors.push_back(std::move(tensor));
+        }
+        return tensors;
+    }
+
+private:
+    jit::Module m_module;
+    jit::Function& m_forward;
+    ModulePaths m_paths;
+    ScriptGraph m_graph;
+    jit::Code m_marked;
+    jit::Code m_plain;
+};
+
+} // namespace
+
+std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement) {
+    // Exceptions keep their type and their plain message, rather than becoming a TorchScript traceback.
+    FLAGS_torch_jit_enable_rethrow_caught_exception = true;
+    return std::make_unique<ScriptProgram>(model, placement);
+}
+
+} // namespace layerscope

@@ -1,0 +1,134 @@
+#include "core/formats/torchscript.h"
+
+#include "core/formats/input_guess.h"
+#include "core/formats/saved_values.h"
+#include "core/model/error.h"
+#include "core/model/text.h"
+
+#include <unordered_set>
+
+namespace layerscope {
+namespace {
+
+using Kind = PickleValue::Kind;
+
+class ModuleReader {
+public:
+    ModuleReader(Model& model, ScriptCode& code) : m_model(model), m_code(code) {}
+
+    void readModule(const PickleValue& module, const ScriptClass& declared, const std::string& path) {
+        constexpr std::size_t mostLayers = 1'000'000; // a module that holds itself, or one shared at every level
+        if (m_model.tree.layers().size() > mostLayers || ++m_visits > mostLayers)
+            throw Error("It has more than a million layers.");
+        m_model.tree.setType(m_model.tree.add(path), std::string(lastName(module.text)));
+        if (!module.state)
+            return;
+        if (module.state->kind != Kind::Dict)
+            readPacked(*module.state, childPath(path, "weight"));
+        for (const auto& [key, value] : module.state->entries) {
+            if (key->text.empty())
+                continue;
+            const std::string name = childPath(path, key->text);
+            const ScriptClass* child = value->kind == Kind::Object ? m_code.find(value->text) : nullptr;
+            const bool buffer = declared.buffers.contains(key->text);
+            if (child && child->isModule)
+                readModule(*value, *child, name);
+            else if (buffer || declared.parameters.contains(key->text))
+                addWeight(name, *value, buffer);
+            else if (value->text.starts_with("__torch__.torch.classes."))
+                readPacked(*value, name);
+        }
+    }
+
+    /// Freezing turns every weight into a constant of the one remaining graph.
+    void readConstants(const PickleValue& constants) {
+        for (std::size_t i = 0; i < constants.items.size(); ++i)
+            readPacked(*constants.items[i], "c" + std::to_string(i));
+    }
+
+private:
+    void addWeight(const std::string& name, const PickleValue& value, bool buffer) {
+        if (const auto tensor = asTensor(value)) {
+            m_model.savedOnHost &= tensor->savedOnHost;
+            m_model.tree.addWeight(name, tensor->spec, buffer, tensor->identity());
+        }
+    }
+
+    /// Quantized layers and others with __getstate__ keep their weights in nested tuples, without names.
+    void readPacked(const PickleValue& packed, const std::string& name) {
+        std::vector<const PickleValue*> queue{&packed};
+        int count = 0;
+        for (std::size_t next = 0; next < queue.size(); ++next) {
+            const PickleValue& value = *queue[next];
+            if (!m_seenPacked.insert(&value).second)
+                continue;
+            if (const auto tensor = asTensor(value)) {
+                // Scalars and integer tensors here are settings, such as a scale or the strides.
+                if (!tensor->spec.shape.empty() && !isIntegral(tensor->spec.dtype))
+                    addWeight(count++ == 0 ? name : name + "_" + std::to_string(count), value, false);
+                continue;
+            }
+            queue.insert(queue.end(), value.items.begin(), value.items.end());
+            if (value.state)
+                queue.push_back(value.state);
+        }
+    }
+
+    Model& m_model;
+    ScriptCode& m_code;
+    std::size_t m_visits = 0;
+    std::unordered_set<const PickleValue*> m_seenPacked;
+};
+
+/// The example inputs that tracing recorded, if the file is recent enough to have them.
+std::optional<Inputs> tracedInputs(const Archive& archive, const ScriptClass& root) {
+    if (!archive.has("traced_inputs.pkl"))
+        return std::nullopt;
+    const Pickle pickle(archive.read("traced_inputs.pkl"));
+    const PickleValue* examples = pickle.root().find("forward");
+    if (!examples || examples->items.size() != root.arguments.size())
+        return std::nullopt;
+    Inputs inputs;
+    for (std::size_t i = 0; i < root.arguments.size(); ++i) {
+        for (auto& leaf : savedValues(*examples->items[i], root.arguments[i].name))
+            inputs.push_back(std::move(leaf.spec));
+    }
+    return inputs;
+}
+
+} // namespace
+
+Model readTorchScript(const Archive& archive) {
+    const Pickle data(archive.read("data.pkl"));
+    const PickleValue& module = data.root();
+    ScriptCode code(archive);
+    const ScriptClass* root = code.find(module.text);
+    if (!root)
+        throw Error("The code of its top module is missing. Save it again with torch.jit.save.");
+
+    Model model{.kind = FileKind::TorchScript};
+    ModuleReader reader(model, code);
+    reader.readModule(module, *root, "");
+    const bool frozen = module.state && module.state->kind == Kind::Dict && !module.state->find("training");
+    if (frozen) {
+        reader.readConstants(Pickle(archive.read("constants.pkl")).root());
+        model.notes.emplace_back("This module is frozen: its layers are merged into one graph, and its constants are "
+                                 "counted as parameters. For costs by layer, save it before torch.jit.freeze.");
+    }
+
+    Signature& signature = model.signature;
+    for (const auto& argument : root->arguments)
+        signature.arguments.push_back(argument.name);
+    if (auto inputs = tracedInputs(archive, *root)) {
+        model.traced = true;
+        signature.inputs = std::move(*inputs);
+    } else {
+        auto guesses = guessInputs(model.tree, *root, code);
+        signature.inputs = guesses.front();
+        signature.otherGuesses.assign(guesses.begin() + 1, guesses.end());
+        signature.source = signature.inputs.empty() ? InputSource::File : InputSource::Guess;
+    }
+    return model;
+}
+
+} // namespace layerscope

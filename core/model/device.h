@@ -1,0 +1,34 @@
+// The devices that the worker's LibTorch can, or cannot, run on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace layerscope {
+
+/// A plug-in device comes from a loaded library and is never presented as a GPU.
+enum class DeviceKind { Cpu, Gpu, PlugIn };
+
+struct Device {
+    /// As PyTorch writes it: "cpu", "cuda:0".
+    std::string id;
+    std::string name;
+    DeviceKind kind = DeviceKind::Cpu;
+    /// 0 where unknown.
+    std::int64_t memoryBytes = 0;
+    /// "" if the device can be used; else a few words, such as "CPU-only build".
+    std::string unavailableBecause;
+    /// What to do about that.
+    std::string advice;
+
+    bool available() const { return unavailableBecause.empty(); }
+};
+
+struct DeviceList {
+    std::vector<Device> devices;
+    std::string libTorchVersion;
+    int defaultThreads = 1;
+};
+
+} // namespace layerscope

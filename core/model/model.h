@@ -1,0 +1,102 @@
+// What a file's index says about a model: its layer tree, its tensors and its inputs. No weights.
+#pragma once
+
+#include "core/model/input_spec.h"
+
+#include <limits>
+#include <unordered_map>
+
+namespace layerscope {
+
+enum class FileKind { TorchScript, ExportedProgram, StateDict };
+
+std::string_view fileKindName(FileKind kind);
+
+struct Weight {
+    std::string name;
+    TensorSpec spec;
+    bool buffer = false;
+    /// The dotted name under which this tensor is counted, if it is a second name for it.
+    std::string sharedWith;
+};
+
+struct Layer {
+    /// PyTorch's dotted path; "" for the whole model.
+    std::string path;
+    /// The class name; "" where the file does not say.
+    std::string type;
+    int parent = -1;
+    std::vector<Weight> weights;
+};
+
+/// Layers in a list where a parent comes before its children. Index 0 is the whole model.
+class LayerTree {
+public:
+    LayerTree();
+
+    /// The index of the layer at `path`, adding it and its ancestors where missing.
+    int add(std::string_view path);
+    void setType(int layer, std::string type);
+    /// Tensors with the same non-empty `identity` are one tensor, which is counted under its first name.
+    void addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity);
+
+    std::optional<int> find(std::string_view path) const;
+    const std::vector<Layer>& layers() const { return m_layers; }
+
+private:
+    std::vector<Layer> m_layers;
+    std::unordered_map<std::string, int> m_indexByPath;
+    std::unordered_map<std::string, std::string> m_firstNameByIdentity;
+};
+
+/// A dynamic size of an exported program's input: scale × symbol + offset, with the symbol in [min, max].
+struct DynamicSize {
+    std::size_t input = 0;
+    std::size_t dimension = 0;
+    std::string symbol;
+    std::int64_t scale = 1;
+    std::int64_t offset = 0;
+    std::int64_t min = 0;
+    std::int64_t max = std::numeric_limits<std::int64_t>::max();
+};
+
+enum class InputSource { File, Guess, User };
+
+/// What the model takes, as far as the file tells.
+struct Signature {
+    /// The names of the forward method's arguments, optional ones included.
+    std::vector<std::string> arguments;
+    /// The leaves of the inputs, under their full dotted names.
+    Inputs inputs;
+    InputSource source = InputSource::File;
+    /// Further guesses, to try in order if the first does not run.
+    std::vector<Inputs> otherGuesses;
+    /// Why sizes that are not dynamic cannot change; "" if they can.
+    std::string fixedBecause;
+    std::vector<DynamicSize> dynamicSizes;
+    /// The archive entry with the values of the example inputs, or "".
+    std::string examplesEntry;
+
+    bool locked() const { return !fixedBecause.empty() && dynamicSizes.empty(); }
+};
+
+struct Model {
+    std::string file;
+    FileKind kind = FileKind::StateDict;
+    bool traced = false;
+    /// False if the weights were on an accelerator when the file was written.
+    bool savedOnHost = true;
+    LayerTree tree;
+    Signature signature;
+    /// Things that the user should know about this file.
+    std::vector<std::string> notes;
+
+    bool runnable() const { return kind != FileKind::StateDict; }
+    /// The floating type that holds most of the weights, else that of the inputs, else float32.
+    DType savedPrecision() const;
+};
+
+/// The last part of a file's path.
+std::string fileName(std::string_view path);
+
+} // namespace layerscope

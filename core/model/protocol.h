@@ -1,0 +1,70 @@
+// What the worker is asked and what it answers, each as one line of JSON.
+#pragma once
+
+#include "core/model/trace.h"
+
+#include <variant>
+
+namespace layerscope {
+
+struct ProfileSettings {
+    /// Empty means the file's own inputs, or a guess.
+    Inputs inputs;
+    std::string device = "cpu";
+    /// Unset means as saved.
+    std::optional<DType> precision;
+    /// Unset means LibTorch's default.
+    std::optional<int> threads;
+    /// Unset means as many passes as fit in a few seconds.
+    std::optional<int> warmup;
+    std::optional<int> repeat;
+};
+
+enum class Task { ListDevices, Profile };
+
+struct Request {
+    Task task = Task::ListDevices;
+    /// Shared libraries to load first: custom operators, or a device.
+    std::vector<std::string> libraries;
+    std::string file;
+    ProfileSettings settings;
+};
+
+struct Progress {
+    std::string stage;
+    /// Both 0 for a stage with no steps.
+    int step = 0;
+    int steps = 0;
+};
+
+enum class FailureKind {
+    /// The message is complete as it stands.
+    Explained,
+    /// The model's own code, or an operator in it, raised the message.
+    InModel,
+    OutOfMemory,
+    /// The worker is about to die of a signal. Only the layer is known.
+    Signal,
+};
+
+struct Failure {
+    FailureKind kind = FailureKind::Explained;
+    std::string message;
+    /// Where the model was, if it was running.
+    std::optional<std::string> layer;
+    std::optional<Operation> operation;
+    Inputs inputs;
+};
+
+/// The last message of a task that succeeded.
+struct Done {};
+
+using Message = std::variant<Progress, DeviceList, Trace, Timings, Failure, Done>;
+
+std::string encode(const Request& request);
+std::string encode(const Message& message);
+/// Both throw Error for a line that is not what they expect.
+Request decodeRequest(std::string_view line);
+Message decodeMessage(std::string_view line);
+
+} // namespace layerscope

@@ -1,0 +1,109 @@
+// An immutable result: a model's figures for each layer and, once it has run, the conditions it ran under.
+#pragma once
+
+#include "core/model/trace.h"
+
+#include <memory>
+#include <set>
+
+namespace layerscope {
+
+/// The kind of work that an operator does.
+enum class Family { Convolution, MatrixProduct, Attention, Recurrent, Normalisation, Pooling, ElementWise, Other };
+
+/// The middle of repeated measurements.
+struct Duration {
+    double milliseconds = 0;
+    /// The interquartile range; unknown for a single measurement.
+    std::optional<double> spread;
+};
+
+/// Figures that come from the file's index.
+struct Sizes {
+    std::int64_t params = 0;
+    std::int64_t buffers = 0;
+    std::int64_t weightBytes = 0;
+
+    Sizes& operator+=(const Sizes& other) {
+        params += other.params;
+        buffers += other.buffers;
+        weightBytes += other.weightBytes;
+        return *this;
+    }
+};
+
+/// Figures that come from the operators that ran.
+struct Costs {
+    std::int64_t macs = 0;
+    std::int64_t flops = 0;
+    std::int64_t activations = 0;
+    std::int64_t outputBytes = 0;
+    std::int64_t readBytes = 0;
+    std::int64_t writtenBytes = 0;
+    /// The highest, where the others are sums. 0 if no operator ran.
+    std::int64_t peakBytes = 0;
+    std::int64_t hostTransfers = 0;
+    std::int64_t hostTransferBytes = 0;
+    /// Operators with no cost rule, whose arithmetic is missing above.
+    std::set<std::string> uncounted;
+
+    Costs& operator+=(const Costs& other);
+};
+
+/// One line of a table: a layer, or an operator. Whatever is unset is unknown.
+struct Row {
+    std::string path;
+    std::string type;
+    /// Index of the row above it in its table's tree, or -1.
+    int parent = -1;
+    int depth = 0;
+    /// Index in Run::layers of the layer that it is about, or -1.
+    int layer = -1;
+    std::optional<std::int64_t> calls;
+    /// Of the first call.
+    std::vector<TensorSpec> inputs;
+    std::vector<TensorSpec> outputs;
+    std::optional<Sizes> sizes;
+    std::optional<Costs> costs;
+    /// Where most of its FLOPs go.
+    Family family = Family::Other;
+    std::optional<Duration> time;
+    /// Without its children.
+    std::optional<double> selfMilliseconds;
+    /// Of the whole model's time.
+    std::optional<double> timePercent;
+    /// How an operator's figures are counted.
+    std::string formula;
+};
+
+/// In tree order: each row is followed by its descendants.
+using Table = std::vector<Row>;
+
+enum class Origin { Measured };
+
+struct Execution {
+    Origin origin = Origin::Measured;
+    Conditions conditions;
+    /// Unset until the timed passes have ended.
+    std::optional<Duration> latency;
+    int warmup = 0;
+    int repeat = 0;
+};
+
+struct Run {
+    std::shared_ptr<const Model> model;
+    /// Unset if only the file's index was read.
+    std::optional<Execution> execution;
+    /// The tree, where a parent includes its children. Row 0 is the whole model.
+    Table layers;
+    /// Each layer that has weights or operators of its own, without its children, so that the rows add up.
+    Table flatLayers;
+    /// Each kind of operator, and under it the layers that call it.
+    Table operators;
+    std::vector<std::string> warnings;
+};
+
+std::string_view familyName(Family family);
+std::string_view originName(Origin origin);
+
+} // namespace layerscope

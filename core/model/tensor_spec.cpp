@@ -1,0 +1,28 @@
+#include "core/model/tensor_spec.h"
+
+#include "core/model/error.h"
+
+namespace layerscope {
+
+std::int64_t elementCount(const Shape& shape) {
+    // Leaves room to multiply by an element size and to add up many tensors without overflow.
+    constexpr std::int64_t limit = std::int64_t{1} << 48;
+    std::int64_t count = 1;
+    for (const auto size : shape) {
+        if (size < 0 || __builtin_mul_overflow(count, size, &count) || count > limit)
+            throw Error("No tensor can have the shape " + shapeText(shape) + ".");
+    }
+    return count;
+}
+
+std::string shapeText(const Shape& shape, std::string_view times) {
+    std::string text;
+    for (const auto size : shape) {
+        if (!text.empty())
+            text += times;
+        text += std::to_string(size);
+    }
+    return shape.empty() ? "scalar" : text;
+}
+
+} // namespace layerscope

@@ -1,0 +1,35 @@
+// Splitting and joining strings, and dotted paths.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace layerscope {
+
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// Like split(), but a separator inside (), [] or {} does not count.
+std::vector<std::string_view> splitOutsideBrackets(std::string_view text, char separator);
+/// Whether `word` is one of the space-separated `words`.
+bool isOneOf(std::string_view word, std::string_view words);
+
+/// The whole of `text` as a number, in any locale.
+std::optional<std::int64_t> parseInteger(std::string_view text);
+std::optional<double> parseReal(std::string_view text);
+
+/// "a.b" and "c" give "a.b.c"; an empty side is left out.
+std::string childPath(std::string_view parent, std::string_view name);
+/// "a.b.c" gives "a.b"; a path with no dot gives "".
+std::string_view parentPath(std::string_view path);
+/// "a.b.c" gives "c".
+std::string_view lastName(std::string_view path);
+/// "a.b.c" gives "a".
+std::string_view firstName(std::string_view path);
+
+} // namespace layerscope

@@ -1,0 +1,100 @@
+// What one execution of a model did: its operators with their layers and tensors, and how long they took.
+#pragma once
+
+#include "core/model/device.h"
+#include "core/model/model.h"
+
+namespace layerscope {
+
+/// A tensor as an operator saw it.
+struct TensorUse {
+    TensorSpec spec;
+    /// Equal for one value wherever it is used; an in-place result is a new value. 0 inside other operators.
+    std::int64_t id = 0;
+    /// Of the distinct elements, so a broadcast dimension counts once.
+    std::int64_t bytes = 0;
+    /// It is, or is a view of, a parameter, buffer or constant.
+    bool weight = false;
+    bool onHost = true;
+    /// An output in memory of its own: neither a view nor an in-place result.
+    bool fresh = false;
+};
+
+/// An argument under its name in the operator's schema. Arguments that were None are left out.
+struct Argument {
+    std::string name;
+    std::vector<TensorUse> tensors;
+    /// Integers, booleans and reals, alone or from a list.
+    std::vector<double> numbers;
+};
+
+/// What LibTorch declares about an operator.
+struct OperatorTraits {
+    /// It only calls other operators.
+    bool composite = false;
+    bool pointwise = false;
+    bool view = false;
+    bool inPlace = false;
+};
+
+struct Operation {
+    /// With its namespace and without its overload: "aten::conv2d".
+    std::string name;
+    /// 0 if the model called it, 1 if such an operator did, and so on. Inner operators follow their caller.
+    int depth = 0;
+    /// Index in Trace::calls.
+    int call = 0;
+    OperatorTraits traits;
+    std::vector<Argument> arguments;
+    std::vector<TensorUse> outputs;
+    /// The most tensor memory in use on the device while it ran. At depth 0 only.
+    std::int64_t peakBytes = 0;
+
+    /// Null if there is no such argument.
+    const Argument* argument(std::string_view argumentName) const;
+};
+
+/// One call of a layer. Index 0 is the call of the whole model.
+struct LayerCall {
+    std::string path;
+    int caller = -1;
+};
+
+/// The conditions of an execution, with every default filled in.
+struct Conditions {
+    Device device;
+    DType precision = DType::Float32;
+    /// Whether the weights were converted to that precision.
+    bool converted = false;
+    int threads = 1;
+    Inputs inputs;
+    InputSource inputSource = InputSource::File;
+    std::string libTorchVersion;
+};
+
+struct Trace {
+    Conditions conditions;
+    std::vector<LayerCall> calls;
+    std::vector<Operation> operations;
+    std::vector<TensorUse> inputs;
+    std::vector<TensorUse> outputs;
+};
+
+/// The time that one layer spent in one kind of operator, in each timed pass.
+struct OperatorTimes {
+    std::string layer;
+    std::string name;
+    std::vector<double> milliseconds;
+};
+
+struct Timings {
+    int warmup = 0;
+    /// Of whole passes with no recording at all.
+    std::vector<double> latencyMilliseconds;
+    std::vector<OperatorTimes> operators;
+};
+
+/// "aten::conv2d" gives "conv2d". The names of custom operators keep their namespace.
+std::string shortOperatorName(std::string_view name);
+
+} // namespace layerscope

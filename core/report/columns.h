@@ -1,0 +1,59 @@
+// The one table of columns that the window, the CSV, the JSON and the text report all read.
+#pragma once
+
+#include "core/model/run.h"
+
+#include <span>
+#include <variant>
+
+namespace layerscope {
+
+/// std::monostate is an unknown value.
+using Cell =
+    std::variant<std::monostate, std::int64_t, double, std::string, std::vector<TensorSpec>, std::set<std::string>>;
+
+enum class Unit { Text, Count, Bytes, Milliseconds, Percent };
+
+struct Column {
+    /// Its name in CSV and JSON, with its unit. Keys are a contract: add to them, never change them.
+    std::string_view key;
+    std::string_view title;
+    std::string_view meaning;
+    Unit unit;
+    Cell (*cell)(const Row&);
+    /// Any of the flags below.
+    unsigned flags = 0;
+
+    static constexpr unsigned shownByDefault = 1;
+    /// Known from the file's index, without running the model.
+    static constexpr unsigned fromIndex = 2;
+    /// A parent's value is that of its children plus its own, so it has a share of the whole.
+    static constexpr unsigned addsUp = 4;
+
+    bool has(unsigned flag) const { return (flags & flag) != 0; }
+};
+
+std::span<const Column> columns();
+/// Throws std::out_of_range for a key that no column has.
+const Column& column(std::string_view key);
+/// Those that a run has values for.
+std::vector<const Column*> columnsOf(const Run& run);
+
+std::optional<double> numberIn(const Cell& cell);
+/// A number rounded and with its unit.
+std::string quantityText(double value, Unit unit);
+/// For people: rounded, with its unit, and a dash if unknown.
+std::string displayText(const Cell& cell, Unit unit);
+/// For people: every digit, and the dtypes of shapes.
+std::string exactText(const Cell& cell, Unit unit);
+/// For programs: every digit, no unit, and "" if unknown.
+std::string rawText(const Cell& cell);
+
+/// The ways to list a run's figures.
+enum class Grouping { Tree, Layer, Operator };
+
+const Table& tableOf(const Run& run, Grouping grouping);
+/// What to call a row: its own name in the tree, its path in a flat list, or its operator.
+std::string rowName(const Run& run, const Row& row, Grouping grouping);
+
+} // namespace layerscope

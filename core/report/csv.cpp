@@ -1,0 +1,84 @@
+#include "core/report/csv.h"
+
+#include "core/report/summary.h"
+
+namespace layerscope {
+namespace {
+
+std::string field(const Cell& cell, char separator) {
+    std::string text = rawText(cell);
+    // A spreadsheet would run such text as a formula; the apostrophe marks it as text.
+    if (!numberIn(cell) && text.find_first_of("=+-@\t\r") == 0)
+        text.insert(0, "'");
+    if (text.find_first_of(std::string("\"\r\n;") + separator) == std::string::npos)
+        return text;
+    std::string quoted = "\"";
+    for (const char c : text)
+        quoted.append(c == '"' ? 2 : 1, c);
+    return quoted + '"';
+}
+
+std::string line(const std::vector<Cell>& cells, char separator = ',', std::string_view end = "\r\n") {
+    std::string text;
+    for (const auto& cell : cells) {
+        if (&cell != cells.data())
+            text += separator;
+        text += field(cell, separator);
+    }
+    return text.append(end);
+}
+
+std::vector<Cell> keysOf(const std::vector<const Column*>& shown) {
+    std::vector<Cell> cells;
+    cells.reserve(shown.size());
+    for (const Column* each : shown)
+        cells.emplace_back(std::string(each->key));
+    return cells;
+}
+
+std::vector<Cell> cellsOf(const Row& row, const std::vector<const Column*>& shown) {
+    std::vector<Cell> cells;
+    cells.reserve(shown.size());
+    for (const Column* each : shown)
+        cells.push_back(each->cell(row));
+    return cells;
+}
+
+} // namespace
+
+std::string runCsv(const Run& run, Grouping grouping) {
+    const auto known = columnsOf(run);
+    auto header = keysOf(known);
+    std::vector<Cell> conditions;
+    if (run.execution) {
+        header.insert(header.end(), {"origin", "device", "dtype"});
+        conditions = {std::string(originName(run.execution->origin)), run.execution->conditions.device.id,
+                      std::string(dtypeName(run.execution->conditions.precision))};
+    }
+    std::string csv = line(header);
+    for (const auto& row : tableOf(run, grouping)) {
+        auto cells = cellsOf(row, known);
+        cells.insert(cells.end(), conditions.begin(), conditions.end());
+        csv += line(cells);
+    }
+    return csv;
+}
+
+std::string devicesCsv(const DeviceList& list) {
+    std::string csv = line({"id", "name", "kind", "memory_bytes", "available", "reason"});
+    for (const auto& device : list.devices) {
+        csv += line({device.id, device.name, std::string(deviceKindName(device.kind)),
+                     device.memoryBytes > 0 ? Cell(device.memoryBytes) : Cell(), device.available() ? "true" : "false",
+                     device.unavailableBecause});
+    }
+    return csv;
+}
+
+std::string rowsTsv(const std::vector<const Row*>& rows, const std::vector<const Column*>& shown) {
+    std::string text = line(keysOf(shown), '\t', "\n");
+    for (const Row* row : rows)
+        text += line(cellsOf(*row, shown), '\t', "\n");
+    return text;
+}
+
+} // namespace layerscope

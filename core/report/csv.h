@@ -1,0 +1,15 @@
+// Runs as RFC 4180 CSV, and rows as tab-separated text for the clipboard.
+#pragma once
+
+#include "core/report/columns.h"
+
+namespace layerscope {
+
+/// Every row and every column that the run has, then its origin, device and precision.
+std::string runCsv(const Run& run, Grouping grouping);
+std::string devicesCsv(const DeviceList& list);
+
+/// A header and these rows, as raw numbers that paste into a spreadsheet.
+std::string rowsTsv(const std::vector<const Row*>& rows, const std::vector<const Column*>& shown);
+
+} // namespace layerscope

@@ -1,0 +1,99 @@
+#include "core/report/text_report.h"
+
+#include "core/model/text.h"
+#include "core/report/summary.h"
+
+#include <algorithm>
+
+namespace layerscope {
+namespace {
+
+using Line = std::vector<std::string>;
+
+std::size_t characterCount(std::string_view text) {
+    return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }); // UTF-8
+}
+
+std::string aligned(const std::vector<Line>& lines, const std::vector<bool>& toTheRight) {
+    std::vector<std::size_t> widths(toTheRight.size());
+    for (const auto& line : lines) {
+        for (std::size_t i = 0; i < line.size(); ++i)
+            widths[i] = std::max(widths[i], characterCount(line[i]));
+    }
+    std::string text;
+    for (const auto& line : lines) {
+        std::string row;
+        for (std::size_t i = 0; i < line.size(); ++i) {
+            const std::string padding(widths[i] - characterCount(line[i]), ' ');
+            row += (toTheRight[i] ? padding + line[i] : line[i] + padding) + "  ";
+        }
+        text += printable(row.erase(row.find_last_not_of(' ') + 1)) + '\n';
+    }
+    return text;
+}
+
+std::vector<const Column*> textColumns(const Run& run, Grouping grouping) {
+    auto shown = columnsOf(run);
+    std::erase_if(shown, [&](const Column* each) {
+        if (!run.execution)
+            return each->key == "depth";
+        if (grouping == Grouping::Operator && isOneOf(each->key, "type output_shapes params calls"))
+            return each->key != "calls";
+        return !each->has(Column::shownByDefault);
+    });
+    return shown;
+}
+
+std::string cellText(const Run& run, const Row& row, Grouping grouping, const Column& source) {
+    if (source.key == "path")
+        return std::string(grouping == Grouping::Layer ? 0 : 2 * row.depth, ' ') + rowName(run, row, grouping);
+    if (source.key == "output_shapes" && row.outputs.size() > 2)
+        return displayText(std::vector{row.outputs[0]}, source.unit) + " +" + std::to_string(row.outputs.size() - 1);
+    return displayText(source.cell(row), source.unit);
+}
+
+} // namespace
+
+std::string runText(const Run& run, Grouping grouping, int deepest) {
+    std::vector<std::string> figures;
+    for (const auto& headline : headlines(run)) {
+        if (numberIn(headline.value))
+            figures.push_back(displayText(headline.value, headline.unit) + " " + headline.label);
+    }
+    const auto shown = textColumns(run, grouping);
+    std::vector<Line> lines(1);
+    std::vector<bool> toTheRight;
+    for (const Column* each : shown) {
+        lines[0].emplace_back(each->key == "path" && grouping == Grouping::Operator ? "Operator" : each->title);
+        toTheRight.push_back(each->unit != Unit::Text);
+    }
+    for (const auto& row : tableOf(run, grouping)) {
+        if (row.depth > deepest)
+            continue;
+        Line& line = lines.emplace_back();
+        for (const Column* each : shown)
+            line.push_back(cellText(run, row, grouping, *each));
+    }
+    return printable(fileName(run.model->file) + ": " + conditionsText(run)) + "\n" + join(figures, "   ") + "\n\n" +
+           aligned(lines, toTheRight);
+}
+
+std::string devicesText(const DeviceList& list) {
+    std::vector<Line> lines;
+    std::string advice;
+    for (const auto& device : list.devices) {
+        lines.push_back({device.id, deviceText(device)});
+        if (!device.advice.empty())
+            advice += "\n" + device.advice + "\n";
+    }
+    return aligned(lines, {false, false}) + advice + "\nLibTorch " + list.libTorchVersion + ", " +
+           std::to_string(list.defaultThreads) + " CPU threads by default\n";
+}
+
+std::string printable(std::string text) {
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+    return text;
+}
+
+} // namespace layerscope

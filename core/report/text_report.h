@@ -1,0 +1,15 @@
+// Runs and devices as aligned text for a terminal.
+#pragma once
+
+#include "core/report/columns.h"
+
+namespace layerscope {
+
+/// The headlines, then the rows down to `deepest`.
+std::string runText(const Run& run, Grouping grouping, int deepest);
+std::string devicesText(const DeviceList& list);
+
+/// Text from a file, with the control characters that could drive a terminal replaced.
+std::string printable(std::string text);
+
+} // namespace layerscope

@@ -1,0 +1,23 @@
+// Numbers as people read them: counts by 1000 and bytes by 1024, to three figures, in any locale.
+#pragma once
+
+#include "core/model/tensor_spec.h"
+
+namespace layerscope {
+
+/// What stands for an unknown figure.
+constexpr std::string_view unknownText = "\u2013";
+
+/// "950", "25.6 M".
+std::string countText(double count);
+/// "512 B", "97.7 MiB".
+std::string bytesText(double bytes);
+/// "84.0 µs", "41.2 ms", "1.50 s".
+std::string timeText(double milliseconds);
+std::string percentText(double percent);
+/// "25,557,032".
+std::string groupedText(std::int64_t number);
+/// "1×64×56×56, 1×10".
+std::string shapesText(const std::vector<TensorSpec>& specs);
+
+} // namespace layerscope

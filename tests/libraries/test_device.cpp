@@ -1,0 +1,293 @@
+// A second LibTorch device, "testdevice:0", for testing the accelerator path on machines with no GPU. It keeps its
+// tensors in ordinary memory and computes on the CPU, but LibTorch treats it as it does a GPU: it has its own
+// allocator statistics and events, and its tensors do not mix with the CPU's.
+#include <ATen/EmptyTensor.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/native/CPUFallback.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/convolution.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_as_complex_native.h>
+#include <ATen/ops/view_as_real_native.h>
+#include <ATen/ops/view_native.h>
+#include <ATen/record_function.h>
+#include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/core/impl/alloc_cpu.h>
+#include <torch/library.h>
+
+#include <chrono>
+#include <mutex>
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto deviceType = c10::DeviceType::PrivateUse1;
+constexpr std::size_t capacityBytes = std::size_t{4} << 30;
+
+c10::Device theDevice() {
+    return {deviceType, 0};
+}
+
+std::atomic<std::int64_t> hostCopies;
+thread_local int kernelDepth = 0;
+
+/// What a kernel does inside, its trips to the CPU included, is as invisible as a GPU kernel's work.
+class InsideKernel {
+public:
+    InsideKernel() { ++kernelDepth; }
+    ~InsideKernel() { --kernelDepth; }
+    InsideKernel(const InsideKernel&) = delete;
+    InsideKernel& operator=(const InsideKernel&) = delete;
+
+private:
+    at::DisableRecordFunctionGuard m_unrecorded;
+};
+
+class Allocator : public c10::DeviceAllocator {
+public:
+    static Allocator& instance() {
+        static auto* const allocator = new Allocator; // outlives every tensor
+        return *allocator;
+    }
+
+    c10::DataPtr allocate(std::size_t bytes) override {
+        const std::lock_guard lock(m_mutex);
+        TORCH_CHECK_WITH(OutOfMemoryError, bytes <= capacityBytes - static_cast<std::size_t>(m_bytes.current),
+                         "The test device cannot allocate ", bytes, " more bytes.");
+        void* data = c10::alloc_cpu(bytes);
+        if (data) {
+            m_sizes[data] = bytes;
+            m_bytes.increase(bytes);
+        }
+        return {data, data, release, theDevice()};
+    }
+
+    c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex /*device*/) override {
+        const std::lock_guard lock(m_mutex);
+        c10::CachingDeviceAllocator::DeviceStats stats;
+        stats.allocated_bytes[0] = stats.reserved_bytes[0] = m_bytes;
+        return stats;
+    }
+
+    void resetPeakStats(c10::DeviceIndex /*device*/) override {
+        const std::lock_guard lock(m_mutex);
+        m_bytes.reset_peak();
+    }
+
+    std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex /*device*/) override {
+        const std::lock_guard lock(m_mutex);
+        return {capacityBytes - static_cast<std::size_t>(m_bytes.current), capacityBytes};
+    }
+
+    void copy_data(void* to, const void* from, std::size_t count) const override { default_copy_data(to, from, count); }
+    bool initialized() override { return true; }
+    void emptyCache(c10::MempoolId_t /*pool*/) override {}
+    void recordStream(const c10::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
+    void resetAccumulatedStats(c10::DeviceIndex /*device*/) override {}
+
+private:
+    static void release(void* data) {
+        Allocator& self = instance();
+        const std::lock_guard lock(self.m_mutex);
+        self.m_bytes.decrease(self.m_sizes.at(data));
+        self.m_sizes.erase(data);
+        c10::free_cpu(data);
+    }
+
+    std::mutex m_mutex;
+    std::unordered_map<void*, std::size_t> m_sizes;
+    c10::CachingAllocator::Stat m_bytes;
+};
+
+/// Work ends as it is launched, so an event is the time of its recording.
+struct Guard : c10::impl::NoOpDeviceGuardImpl<deviceType> {
+    c10::Device exchangeDevice(c10::Device /*device*/) const override { return theDevice(); }
+    c10::Device getDevice() const override { return theDevice(); }
+    c10::Stream getStream(c10::Device /*device*/) const noexcept override {
+        return c10::Stream(c10::Stream::DEFAULT, theDevice());
+    }
+    c10::Stream exchangeStream(c10::Stream /*stream*/) const noexcept override { return getStream(theDevice()); }
+    void record(void** event, const c10::Stream& /*stream*/, c10::DeviceIndex /*device*/,
+                c10::EventFlag /*flag*/) const override {
+        if (!*event)
+            *event = new Clock::time_point;
+        *static_cast<Clock::time_point*>(*event) = Clock::now();
+    }
+    void destroyEvent(void* event, c10::DeviceIndex /*device*/) const noexcept override {
+        delete static_cast<Clock::time_point*>(event);
+    }
+    double elapsedTime(void* first, void* second, c10::DeviceIndex /*device*/) const override {
+        const auto span = *static_cast<Clock::time_point*>(second) - *static_cast<Clock::time_point*>(first);
+        return std::chrono::duration<double, std::milli>(span).count();
+    }
+    void block(void* /*event*/, const c10::Stream& /*stream*/) const override {}
+    bool queryEvent(void* /*event*/) const override { return true; }
+    void synchronizeEvent(void* /*event*/) const override {}
+    void synchronizeDevice(c10::DeviceIndex /*device*/) const override {}
+};
+
+struct Hooks : at::PrivateUse1HooksInterface {
+    bool isBuilt() const override { return true; }
+    bool isAvailable() const override { return true; }
+    bool hasPrimaryContext(c10::DeviceIndex /*device*/) const override { return true; }
+};
+
+[[maybe_unused]] const bool registered = [] {
+    c10::register_privateuse1_backend("testdevice");
+    c10::SetAllocator(deviceType, &Allocator::instance());
+    const c10::impl::DeviceGuardImplRegistrar guard(deviceType, new Guard);
+    at::RegisterPrivateUse1HooksInterface(new Hooks);
+    return true;
+}();
+
+/// The same memory, seen as a CPU tensor.
+at::Tensor hostView(const at::Tensor& tensor) {
+    if (tensor.is_cpu())
+        return tensor;
+    const auto options = at::TensorOptions().dtype(tensor.scalar_type());
+    if (tensor.numel() == 0)
+        return at::empty(tensor.sizes(), options);
+    return at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), options);
+}
+
+at::Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype, std::optional<c10::Layout> /*layout*/,
+                 std::optional<c10::Device> /*device*/, std::optional<bool> /*pinned*/,
+                 std::optional<c10::MemoryFormat> format) {
+    return at::detail::empty_generic(size, &Allocator::instance(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+                                     c10::dtype_or_default(dtype), format);
+}
+
+at::Tensor emptyStrided(c10::IntArrayRef size, c10::IntArrayRef stride, std::optional<c10::ScalarType> dtype,
+                        std::optional<c10::Layout> /*layout*/, std::optional<c10::Device> /*device*/,
+                        std::optional<bool> /*pinned*/) {
+    return at::detail::empty_strided_generic(size, stride, &Allocator::instance(),
+                                             c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+                                             c10::dtype_or_default(dtype));
+}
+
+const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef size, std::optional<c10::MemoryFormat> format) {
+    if (self.sizes() == size && !format)
+        return self;
+    c10::TensorImpl* impl = self.unsafeGetTensorImpl();
+    impl->set_sizes_contiguous(size);
+    const auto bytes = static_cast<std::size_t>((self.storage_offset() + self.numel()) * self.element_size());
+    if (const c10::Storage& storage = self.storage(); bytes > storage.nbytes()) {
+        c10::DataPtr larger = Allocator::instance().allocate(bytes);
+        if (storage.nbytes() > 0)
+            std::memcpy(larger.get(), storage.data(), storage.nbytes());
+        storage.set_data_ptr_noswap(std::move(larger));
+        storage.set_nbytes(bytes);
+    }
+    if (format)
+        impl->empty_tensor_restride(*format);
+    return self;
+}
+
+at::Tensor copyFrom(const at::Tensor& source, const at::Tensor& destination, bool /*nonBlocking*/) {
+    if (kernelDepth == 0 && destination.is_cpu())
+        ++hostCopies;
+    const InsideKernel inside;
+    hostView(destination).copy_(hostView(source));
+    return destination;
+}
+
+at::Tensor copyFromAndResize(const at::Tensor& source, const at::Tensor& destination) {
+    return copyFrom(source, destination.resize_(source.sizes()), false);
+}
+
+c10::Scalar readScalar(const at::Tensor& self) {
+    if (kernelDepth == 0)
+        ++hostCopies;
+    const InsideKernel inside;
+    return hostView(self).item();
+}
+
+at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const std::optional<at::Tensor>& bias,
+                       c10::IntArrayRef stride, c10::IntArrayRef padding, c10::IntArrayRef dilation, bool transposed,
+                       c10::IntArrayRef outputPadding, std::int64_t groups) {
+    TORCH_CHECK(input.device() == weight.device(), "Expected all tensors to be on the same device.");
+    const InsideKernel inside;
+    const auto hostBias = bias && bias->defined() ? std::optional(hostView(*bias)) : std::nullopt;
+    return at::convolution(hostView(input), hostView(weight), hostBias, stride, padding, dilation, transposed,
+                           outputPadding, groups)
+        .to(theDevice());
+}
+
+at::Tensor withBias(const at::Tensor& gates, const std::optional<at::Tensor>& bias) {
+    return bias && bias->defined() ? gates + *bias : gates;
+}
+
+// LibTorch sends recurrent cells on any accelerator to these two operators, which have no CPU kernel to fall back on.
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstmCell(const at::Tensor& inputGates, const at::Tensor& hiddenGates,
+                                                        const at::Tensor& cell,
+                                                        const std::optional<at::Tensor>& inputBias,
+                                                        const std::optional<at::Tensor>& hiddenBias) {
+    const InsideKernel inside;
+    const at::Tensor all = withBias(inputGates, inputBias) + withBias(hiddenGates, hiddenBias);
+    const auto gates = all.chunk(4, 1);
+    const at::Tensor next = gates[1].sigmoid() * cell + gates[0].sigmoid() * gates[2].tanh();
+    return {gates[3].sigmoid() * next.tanh(), next, all};
+}
+
+std::tuple<at::Tensor, at::Tensor> gruCell(const at::Tensor& inputGates, const at::Tensor& hiddenGates,
+                                           const at::Tensor& hidden, const std::optional<at::Tensor>& inputBias,
+                                           const std::optional<at::Tensor>& hiddenBias) {
+    const InsideKernel inside;
+    const auto x = withBias(inputGates, inputBias).chunk(3, 1);
+    const auto h = withBias(hiddenGates, hiddenBias).chunk(3, 1);
+    const at::Tensor candidate = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh();
+    return {candidate + (x[1] + h[1]).sigmoid() * (hidden - candidate), candidate};
+}
+
+/// As on a GPU, a CPU tensor may take part only as a scalar or as an index.
+void checkSameDevice(const c10::OperatorHandle& op, const torch::jit::Stack& stack) {
+    for (const auto& argument : torch::jit::last(stack, op.schema().arguments().size())) {
+        for (const auto& value : argument.isTensorList() ? argument.toListRef() : c10::ArrayRef(argument)) {
+            TORCH_CHECK(!value.isTensor() || !value.toTensor().defined() || !value.toTensor().is_cpu() ||
+                            value.toTensor().dim() == 0,
+                        "Expected all tensors to be on the same device, but one is on the CPU.");
+        }
+    }
+}
+
+void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+    checkSameDevice(op, *stack);
+    const InsideKernel inside;
+    at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+}
+
+} // namespace
+
+// NOLINTBEGIN: the macros' names are LibTorch's
+TORCH_LIBRARY(testdevice, library) {
+    library.def("host_copies() -> int", [] { return hostCopies.load(); });
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+    library.impl("empty.memory_format", empty);
+    library.impl("empty_strided", emptyStrided);
+    library.impl("resize_", resize);
+    library.impl("_copy_from", copyFrom);
+    library.impl("_copy_from_and_resize", copyFromAndResize);
+    library.impl("_local_scalar_dense", readScalar);
+    library.impl("as_strided", at::native::as_strided_tensorimpl);
+    library.impl("view", at::native::view);
+    library.impl("_reshape_alias", at::native::_reshape_alias);
+    library.impl("unfold", at::native::unfold);
+    library.impl("view_as_real", at::native::view_as_real);
+    library.impl("view_as_complex", at::native::view_as_complex);
+    library.impl("convolution_overrideable", convolution);
+    library.impl("_thnn_fused_lstm_cell", lstmCell);
+    library.impl("_thnn_fused_gru_cell", gruCell);
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+    library.fallback(torch::CppFunction::makeFromBoxedFunction<fallback>());
+}
+// NOLINTEND
