@@ -7,3 +7,9 @@ endif()
 add_executable(layerscope-cli cli/commands.cpp cli/main.cpp cli/options.cpp)
 target_compile_definitions(layerscope-cli PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(layerscope-cli PRIVATE layerscope_formats layerscope_jobs layerscope_report CLI11::CLI11)
+
+add_executable(layerscope window_main.cpp)
+target_compile_definitions(layerscope PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(layerscope PRIVATE layerscope_ui)
+
+add_custom_target(programs DEPENDS layerscope layerscope-cli layerscope-worker)

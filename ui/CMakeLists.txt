@@ -1,0 +1,32 @@
+add_library(layerscope_ui STATIC
+    charts/chart.cpp
+    charts/icicle_blocks.cpp
+    charts/icicle_chart.cpp
+    layers/cost_bar_delegate.cpp
+    layers/details_pane.cpp
+    layers/icicle_panel.cpp
+    layers/layers_page.cpp
+    layers/row_filter.cpp
+    layers/row_model.cpp
+    layers/row_view.cpp
+    main_window.cpp
+    preferences.cpp
+    qt_text.cpp
+    run_toolbar.cpp
+    save_dialog.cpp
+    theme.cpp
+    widgets/headline_bar.cpp
+    widgets/job_status.cpp
+    widgets/notice_list.cpp
+    widgets/remembered_splitter.cpp
+    widgets/run_list.cpp
+    widgets/start_page.cpp
+    window_menus.cpp
+    workspace.cpp)
+set_target_properties(layerscope_ui PROPERTIES AUTOMOC ON)
+target_compile_definitions(layerscope_ui PUBLIC QCUSTOMPLOT_USE_LIBRARY)
+target_link_libraries(layerscope_ui PUBLIC layerscope_formats layerscope_jobs layerscope_report Qt6::Widgets
+                                           QCustomPlotQt6::QCustomPlotQt6)
+target_precompile_headers(layerscope_ui PRIVATE <QtWidgets> <qcustomplot.h>)
+
+configure_file("${PROJECT_SOURCE_DIR}/resources/sample.pt" "${PROJECT_BINARY_DIR}/share/layerscope/sample.pt" COPYONLY)

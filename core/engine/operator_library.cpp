@@ -59,6 +59,9 @@ std::string missingOperatorMessage(const std::string& file, const std::string& n
     const std::string start = fileName(file) + " uses " + name + ", which LibTorch " TORCH_VERSION " does not have. ";
     if (name.starts_with("aten::") || name.starts_with("prim::"))
         return start + "It may come from a newer PyTorch; build against that one with TORCH_PREFIX.";
+    if (contains(name, "xnnpack") || contains(name, "vulkan") || contains(name, "metal") ||
+        name.starts_with("prepacked"))
+        return start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.";
     return start + "Load the library that defines it, with Run > Load Operator Library or --load-library FILE.so" +
            (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)." : ".");
 }

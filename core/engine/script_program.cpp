@@ -29,6 +29,8 @@ jit::Module loadModule(const std::string& file) {
         return jit::load(file, c10::kCPU, /*load_debug_files=*/false);
     } catch (const c10::OutOfMemoryError&) {
         throw;
+    } catch (const Error& refusal) {
+        throw Error(fileName(file) + " was stopped as it loaded. " + refusal.what());
     } catch (const std::exception& error) {
         const std::string_view message = trimmed(error.what());
         for (const auto& missing : {textAfter(message, "Unknown builtin op: ", ".\n"),

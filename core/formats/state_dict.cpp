@@ -22,17 +22,20 @@ bool isModule(const PickleValue& value) {
     return value.kind == PickleValue::Kind::Object && value.state && value.state->find("_modules");
 }
 
-/// Dicts that hold tensors, outermost first, without an optimizer's. Throws if the weights are in a pickled module.
+/// Whether the model is a pickled module, alone or as an entry of a checkpoint with no state dict beside it.
+bool holdsWholeModule(const PickleValue& root) {
+    const auto any = [&](auto predicate) { return std::any_of(root.entries.begin(), root.entries.end(), predicate); };
+    return isModule(root) || (any([](const auto& entry) { return isModule(*entry.second); }) &&
+                              !any([](const auto& entry) { return contains(entry.first->text, "state_dict"); }));
+}
+
+/// Dicts that hold tensors, outermost first, without an optimizer's.
 std::vector<Candidate> findStateDicts(const PickleValue& root) {
     std::vector<Candidate> queue{{&root}};
     std::vector<Candidate> found;
     std::unordered_set<const PickleValue*> seen{&root};
     for (std::size_t next = 0; next < queue.size(); ++next) {
         Candidate candidate = queue[next];
-        if (isModule(*candidate.dict)) {
-            throw Error("It is a whole pickled module, which this version does not open. Save its weights with "
-                        "torch.save(model.state_dict(), path), or its graph with torch.export.save.");
-        }
         if (candidate.dict->find("param_groups"))
             continue;
         bool hasTensors = false;
@@ -61,6 +64,10 @@ bool looksLikeBuffer(std::string_view name, const StoredTensor& tensor) {
 
 Model readStateDict(const Archive& archive) {
     const Pickle pickle(archive.read("data.pkl"));
+    if (holdsWholeModule(pickle.root())) {
+        throw Error("It is a whole pickled module, which this version does not open. Save its weights with "
+                    "torch.save(model.state_dict(), path), or its graph with torch.export.save.");
+    }
     const auto candidates = findStateDicts(pickle.root());
     if (candidates.empty()) {
         throw Error("It holds no dict of tensors, so it is not a model's weights. "

@@ -43,7 +43,7 @@ public:
     /// Freezing turns every weight into a constant of the one remaining graph.
     void readConstants(const PickleValue& constants) {
         for (std::size_t i = 0; i < constants.items.size(); ++i)
-            readPacked(*constants.items[i], "c" + std::to_string(i));
+            readPacked(*constants.items[i], "weight" + std::to_string(i));
     }
 
 private:

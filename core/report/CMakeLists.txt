@@ -2,6 +2,7 @@ add_library(layerscope_report STATIC
     atomic_file.cpp
     columns.cpp
     csv.cpp
+    icicle.cpp
     json_report.cpp
     summary.cpp
     text_report.cpp

@@ -1,0 +1,37 @@
+#include "core/report/icicle.h"
+
+namespace layerscope {
+
+std::vector<IcicleBlock> icicleBlocks(const Run& run, const Column& cost) {
+    const std::size_t count = run.layers.size();
+    std::vector<double> own(count);
+    std::vector<Family> ownFamily(count, Family::Other);
+    for (const auto& row : run.flatLayers) {
+        own[row.layer] = numberIn(cost.cell(row)).value_or(0);
+        ownFamily[row.layer] = row.family;
+    }
+    std::vector<double> ofChildren(count);
+    for (std::size_t i = count; i-- > 1;)
+        ofChildren[run.layers[i].parent] += own[i] + ofChildren[i];
+
+    std::vector<IcicleBlock> blocks;
+    std::vector<double> nextStart(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        const Row& row = run.layers[i];
+        const double width = own[i] + ofChildren[i];
+        if (width <= 0)
+            continue;
+        const double start = row.parent < 0 ? 0 : nextStart[row.parent];
+        if (row.parent >= 0)
+            nextStart[row.parent] += width;
+        nextStart[i] = start;
+        const bool isLeaf = ofChildren[i] <= 0;
+        blocks.push_back(
+            {row.layer, false, row.depth, start, width, isLeaf ? std::optional(ownFamily[i]) : std::nullopt});
+        if (!isLeaf && own[i] > 0)
+            blocks.push_back({row.layer, true, row.depth + 1, start + ofChildren[i], own[i], ownFamily[i]});
+    }
+    return blocks;
+}
+
+} // namespace layerscope

@@ -1,0 +1,49 @@
+"""Writes sample.pt, the model behind "Open sample": a small traced image classifier with random weights."""
+
+import io
+import zipfile
+from collections import OrderedDict
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+def stage(inputs: int, outputs: int) -> nn.Sequential:
+    layers: OrderedDict[str, nn.Module] = OrderedDict(
+        conv=nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False),
+        norm=nn.BatchNorm2d(outputs),
+        relu=nn.ReLU(inplace=True),
+    )
+    return nn.Sequential(layers)
+
+
+class SampleNet(nn.Module):
+    """Convolutions shrink the image to a grid of tokens, and one transformer layer mixes them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages = nn.Sequential(stage(3, 16), stage(16, 32), stage(32, 48))
+        self.pool = nn.MaxPool2d(2)
+        self.mixer = nn.TransformerEncoderLayer(48, 4, 96, batch_first=True)
+        self.head = nn.Linear(48, 10)
+
+    def forward(self, image: Tensor) -> Tensor:
+        tokens = self.pool(self.stages(image)).flatten(2).transpose(1, 2)
+        logits: Tensor = self.head(self.mixer(tokens).mean(1))
+        return logits
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    traced = io.BytesIO()
+    torch.jit.save(torch.jit.trace(SampleNet().eval(), torch.randn(1, 3, 224, 224), check_trace=False), traced)
+    with zipfile.ZipFile(traced) as source, zipfile.ZipFile(Path(__file__).with_name("sample.pt"), "w") as sample:
+        for entry in source.infolist():
+            # The debug files hold the paths of the machine that traced the model.
+            if not entry.filename.endswith(".debug_pkl"):
+                sample.writestr(zipfile.ZipInfo(entry.filename), source.read(entry))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+#include "ui/charts/chart.h"
+
+#include "core/model/error.h"
+#include "ui/qt_text.h"
+#include "ui/theme.h"
+
+#include <QBuffer>
+#include <QPdfWriter>
+#include <QToolTip>
+
+namespace layerscope {
+namespace {
+
+class UnitTicker : public QCPAxisTicker {
+public:
+    explicit UnitTicker(Unit unit) : m_unit(unit) {}
+
+protected:
+    /// Bytes step in round numbers of KiB, MiB or GiB, and counts in whole numbers.
+    double getTickStep(const QCPRange& range) override {
+        const double step = QCPAxisTicker::getTickStep(range);
+        if (m_unit != Unit::Bytes)
+            return m_unit == Unit::Count ? std::max(1.0, std::floor(step)) : step;
+        const double scale = std::pow(1024, std::max(0.0, std::floor(std::log2(range.size()) / 10)));
+        return std::max(1.0, cleanMantissa(step / scale) * scale);
+    }
+
+    int getSubTickCount(double /*step*/) override { return 0; }
+
+    QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
+        return tick == 0 ? "0" : qtText(quantityText(tick, m_unit));
+    }
+
+private:
+    Unit m_unit;
+};
+
+} // namespace
+
+Chart::Chart(QWidget* parent) : QCustomPlot(parent) {
+    setAutoAddPlottableToLegend(false);
+    // The legend goes in one row above the plot, where it hides no data.
+    axisRect()->insetLayout()->take(legend);
+    plotLayout()->insertRow(0);
+    plotLayout()->addElement(0, 0, legend);
+    plotLayout()->setRowStretchFactor(0, 0.001);
+    plotLayout()->setRowSpacing(0);
+    legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
+    legend->setBorderPen(Qt::NoPen);
+    legend->setBrush(Qt::NoBrush);
+    legend->setIconSize(12, 12);
+    legend->setIconTextPadding(4);
+    legend->setMargins({8, 2, 8, 0});
+    legend->setVisible(true);
+    axisRect()->setMinimumMargins({4, 2, 28, 2});
+    Chart::applyPalette();
+}
+
+void Chart::setAxisUnit(QCPAxis* axis, const QString& title, Unit unit) {
+    axis->setLabel(title);
+    axis->setTicker(QSharedPointer<UnitTicker>::create(unit));
+}
+
+void Chart::applyPalette() {
+    const QColor text = palette().color(QPalette::Text);
+    const QColor line = blend(palette().color(QPalette::Base), text, 0.35F);
+    const QFont small = scaledFont(font(), 0.9);
+    setBackground(palette().base());
+    legend->setFont(small);
+    legend->setTextColor(text);
+    for (QCPAxis* axis : {xAxis, yAxis}) {
+        axis->setBasePen(line);
+        axis->setTickPen(line);
+        axis->setSubTickPen(line);
+        axis->setTickLabelColor(mutedText(palette()));
+        axis->setTickLabelFont(small);
+        axis->setLabelColor(text);
+        axis->setLabelFont(small);
+        axis->setLabelPadding(1);
+        axis->setPadding(2);
+        axis->grid()->setPen(blend(palette().color(QPalette::Base), text, 0.1F));
+        axis->grid()->setZeroLinePen(Qt::NoPen);
+    }
+}
+
+bool Chart::event(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange) {
+        applyPalette();
+        replot(rpQueuedReplot);
+    }
+    return QCustomPlot::event(event);
+}
+
+void Chart::mouseMoveEvent(QMouseEvent* event) {
+    QCustomPlot::mouseMoveEvent(event);
+    const QString text = event->buttons() == Qt::NoButton ? hoverText(event->pos()) : QString();
+    QToolTip::showText(event->globalPosition().toPoint(), toolTipText(text), this);
+}
+
+std::string Chart::exported(const QString& extension, const QString& caption) {
+    const QSize size(std::max(width(), 1000), std::max(height(), 340));
+    auto* title = new QCPTextElement(this, caption, font());
+    title->setTextColor(palette().color(QPalette::Text));
+    title->setMargins({8, 8, 8, 4});
+    title->setTextFlags(Qt::AlignLeft | Qt::AlignVCenter);
+    plotLayout()->insertRow(0);
+    plotLayout()->addElement(0, 0, title);
+
+    QBuffer buffer;
+    buffer.open(QIODevice::WriteOnly);
+    bool made = false;
+    if (extension == "pdf") {
+        QPdfWriter writer(&buffer);
+        writer.setResolution(logicalDpiX());
+        writer.setPageSize(QPageSize(QSizeF(size) / logicalDpiX(), QPageSize::Inch, {}, QPageSize::ExactMatch));
+        writer.setPageMargins({});
+        QCPPainter painter(&writer);
+        painter.setMode(QCPPainter::pmVectorized);
+        toPainter(&painter, size.width(), size.height());
+        made = painter.end();
+    } else {
+        made = toPixmap(size.width(), size.height(), 2).save(&buffer, "PNG");
+    }
+    plotLayout()->remove(title);
+    plotLayout()->simplify();
+    replot();
+    if (!made)
+        throw Error("The chart could not be drawn for export.");
+    return buffer.data().toStdString();
+}
+
+} // namespace layerscope

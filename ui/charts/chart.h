@@ -1,0 +1,32 @@
+// What every chart has: the window's colours, axes in readable units, hover text, and export.
+#pragma once
+
+#include "core/report/columns.h"
+
+#include <qcustomplot.h>
+
+namespace layerscope {
+
+class Chart : public QCustomPlot {
+    Q_OBJECT
+
+public:
+    explicit Chart(QWidget* parent = nullptr);
+
+    /// Titles the axis, and writes its ticks with their unit.
+    static void setAxisUnit(QCPAxis* axis, const QString& title, Unit unit);
+
+    /// The chart as a file, with `caption` above it to say where its figures come from. `extension` is "pdf", or else
+    /// it is a PNG. Throws Error if it cannot be made.
+    std::string exported(const QString& extension, const QString& caption);
+
+protected:
+    /// Plain text for the tooltip at this pixel; "" for none.
+    virtual QString hoverText(const QPoint& pixel) const = 0;
+    virtual void applyPalette();
+
+    bool event(QEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+};
+
+} // namespace layerscope

@@ -1,0 +1,195 @@
+#include "ui/charts/icicle_chart.h"
+
+#include "core/report/units.h"
+#include "ui/charts/icicle_blocks.h"
+#include "ui/qt_text.h"
+#include "ui/theme.h"
+
+#include <QApplication>
+
+namespace layerscope {
+namespace {
+
+/// More would make the blocks too thin for their names. Dragging, or zooming to a layer, shows the deeper ones.
+constexpr int mostLevelsShown = 8;
+
+QRectF placeOf(const IcicleBlock& block) {
+    return {block.start, block.depth - 0.5, block.width, 1};
+}
+
+} // namespace
+
+IcicleChart::IcicleChart(QWidget* parent)
+    : Chart(parent), m_outline(new QCPItemRect(this)), m_emptyText(new QCPItemText(this)) {
+    setObjectName("icicle");
+    setAccessibleName(tr("Icicle chart"));
+    setMinimumHeight(120);
+    setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+    axisRect()->setRangeZoom(Qt::Horizontal);
+    setAxisUnit(yAxis, tr("Depth"), Unit::Count);
+    yAxis->setRangeReversed(true);
+    xAxis->grid()->setVisible(false);
+    yAxis->grid()->setVisible(false);
+    m_outline->setLayer("overlay");
+    m_emptyText->position->setType(QCPItemPosition::ptAxisRectRatio);
+    m_emptyText->position->setCoords(0.5, 0.5);
+
+    const auto changed = qOverload<const QCPRange&>(&QCPAxis::rangeChanged);
+    connect(xAxis, changed, this, [this](const QCPRange& range) { xAxis->setRange(range.bounded(0, m_total)); });
+    connect(yAxis, changed, this,
+            [this](const QCPRange& range) { yAxis->setRange(range.bounded(-0.5, m_levels - 0.5)); });
+    IcicleChart::applyPalette();
+}
+
+void IcicleChart::setRun(std::shared_ptr<const Run> run, const Column& cost) {
+    const double previousTotal = m_cost == &cost && m_run && m_run->model == run->model ? m_total : 0;
+    m_run = std::move(run);
+    m_cost = &cost;
+    m_blocks = icicleBlocks(*m_run, cost);
+    m_total = m_blocks.empty() ? 1 : m_blocks.front().width;
+    m_levels = 3;
+    for (const auto& block : m_blocks)
+        m_levels = std::max(m_levels, block.depth + 1);
+
+    setAxisUnit(xAxis, qtText(cost.title), cost.unit);
+    xAxis->setVisible(!m_blocks.empty());
+    yAxis->setVisible(!m_blocks.empty());
+    m_emptyText->setVisible(m_blocks.empty());
+    m_emptyText->setText(numberIn(cost.cell(m_run->layers.at(0)))
+                             ? tr("%1: none in this model.").arg(qtText(cost.title))
+                             : tr("Run the model to fill this chart."));
+    addPlottables();
+    if (m_total != previousTotal)
+        resetZoom();
+    highlightLayer(m_highlighted);
+}
+
+void IcicleChart::addPlottables() {
+    clearPlottables();
+    legend->clearItems();
+    std::map<std::optional<Family>, IcicleBlocks*> byFamily;
+    for (const auto& block : m_blocks) {
+        IcicleBlocks*& plottable = byFamily[block.family];
+        if (!plottable)
+            plottable = new IcicleBlocks(xAxis, yAxis);
+        const Row& row = m_run->layers[block.layer];
+        plottable->add({placeOf(block), block.ownPart ? tr("own") : qtText(rowName(*m_run, row, Grouping::Tree))});
+    }
+    for (const auto& [family, plottable] : byFamily) {
+        if (!family) {
+            plottable->setName(tr("Has children"));
+            plottable->setBrush(blend(palette().color(QPalette::Base), palette().color(QPalette::Text), 0.16F));
+        } else {
+            // What a layer computes is known only once it has run.
+            plottable->setName(m_run->execution ? qtText(familyName(*family)) : tr("Layer"));
+            plottable->setBrush(familyColour(m_run->execution ? *family : Family::Convolution));
+        }
+        plottable->addToLegend();
+    }
+    for (int place = 0; place < legend->columnCount(); ++place)
+        legend->setColumnStretchFactor(place, 0.001);
+    legend->setColumnSpacing(14);
+    legend->addElement(new QCPLayoutElement(this)); // takes the spare width, so that the entries stay together
+}
+
+void IcicleChart::applyPalette() {
+    Chart::applyPalette();
+    m_outline->setPen(QPen(palette().color(QPalette::Text), 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    m_emptyText->setColor(mutedText(palette()));
+    m_emptyText->setFont(font());
+    if (m_run)
+        addPlottables();
+}
+
+const IcicleBlock* IcicleChart::highlightedBlock() const {
+    const auto found =
+        std::find_if(m_blocks.begin(), m_blocks.end(), [this](auto& it) { return it.layer == m_highlighted; });
+    return found == m_blocks.end() ? nullptr : &*found;
+}
+
+void IcicleChart::highlightLayer(int layer) {
+    m_highlighted = layer;
+    const IcicleBlock* block = highlightedBlock();
+    m_outline->setVisible(block && layer > 0);
+    if (block) {
+        m_outline->topLeft->setCoords(placeOf(*block).topLeft());
+        m_outline->bottomRight->setCoords(placeOf(*block).bottomRight());
+        if (!yAxis->range().contains(block->depth))
+            showFromDepth(block->depth - mostLevelsShown / 2);
+        if (block->start >= xAxis->range().upper || block->start + block->width <= xAxis->range().lower)
+            xAxis->setRange(block->start + block->width / 2, xAxis->range().size(), Qt::AlignCenter);
+    }
+    replot(rpQueuedReplot);
+}
+
+void IcicleChart::showFromDepth(int depth) {
+    yAxis->setRange(depth - 0.5, std::min(m_levels, mostLevelsShown), Qt::AlignLeft);
+}
+
+void IcicleChart::zoomToHighlighted() {
+    if (const IcicleBlock* block = highlightedBlock()) {
+        xAxis->setRange(block->start, block->start + block->width);
+        showFromDepth(block->depth - 1);
+        replot();
+    }
+}
+
+void IcicleChart::resetZoom() {
+    xAxis->setRange(0, m_total);
+    showFromDepth(0);
+    replot(rpQueuedReplot);
+}
+
+QRect IcicleChart::pixelsOf(const IcicleBlock& block) const {
+    const QRectF place = placeOf(block);
+    return QRectF(QPointF(xAxis->coordToPixel(place.left()), yAxis->coordToPixel(place.top())),
+                  QPointF(xAxis->coordToPixel(place.right()), yAxis->coordToPixel(place.bottom())))
+        .toRect();
+}
+
+const IcicleBlock* IcicleChart::blockAt(const QPoint& pixel) const {
+    const QPointF point(xAxis->pixelToCoord(pixel.x()), yAxis->pixelToCoord(pixel.y()));
+    const auto found =
+        std::find_if(m_blocks.begin(), m_blocks.end(), [&](auto& it) { return placeOf(it).contains(point); });
+    return found == m_blocks.end() || !axisRect()->rect().contains(pixel) ? nullptr : &*found;
+}
+
+QString IcicleChart::hoverText(const QPoint& pixel) const {
+    const IcicleBlock* block = blockAt(pixel);
+    if (!block)
+        return {};
+    const Row& row = m_run->layers[block->layer];
+    const QString name = qtText(row.path.empty() ? fileName(m_run->model->file) : row.path);
+    const double value = block->ownPart ? block->width : numberIn(m_cost->cell(row)).value_or(0);
+    return QStringLiteral("%1%2\n%3: %4 (%5)")
+        .arg(name,
+             block->ownPart     ? tr(", without its children")
+             : row.type.empty() ? QString()
+                                : " · " + qtText(row.type),
+             qtText(m_cost->title), qtText(quantityText(value, m_cost->unit)),
+             qtText(percentText(100 * block->width / m_total)));
+}
+
+void IcicleChart::mousePressEvent(QMouseEvent* event) {
+    m_pressedAt = event->pos();
+    Chart::mousePressEvent(event);
+}
+
+void IcicleChart::mouseReleaseEvent(QMouseEvent* event) {
+    Chart::mouseReleaseEvent(event);
+    const IcicleBlock* block = blockAt(event->pos());
+    if (block && (event->pos() - m_pressedAt).manhattanLength() < QApplication::startDragDistance())
+        emit layerClicked(block->layer);
+}
+
+void IcicleChart::mouseDoubleClickEvent(QMouseEvent* event) {
+    m_pressedAt = {-100, -100}; // the release that follows is over another block, and is no click
+    if (const IcicleBlock* block = blockAt(event->pos())) {
+        emit layerClicked(block->layer);
+        zoomToHighlighted();
+    } else {
+        resetZoom();
+    }
+}
+
+} // namespace layerscope

@@ -1,0 +1,35 @@
+#include "ui/layers/cost_bar_delegate.h"
+
+#include "ui/layers/row_model.h"
+
+#include <QPainter>
+
+namespace layerscope {
+
+void CostBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
+    const double share = index.data(RowModel::BarRole).toDouble();
+    if (share <= 0) {
+        QStyledItemDelegate::paint(painter, option, index);
+        return;
+    }
+    // The background, the bar and the text in turn: the base class would paint the first over the second.
+    option.widget->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, option.widget);
+    const bool selected = option.state.testFlag(QStyle::State_Selected);
+    QColor colour = option.palette.color(selected ? QPalette::HighlightedText : QPalette::Highlight);
+    colour.setAlphaF(selected ? 0.25F : option.palette.color(QPalette::Base).lightnessF() < 0.5F ? 0.6F : 0.28F);
+    QRectF bar = option.rect.adjusted(4, 3, -1, -3);
+    bar.setLeft(bar.right() - std::max(1.0, bar.width() * share));
+    painter->fillRect(bar, colour);
+
+    QStyleOptionViewItem text = option;
+    text.state &= ~(QStyle::State_Selected | QStyle::State_MouseOver | QStyle::State_HasFocus);
+    if (selected)
+        text.palette.setColor(QPalette::Text, option.palette.color(QPalette::HighlightedText));
+    QStyledItemDelegate::paint(painter, text, index);
+}
+
+QSize CostBarDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
+    return {QStyledItemDelegate::sizeHint(option, index).width() + 8, option.fontMetrics.height() + 7};
+}
+
+} // namespace layerscope

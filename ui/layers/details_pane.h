@@ -1,0 +1,30 @@
+// Everything about one row: its figures in full, its weights, and its operators with their formulas.
+#pragma once
+
+#include "core/report/columns.h"
+
+#include <QTextBrowser>
+
+namespace layerscope {
+
+class DetailsPane : public QTextBrowser {
+    Q_OBJECT
+
+public:
+    explicit DetailsPane(QWidget* parent = nullptr);
+
+    /// `row` is from the run's table for `grouping`, or null for none.
+    void showRow(std::shared_ptr<const Run> run, const Row* row, Grouping grouping);
+
+protected:
+    void changeEvent(QEvent* event) override;
+
+private:
+    void render();
+
+    std::shared_ptr<const Run> m_run;
+    const Row* m_row = nullptr;
+    Grouping m_grouping = Grouping::Tree;
+};
+
+} // namespace layerscope

@@ -1,0 +1,136 @@
+#include "ui/layers/layers_page.h"
+
+#include "ui/layers/details_pane.h"
+#include "ui/layers/icicle_panel.h"
+#include "ui/layers/row_view.h"
+#include "ui/widgets/remembered_splitter.h"
+
+#include <QButtonGroup>
+#include <QLineEdit>
+#include <QMenu>
+#include <QToolButton>
+#include <QVBoxLayout>
+
+namespace layerscope {
+
+LayersPage::LayersPage(QWidget* parent)
+    : QWidget(parent), m_filter(new QLineEdit), m_groupings(new QButtonGroup(this)), m_rows(new RowView),
+      m_details(new DetailsPane), m_icicle(new IciclePanel) {
+    auto* table = new QWidget;
+    auto* tableLayout = new QVBoxLayout(table);
+    tableLayout->setContentsMargins({});
+    tableLayout->setSpacing(4);
+    tableLayout->addLayout(makeControls());
+    tableLayout->addWidget(m_rows);
+
+    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 850, true}, {m_details, 250});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_icicle, 175}));
+    setFocusProxy(m_rows);
+
+    connect(m_filter, &QLineEdit::textChanged, m_rows, &RowView::setFilter);
+    connect(m_filter, &QLineEdit::returnPressed, m_rows, qOverload<>(&QWidget::setFocus));
+    connect(m_groupings, &QButtonGroup::idClicked, this, &LayersPage::regroup);
+    connect(m_rows, &RowView::currentRowChanged, this, &LayersPage::showCurrentRow);
+    connect(m_icicle, &IciclePanel::layerClicked, this, &LayersPage::selectLayer);
+    connect(m_icicle, &IciclePanel::exported, this, &LayersPage::exported);
+}
+
+QLayout* LayersPage::makeControls() {
+    m_filter->setObjectName("filter");
+    m_filter->setPlaceholderText(tr("Filter by path or type (Ctrl+F)"));
+    m_filter->setClearButtonEnabled(true);
+    m_filter->setAcceptDrops(false);
+    auto* controls = new QHBoxLayout;
+    controls->setSpacing(2);
+    controls->addWidget(m_filter, 1);
+    controls->addSpacing(8);
+
+    const auto addGrouping = [&](Grouping grouping, const QString& text, const QString& meaning) {
+        auto* button = new QToolButton;
+        button->setObjectName(text);
+        button->setText(text);
+        button->setToolTip(meaning);
+        button->setCheckable(true);
+        button->setChecked(grouping == Grouping::Tree);
+        m_groupings->addButton(button, static_cast<int>(grouping));
+        controls->addWidget(button);
+    };
+    addGrouping(Grouping::Tree, tr("Tree"), tr("A parent includes its children"));
+    addGrouping(Grouping::Layer, tr("By layer"), tr("A flat list, each layer without its children"));
+    addGrouping(Grouping::Operator, tr("By operator"), tr("Each kind of operator, with the layers that call it"));
+
+    auto* chooser = new QToolButton;
+    chooser->setObjectName("columns");
+    chooser->setText(tr("Columns") + "  ");
+    chooser->setMenu(m_rows->columnMenu());
+    chooser->setPopupMode(QToolButton::InstantPopup);
+    controls->addSpacing(8);
+    controls->addWidget(chooser);
+    return controls;
+}
+
+void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
+    QAction* copy = edit.addAction(tr("&Copy Rows"), QKeySequence::Copy, m_rows, &RowView::copyRows);
+    edit.addAction(tr("&Filter"), QKeySequence::Find, this, [this] {
+        m_filter->setFocus();
+        m_filter->selectAll();
+    });
+    for (QAbstractButton* button : m_groupings->buttons()) {
+        view.addAction(button->text(), QKeyCombination(Qt::CTRL, Qt::Key(Qt::Key_1 + m_groupings->id(button))), button,
+                       &QAbstractButton::click);
+    }
+    view.addSeparator();
+    view.addMenu(m_rows->columnMenu());
+    QMenu* sort = view.addMenu(tr("&Sort By"));
+    connect(sort, &QMenu::aboutToShow, this, [this, sort] { m_rows->fillSortMenu(*sort); });
+    QAction* expand = view.addAction(tr("&Expand All"), {Qt::CTRL | Qt::Key_Right}, m_rows, &QTreeView::expandAll);
+    QAction* collapse = view.addAction(tr("C&ollapse All"), {Qt::CTRL | Qt::Key_Left}, this, [this] {
+        if (grouping() == Grouping::Tree)
+            m_rows->expandToDepth(0);
+        else
+            m_rows->collapseAll();
+    });
+    view.addSeparator();
+    view.addActions(m_icicle->actions());
+    m_rows->setContextMenuPolicy(Qt::ActionsContextMenu);
+    m_rows->addActions({copy, expand, collapse});
+}
+
+void LayersPage::setRun(std::shared_ptr<const Run> run) {
+    if (run == m_run)
+        return;
+    if (m_run && m_run->model->file != run->model->file)
+        m_filter->clear();
+    m_run = std::move(run);
+    m_icicle->setRun(m_run);
+    regroup();
+}
+
+Grouping LayersPage::grouping() const {
+    return static_cast<Grouping>(m_groupings->checkedId());
+}
+
+void LayersPage::regroup() {
+    m_rows->setRun(m_run, grouping());
+}
+
+void LayersPage::showCurrentRow() {
+    const Row* row = m_rows->currentRow();
+    m_details->showRow(m_run, row, grouping());
+    m_icicle->highlightLayer(row ? row->layer : -1);
+}
+
+/// Goes back to the whole tree if the filter or a flat view hides the layer.
+void LayersPage::selectLayer(int layer) {
+    if (m_rows->selectLayer(layer))
+        return;
+    m_filter->clear();
+    if (m_rows->selectLayer(layer))
+        return;
+    m_groupings->button(static_cast<int>(Grouping::Tree))->click();
+    m_rows->selectLayer(layer);
+}
+
+} // namespace layerscope

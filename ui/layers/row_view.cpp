@@ -1,0 +1,280 @@
+#include "ui/layers/row_view.h"
+
+#include "core/report/csv.h"
+#include "ui/layers/cost_bar_delegate.h"
+#include "ui/preferences.h"
+#include "ui/qt_text.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QMenu>
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+
+namespace layerscope {
+namespace {
+
+int sectionOf(std::string_view key) {
+    return static_cast<int>(&column(key) - columns().data());
+}
+
+} // namespace
+
+RowView::RowView(QWidget* parent) : QTreeView(parent), m_columnMenu(new QMenu(tr("&Columns"), this)) {
+    setObjectName("rows");
+    setAccessibleName(tr("Layers"));
+    setModel(&m_filter);
+    setItemDelegate(new CostBarDelegate(this));
+    setUniformRowHeights(true);
+    setAlternatingRowColors(true);
+    setAllColumnsShowFocus(true);
+    setIndentation(14);
+    setIconSize({14, 14});
+    setSelectionMode(ExtendedSelection);
+    setSortingEnabled(true);
+    header()->setStretchLastSection(false);
+    header()->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(header(), &QWidget::customContextMenuRequested, this,
+            [this](const QPoint& point) { m_columnMenu->popup(header()->mapToGlobal(point)); });
+    connect(header(), &QHeaderView::sectionResized, this, [this] {
+        m_sizedByUser |= !m_fitting && header()->underMouse() && QApplication::mouseButtons().testFlag(Qt::LeftButton);
+    });
+    buildColumnMenu();
+}
+
+void RowView::buildColumnMenu() {
+    const QStringList remembered = preferences::shownColumns.get();
+    for (const Column& source : columns()) {
+        QAction* action = m_columnMenu->addAction(qtText(source.title));
+        action->setData(qtText(source.key));
+        action->setToolTip(qtText(source.meaning));
+        action->setCheckable(true);
+        action->setChecked(remembered.isEmpty() ? source.has(Column::shownByDefault)
+                                                : remembered.contains(qtText(source.key)));
+        action->setVisible(&source != columns().data()); // names are always shown
+        connect(action, &QAction::triggered, this, [this] {
+            QStringList keys;
+            for (const QAction* each : m_columnMenu->actions()) {
+                if (each->isChecked())
+                    keys << each->data().toString();
+            }
+            preferences::shownColumns.set(keys);
+            showChosenColumns();
+        });
+    }
+    m_columnMenu->setToolTipsVisible(true);
+    m_columnMenu->addSeparator();
+    m_columnMenu->addAction(tr("Default Columns"), this, [this] {
+        preferences::shownColumns.set({});
+        for (int i = 0; i < std::ssize(columns()); ++i)
+            m_columnMenu->actions().at(i)->setChecked(columns()[i].has(Column::shownByDefault));
+        showChosenColumns();
+    });
+}
+
+void RowView::showChosenColumns() {
+    const bool byOperator = m_rows.grouping() == Grouping::Operator;
+    const bool weightsOnly = m_rows.run() && !m_rows.run()->model->runnable();
+    for (int i = 1; i < std::ssize(columns()); ++i) {
+        const Column& source = columns()[i];
+        // Operators have no weights or type, and a file without a graph has nothing but its weights.
+        const bool applies =
+            byOperator ? !source.has(Column::fromIndex) : !weightsOnly || source.has(Column::fromIndex);
+        const bool always = byOperator ? source.key == "calls" : weightsOnly && source.has(Column::addsUp);
+        QAction* action = m_columnMenu->actions().at(i);
+        action->setEnabled(applies && !always);
+        setColumnHidden(i, !applies || !(always || action->isChecked()));
+    }
+    fitColumns();
+}
+
+/// Numbers get the width that they need, text up to a limit, and the names what is left.
+void RowView::fitColumns() {
+    if (m_sizedByUser)
+        return;
+    const QScopedValueRollback fitting(m_fitting, true);
+    const int digit = fontMetrics().horizontalAdvance('0');
+    int used = 0;
+    for (int i = 1; i < std::ssize(columns()); ++i) {
+        if (isColumnHidden(i))
+            continue;
+        const Column& source = columns()[i];
+        int width = fontMetrics().horizontalAdvance(source.unit == Unit::Bytes   ? "99.9 MiB"
+                                                    : source.has(Column::addsUp) ? "99.9 ms"
+                                                                                 : "100.0%");
+        if (source.unit == Unit::Text) {
+            constexpr std::size_t sampled = 500;
+            for (std::size_t place = 0; place < std::min(sampled, m_rows.table().size()); ++place) {
+                const QString text = qtText(displayText(source.cell(m_rows.table()[place]), source.unit));
+                width = std::max(width, std::min(fontMetrics().horizontalAdvance(text), 16 * digit));
+            }
+        }
+        setColumnWidth(i, std::max(width + 2 * digit, header()->sectionSizeHint(i)));
+        used += columnWidth(i);
+    }
+    setColumnWidth(0, std::clamp(viewport()->width() - used, 20 * digit, 70 * digit));
+}
+
+void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
+    const bool sameFile = m_rows.run() && run && m_rows.run()->model->file == run->model->file;
+    const bool sameView = sameFile && grouping == m_rows.grouping() && !m_rows.table().empty();
+    const bool regrouped = !m_rows.run() || grouping != m_rows.grouping();
+    const auto expanded = expandedRows();
+    const std::optional<Row> current = currentRow() ? std::optional(*currentRow()) : std::nullopt;
+    const int scrolled = verticalScrollBar()->value();
+
+    m_sizedByUser &= sameFile;
+    m_rows.setRun(std::move(run), grouping);
+    if (regrouped && grouping == Grouping::Tree)
+        sortByColumn(0, Qt::AscendingOrder);
+    else if (regrouped)
+        sortByColumn(sectionOf(m_rows.run() && m_rows.run()->execution ? "flops" : "params"), Qt::DescendingOrder);
+    setRootIsDecorated(grouping != Grouping::Layer);
+    showChosenColumns();
+
+    if (m_filter.isFiltering())
+        expandAll();
+    else if (sameView)
+        expandRows(expanded);
+    else
+        expandToFill();
+    const Table& table = m_rows.table();
+    const auto same = std::find_if(table.begin(), table.end(), [&](const Row& row) {
+        return sameFile && current && row.path == current->path && (!sameView || row.type == current->type) &&
+               (row.layer < 0) == (current->layer < 0) && (sameView || grouping != Grouping::Operator);
+    });
+    const QModelIndex again = same == table.end() ? QModelIndex() : viewIndex(static_cast<int>(same - table.begin()));
+    setCurrentIndex(again.isValid() ? again : m_filter.index(0, 0));
+    if (sameView) {
+        executeDelayedItemsLayout();
+        verticalScrollBar()->setValue(scrolled);
+    }
+    emit currentRowChanged();
+}
+
+std::set<RowView::RowKey> RowView::expandedRows() const {
+    std::set<RowKey> keys;
+    const Table& table = m_rows.table();
+    for (int place = 0; place + 1 < std::ssize(table); ++place) {
+        if (table[place + 1].parent == place && isExpanded(viewIndex(place)))
+            keys.emplace(table[place].path, table[place].type);
+    }
+    return keys;
+}
+
+void RowView::expandRows(const std::set<RowKey>& keys) {
+    scheduleDelayedItemsLayout(); // one layout at the end, rather than one for each row
+    for (int place = 0; place < std::ssize(m_rows.table()); ++place) {
+        if (const Row& row = m_rows.table()[place]; keys.contains({row.path, row.type}))
+            expand(viewIndex(place));
+    }
+}
+
+/// Opens whole levels of the tree for as long as the rows about fill a screen.
+void RowView::expandToFill() {
+    if (m_rows.grouping() != Grouping::Tree)
+        return;
+    constexpr std::size_t screenful = 30;
+    std::map<int, std::size_t> rowsAtDepth;
+    for (const Row& row : m_rows.table())
+        ++rowsAtDepth[row.depth];
+    int deepest = 1;
+    for (std::size_t shown = 1 + rowsAtDepth[1]; rowsAtDepth[deepest + 1] > 0; shown += rowsAtDepth[++deepest]) {
+        if (shown + rowsAtDepth[deepest + 1] > screenful && rowsAtDepth[deepest] > 1)
+            break;
+    }
+    expandToDepth(deepest - 1);
+}
+
+void RowView::setFilter(const QString& text) {
+    if (!m_filter.isFiltering())
+        m_expandedBeforeFilter = expandedRows();
+    m_filter.setWords(text);
+    if (m_filter.isFiltering()) {
+        expandAll();
+        return;
+    }
+    collapseAll();
+    expandRows(m_expandedBeforeFilter);
+    scrollTo(currentIndex());
+}
+
+bool RowView::selectLayer(int layer) {
+    const Table& table = m_rows.table();
+    for (int place = 0; place < std::ssize(table); ++place) {
+        if (table[place].layer == layer && viewIndex(place).isValid()) {
+            selectionModel()->setCurrentIndex(viewIndex(place),
+                                              QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+            scrollTo(viewIndex(place));
+            return true;
+        }
+    }
+    return false;
+}
+
+const Row* RowView::currentRow() const {
+    return currentIndex().isValid() ? &m_rows.rowAt(m_filter.mapToSource(currentIndex())) : nullptr;
+}
+
+void RowView::fillSortMenu(QMenu& menu) {
+    menu.clear();
+    for (int i = 0; i < std::ssize(columns()); ++i) {
+        const auto order = columns()[i].unit == Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
+        if (!isColumnHidden(i))
+            menu.addAction(i == 0 ? tr("Model's Order") : qtText(columns()[i].title), this,
+                           [=, this] { sortByColumn(i, order); });
+    }
+}
+
+void RowView::copyRows() const {
+    std::vector<const Row*> rows;
+    for (QModelIndex index = m_filter.index(0, 0); index.isValid(); index = indexBelow(index)) {
+        if (selectionModel()->isSelected(index))
+            rows.push_back(&m_rows.rowAt(m_filter.mapToSource(index)));
+    }
+    std::vector<const Column*> shown;
+    for (int place = 0; place < header()->count(); ++place) {
+        const int section = header()->logicalIndex(place);
+        // An operator's name is its type.
+        if (!isColumnHidden(section) || (m_rows.grouping() == Grouping::Operator && section == sectionOf("type")))
+            shown.push_back(&columns()[section]);
+    }
+    if (!rows.empty())
+        QApplication::clipboard()->setText(qtText(rowsTsv(rows, shown)));
+}
+
+void RowView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
+    QTreeView::currentChanged(current, previous);
+    emit currentRowChanged();
+}
+
+void RowView::resizeEvent(QResizeEvent* event) {
+    QTreeView::resizeEvent(event);
+    if (event->size().width() != event->oldSize().width())
+        fitColumns();
+}
+
+void RowView::paintEvent(QPaintEvent* event) {
+    QTreeView::paintEvent(event);
+    if (m_filter.rowCount() > 0 || !m_rows.run())
+        return;
+    QPainter painter(viewport());
+    painter.setPen(mutedText(palette()));
+    painter.drawText(viewport()->rect(), Qt::AlignCenter,
+                     !m_rows.table().empty()            ? tr("No layer matches the filter.")
+                     : !m_rows.run()->model->runnable() ? tr("This file has no graph, so it has no operators.")
+                     : m_rows.run()->execution          ? tr("This model ran no operators.")
+                                                        : tr("Operators are listed here once the model has run."));
+}
+
+void RowView::keyPressEvent(QKeyEvent* event) {
+    if (event->matches(QKeySequence::Copy)) // the base class would copy one cell
+        copyRows();
+    else
+        QTreeView::keyPressEvent(event);
+}
+
+} // namespace layerscope

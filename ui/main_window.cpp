@@ -1,0 +1,284 @@
+#include "ui/main_window.h"
+
+#include "core/model/error.h"
+#include "core/report/csv.h"
+#include "ui/layers/layers_page.h"
+#include "ui/preferences.h"
+#include "ui/qt_text.h"
+#include "ui/run_toolbar.h"
+#include "ui/save_dialog.h"
+#include "ui/widgets/headline_bar.h"
+#include "ui/widgets/job_status.h"
+#include "ui/widgets/notice_list.h"
+#include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/run_list.h"
+#include "ui/widgets/start_page.h"
+#include "ui/window_menus.h"
+
+#include <QApplication>
+#include <QDragEnterEvent>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QMimeData>
+#include <QStackedWidget>
+#include <QStatusBar>
+#include <QVBoxLayout>
+
+namespace layerscope {
+namespace {
+
+constexpr int messageMilliseconds = 8000;
+
+QStringList localFiles(const QMimeData& data) {
+    QStringList paths;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile())
+            paths << url.toLocalFile();
+    }
+    return paths;
+}
+
+} // namespace
+
+MainWindow::MainWindow(const QStringList& libraries, QWidget* parent) : QMainWindow(parent), m_workspace(libraries) {
+    applyTheme(preferences::theme());
+    setAcceptDrops(true);
+    createActions();
+    createPages();
+    createMenus();
+    connectWorkspace();
+    if (!restoreGeometry(preferences::windowGeometry.get()))
+        resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
+    showCurrent();
+    showBusy();
+    m_workspace.findDevices();
+}
+
+MainWindow::~MainWindow() {
+    delete takeCentralWidget(); // before the workspace, which it refers to
+}
+
+void MainWindow::createActions() {
+    const auto make = [this](const char* name, const QString& text, const QKeySequence& keys, auto slot) {
+        QAction* action = addAction(text, keys, this, slot);
+        action->setObjectName(name);
+        if (!keys.isEmpty())
+            action->setToolTip(action->iconText() + " (" + keys.toString(QKeySequence::NativeText) + ")");
+        return action;
+    };
+    m_open = make("open", tr("&Open…"), QKeySequence::Open, [this] { chooseFiles(); });
+    m_openSample = make("openSample", tr("Open &Sample"), {}, [this] {
+        openFiles({QDir::cleanPath(QApplication::applicationDirPath() + "/../share/layerscope/sample.pt")});
+    });
+    m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
+    m_close = make("close", tr("&Close"), {Qt::CTRL | Qt::Key_W}, [this] { m_workspace.closeCurrent(); });
+    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(); });
+    m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
+    m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
+        m_workspace.stop();
+        statusBar()->showMessage(tr("Stopped."), messageMilliseconds);
+    });
+    m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
+    m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
+    m_run->setIcon(runIcon());
+}
+
+void MainWindow::createPages() {
+    m_toolbar = new RunToolbar(m_open, {m_run, m_exportCsv});
+    addToolBar(m_toolbar);
+    m_jobStatus = new JobStatus(m_stop);
+    statusBar()->addPermanentWidget(m_jobStatus);
+    statusBar()->setMinimumHeight(m_jobStatus->sizeHint().height() + 6); // so that the page does not jump when it shows
+
+    m_runList = new RunList(m_workspace);
+    m_headlines = new HeadlineBar;
+    m_notices = new NoticeList;
+    m_startPage = new StartPage(m_open, m_openSample);
+    m_layersPage = new LayersPage;
+    m_pages = new QStackedWidget;
+    m_pages->addWidget(m_startPage);
+    m_pages->addWidget(m_layersPage);
+
+    auto* content = new QWidget;
+    auto* contentLayout = new QVBoxLayout(content);
+    contentLayout->setContentsMargins({});
+    contentLayout->addWidget(m_headlines);
+    contentLayout->addWidget(m_notices);
+    contentLayout->addWidget(m_pages, 1);
+    m_notices->hide();
+
+    QSplitter* splitter = rememberedSplitter("runsAndPages", Qt::Horizontal, {m_runList, 165}, {content, 1100, true});
+    splitter->setContentsMargins(6, 6, 6, 0);
+    setCentralWidget(splitter);
+}
+
+void MainWindow::createMenus() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(m_open);
+    addRecentFilesMenu(*file, [this](const QString& path) { openFiles({path}); });
+    file->addAction(m_openSample);
+    file->addSeparator();
+    file->addAction(m_exportCsv);
+    file->addSeparator();
+    file->addAction(m_close);
+    file->addAction(tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, this, &QWidget::close);
+
+    QMenu* edit = menuBar()->addMenu(tr("&Edit"));
+    QMenu* view = menuBar()->addMenu(tr("&View"));
+    m_layersPage->fillMenus(*edit, *view);
+    view->addSeparator();
+    addThemeMenu(*view);
+
+    QMenu* running = menuBar()->addMenu(tr("&Run"));
+    running->addActions({m_run, m_stop});
+    running->addSeparator();
+    addRunPreferences(*running, [this] {
+        runIfAutomatic();
+        m_workspace.findDevices();
+    });
+    fillHelpMenu(*menuBar()->addMenu(tr("&Help")));
+}
+
+void MainWindow::connectWorkspace() {
+    connect(&m_workspace, &Workspace::entriesChanged, this, &MainWindow::showCurrent);
+    connect(&m_workspace, &Workspace::navigated, this, [this] {
+        m_toolbar->showEntry(m_workspace.current());
+        m_advice.clear();
+        showNotices();
+        if (m_workspace.current() && !m_runList->hasFocus())
+            m_layersPage->setFocus();
+    });
+    connect(&m_workspace, &Workspace::errorsChanged, this, &MainWindow::showNotices);
+    connect(&m_workspace, &Workspace::busyChanged, this, &MainWindow::showBusy);
+    connect(&m_workspace, &Workspace::progressed, m_jobStatus, &JobStatus::setProgress);
+    connect(&m_workspace, &Workspace::devicesFound, m_toolbar, &RunToolbar::setDevices);
+
+    connect(m_toolbar, &RunToolbar::choiceChanged, this, &MainWindow::runIfAutomatic);
+    connect(m_toolbar, &RunToolbar::inputEntered, this, &MainWindow::run);
+    connect(m_toolbar, &RunToolbar::adviceRequested, this, [this](const QString& advice) {
+        m_advice = advice;
+        showNotices();
+    });
+    connect(m_notices, &NoticeList::dismissed, this, [this](const QString& text) {
+        if (text == m_advice)
+            m_advice.clear();
+        else if (m_workspace.current())
+            m_dismissed.insert({qtText(m_workspace.current()->run->model->file), text});
+        m_workspace.dismissError(text);
+    });
+    connect(m_startPage, &StartPage::fileChosen, this, [this](const QString& path) { openFiles({path}); });
+    connect(m_layersPage, &LayersPage::exported, this, &MainWindow::reportExport);
+}
+
+void MainWindow::openFiles(const QStringList& paths) {
+    m_workspace.open(paths, m_toolbar->choices());
+}
+
+void MainWindow::chooseFiles() {
+    const QStringList recent = preferences::recentFiles.get();
+    auto* dialog = new QFileDialog(
+        this, tr("Open Model"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
+        tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl);;All files (*)"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::ExistingFiles);
+    connect(dialog, &QFileDialog::filesSelected, this, &MainWindow::openFiles);
+    dialog->open();
+}
+
+void MainWindow::run() {
+    try {
+        m_workspace.run(m_toolbar->settings());
+    } catch (const Error& error) {
+        m_workspace.reportError(error.what());
+    }
+}
+
+void MainWindow::runIfAutomatic() {
+    if (preferences::runAutomatically.get())
+        run();
+}
+
+void MainWindow::exportCsv() {
+    const auto run = m_workspace.current()->run;
+    const Grouping grouping = m_layersPage->grouping();
+    askAndSave(this,
+               {tr("Export CSV"),
+                {tr("CSV (*.csv)")},
+                qtText(run->model->file),
+                grouping == Grouping::Operator ? "operators" : "layers",
+                [run, grouping](const QString&) { return runCsv(*run, grouping); }},
+               [this](const QString& path, const QString& error) { reportExport(path, error); });
+}
+
+void MainWindow::reportExport(const QString& path, const QString& error) {
+    if (error.isEmpty())
+        statusBar()->showMessage(tr("Saved %1").arg(path), messageMilliseconds);
+    else
+        m_workspace.reportError(error);
+}
+
+void MainWindow::showCurrent() {
+    const Entry* entry = m_workspace.current();
+    m_runList->setVisible(entry);
+    m_headlines->setVisible(entry);
+    m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_layersPage) : m_startPage);
+    m_run->setEnabled(entry && entry->run->model->runnable());
+    m_exportCsv->setEnabled(entry);
+    m_close->setEnabled(entry);
+    // Qt reads "[*]" in a title as the place of its mark for unsaved changes.
+    setWindowTitle(entry ? qtText(fileName(entry->run->model->file)).replace("[*]", "[*][*]") : QString());
+    if (entry) {
+        m_headlines->setRun(*entry->run);
+        m_layersPage->setRun(entry->run);
+        m_toolbar->showGuess(*entry);
+    }
+    showNotices();
+}
+
+void MainWindow::showNotices() {
+    QStringList warnings;
+    if (!m_advice.isEmpty())
+        warnings << m_advice;
+    if (const Entry* entry = m_workspace.current()) {
+        for (const auto& warning : entry->run->warnings) {
+            if (!m_dismissed.contains({qtText(entry->run->model->file), qtText(warning)}))
+                warnings << qtText(warning);
+        }
+    }
+    m_notices->setNotices(m_workspace.errors(), warnings);
+}
+
+void MainWindow::showBusy() {
+    m_jobStatus->setVisible(m_workspace.busy());
+    m_stop->setEnabled(m_workspace.busy());
+    if (m_workspace.busy())
+        statusBar()->clearMessage();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (localFiles(*event->mimeData()).isEmpty())
+        return;
+    // Never a move, after which a file manager would delete the file.
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_startPage->setHighlighted(true);
+}
+
+void MainWindow::dragLeaveEvent(QDragLeaveEvent* /*event*/) {
+    m_startPage->setHighlighted(false);
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_startPage->setHighlighted(false);
+    openFiles(localFiles(*event->mimeData()));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    m_workspace.stop();
+    preferences::windowGeometry.set(saveGeometry());
+    QMainWindow::closeEvent(event);
+}
+
+} // namespace layerscope

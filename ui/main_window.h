@@ -1,0 +1,77 @@
+// The window: lays out the pages, and connects them and the user's commands to the Workspace.
+#pragma once
+
+#include "ui/workspace.h"
+
+#include <QMainWindow>
+#include <QSet>
+
+class QStackedWidget;
+
+namespace layerscope {
+
+class HeadlineBar;
+class JobStatus;
+class LayersPage;
+class NoticeList;
+class RunList;
+class RunToolbar;
+class StartPage;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    /// `libraries` are loaded by every worker that this window starts.
+    explicit MainWindow(const QStringList& libraries = {}, QWidget* parent = nullptr);
+    ~MainWindow() override;
+
+    void openFiles(const QStringList& paths);
+    const Workspace& workspace() const { return m_workspace; }
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dragLeaveEvent(QDragLeaveEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    void createActions();
+    void createPages();
+    void createMenus();
+    void connectWorkspace();
+
+    void chooseFiles();
+    void run();
+    void runIfAutomatic();
+    void exportCsv();
+    void reportExport(const QString& path, const QString& error);
+
+    void showCurrent();
+    void showNotices();
+    void showBusy();
+
+    Workspace m_workspace;
+    /// Said in answer to the user, about the current entry.
+    QString m_advice;
+    /// Warnings that the user has closed, by file and text.
+    QSet<QPair<QString, QString>> m_dismissed;
+
+    QAction* m_open = nullptr;
+    QAction* m_openSample = nullptr;
+    QAction* m_run = nullptr;
+    QAction* m_stop = nullptr;
+    QAction* m_exportCsv = nullptr;
+    QAction* m_close = nullptr;
+
+    RunToolbar* m_toolbar = nullptr;
+    RunList* m_runList = nullptr;
+    HeadlineBar* m_headlines = nullptr;
+    NoticeList* m_notices = nullptr;
+    QStackedWidget* m_pages = nullptr;
+    StartPage* m_startPage = nullptr;
+    LayersPage* m_layersPage = nullptr;
+    JobStatus* m_jobStatus = nullptr;
+};
+
+} // namespace layerscope

@@ -1,0 +1,43 @@
+// What the window remembers between starts. The keys are a stored format: add to them, never change them.
+#pragma once
+
+#include "ui/theme.h"
+
+#include <QSettings>
+
+namespace layerscope::preferences {
+
+/// A stored value with its default.
+template <typename Value>
+struct Setting {
+    const char* key;
+    Value fallback{};
+
+    Value get() const { return QSettings().value(key, fallback).template value<Value>(); }
+    void set(const Value& value) const { QSettings().setValue(key, value); }
+};
+
+inline const Setting<bool> runAutomatically{"run/automatically", true};
+/// 0 for none; negative until the user sets one.
+inline const Setting<int> timeLimitSeconds{"run/timeLimitSeconds", -1};
+inline const Setting<QStringList> libraries{"run/libraries"};
+inline const Setting<QStringList> recentFiles{"files/recent"};
+inline const Setting<QString> exportFolder{"files/exportFolder"};
+/// Column keys; empty for the default ones.
+inline const Setting<QStringList> shownColumns{"layers/columns"};
+inline const Setting<QByteArray> windowGeometry{"window/geometry"};
+
+Theme theme();
+void setTheme(Theme theme);
+
+void addRecentFile(const QString& path);
+
+/// The inputs that the user last ran this file with, as typed; "" for none.
+QString inputsFor(const QString& path);
+void setInputsFor(const QString& path, const QString& inputs);
+
+/// The state of the splitter with this object name.
+QByteArray splitterState(const QString& name);
+void setSplitterState(const QString& name, const QByteArray& state);
+
+} // namespace layerscope::preferences

@@ -1,0 +1,28 @@
+// Light and dark palettes, the colours of charts, and the application's icon.
+#pragma once
+
+#include "core/model/run.h"
+
+#include <QIcon>
+#include <QPalette>
+
+namespace layerscope {
+
+enum class Theme { System, Light, Dark };
+
+void applyTheme(Theme theme);
+
+/// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
+QColor familyColour(Family family);
+/// `share` of the way from `from` to `to`.
+QColor blend(const QColor& from, const QColor& to, float share);
+/// For secondary text.
+QColor mutedText(const QPalette& palette);
+/// `font` with its size multiplied.
+QFont scaledFont(QFont font, double factor, QFont::Weight weight = QFont::Normal);
+
+QIcon applicationIcon();
+/// The style's own is black, and vanishes in the dark theme.
+QIcon runIcon();
+
+} // namespace layerscope

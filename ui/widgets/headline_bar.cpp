@@ -1,0 +1,59 @@
+#include "ui/widgets/headline_bar.h"
+
+#include "core/report/summary.h"
+#include "ui/qt_text.h"
+#include "ui/theme.h"
+
+#include <QGridLayout>
+#include <QLabel>
+
+namespace layerscope {
+
+HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget), m_conditions(plainLabel()) {
+    auto* grid = new QGridLayout(m_row);
+    grid->setContentsMargins({});
+    grid->setVerticalSpacing(0);
+    m_conditions->setObjectName("conditions");
+    m_conditions->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred); // long inputs must not widen the window
+    m_conditions->setTextInteractionFlags(Qt::TextSelectableByMouse);
+
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(4, 0, 4, 2);
+    layout->setSpacing(4);
+    layout->addWidget(m_conditions);
+    layout->addWidget(m_row);
+}
+
+void HeadlineBar::addFigure() {
+    const Figure figure{plainLabel(), plainLabel()};
+    figure.value->setFont(scaledFont(font(), 1.6, QFont::DemiBold));
+    figure.label->setForegroundRole(QPalette::PlaceholderText);
+    auto* grid = qobject_cast<QGridLayout*>(m_row->layout());
+    const int place = static_cast<int>(m_figures.size());
+    grid->addWidget(figure.value, 0, place);
+    grid->addWidget(figure.label, 1, place);
+    grid->setColumnStretch(place, 1);
+    m_figures.push_back(figure);
+}
+
+void HeadlineBar::setRun(const Run& run) {
+    const QString conditions = qtText(fileName(run.model->file) + " \u00b7 " + conditionsText(run));
+    m_conditions->setText(conditions);
+    m_conditions->setToolTip(toolTipText(qtText(run.model->file) + "\n" + qtText(conditionsText(run))));
+
+    const auto figures = headlines(run);
+    while (m_figures.size() < figures.size())
+        addFigure();
+    for (std::size_t i = 0; i < figures.size(); ++i) {
+        const Headline& headline = figures[i];
+        const auto [value, label] = m_figures[i];
+        value->setObjectName("headline " + qtText(headline.label));
+        value->setText(qtText(displayText(headline.value, headline.unit)));
+        value->setToolTip(
+            toolTipText(qtText(exactText(headline.value, headline.unit) + "\n" + headline.meaning).trimmed()));
+        label->setText(qtText(headline.label));
+        label->setToolTip(value->toolTip());
+    }
+}
+
+} // namespace layerscope

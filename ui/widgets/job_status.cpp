@@ -1,0 +1,50 @@
+#include "ui/widgets/job_status.h"
+
+#include "ui/qt_text.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QProgressBar>
+#include <QToolButton>
+
+namespace layerscope {
+
+JobStatus::JobStatus(QAction* stop, QWidget* parent) : QWidget(parent), m_label(plainLabel()), m_bar(new QProgressBar) {
+    m_label->setObjectName("progress");
+    m_bar->setTextVisible(false);
+    m_bar->setFixedSize(180, 12);
+    auto* button = new QToolButton;
+    button->setObjectName("stopButton");
+    button->setDefaultAction(stop);
+    button->setToolButtonStyle(Qt::ToolButtonTextOnly);
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(6, 0, 0, 0);
+    layout->addWidget(m_label);
+    layout->addWidget(m_bar);
+    layout->addWidget(button);
+    connect(&m_tick, &QTimer::timeout, this, &JobStatus::updateText);
+}
+
+void JobStatus::setProgress(const QString& file, const Progress& progress) {
+    m_step = file + ": " + qtText(progress.stage);
+    m_step += progress.steps > 0 ? tr(" %1 of %2").arg(progress.step).arg(progress.steps) : QStringLiteral("…");
+    m_bar->setRange(0, progress.steps);
+    m_bar->setValue(progress.step);
+    m_sinceStep.start();
+    m_tick.start(std::chrono::seconds(1));
+    updateText();
+}
+
+void JobStatus::updateText() {
+    constexpr qint64 patientSeconds = 5;
+    const qint64 seconds = m_sinceStep.elapsed() / 1000;
+    m_label->setText(seconds < patientSeconds ? m_step : m_step + tr("  (this step has taken %1 s)").arg(seconds));
+}
+
+void JobStatus::hideEvent(QHideEvent* event) {
+    QWidget::hideEvent(event);
+    m_tick.stop();
+}
+
+} // namespace layerscope

@@ -1,0 +1,84 @@
+// What the window has open and what it is doing, without any widget.
+#pragma once
+
+#include "core/jobs/device_query.h"
+#include "core/jobs/profile_job.h"
+
+#include <QStringList>
+#include <QThreadPool>
+
+#include <deque>
+
+namespace layerscope {
+
+/// One line of the run list: a file as it was read, or one run of it.
+struct Entry {
+    std::shared_ptr<const Run> run;
+    /// What it was, or is to be, run with.
+    ProfileSettings settings;
+};
+
+class Workspace : public QObject {
+    Q_OBJECT
+
+public:
+    /// `libraries` are loaded in addition to the remembered ones.
+    explicit Workspace(QStringList libraries, QObject* parent = nullptr);
+    ~Workspace() override;
+
+    /// Stops what is running, reads the files in the background, and profiles each with `settings` if the user lets it.
+    void open(const QStringList& paths, const ProfileSettings& settings);
+    /// Profiles the current entry's model, in place of whatever is running.
+    void run(const ProfileSettings& settings);
+    void stop();
+    void select(int index);
+    void closeCurrent();
+    /// Call it after the libraries have changed.
+    void findDevices();
+    void reportError(const QString& message);
+    void dismissError(const QString& message);
+
+    const std::vector<Entry>& entries() const { return m_entries; }
+    int currentIndex() const { return m_current; }
+    /// Null if nothing is open.
+    const Entry* current() const { return m_current < 0 ? nullptr : &m_entries[m_current]; }
+    bool busy() const { return m_job || m_filesBeingRead > 0; }
+    /// Since the last thing that the user started.
+    const QStringList& errors() const { return m_errors; }
+
+signals:
+    /// The entries, or which of them is current.
+    void entriesChanged();
+    /// The user has gone to another entry, or to none; not when a run adds or completes its own.
+    void navigated();
+    void errorsChanged();
+    void busyChanged();
+    void progressed(const QString& file, const layerscope::Progress& progress);
+    void devicesFound(const layerscope::DeviceList& list);
+
+private:
+    WorkerOptions workerOptions() const;
+    void beginAction();
+    void addFile(const std::shared_ptr<const Run>& inspection, ProfileSettings settings);
+    void startNext();
+    void publish(const std::shared_ptr<const Run>& run);
+    void endJob();
+
+    QStringList m_libraries;
+    std::vector<Entry> m_entries;
+    int m_current = -1;
+    QStringList m_errors;
+
+    /// Waiting for the worker, which profiles one model at a time so that timings do not disturb each other.
+    std::deque<Entry> m_queue;
+    /// The job's settings, with the Run that its next result replaces.
+    Entry m_running;
+    std::unique_ptr<ProfileJob> m_job;
+    std::unique_ptr<DeviceQuery> m_deviceQuery;
+    int m_filesBeingRead = 0;
+    /// Counts calls of stop(), so that a file whose reading began before one is not then run.
+    int m_stops = 0;
+    QThreadPool m_reader;
+};
+
+} // namespace layerscope
