@@ -5,3 +5,48 @@ foreach(name IN ITEMS test_device custom_operators)
     add_library(${name} MODULE libraries/${name}.cpp)
     target_link_libraries(${name} PRIVATE LibTorch::LibTorch)
 endforeach()
+
+add_executable(plain_forward benchmark/plain_forward.cpp)
+target_link_libraries(plain_forward PRIVATE LibTorch::LibTorch)
+
+# LAYERSCOPE_PYTHON, or else the Python that came with LibTorch, writes the model files.
+add_test(NAME fixtures
+         COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]
+                 "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/fixtures/make_fixtures.py"
+                 "${CMAKE_CURRENT_BINARY_DIR}/fixtures")
+set_tests_properties(fixtures PROPERTIES FIXTURES_SETUP models)
+
+add_library(test_support STATIC support/files.cpp support/profiling.cpp)
+target_compile_definitions(test_support PRIVATE FIXTURE_DIR="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
+                                                LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+target_link_libraries(test_support PUBLIC layerscope_formats layerscope_jobs layerscope_report Qt6::Test)
+target_precompile_headers(test_support PRIVATE <QtCore> <QTest>)
+
+function(layerscope_test source)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(${name} ${source})
+    set_target_properties(${name} PROPERTIES AUTOMOC ON)
+    target_link_libraries(${name} PRIVATE test_support ${ARGN})
+    add_dependencies(${name} programs test_device custom_operators)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED models
+                                            ENVIRONMENT "QT_QPA_PLATFORM=offscreen;LC_ALL=C.UTF-8")
+endfunction()
+
+layerscope_test(core/test_inputs.cpp rapidcheck)
+layerscope_test(core/test_formats.cpp rapidcheck)
+layerscope_test(core/test_cost_rules.cpp)
+layerscope_test(core/test_roll_up.cpp)
+layerscope_test(core/test_report.cpp)
+layerscope_test(core/test_counts.cpp)
+layerscope_test(core/test_running.cpp)
+layerscope_test(core/test_failures.cpp)
+layerscope_test(core/test_reference.cpp)
+layerscope_test(core/test_engine.cpp layerscope_engine LibTorch::LibTorch)
+target_compile_definitions(test_engine PRIVATE QT_NO_KEYWORDS) # LibTorch has a method called `slots`
+layerscope_test(app/test_cli.cpp)
+
+add_library(window_support STATIC support/window_driver.cpp)
+target_link_libraries(window_support PUBLIC test_support layerscope_ui)
+layerscope_test(ui/test_window.cpp window_support)
+layerscope_test(ui/test_layers_page.cpp window_support)

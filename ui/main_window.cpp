@@ -189,6 +189,7 @@ void MainWindow::run() {
     try {
         m_workspace.run(m_toolbar->settings());
     } catch (const Error& error) {
+        m_workspace.beginAction();
         m_workspace.reportError(error.what());
     }
 }

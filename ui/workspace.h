@@ -35,6 +35,8 @@ public:
     void closeCurrent();
     /// Call it after the libraries have changed.
     void findDevices();
+    /// Stops what is running and clears earlier errors, as every new start does.
+    void beginAction();
     void reportError(const QString& message);
     void dismissError(const QString& message);
 
@@ -58,7 +60,6 @@ signals:
 
 private:
     WorkerOptions workerOptions() const;
-    void beginAction();
     void addFile(const std::shared_ptr<const Run>& inspection, ProfileSettings settings);
     void startNext();
     void publish(const std::shared_ptr<const Run>& run);

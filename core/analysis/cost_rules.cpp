@@ -219,6 +219,10 @@ constexpr auto rules = std::to_array<CostRule>({
 
 } // namespace
 
+std::span<const CostRule> costRules() {
+    return rules;
+}
+
 const CostRule* findCostRule(const Operation& operation) {
     static const auto byName = [] {
         std::unordered_map<std::string_view, const CostRule*> index;

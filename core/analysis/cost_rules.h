@@ -4,6 +4,8 @@
 #include "core/analysis/operands.h"
 #include "core/model/run.h"
 
+#include <span>
+
 namespace layerscope {
 
 /// Which of an operator's tensors it reads.
@@ -25,6 +27,8 @@ struct CostRule {
     Work (*work)(const Operands&);
     Reads reads = Reads::All;
 };
+
+std::span<const CostRule> costRules();
 
 /// The rule by the operator's name, else by what LibTorch declares about it. Null if there is none.
 const CostRule* findCostRule(const Operation& operation);

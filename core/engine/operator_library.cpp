@@ -63,7 +63,8 @@ std::string missingOperatorMessage(const std::string& file, const std::string& n
         name.starts_with("prepacked"))
         return start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.";
     return start + "Load the library that defines it, with Run > Load Operator Library or --load-library FILE.so" +
-           (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)." : ".");
+           (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)."
+                                              : ". An operator that is written in Python cannot run here.");
 }
 
 } // namespace layerscope

@@ -19,9 +19,8 @@ class Profiler {
 public:
     Profiler(const Model& model, const ProfileSettings& settings, const Send& send)
         : m_model(model), m_settings(settings), m_send(send), m_device(selectDevice(settings.device)),
-          m_placement(model, c10::Device(m_device.id), settings.precision),
-          m_program(model.kind == FileKind::TorchScript ? loadScriptProgram(model, m_placement)
-                                                        : loadExportProgram(model, m_placement)) {}
+          m_placement(model, c10::Device(m_device.id), settings.precision), m_program(loadProgram(model, m_placement)) {
+    }
 
     void run() {
         m_send(Progress{"Counting"});

@@ -22,4 +22,9 @@ public:
 std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement);
 std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement);
 
+inline std::unique_ptr<Program> loadProgram(const Model& model, const Placement& placement) {
+    return model.kind == FileKind::TorchScript ? loadScriptProgram(model, placement)
+                                               : loadExportProgram(model, placement);
+}
+
 } // namespace layerscope

@@ -111,6 +111,10 @@ const Column& column(std::string_view key) {
     throw std::out_of_range(fmt::format("no column '{}'", key));
 }
 
+int columnIndex(std::string_view key) {
+    return static_cast<int>(&column(key) - table.data());
+}
+
 std::vector<const Column*> columnsOf(const Run& run) {
     std::vector<const Column*> known;
     for (const auto& candidate : table) {

@@ -36,6 +36,8 @@ struct Column {
 std::span<const Column> columns();
 /// Throws std::out_of_range for a key that no column has.
 const Column& column(std::string_view key);
+/// Its place in columns().
+int columnIndex(std::string_view key);
 /// Those that a run has values for.
 std::vector<const Column*> columnsOf(const Run& run);
 

@@ -3,6 +3,7 @@
 // allocator statistics and events, and its tensors do not mix with the CPU's.
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/autocast_mode.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
@@ -289,5 +290,16 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
     library.fallback(torch::CppFunction::makeFromBoxedFunction<fallback>());
+}
+
+// Autocast lowers the same operators as on CUDA.
+TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {
+#define LOWER_PRECISION(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, lower_precision_fp)
+    using namespace at;
+    AT_FORALL_LOWER_PRECISION_FP(LOWER_PRECISION)
+}
+
+TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
+    library.fallback(torch::CppFunction::makeFallthrough());
 }
 // NOLINTEND

@@ -24,6 +24,8 @@ IcicleChart::IcicleChart(QWidget* parent)
     setObjectName("icicle");
     setAccessibleName(tr("Icicle chart"));
     setMinimumHeight(120);
+    yAxis->setTickLength(0);
+    xAxis->setTickLength(0, 3);
     setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
     axisRect()->setRangeZoom(Qt::Horizontal);
     setAxisUnit(yAxis, tr("Depth"), Unit::Count);

@@ -17,8 +17,8 @@ void CostBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
     const bool selected = option.state.testFlag(QStyle::State_Selected);
     QColor colour = option.palette.color(selected ? QPalette::HighlightedText : QPalette::Highlight);
     colour.setAlphaF(selected ? 0.25F : option.palette.color(QPalette::Base).lightnessF() < 0.5F ? 0.6F : 0.28F);
-    QRectF bar = option.rect.adjusted(4, 3, -1, -3);
-    bar.setLeft(bar.right() - std::max(1.0, bar.width() * share));
+    QRectF bar = option.rect.adjusted(7, 3, 0, -3);
+    bar.setWidth(bar.width() * share);
     painter->fillRect(bar, colour);
 
     QStyleOptionViewItem text = option;

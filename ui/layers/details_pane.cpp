@@ -86,8 +86,8 @@ QString operatorsHtml(const Run& run, int layer) {
         if (use.time)
             figures << htmlText(timeText(use.time->milliseconds)).replace(' ', "&nbsp;");
         rows += "<tr><td>" + htmlText(use.type) +
-                (use.calls > 1 ? QStringLiteral("&nbsp;×%1").arg(*use.calls) : QString()) + "</td><td align=right>" +
-                figures.join(" · ") + "</td></tr>";
+                (use.calls > 1 ? QStringLiteral("&nbsp;×%1").arg(*use.calls) : QString()) +
+                "</td><td align=right style='white-space:nowrap'>" + figures.join(" · ") + "</td></tr>";
         if (use.costs->flops > 0 || !use.costs->uncounted.empty())
             rows += "<tr><td colspan=2 class=formula>" + htmlText(use.formula) + "</td></tr>";
     }
@@ -102,6 +102,7 @@ DetailsPane::DetailsPane(QWidget* parent) : QTextBrowser(parent) {
     setAcceptDrops(false);
     setOpenLinks(false);
     setMinimumWidth(200);
+    setFont(scaledFont(font(), 0.95));
     document()->setDocumentMargin(8);
 }
 

@@ -23,7 +23,7 @@ LayersPage::LayersPage(QWidget* parent)
     tableLayout->addLayout(makeControls());
     tableLayout->addWidget(m_rows);
 
-    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 850, true}, {m_details, 250});
+    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 840, true}, {m_details, 265});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_icicle, 175}));
@@ -53,6 +53,15 @@ QLayout* LayersPage::makeControls() {
         button->setText(text);
         button->setToolTip(meaning);
         button->setCheckable(true);
+        // Fusion marks a checked button too faintly to see in the dark theme.
+        connect(button, &QToolButton::toggled, button, [this, button](bool checked) {
+            QPalette marked;
+            if (checked) {
+                marked.setColor(QPalette::Button, palette().color(QPalette::Highlight));
+                marked.setColor(QPalette::ButtonText, palette().color(QPalette::HighlightedText));
+            }
+            button->setPalette(marked);
+        });
         button->setChecked(grouping == Grouping::Tree);
         m_groupings->addButton(button, static_cast<int>(grouping));
         controls->addWidget(button);

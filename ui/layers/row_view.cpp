@@ -15,13 +15,6 @@
 #include <QScrollBar>
 
 namespace layerscope {
-namespace {
-
-int sectionOf(std::string_view key) {
-    return static_cast<int>(&column(key) - columns().data());
-}
-
-} // namespace
 
 RowView::RowView(QWidget* parent) : QTreeView(parent), m_columnMenu(new QMenu(tr("&Columns"), this)) {
     setObjectName("rows");
@@ -42,6 +35,7 @@ RowView::RowView(QWidget* parent) : QTreeView(parent), m_columnMenu(new QMenu(tr
     connect(header(), &QHeaderView::sectionResized, this, [this] {
         m_sizedByUser |= !m_fitting && header()->underMouse() && QApplication::mouseButtons().testFlag(Qt::LeftButton);
     });
+    connect(header(), &QHeaderView::sortIndicatorChanged, this, &RowView::fitColumns);
     buildColumnMenu();
 }
 
@@ -91,31 +85,45 @@ void RowView::showChosenColumns() {
     fitColumns();
 }
 
-/// Numbers get the width that they need, text up to a limit, and the names what is left.
+int RowView::naturalWidth(int section) const {
+    const Column& source = columns()[section];
+    const QFontMetrics metrics = fontMetrics();
+    const int digit = metrics.horizontalAdvance('0');
+    int width = metrics.horizontalAdvance(source.unit == Unit::Bytes ? "99.9 MiB" : "99.9 ms");
+    constexpr std::size_t sampled = 500;
+    for (std::size_t place = 0; source.unit == Unit::Text && place < std::min(sampled, m_rows.table().size());
+         ++place) {
+        const QString text = qtText(displayText(source.cell(m_rows.table()[place]), source.unit));
+        width = std::max(width, std::min(metrics.horizontalAdvance(text), 22 * digit));
+    }
+    const int title = section == header()->sortIndicatorSection()
+                          ? header()->sectionSizeHint(section)
+                          : metrics.horizontalAdvance(qtText(source.title)) + 2 * digit;
+    return std::max(width + 2 * digit, title);
+}
+
+/// Numbers get the width that they need and names what is left. Where that is too little, other text gives way.
 void RowView::fitColumns() {
     if (m_sizedByUser)
         return;
     const QScopedValueRollback fitting(m_fitting, true);
     const int digit = fontMetrics().horizontalAdvance('0');
+    const int leastForNames = 22 * digit;
+    std::map<int, int> widths;
     int used = 0;
     for (int i = 1; i < std::ssize(columns()); ++i) {
-        if (isColumnHidden(i))
-            continue;
-        const Column& source = columns()[i];
-        int width = fontMetrics().horizontalAdvance(source.unit == Unit::Bytes   ? "99.9 MiB"
-                                                    : source.has(Column::addsUp) ? "99.9 ms"
-                                                                                 : "100.0%");
-        if (source.unit == Unit::Text) {
-            constexpr std::size_t sampled = 500;
-            for (std::size_t place = 0; place < std::min(sampled, m_rows.table().size()); ++place) {
-                const QString text = qtText(displayText(source.cell(m_rows.table()[place]), source.unit));
-                width = std::max(width, std::min(fontMetrics().horizontalAdvance(text), 16 * digit));
-            }
-        }
-        setColumnWidth(i, std::max(width + 2 * digit, header()->sectionSizeHint(i)));
-        used += columnWidth(i);
+        if (!isColumnHidden(i))
+            used += widths[i] = naturalWidth(i);
     }
-    setColumnWidth(0, std::clamp(viewport()->width() - used, 20 * digit, 70 * digit));
+    for (int most = 24 * digit; most >= 12 * digit && viewport()->width() - used < leastForNames; --most) {
+        for (auto& [section, width] : widths) {
+            if (columns()[section].unit == Unit::Text && width > most)
+                used -= std::exchange(width, most) - most;
+        }
+    }
+    for (const auto& [section, width] : widths)
+        setColumnWidth(section, width);
+    setColumnWidth(0, std::clamp(viewport()->width() - used, leastForNames, 70 * digit));
 }
 
 void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
@@ -131,7 +139,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     if (regrouped && grouping == Grouping::Tree)
         sortByColumn(0, Qt::AscendingOrder);
     else if (regrouped)
-        sortByColumn(sectionOf(m_rows.run() && m_rows.run()->execution ? "flops" : "params"), Qt::DescendingOrder);
+        sortByColumn(columnIndex(m_rows.run() && m_rows.run()->execution ? "flops" : "params"), Qt::DescendingOrder);
     setRootIsDecorated(grouping != Grouping::Layer);
     showChosenColumns();
 
@@ -239,7 +247,7 @@ void RowView::copyRows() const {
     for (int place = 0; place < header()->count(); ++place) {
         const int section = header()->logicalIndex(place);
         // An operator's name is its type.
-        if (!isColumnHidden(section) || (m_rows.grouping() == Grouping::Operator && section == sectionOf("type")))
+        if (!isColumnHidden(section) || (m_rows.grouping() == Grouping::Operator && section == columnIndex("type")))
             shown.push_back(&columns()[section]);
     }
     if (!rows.empty())

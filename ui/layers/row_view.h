@@ -48,6 +48,7 @@ private:
     void expandToFill();
     void buildColumnMenu();
     void showChosenColumns();
+    int naturalWidth(int section) const;
     void fitColumns();
 
     RowModel m_rows;

@@ -1,0 +1,95 @@
+"""Measures Layerscope beside its peers: benchmark.py BUILD_DIR [--rounds N]. Exits with 1 if a target is missed.
+
+Ours and the peer take turns, and each figure is the median over the rounds.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+HERE = Path(__file__).parent
+PASSES = 30
+
+
+@dataclass
+class Comparison:
+    what: str
+    unit: str
+    ours: list
+    peers: list
+    lowest: float
+    highest: float
+
+    def ratio(self):
+        return median(ours / peer for ours, peer in zip(self.ours, self.peers, strict=True))
+
+    def met(self):
+        return self.lowest <= self.ratio() <= self.highest
+
+    def __str__(self):
+        target = f"{self.lowest:.2f} to {self.highest:.2f}" if self.lowest else f"at most {self.highest:.3f}"
+        return (
+            f"{self.what:<58}{median(self.ours):>8.2f} {self.unit:<3}{median(self.peers):>8.2f} {self.unit:<3}"
+            f"{self.ratio():>7.3f}  {target:<15}{'met' if self.met() else 'MISSED'}"
+        )
+
+
+def run(*command):
+    """Returns the seconds that the whole process took, and its output as JSON."""
+    start = time.perf_counter()
+    output = subprocess.run([str(part) for part in command], check=True, capture_output=True).stdout
+    return time.perf_counter() - start, json.loads(output)
+
+
+def profile(programs, file, *options):
+    return run(programs / "layerscope-cli", "profile", file, "--format", "json", *options)
+
+
+def speed(programs, file, rounds):
+    result = Comparison(f"{file.name}: whole process / Python's FlopCounterMode", "s", [], [], 0, 1 / 3)
+    for _ in range(rounds):
+        ours, report = profile(programs, file, "--warmup", 0, "--repeat", 1)
+        peer, flops = run(sys.executable, HERE / "python_counter.py", file)
+        assert 2 * report["macs"] == flops, "the two must do the same job"
+        result.ours.append(ours)
+        result.peers.append(peer)
+    return [result]
+
+
+def accuracy(programs, file, traced, rounds):
+    latency = Comparison(f"{file.name}: latency / plain LibTorch forward", "ms", [], [], 0.9, 1.1)
+    layers = Comparison(f"{file.name}: sum of self times / plain LibTorch forward", "ms", [], latency.peers, 0.9, 1.1)
+    for _ in range(rounds):
+        _, report = profile(programs, file, "--warmup", 5, "--repeat", PASSES)
+        latency.ours.append(report["latency_ms"])
+        layers.ours.append(sum(layer["self_time_ms"] for layer in report["layers"]))
+        latency.peers.append(run(programs / "plain_forward", traced, 2 * PASSES)[1])
+    return [latency, layers]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    programs = options.build / "bin"
+    print(f"{'':<58}{'ours':>8}{'peer':>12}{'ratio':>11}  target")
+    results = []
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, HERE / "resnet50.py", folder], check=True)
+        traced = Path(folder, "resnet50.pt")
+        for file in (traced, Path(folder, "resnet50.pt2")):
+            for result in speed(programs, file, options.rounds) + accuracy(programs, file, traced, options.rounds):
+                print(result, flush=True)
+                results.append(result)
+    return 0 if all(result.met() for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,96 @@
+// Real files and full-size architectures, which are too large or not ours to keep here. docs/testing.md says how to
+// supply them; without them these tests skip.
+#include "tests/support/profiling.h"
+
+#include <QDir>
+#include <QJsonArray>
+
+using namespace layerscope;
+using namespace layerscope::test;
+
+#define REQUIRE_FOLDER(variable)                                                                                       \
+    if (qEnvironmentVariableIsEmpty(variable))                                                                         \
+    QSKIP(variable " is not set")
+
+namespace {
+
+QString realFile(const QString& name) {
+    return qEnvironmentVariable("LAYERSCOPE_REFERENCE_DIR") + "/files/" + name;
+}
+
+QString model(const QString& name) {
+    return qEnvironmentVariable("LAYERSCOPE_MODELS_DIR") + "/" + name;
+}
+
+} // namespace
+
+class TestReference : public QObject {
+    Q_OBJECT
+
+private slots:
+    void sileroRuns() {
+        REQUIRE_FOLDER("LAYERSCOPE_REFERENCE_DIR");
+        const QJsonObject expected = readJson(realFile("expected.json"))["silero_vad.jit"].toObject();
+        for (const Trial& trial : {Trial{.inputs = "1x512; int:16000", .repeat = 2}, Trial{},
+                                   Trial{.device = testDevice}, Trial{.precision = DType::BFloat16}}) {
+            const Outcome outcome = profile(realFile("silero_vad.jit"), trial);
+            VERIFY_RAN(outcome);
+            QCOMPARE(outcome.sizes().params, expected["params"].toInteger());
+            QCOMPARE(outcome.sizes().buffers, expected["buffers"].toInteger());
+            QCOMPARE(outcome.costs("_model.decoder.rnn").macs, 4 * 128 * (128 + 128)); // LSTMCell(128, 128)
+            QCOMPARE(outcome.costs("_model_8k").macs, 0);
+            QVERIFY(outcome.costs().uncounted.empty());
+        }
+        VERIFY_CONTAINS(profile(realFile("silero_vad.jit"), {.inputs = "1x1000"}).error, "512 for 16000");
+    }
+
+    void otherRealFilesOpenOrSayWhyNot() {
+        REQUIRE_FOLDER("LAYERSCOPE_REFERENCE_DIR");
+        const Outcome checkpoint = inspect(realFile("chemprop_lightning.ckpt"));
+        VERIFY_RAN(checkpoint);
+        QCOMPARE(checkpoint.sizes().params + checkpoint.sizes().buffers,
+                 readJson(realFile("expected.json"))["chemprop_lightning.ckpt"]
+                     .toObject()["params_and_buffers"]
+                     .toInteger());
+        VERIFY_CONTAINS(profile(realFile("action_classifier.ptl")).error, "optimized for mobile");
+        VERIFY_CONTAINS(inspect(realFile("tch_foo_2019.pt")).error, "too old");
+    }
+
+    void countsEqualPyTorchs() {
+        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+        const QStringList names = QDir(model("")).entryList({"*.expected.json"});
+        QVERIFY(!names.isEmpty());
+        for (const QString& name : names) {
+            const QJsonObject expected = readJson(model(name));
+            for (const auto entry : expected["files"].toArray()) {
+                const QString file = entry.toString();
+                if (!file.endsWith(".script.pt") && !file.endsWith(".pt2"))
+                    continue;
+                for (const QString& device : bothDevices) {
+                    const Outcome outcome = profile(model(file), {.device = device});
+                    VERIFY_RAN(outcome);
+                    QCOMPARE(file + differences(outcome, expected), file);
+                }
+            }
+        }
+    }
+
+    void gpt2RunsInBFloat16() {
+        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+        for (const QString& device : bothDevices) {
+            const Outcome outcome = profile(model("gpt2.pt2"), {.device = device, .precision = DType::BFloat16});
+            VERIFY_RAN(outcome);
+            QCOMPARE(differences(outcome, readJson(model("gpt2.expected.json"))), "");
+            QCOMPARE(outcome.layer("").outputs.at(0).dtype, DType::BFloat16);
+        }
+    }
+
+    void fixedExportsRefuseAnotherBatch() {
+        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+        VERIFY_CONTAINS(profile(model("lstm.pt2"), {.inputs = "8x35x64"}).error, "dynamic_shapes");
+        VERIFY_CONTAINS(profile(model("bert_base.pt2"), {.inputs = "2x128"}).error, "dynamic_shapes");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestReference)
+#include "test_reference.moc"

@@ -1,0 +1,137 @@
+// From a trace to a Run, on traces small enough to work out by arithmetic.
+#include "core/analysis/roll_up.h"
+#include "core/report/icicle.h"
+#include "tests/support/profiling.h"
+
+using namespace layerscope;
+using namespace layerscope::test;
+
+namespace {
+
+TensorUse value(std::int64_t id, const Shape& shape, bool fresh = false) {
+    return {.spec = {shape}, .id = id, .bytes = 4 * elementCount(shape), .fresh = fresh};
+}
+
+TensorUse weight(const Shape& shape) {
+    TensorUse use = value(99, shape);
+    use.weight = true;
+    return use;
+}
+
+/// block(fc(x)), where block applies an in-place ReLU to fc's result and views it.
+Trace blockTrace() {
+    return {.calls = {{"", -1}, {"block", 0}, {"block.fc", 1}},
+            .operations = {{.name = "aten::linear",
+                            .call = 2,
+                            .arguments = {{"input", {value(1, {2, 3})}}, {"weight", {weight({5, 3})}}},
+                            .outputs = {value(2, {2, 5}, true)},
+                            .peakBytes = 500},
+                           {.name = "aten::mm",
+                            .depth = 1,
+                            .call = 2,
+                            .arguments = {{"self", {value(0, {2, 3})}}, {"mat2", {weight({3, 5})}}},
+                            .outputs = {value(0, {2, 5}, true)}},
+                           {.name = "aten::relu_",
+                            .call = 1,
+                            .traits = {.pointwise = true, .inPlace = true},
+                            .arguments = {{"self", {value(2, {2, 5})}}},
+                            .outputs = {value(3, {2, 5})},
+                            .peakBytes = 300},
+                           {.name = "aten::view",
+                            .call = 1,
+                            .traits = {.view = true},
+                            .arguments = {{"self", {value(3, {2, 5})}}},
+                            .outputs = {value(4, {10})},
+                            .peakBytes = 300}},
+            .inputs = {value(1, {2, 3})},
+            .outputs = {value(4, {10})}};
+}
+
+Outcome rollUp(const Trace& trace, const Timings* timings = nullptr) {
+    auto model = std::make_shared<Model>();
+    model->tree.addWeight("block.fc.weight", {{5, 3}}, false, "");
+    model->tree.addWeight("unused.weight", {{7}}, false, "");
+    return {std::make_shared<Run>(profileRun(model, trace, timings))};
+}
+
+} // namespace
+
+class TestRollUp : public QObject {
+    Q_OBJECT
+
+private slots:
+    void countsOnlyTheOutermostOperatorWithARule() {
+        const Costs fc = rollUp(blockTrace()).costs("block.fc");
+        QCOMPARE(fc.macs, 30);
+        QCOMPARE(fc.flops, 60);
+        QCOMPARE(fc.activations, 10);
+        QCOMPARE(fc.readBytes, 4 * (6 + 15));
+        QCOMPARE(fc.writtenBytes, 40);
+    }
+
+    void aParentAddsItsOwnOperators() {
+        const Outcome outcome = rollUp(blockTrace());
+        const Costs block = outcome.costs("block");
+        QCOMPARE(block.flops, 70);
+        QCOMPARE(block.outputBytes, 40); // the in-place result and the view add none
+        QCOMPARE(block.writtenBytes, 80);
+        QCOMPARE(block.readBytes, 84 + 40);
+        QCOMPARE(block.peakBytes, 500);
+        QVERIFY(outcome.layer("block").inputs == std::vector<TensorSpec>({{{2, 3}}}));
+        QVERIFY(outcome.layer("block").outputs == std::vector<TensorSpec>({{{10}}}));
+        QVERIFY(outcome.layer("unused").calls == 0);
+        QVERIFY(!outcome.layer("block").time);
+    }
+
+    void anUnknownKernelIsFlaggedAndWhatItCallsIsCounted() {
+        Trace trace = blockTrace();
+        trace.operations[0].name = "mine::linear";
+        const Outcome outcome = rollUp(trace);
+        QCOMPARE(outcome.costs("block.fc").uncounted, std::set<std::string>{"mine::linear"});
+        QCOMPARE(outcome.costs().macs, 30);
+        VERIFY_CONTAINS(outcome.warnings(), "No cost rule for mine::linear");
+
+        trace.operations[0].traits.composite = true;
+        QVERIFY(rollUp(trace).costs().uncounted.empty());
+    }
+
+    void timesAreMediansOfSumsAndAreNotRescaled() {
+        const Timings timings{
+            .latencyMilliseconds = {100, 10, 20, 30, 40},
+            .operators = {{"block.fc", "aten::linear", {1, 2, 3, 4, 50}}, {"block", "aten::relu_", {9, 9, 1, 1, 1}}}};
+        const Outcome outcome = rollUp(blockTrace(), &timings);
+        const Duration latency = outcome.execution().latency.value_or(Duration());
+        QCOMPARE(latency.milliseconds, 30);
+        QVERIFY(latency.spread == 40 - 20);
+        QVERIFY(outcome.layer("block.fc").selfMilliseconds == 3);
+        QVERIFY(outcome.layer("block").selfMilliseconds == 1);
+        QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 10); // of 10, 11, 4, 5, 51
+        QVERIFY(outcome.layer("block.fc").timePercent == 30);
+        VERIFY_CONTAINS(outcome.warnings(), "Times vary by 67%");
+    }
+
+    void flatViewsAddUpToTheWhole() {
+        const Outcome outcome = rollUp(blockTrace());
+        for (const Table* table : {&outcome.run->flatLayers, &outcome.run->operators}) {
+            Costs sum;
+            for (const Row& row : *table)
+                sum += row.parent < 0 ? row.costs.value_or(Costs()) : Costs();
+            QCOMPARE(sum.flops, 70);
+        }
+    }
+
+    void icicleBlocksNest() {
+        const auto blocks = icicleBlocks(*rollUp(blockTrace()).run, column("flops"));
+        QStringList found;
+        for (const auto& block : blocks)
+            found << QString("%1:%2+%3%4")
+                         .arg(block.depth)
+                         .arg(block.start)
+                         .arg(block.width)
+                         .arg(block.ownPart ? " own" : "");
+        QCOMPARE(found.join(", "), "0:0+70, 1:0+70, 2:60+10 own, 2:0+60");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestRollUp)
+#include "test_roll_up.moc"

@@ -1,0 +1,94 @@
+#include "tests/support/profiling.h"
+
+#include "core/analysis/roll_up.h"
+#include "core/formats/read_model.h"
+#include "core/jobs/profile_job.h"
+#include "core/model/error.h"
+#include "core/model/text.h"
+
+#include <QEventLoop>
+
+namespace layerscope::test {
+namespace {
+
+/// The MACs of a layer, with those of its other names that the expected file does not list.
+std::int64_t macsUnderAllNames(const Outcome& outcome, const std::string& path, const QJsonObject& listed) {
+    std::int64_t macs = outcome.costs(path).macs;
+    for (const auto& layer : outcome.run->model->tree.layers()) {
+        const bool alias = !layer.weights.empty() && !layer.weights[0].sharedWith.empty() &&
+                           parentPath(layer.weights[0].sharedWith) == path;
+        if (alias && !listed.contains(QString::fromStdString(layer.path)))
+            macs += outcome.costs(layer.path).macs;
+    }
+    return macs;
+}
+
+} // namespace
+
+const Row& Outcome::layer(const std::string& path) const {
+    for (const auto& row : run->layers) {
+        if (row.path == path)
+            return row;
+    }
+    throw std::out_of_range("no layer '" + path + "'");
+}
+
+QString Outcome::warnings() const {
+    return QString::fromStdString(join(run->warnings, "\n"));
+}
+
+Outcome inspect(const QString& path) {
+    try {
+        return {std::make_shared<Run>(inspectionRun(std::make_shared<Model>(readModel(path.toStdString()))))};
+    } catch (const Error& error) {
+        return {nullptr, error.what()};
+    }
+}
+
+Outcome profile(const QString& path, const Trial& trial) {
+    Outcome opened = inspect(path);
+    if (!opened.run)
+        return opened;
+    WorkerOptions options{.patience = std::chrono::seconds(trial.patienceSeconds)};
+    if (trial.device == testDevice)
+        options.libraries.push_back(testDeviceLibrary().toStdString());
+    if (trial.customOperators)
+        options.libraries.push_back(customOperatorLibrary().toStdString());
+    ProfileJob job(opened.run->model,
+                   {.inputs = parseInputs(trial.inputs.toStdString()),
+                    .device = trial.device.toStdString(),
+                    .precision = trial.precision,
+                    .warmup = 0,
+                    .repeat = trial.repeat},
+                   options);
+    Outcome outcome;
+    QEventLoop loop;
+    QObject::connect(&job, &ProfileJob::published, [&](const std::shared_ptr<const Run>& run) { outcome.run = run; });
+    QObject::connect(&job, &ProfileJob::succeeded, &loop, &QEventLoop::quit);
+    QObject::connect(&job, &ProfileJob::failed, [&](const QString& message) {
+        outcome.error = message;
+        loop.quit();
+    });
+    loop.exec();
+    return outcome;
+}
+
+QString differences(const Outcome& outcome, const QJsonObject& expected) {
+    QStringList found;
+    const auto compare = [&](const QString& what, std::int64_t ours, const QJsonValue& theirs) {
+        if (ours != theirs.toInteger(-1))
+            found << QString("%1 is %2, not %3").arg(what).arg(ours).arg(theirs.toInteger(-1));
+    };
+    compare("params", outcome.sizes().params, expected["params"]);
+    compare("macs", outcome.costs().macs, expected["macs"]);
+    const QJsonObject layers = expected["layer_macs"].toObject();
+    for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
+        if (layer->toInteger() != 0)
+            compare(layer.key(), macsUnderAllNames(outcome, layer.key().toStdString(), layers), *layer);
+    }
+    for (const auto& name : outcome.costs().uncounted)
+        found << QString::fromStdString(name + " is uncounted");
+    return found.join("; ");
+}
+
+} // namespace layerscope::test

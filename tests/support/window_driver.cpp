@@ -1,0 +1,130 @@
+#include "tests/support/window_driver.h"
+
+#include "core/report/columns.h"
+
+#include <QApplication>
+#include <QComboBox>
+#include <QDropEvent>
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QSettings>
+#include <QToolBar>
+#include <QToolButton>
+#include <QTreeView>
+
+namespace layerscope::test {
+namespace {
+
+constexpr int patienceMilliseconds = 120'000;
+
+} // namespace
+
+FreshPreferences::FreshPreferences() {
+    QApplication::setOrganizationName("layerscope-test");
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, m_folder.path());
+}
+
+WindowDriver::WindowDriver(const QStringList& libraries) : m_window(libraries) {
+    m_window.resize(1280, 720);
+    m_window.show();
+    if (!QTest::qWaitForWindowActive(&m_window))
+        qFatal("The window did not open");
+}
+
+QTreeView* WindowDriver::rows() const {
+    return find<QTreeView>("rows");
+}
+
+void WindowDriver::drop(const QStringList& paths) {
+    QMimeData data;
+    QList<QUrl> urls;
+    for (const QString& path : paths)
+        urls << QUrl::fromLocalFile(path);
+    data.setUrls(urls);
+    // Sent to the top-level window, so that Qt itself finds the widget that takes it.
+    const QPoint place = m_window.rect().center();
+    QDragEnterEvent enter(place, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, {});
+    QApplication::sendEvent(m_window.windowHandle(), &enter);
+    QDropEvent drop(place, Qt::CopyAction | Qt::MoveAction, &data, Qt::LeftButton, {});
+    QApplication::sendEvent(m_window.windowHandle(), &drop);
+}
+
+bool WindowDriver::settle() const {
+    return QTest::qWaitFor([this] { return !m_window.workspace().busy(); }, patienceMilliseconds);
+}
+
+bool WindowDriver::dropAndSettle(const QString& path) {
+    drop({path});
+    return settle();
+}
+
+void WindowDriver::click(const QString& name) const {
+    QWidget* button = m_window.findChild<QAbstractButton*>(name);
+    QTest::mouseClick(button ? button : m_window.findChild<QToolBar*>()->widgetForAction(find<QAction>(name)),
+                      Qt::LeftButton);
+}
+
+void WindowDriver::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
+    QTest::keyClick(m_window.focusWidget() ? m_window.focusWidget() : &m_window, key, modifiers);
+}
+
+void WindowDriver::type(const QString& field, const QString& text) const {
+    auto* edit = find<QLineEdit>(field);
+    edit->setFocus();
+    edit->selectAll();
+    QTest::keyClick(edit, Qt::Key_Backspace);
+    QTest::keyClicks(edit, text);
+}
+
+void WindowDriver::choose(const QString& comboBox, const QString& text) const {
+    auto* box = find<QComboBox>(comboBox);
+    const auto place = [&] { return box->findText(text, Qt::MatchContains); };
+    if (!QTest::qWaitFor([&] { return place() >= 0; }, patienceMilliseconds))
+        qFatal("'%s' never offered '%s'", qPrintable(comboBox), qPrintable(text));
+    QTest::mouseClick(box, Qt::LeftButton);
+    QTest::qWait(QApplication::doubleClickInterval() + 50); // the list ignores a click that comes sooner
+    QTest::mouseClick(box->view()->viewport(), Qt::LeftButton, {},
+                      box->view()->visualRect(box->model()->index(place(), 0)).center());
+    box->hidePopup();
+}
+
+void WindowDriver::answerFileDialog(const QString& path) {
+    auto* name = find<QLineEdit>("fileNameEdit");
+    name->setText(path);
+    QTest::keyClick(name, Qt::Key_Return);
+    if (!QTest::qWaitFor([this] { return m_window.findChild<QFileDialog*>() == nullptr; }))
+        qFatal("The file dialog did not close");
+    m_window.activateWindow();
+}
+
+QString WindowDriver::headline(const QString& label) const {
+    return find<QLabel>("headline " + label)->text();
+}
+
+QString WindowDriver::notices(const QString& kind) const {
+    QApplication::processEvents();
+    QStringList texts;
+    for (const QLabel* label : m_window.findChildren<QLabel*>(kind)) {
+        if (label->isVisible())
+            texts << label->text();
+    }
+    return texts.join('\n');
+}
+
+QStringList WindowDriver::rowNames() const {
+    QStringList names;
+    for (QModelIndex row = rows()->model()->index(0, 0); row.isValid(); row = rows()->indexBelow(row))
+        names << row.data().toString();
+    return names;
+}
+
+QModelIndex WindowDriver::cell(const QString& rowName, std::string_view columnKey) const {
+    QModelIndex row = rows()->model()->index(0, 0);
+    while (row.isValid() && row.data() != rowName)
+        row = rows()->indexBelow(row);
+    return row.siblingAtColumn(columnIndex(columnKey));
+}
+
+} // namespace layerscope::test

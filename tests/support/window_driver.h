@@ -1,0 +1,63 @@
+// Works the real window as a user does: by dropping, clicking and typing, and by reading what it shows.
+#pragma once
+
+#include "tests/support/profiling.h"
+#include "ui/main_window.h"
+
+#include <QTemporaryDir>
+
+class QTreeView;
+
+namespace layerscope::test {
+
+/// Gives the windows made during its life an empty set of preferences.
+class FreshPreferences {
+public:
+    FreshPreferences();
+    QString filePath(const QString& name) const { return m_folder.filePath(name); }
+
+private:
+    QTemporaryDir m_folder;
+};
+
+class WindowDriver {
+public:
+    explicit WindowDriver(const QStringList& libraries = {});
+
+    template <typename Widget>
+    Widget* find(const QString& name) const {
+        auto* found = m_window.findChild<Widget*>(name);
+        if (!found)
+            qFatal("The window has no '%s'", qPrintable(name));
+        return found;
+    }
+    MainWindow& window() { return m_window; }
+    QTreeView* rows() const;
+
+    void drop(const QStringList& paths);
+    /// False if the window is still busy after two minutes.
+    bool settle() const;
+    bool dropAndSettle(const QString& path);
+    /// A button by its object name, or a toolbar's by its action's.
+    void click(const QString& name) const;
+    void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
+    /// Replaces the text of a field.
+    void type(const QString& field, const QString& text) const;
+    /// Opens the list and clicks the item that contains `text`, waiting for there to be one.
+    void choose(const QString& comboBox, const QString& text) const;
+    /// Types into the open file dialog and presses Enter.
+    void answerFileDialog(const QString& path);
+
+    QString headline(const QString& label) const;
+    /// The visible notices of one kind: "error" or "warning".
+    QString notices(const QString& kind) const;
+    /// The names in the tree's rows, as far as it is expanded.
+    QStringList rowNames() const;
+    /// Invalid if no visible row has this name.
+    QModelIndex cell(const QString& rowName, std::string_view columnKey) const;
+
+private:
+    MainWindow m_window;
+};
+
+} // namespace layerscope::test
