@@ -21,7 +21,9 @@ class Bottleneck(nn.Module):
             nn.ReLU(inplace=True),
             *conv_norm(width, 4 * width, 1),
         )
-        self.shortcut = nn.Identity() if inputs == 4 * width else nn.Sequential(*conv_norm(inputs, 4 * width, 1, stride))
+        self.shortcut = (
+            nn.Identity() if inputs == 4 * width else nn.Sequential(*conv_norm(inputs, 4 * width, 1, stride))
+        )
 
     def forward(self, x):
         return self.body(x).add_(self.shortcut(x)).relu_()
