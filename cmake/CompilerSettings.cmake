@@ -10,8 +10,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 include_directories("${PROJECT_SOURCE_DIR}")
 # Designated initializers leave members out on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-# GCC 12 sees overlapping copies in plain std::string concatenation.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# GCC 12 sees overlapping copies in plain std::string concatenation, and unset members in std::variant.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 if(LAYERSCOPE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=undefined -fno-omit-frame-pointer)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whichever of the Debian packages for building (or, with `lint`, for checking the code) are missing.
+# Installs whichever of the Debian packages for building (or for `lint`, or for `bench`) are missing.
 set -euo pipefail
 
 packages=(g++ cmake ninja-build ccache pkg-config python3-venv ca-certificates
@@ -7,6 +7,8 @@ packages=(g++ cmake ninja-build ccache pkg-config python3-venv ca-certificates
     nlohmann-json3-dev libzip-dev libcli11-dev libfmt-dev librapidcheck-dev)
 if [[ ${1:-} == lint ]]; then
     packages=(clang-format clang-tidy shellcheck python3-venv git)
+elif [[ ${1:-} == bench ]]; then
+    packages=(time)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -1,7 +1,10 @@
 add_library(layerscope_ui STATIC
     charts/chart.cpp
+    charts/chart_panel.cpp
+    charts/history_chart.cpp
     charts/icicle_blocks.cpp
     charts/icicle_chart.cpp
+    charts/step_chart.cpp
     layers/cost_bar_delegate.cpp
     layers/details_pane.cpp
     layers/icicle_panel.cpp
@@ -9,7 +12,12 @@ add_library(layerscope_ui STATIC
     layers/row_filter.cpp
     layers/row_model.cpp
     layers/row_view.cpp
+    log_dialog.cpp
     main_window.cpp
+    memory/history_model.cpp
+    memory/history_panel.cpp
+    memory/memory_page.cpp
+    memory/train_bar.cpp
     preferences.cpp
     qt_text.cpp
     run_toolbar.cpp
@@ -30,3 +38,4 @@ target_link_libraries(layerscope_ui PUBLIC layerscope_formats layerscope_jobs la
 target_precompile_headers(layerscope_ui PRIVATE <QtWidgets> <qcustomplot.h>)
 
 configure_file("${PROJECT_SOURCE_DIR}/resources/sample.pt" "${PROJECT_BINARY_DIR}/share/layerscope/sample.pt" COPYONLY)
+configure_file("${PROJECT_SOURCE_DIR}/resources/layerscope_meter.py" "${PROJECT_BINARY_DIR}/share/layerscope/" COPYONLY)

@@ -3,6 +3,8 @@
 #include "core/model/error.h"
 #include "core/report/csv.h"
 #include "ui/layers/layers_page.h"
+#include "ui/log_dialog.h"
+#include "ui/memory/memory_page.h"
 #include "ui/preferences.h"
 #include "ui/qt_text.h"
 #include "ui/run_toolbar.h"
@@ -22,6 +24,7 @@
 #include <QMimeData>
 #include <QStackedWidget>
 #include <QStatusBar>
+#include <QTabWidget>
 #include <QVBoxLayout>
 
 namespace layerscope {
@@ -47,6 +50,7 @@ MainWindow::MainWindow(const QStringList& libraries, QWidget* parent) : QMainWin
     createPages();
     createMenus();
     connectWorkspace();
+    connectWidgets();
     if (!restoreGeometry(preferences::windowGeometry.get()))
         resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
     showCurrent();
@@ -72,7 +76,8 @@ void MainWindow::createActions() {
     });
     m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
     m_close = make("close", tr("&Close"), {Qt::CTRL | Qt::Key_W}, [this] { m_workspace.closeCurrent(); });
-    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(); });
+    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(false); });
+    m_train = make("train", tr("&Train"), {Qt::CTRL | Qt::Key_T}, [this] { run(true); });
     m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
     m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
         m_workspace.stop();
@@ -81,6 +86,7 @@ void MainWindow::createActions() {
     m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
     m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
     m_run->setIcon(runIcon());
+    m_train->setIcon(runIcon());
 }
 
 void MainWindow::createPages() {
@@ -95,9 +101,15 @@ void MainWindow::createPages() {
     m_notices = new NoticeList;
     m_startPage = new StartPage(m_open, m_openSample);
     m_layersPage = new LayersPage;
+    m_memoryPage = new MemoryPage(m_train);
+    m_tabs = new QTabWidget;
+    m_tabs->setObjectName("pages");
+    m_tabs->setDocumentMode(true);
+    m_tabs->addTab(m_layersPage, tr("&Layers"));
+    m_tabs->addTab(m_memoryPage, tr("Memor&y"));
     m_pages = new QStackedWidget;
     m_pages->addWidget(m_startPage);
-    m_pages->addWidget(m_layersPage);
+    m_pages->addWidget(m_tabs);
 
     auto* content = new QWidget;
     auto* contentLayout = new QVBoxLayout(content);
@@ -130,7 +142,7 @@ void MainWindow::createMenus() {
     addThemeMenu(*view);
 
     QMenu* running = menuBar()->addMenu(tr("&Run"));
-    running->addActions({m_run, m_stop});
+    running->addActions({m_run, m_train, m_stop});
     running->addSeparator();
     addRunPreferences(*running, [this] {
         runIfAutomatic();
@@ -145,16 +157,36 @@ void MainWindow::connectWorkspace() {
         m_toolbar->showEntry(m_workspace.current());
         m_advice.clear();
         showNotices();
-        if (m_workspace.current() && !m_runList->hasFocus())
-            m_layersPage->setFocus();
+        const Entry* entry = m_workspace.current();
+        if (!entry)
+            return;
+        m_memoryPage->showSettings(*entry);
+        if (m_runList->hasFocus())
+            return;
+        m_tabs->setCurrentWidget(entry->run->isLog() ? static_cast<QWidget*>(m_memoryPage) : m_layersPage);
+        m_tabs->currentWidget()->setFocus();
     });
     connect(&m_workspace, &Workspace::errorsChanged, this, &MainWindow::showNotices);
     connect(&m_workspace, &Workspace::busyChanged, this, &MainWindow::showBusy);
     connect(&m_workspace, &Workspace::progressed, m_jobStatus, &JobStatus::setProgress);
     connect(&m_workspace, &Workspace::devicesFound, m_toolbar, &RunToolbar::setDevices);
+    connect(&m_workspace, &Workspace::logQuestionRaised, this,
+            [this](const QString& path, const LogOptions& options, const LogQuestion& question) {
+                askAboutLog(this, m_workspace, path, options, question);
+            });
+}
 
+void MainWindow::connectWidgets() {
+    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::showPage);
+    connect(m_layersPage, &LayersPage::layerSelected, m_memoryPage, &MemoryPage::highlightLayer);
+    connect(m_memoryPage, &MemoryPage::layerClicked, this, [this](int layer) {
+        m_layersPage->setRun(m_workspace.current()->run);
+        m_layersPage->selectLayer(layer);
+    });
+    connect(m_memoryPage, &MemoryPage::unitChangeRequested, this, [this] { askForLogUnit(this, m_workspace); });
+    connect(m_memoryPage, &MemoryPage::exported, this, &MainWindow::reportExport);
     connect(m_toolbar, &RunToolbar::choiceChanged, this, &MainWindow::runIfAutomatic);
-    connect(m_toolbar, &RunToolbar::inputEntered, this, &MainWindow::run);
+    connect(m_toolbar, &RunToolbar::inputEntered, this, [this] { run(showsMemory()); });
     connect(m_toolbar, &RunToolbar::adviceRequested, this, [this](const QString& advice) {
         m_advice = advice;
         showNotices();
@@ -176,18 +208,24 @@ void MainWindow::openFiles(const QStringList& paths) {
 
 void MainWindow::chooseFiles() {
     const QStringList recent = preferences::recentFiles.get();
-    auto* dialog = new QFileDialog(
-        this, tr("Open Model"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
-        tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl);;All files (*)"));
+    auto* dialog =
+        new QFileDialog(this, tr("Open"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
+                        tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl);;Training "
+                           "logs (*.log *.txt *.out *.csv *.tsv *.jsonl *.json);;All files (*)"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFiles);
     connect(dialog, &QFileDialog::filesSelected, this, &MainWindow::openFiles);
     dialog->open();
 }
 
-void MainWindow::run() {
+void MainWindow::run(bool train) {
     try {
-        m_workspace.run(m_toolbar->settings());
+        RunSettings settings = m_toolbar->settings();
+        if (train) {
+            m_memoryPage->addTraining(settings);
+            m_tabs->setCurrentWidget(m_memoryPage);
+        }
+        m_workspace.run(settings);
     } catch (const Error& error) {
         m_workspace.beginAction();
         m_workspace.reportError(error.what());
@@ -195,19 +233,23 @@ void MainWindow::run() {
 }
 
 void MainWindow::runIfAutomatic() {
-    if (preferences::runAutomatically.get())
-        run();
+    // On the Memory page the user is setting up a training run, and nothing but the user ends one.
+    if (preferences::runAutomatically.get() && !showsMemory() && !m_workspace.training())
+        run(false);
 }
 
 void MainWindow::exportCsv() {
     const auto run = m_workspace.current()->run;
     const Grouping grouping = m_layersPage->grouping();
+    const bool epochs = showsMemory() && run->history;
     askAndSave(this,
                {tr("Export CSV"),
                 {tr("CSV (*.csv)")},
                 qtText(run->model->file),
-                grouping == Grouping::Operator ? "operators" : "layers",
-                [run, grouping](const QString&) { return runCsv(*run, grouping); }},
+                epochs                           ? "memory"
+                : grouping == Grouping::Operator ? "operators"
+                                                 : "layers",
+                [=](const QString&) { return epochs ? historyCsv(*run) : runCsv(*run, grouping); }},
                [this](const QString& path, const QString& error) { reportExport(path, error); });
 }
 
@@ -222,18 +264,33 @@ void MainWindow::showCurrent() {
     const Entry* entry = m_workspace.current();
     m_runList->setVisible(entry);
     m_headlines->setVisible(entry);
-    m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_layersPage) : m_startPage);
+    m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
     m_run->setEnabled(entry && entry->run->model->runnable());
+    m_train->setEnabled(m_run->isEnabled());
     m_exportCsv->setEnabled(entry);
     m_close->setEnabled(entry);
     // Qt reads "[*]" in a title as the place of its mark for unsaved changes.
     setWindowTitle(entry ? qtText(fileName(entry->run->model->file)).replace("[*]", "[*][*]") : QString());
     if (entry) {
         m_headlines->setRun(*entry->run);
-        m_layersPage->setRun(entry->run);
+        m_tabs->setTabEnabled(m_tabs->indexOf(m_layersPage), !entry->run->isLog());
         m_toolbar->showGuess(*entry);
     }
+    showPage();
     showNotices();
+}
+
+bool MainWindow::showsMemory() const {
+    return m_tabs->currentWidget() == m_memoryPage;
+}
+
+/// Only the page on show is kept up to date: training can end many epochs a second.
+void MainWindow::showPage() {
+    const Entry* entry = m_workspace.current();
+    if (entry && showsMemory())
+        m_memoryPage->setEntries(m_workspace.entries(), *entry);
+    else if (entry && !entry->run->isLog())
+        m_layersPage->setRun(entry->run);
 }
 
 void MainWindow::showNotices() {

@@ -7,12 +7,14 @@
 #include <QSet>
 
 class QStackedWidget;
+class QTabWidget;
 
 namespace layerscope {
 
 class HeadlineBar;
 class JobStatus;
 class LayersPage;
+class MemoryPage;
 class NoticeList;
 class RunList;
 class RunToolbar;
@@ -40,14 +42,17 @@ private:
     void createPages();
     void createMenus();
     void connectWorkspace();
+    void connectWidgets();
 
     void chooseFiles();
-    void run();
+    void run(bool train);
     void runIfAutomatic();
     void exportCsv();
     void reportExport(const QString& path, const QString& error);
 
+    bool showsMemory() const;
     void showCurrent();
+    void showPage();
     void showNotices();
     void showBusy();
 
@@ -60,6 +65,7 @@ private:
     QAction* m_open = nullptr;
     QAction* m_openSample = nullptr;
     QAction* m_run = nullptr;
+    QAction* m_train = nullptr;
     QAction* m_stop = nullptr;
     QAction* m_exportCsv = nullptr;
     QAction* m_close = nullptr;
@@ -70,7 +76,9 @@ private:
     NoticeList* m_notices = nullptr;
     QStackedWidget* m_pages = nullptr;
     StartPage* m_startPage = nullptr;
+    QTabWidget* m_tabs = nullptr;
     LayersPage* m_layersPage = nullptr;
+    MemoryPage* m_memoryPage = nullptr;
     JobStatus* m_jobStatus = nullptr;
 };
 

@@ -9,6 +9,7 @@
 #include <QLabel>
 #include <QLayout>
 #include <QLineEdit>
+#include <QSpinBox>
 #include <QStandardItemModel>
 #include <QStyle>
 #include <QThread>
@@ -24,7 +25,7 @@ void choose(QComboBox* box, const QVariant& data) {
 
 RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* parent)
     : QToolBar(tr("Run"), parent), m_device(new QComboBox), m_input(new QLineEdit), m_precision(new QComboBox),
-      m_threads(new QComboBox) {
+      m_threads(new QComboBox), m_microbatch(new QSpinBox) {
     setMovable(false);
     toggleViewAction()->setVisible(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -35,7 +36,7 @@ RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* par
 
     m_device->addItem(tr("CPU"), "cpu"); // until the worker has answered
     m_device->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_device->setMinimumContentsLength(19);
+    m_device->setMinimumContentsLength(17);
     addField(tr("&Device"), m_device, "device");
 
     m_input->setAcceptDrops(false); // a file dropped here is for the window
@@ -55,6 +56,13 @@ RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* par
         m_threads->addItem(QString::number(count), count);
     m_threads->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     addField(tr("&Threads"), m_threads, "threads");
+
+    m_microbatch->setRange(0, 9999);
+    m_microbatch->setSpecialValueText(tr("off"));
+    m_microbatch->setToolTip(tr("Split each batch into chunks of this size"));
+    addField(tr("&Microbatch"), m_microbatch, "microbatch");
+    connect(m_microbatch->findChild<QLineEdit*>(), &QLineEdit::returnPressed, this, &RunToolbar::inputEntered,
+            Qt::QueuedConnection);
 
     addSeparator();
     addActions(after);
@@ -104,6 +112,8 @@ void RunToolbar::showEntry(const Entry* entry) {
     const bool locked = runnable && m_model->signature.locked();
     m_input->setEnabled(runnable);
     m_input->setReadOnly(locked);
+    m_microbatch->setEnabled(runnable && !locked);
+    m_microbatch->setValue(runnable ? entry->settings.microbatch.value_or(0) : 0);
     m_whyFixed->setVisible(runnable && !m_model->signature.fixedBecause.empty());
     m_input->setToolTip(toolTipText(
         locked ? qtText(fixedSizeAdvice(*m_model))
@@ -113,7 +123,7 @@ void RunToolbar::showEntry(const Entry* entry) {
     setOwnInputs(runnable ? m_model->signature.inputs : Inputs());
     m_input->setText(m_ownInputs);
     if (runnable) {
-        const ProfileSettings& settings = entry->settings;
+        const RunSettings& settings = entry->settings;
         if (!settings.inputs.empty())
             m_input->setText(qtText(inputsText(settings.inputs)));
         showGuess(*entry);
@@ -149,18 +159,20 @@ void RunToolbar::updateInputLabel() {
     m_inputLabel->setText(m_input->isReadOnly() ? tr("&Input (fixed)") : guessed ? tr("&Input (guess)") : tr("&Input"));
 }
 
-ProfileSettings RunToolbar::choices() const {
-    ProfileSettings settings{.device = m_device->currentData().toString().toStdString(),
-                             .precision = parseDType(m_precision->currentData().toString().toStdString())};
+RunSettings RunToolbar::choices() const {
+    RunSettings settings{.device = m_device->currentData().toString().toStdString(),
+                         .precision = parseDType(m_precision->currentData().toString().toStdString())};
     if (m_threads->currentData().isValid())
         settings.threads = m_threads->currentData().toInt();
     return settings;
 }
 
-ProfileSettings RunToolbar::settings() const {
-    ProfileSettings settings = choices();
+RunSettings RunToolbar::settings() const {
+    RunSettings settings = choices();
     if (m_input->text() != m_ownInputs)
         settings.inputs = parseInputs(m_input->text().toStdString());
+    if (m_microbatch->value() > 0)
+        settings.microbatch = m_microbatch->value();
     return settings;
 }
 

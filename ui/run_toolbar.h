@@ -1,4 +1,4 @@
-// The toolbar that chooses device, input, precision and threads.
+// The toolbar that chooses device, input, precision, threads and microbatch size.
 #pragma once
 
 #include "ui/workspace.h"
@@ -8,6 +8,7 @@
 class QComboBox;
 class QLabel;
 class QLineEdit;
+class QSpinBox;
 
 namespace layerscope {
 
@@ -25,14 +26,14 @@ public:
     void showGuess(const Entry& entry);
 
     /// Device, precision and threads.
-    ProfileSettings choices() const;
-    /// With the inputs too. Throws Error if their text is wrong.
-    ProfileSettings settings() const;
+    RunSettings choices() const;
+    /// With the inputs and the microbatch size too. Throws Error if their text is wrong.
+    RunSettings settings() const;
 
 signals:
     /// The user has chosen another device, precision or number of threads.
     void choiceChanged();
-    /// The user has pressed Enter in the input field.
+    /// The user has pressed Enter in the input or the microbatch field.
     void inputEntered();
     /// The user has asked why the input is fixed.
     void adviceRequested(const QString& advice);
@@ -48,6 +49,7 @@ private:
     QAction* m_whyFixed = nullptr;
     QComboBox* m_precision;
     QComboBox* m_threads;
+    QSpinBox* m_microbatch;
     std::shared_ptr<const Model> m_model;
     /// The text that stands for the file's own inputs, or for the guess.
     QString m_ownInputs;

@@ -48,6 +48,16 @@ QColor familyColour(Family family) {
     return colours.at(static_cast<std::size_t>(family));
 }
 
+QColor runColour(int number) {
+    constexpr std::array<QRgb, 6> colours{0x1F83C6, 0xE69F00, 0x009E73, 0xCC79A7, 0xD55E00, 0x56B4E9};
+    return colours.at(static_cast<std::size_t>(number) % colours.size());
+}
+
+QColor memoryPartColour(std::size_t part) {
+    constexpr std::array<QRgb, 5> colours{0x0072B2, 0x56B4E9, 0x009E73, 0xE69F00, 0xCC79A7};
+    return colours.at(part);
+}
+
 QColor blend(const QColor& from, const QColor& to, float share) {
     const auto mix = [share](float a, float b) { return a + (b - a) * share; };
     return QColor::fromRgbF(mix(from.redF(), to.redF()), mix(from.greenF(), to.greenF()),

@@ -3,6 +3,7 @@
 
 #include "core/model/run.h"
 
+#include <QFont>
 #include <QIcon>
 #include <QPalette>
 
@@ -14,6 +15,10 @@ void applyTheme(Theme theme);
 
 /// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
 QColor familyColour(Family family);
+/// The colour of the n-th run, from the same set.
+QColor runColour(int number);
+/// By its place in memoryParts().
+QColor memoryPartColour(std::size_t part);
 /// `share` of the way from `from` to `to`.
 QColor blend(const QColor& from, const QColor& to, float share);
 /// For secondary text.

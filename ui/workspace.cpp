@@ -53,46 +53,94 @@ void Workspace::beginAction() {
     emit errorsChanged();
 }
 
-void Workspace::open(const QStringList& paths, const ProfileSettings& settings) {
+void Workspace::open(const QStringList& paths, const RunSettings& settings) {
     if (paths.isEmpty())
         return;
-    beginAction();
+    const auto isLog = [](const QString& path) { return isTextFile(path.toStdString()); };
+    if (!training() && !std::all_of(paths.begin(), paths.end(), isLog))
+        stop();
+    m_errors.clear();
+    emit errorsChanged();
     for (const QString& given : paths) {
-        ++m_filesBeingRead;
-        m_reader.start([this, settings, stops = m_stops, path = QFileInfo(given).absoluteFilePath()] {
-            std::shared_ptr<const Run> inspection;
-            QString failure;
-            try {
-                inspection =
-                    std::make_shared<Run>(inspectionRun(std::make_shared<Model>(readModel(path.toStdString()))));
-            } catch (const std::exception& error) {
-                failure = error.what();
-            }
-            QMetaObject::invokeMethod(this, [=, this] {
-                --m_filesBeingRead;
-                if (inspection)
-                    addFile(inspection, settings);
-                else
-                    reportError(failure);
-                if (inspection && inspection->model->runnable() && stops == m_stops &&
-                    preferences::runAutomatically.get())
-                    m_queue.push_back(m_entries.back());
-                startNext();
-            });
-        });
+        const QString path = QFileInfo(given).absoluteFilePath();
+        if (isLog(path))
+            openLog(path, {});
+        else
+            openModel(path, settings);
     }
-    emit busyChanged();
-    emit progressed(QFileInfo(paths.first()).fileName(), {"Reading"});
 }
 
-void Workspace::addFile(const std::shared_ptr<const Run>& inspection, ProfileSettings settings) {
+void Workspace::inBackground(const QString& path, std::function<std::function<void()>()> read) {
+    ++m_filesBeingRead;
+    m_reader.start([this, read = std::move(read)] {
+        std::function<void()> finish;
+        try {
+            finish = read();
+        } catch (const std::exception& error) {
+            finish = [this, message = QString(error.what())] { reportError(message); };
+        }
+        QMetaObject::invokeMethod(this, [this, finish] {
+            --m_filesBeingRead;
+            finish();
+            startNext();
+        });
+    });
+    emit busyChanged();
+    if (!m_job)
+        emit progressed(QFileInfo(path).fileName(), {"Reading"});
+}
+
+void Workspace::openModel(const QString& path, const RunSettings& settings) {
+    inBackground(path, [=, this, stops = m_stops] {
+        const auto inspection =
+            std::make_shared<Run>(inspectionRun(std::make_shared<Model>(readModel(path.toStdString()))));
+        return [=, this] {
+            addFile(inspection, settings);
+            if (inspection->model->runnable() && stops == m_stops && preferences::runAutomatically.get())
+                m_queue.push_back(m_entries.back());
+        };
+    });
+}
+
+void Workspace::openLog(const QString& path, const LogOptions& options) {
+    inBackground(path, [=, this]() -> std::function<void()> {
+        const auto reader = std::make_shared<LogReader>(path.toStdString(), options);
+        reader->update();
+        try {
+            return [=, this, run = runOf(*reader)] { addLog({.run = run, .logOptions = options}, reader); };
+        } catch (const LogQuestion& question) {
+            return [=, this] { emit logQuestionRaised(path, options, question); };
+        }
+    });
+}
+
+void Workspace::addLog(Entry entry, std::shared_ptr<LogReader> reader) {
+    preferences::addRecentFile(qtText(reader->path()));
+    const auto entryFor = [this, file = reader->path()] {
+        return std::find_if(m_entries.begin(), m_entries.end(),
+                            [&](const Entry& it) { return it.run->model->file == file; });
+    };
+    entry.follower = std::make_shared<LogFollower>(std::move(reader));
+    connect(entry.follower.get(), &LogFollower::published, this,
+            [this, entryFor](const std::shared_ptr<const Run>& run) {
+                entryFor()->run = run; // the follower goes with its entry
+                emit entriesChanged();
+            });
+    const auto earlier = entryFor();
+    const auto place = earlier - m_entries.begin();
+    entry.colour = earlier != m_entries.end() && earlier->colour >= 0 ? earlier->colour : m_nextColour++;
+    (earlier != m_entries.end() ? *earlier : m_entries.emplace_back()) = std::move(entry);
+    select(static_cast<int>(place));
+}
+
+void Workspace::addFile(const std::shared_ptr<const Run>& inspection, RunSettings settings) {
     preferences::addRecentFile(qtText(inspection->model->file));
     settings.inputs = rememberedInputs(*inspection->model);
     m_entries.push_back({inspection, std::move(settings)});
     select(static_cast<int>(m_entries.size()) - 1);
 }
 
-void Workspace::run(const ProfileSettings& settings) {
+void Workspace::run(const RunSettings& settings) {
     if (!current() || !current()->run->model->runnable())
         return;
     beginAction();
@@ -111,13 +159,13 @@ void Workspace::startNext() {
     if (m_running.run->execution) // an earlier result stays; only a bare inspection gives way
         m_running.run = nullptr;
 
-    m_job = std::make_unique<ProfileJob>(model, m_running.settings, workerOptions());
+    m_job = std::make_unique<RunJob>(model, m_running.settings, workerOptions());
     const QString file = qtText(fileName(model->file));
-    connect(m_job.get(), &ProfileJob::progressed, this,
+    connect(m_job.get(), &RunJob::progressed, this,
             [this, file](const Progress& step) { emit progressed(file, step); });
-    connect(m_job.get(), &ProfileJob::published, this, &Workspace::publish);
-    connect(m_job.get(), &ProfileJob::succeeded, this, &Workspace::endJob);
-    connect(m_job.get(), &ProfileJob::failed, this, [this](const QString& message) {
+    connect(m_job.get(), &RunJob::published, this, &Workspace::publish);
+    connect(m_job.get(), &RunJob::succeeded, this, &Workspace::endJob);
+    connect(m_job.get(), &RunJob::failed, this, [this](const QString& message) {
         reportError(message);
         endJob();
     });
@@ -129,6 +177,8 @@ void Workspace::publish(const std::shared_ptr<const Run>& run) {
     const auto replaced = std::find_if(m_entries.begin(), m_entries.end(),
                                        [this](const Entry& entry) { return entry.run == m_running.run; });
     m_running.run = run;
+    if (run->history && m_running.colour < 0)
+        m_running.colour = m_nextColour++;
     if (replaced != m_entries.end()) {
         *replaced = m_running;
     } else {
@@ -137,8 +187,9 @@ void Workspace::publish(const std::shared_ptr<const Run>& run) {
         if (watching)
             m_current = static_cast<int>(m_entries.size()) - 1;
     }
-    // Only inputs that have run are remembered.
-    preferences::setInputsFor(qtText(run->model->file), qtText(inputsText(m_running.settings.inputs)));
+    // Only inputs that have run are remembered, and not those of training, which may be a whole data set.
+    if (!run->training())
+        preferences::setInputsFor(qtText(run->model->file), qtText(inputsText(m_running.settings.inputs)));
     emit entriesChanged();
 }
 
@@ -151,6 +202,8 @@ void Workspace::endJob() {
 void Workspace::stop() {
     ++m_stops;
     m_queue.clear();
+    if (m_job)
+        m_job->markStopped();
     m_job.reset();
     emit busyChanged();
 }

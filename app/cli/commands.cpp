@@ -3,21 +3,33 @@
 #include "core/analysis/roll_up.h"
 #include "core/formats/read_model.h"
 #include "core/jobs/device_query.h"
-#include "core/jobs/profile_job.h"
-#include "core/model/error.h"
+#include "core/jobs/log_follower.h"
+#include "core/jobs/run_job.h"
+#include "core/model/text.h"
+#include "core/model/units.h"
 #include "core/report/atomic_file.h"
 #include "core/report/csv.h"
 #include "core/report/json_report.h"
+#include "core/report/summary.h"
 #include "core/report/text_report.h"
 
 #include <QEventLoop>
 
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 
 namespace layerscope::cli {
 namespace {
+
+/// A run may be worth reporting although it failed: training keeps its finished epochs.
+struct Outcome {
+    std::shared_ptr<const Run> run;
+    std::optional<std::string> failure;
+};
+
+volatile std::sig_atomic_t interrupted = 0;
 
 /// One line that rewrites itself, and only on a terminal. An empty text clears it.
 void showStatus(const std::string& text) {
@@ -25,60 +37,103 @@ void showStatus(const std::string& text) {
         std::cerr << "\r\033[K" << text << std::flush;
 }
 
-/// Runs the event loop until `job` emits `success`. Throws Error if it fails instead.
+/// Runs the event loop until `job` emits `success`, or fails, or the user interrupts. Returns why it did not succeed.
 template <typename Job, typename Signal>
-void await(Job& job, Signal success) {
+std::optional<std::string> await(Job& job, Signal success) {
     QEventLoop loop;
     std::optional<std::string> failure;
-    QObject::connect(&job, success, &loop, &QEventLoop::quit);
-    QObject::connect(&job, &Job::failed, &loop, [&](const QString& message) {
+    const auto fail = [&](const QString& message) {
         failure = message.toStdString();
         loop.quit();
+    };
+    QObject::connect(&job, success, &loop, &QEventLoop::quit);
+    QObject::connect(&job, &Job::failed, &loop, fail);
+    for (const int signal : {SIGINT, SIGTERM})
+        std::signal(signal, [](int) { interrupted = 1; });
+    QTimer watch;
+    QObject::connect(&watch, &QTimer::timeout, &loop, [&] {
+        if (interrupted != 0)
+            fail("Stopped.");
     });
+    watch.start(std::chrono::milliseconds(100));
     loop.exec();
     showStatus("");
-    if (failure)
-        throw Error(*failure);
+    return failure;
 }
 
 std::string devicesReport(const Options& options) {
     DeviceQuery query(options.worker);
     DeviceList list;
     QObject::connect(&query, &DeviceQuery::answered, [&](const DeviceList& answer) { list = answer; });
-    await(query, &DeviceQuery::answered);
+    if (const auto failure = await(query, &DeviceQuery::answered))
+        throw Error(*failure);
     return options.format == Format::Json  ? devicesJson(list)
            : options.format == Format::Csv ? devicesCsv(list)
                                            : devicesText(list);
 }
 
-std::shared_ptr<const Run> profile(std::shared_ptr<const Model> model, const Options& options) {
-    ProfileJob job(std::move(model), options.settings, options.worker);
-    std::shared_ptr<const Run> latest;
-    QObject::connect(&job, &ProfileJob::published, [&](const std::shared_ptr<const Run>& run) { latest = run; });
-    QObject::connect(&job, &ProfileJob::progressed, [](const Progress& progress) {
-        showStatus(progress.stage + (progress.steps > 0
-                                         ? " " + std::to_string(progress.step) + " of " + std::to_string(progress.steps)
-                                         : "..."));
-    });
-    await(job, &ProfileJob::succeeded);
-    if (!latest)
-        throw Error("The worker ended without a result.");
-    return latest;
+void announceEpoch(const Run& run, const Epoch& epoch) {
+    showStatus("");
+    std::cerr << "Epoch " << epoch.number << " of " << run.training()->settings.epochs << ": "
+              << bytesText(static_cast<double>(epoch.peakAllocatedBytes.value_or(0))) << " peak " << memoryName(run)
+              << ", " << quantityText(epoch.seconds.value_or(0), Unit::Seconds) << '\n';
 }
 
-std::string modelReport(const Options& options) {
+Outcome runModel(std::shared_ptr<const Model> model, const Options& options) {
+    RunJob job(std::move(model), options.settings, options.worker);
+    Outcome outcome;
+    std::size_t announced = 0;
+    QObject::connect(&job, &RunJob::published, [&](const std::shared_ptr<const Run>& run) {
+        outcome.run = run;
+        for (; run->history && announced < run->history->epochs.size(); ++announced)
+            announceEpoch(*run, run->history->epochs[announced]);
+    });
+    QObject::connect(&job, &RunJob::progressed, [](const Progress& progress) { showStatus(progressText(progress)); });
+    outcome.failure = await(job, &RunJob::succeeded);
+    if (interrupted != 0)
+        job.markStopped();
+    if (!outcome.run || (outcome.failure && announced == 0))
+        throw Error(outcome.failure.value_or("The worker ended without a result."));
+    return outcome;
+}
+
+Outcome readLog(const Options& options) {
+    LogReader reader(options.file, options.log);
+    reader.update();
+    try {
+        return {runOf(reader)};
+    } catch (const LogQuestion& question) {
+        throw Error(question.what() + (question.about == LogQuestion::About::Column
+                                           ? " If one is the memory, name it with --column."
+                                           : " Give it with --unit: " + join(question.choices, ", ") + "."));
+    }
+}
+
+Outcome outcomeOf(const Options& options) {
+    if (options.command == Command::Log)
+        return readLog(options);
     const auto model = std::make_shared<const Model>(readModel(options.file));
-    const auto run = options.command == Command::Profile ? profile(model, options)
-                                                         : std::make_shared<const Run>(inspectionRun(model));
-    for (const auto& warning : run->warnings)
-        std::cerr << "Note: " << printable(warning) << '\n';
+    return options.command == Command::Inspect ? Outcome{std::make_shared<const Run>(inspectionRun(model))}
+                                               : runModel(model, options);
+}
+
+std::string runReport(const Run& run, const Options& options) {
     if (options.format == Format::Json)
-        return runJson(*run);
+        return runJson(run);
+    if (run.history && !options.grouping)
+        return options.format == Format::Csv ? historyCsv(run) : historyText(run);
+    const Grouping grouping = options.grouping.value_or(Grouping::Tree);
     if (options.format == Format::Csv)
-        return runCsv(*run, options.grouping);
-    const int everyRow = std::numeric_limits<int>::max();
-    return runText(*run, options.grouping,
-                   options.depth.value_or(options.grouping == Grouping::Operator ? 0 : everyRow));
+        return runCsv(run, grouping);
+    return runText(run, grouping,
+                   options.depth.value_or(grouping == Grouping::Operator ? 0 : std::numeric_limits<int>::max()));
+}
+
+void write(const std::string& report, const Options& options) {
+    if (!options.output.empty())
+        writeAtomically(options.output, report);
+    else if (!(std::cout << report << std::flush))
+        throw Error("Cannot write to standard output.");
 }
 
 } // namespace
@@ -87,11 +142,16 @@ int runCommand(const Options& options) {
     try {
         if (!options.output.empty())
             checkWritable(options.output, options.file); // before a long run, not after it
-        const std::string report = options.command == Command::Devices ? devicesReport(options) : modelReport(options);
-        if (!options.output.empty())
-            writeAtomically(options.output, report);
-        else if (!(std::cout << report << std::flush))
-            throw Error("Cannot write to standard output.");
+        if (options.command == Command::Devices) {
+            write(devicesReport(options), options);
+            return 0;
+        }
+        const Outcome outcome = outcomeOf(options);
+        for (const auto& warning : outcome.run->warnings)
+            std::cerr << "Note: " << printable(warning) << '\n';
+        write(runReport(*outcome.run, options), options);
+        if (outcome.failure)
+            throw Error(*outcome.failure);
         return 0;
     } catch (const std::exception& error) {
         std::cerr << "Error: " << printable(error.what()) << '\n';

@@ -1,5 +1,6 @@
 #include "app/cli/options.h"
 
+#include "core/logs/quantity.h"
 #include "core/model/error.h"
 #include "core/model/text.h"
 
@@ -49,9 +50,10 @@ void addModelOptions(CLI::App& command, Options& options) {
         ->required()
         ->type_name("FILE");
     addResultOptions(command, options);
-    addChoice(command, "--by", options.grouping,
-              {{"tree", Grouping::Tree}, {"layer", Grouping::Layer}, {"operator", Grouping::Operator}},
-              "The rows of a table or CSV: the tree (default), each layer's own share, or operators");
+    addChoice<std::optional<Grouping>>(
+        command, "--by", options.grouping,
+        {{"tree", Grouping::Tree}, {"layer", Grouping::Layer}, {"operator", Grouping::Operator}},
+        "The rows of a table or CSV: the tree, each layer's own share, or operators");
     addCount(command, "--depth", options.depth, 0, 1000, "Show the table only this deep");
 }
 
@@ -67,7 +69,7 @@ void addWorkerOptions(CLI::App& command, Options& options) {
         ->type_name("SECONDS");
 }
 
-void addRunOptions(CLI::App& command, ProfileSettings& settings) {
+void addRunOptions(CLI::App& command, RunSettings& settings) {
     // As single strings, because CLI11 would split "[1, 3, 224, 224]" into a list.
     command
         .add_option_function<std::string>(
@@ -92,6 +94,34 @@ void addRunOptions(CLI::App& command, ProfileSettings& settings) {
             "Convert to float32, bfloat16, float16 or float64. Default: as saved")
         ->type_name("DTYPE");
     addCount(command, "--threads", settings.threads, 1, 1024, "CPU threads. Default: LibTorch's choice");
+    addCount(command, "--batch", settings.batch, 1, 1'000'000'000,
+             "Samples in a batch. Default: the input's first size");
+    addCount(command, "--microbatch", settings.microbatch, 1, 1'000'000'000,
+             "Split each batch into chunks of this size");
+}
+
+void addTrainOptions(CLI::App& command, TrainSettings& training) {
+    const auto positive = CLI::Range(1, 1'000'000).description("");
+    command.add_option("--epochs", training.epochs, "Default: 3")->check(positive)->type_name("N");
+    command.add_option("--steps", training.steps, "Batches in an epoch. Default: 10")->check(positive)->type_name("N");
+    addChoice(command, "--optimizer", training.optimizer, optimizers, "Default: adam");
+    addChoice(command, "--amp", training.mixedPrecision, mixedPrecisions, "Mixed precision. Default: off");
+    command.add_option("--freeze", training.frozen, "A layer that gets no gradients; repeat it for several")
+        ->allow_extra_args(false)
+        ->type_name("PATH");
+}
+
+void addLogOptions(CLI::App& command, Options& options) {
+    command.add_option("file", options.file, "A training log, CSV or JSON Lines")->required()->type_name("FILE");
+    addResultOptions(command, options);
+    command.add_option("--column", options.log.column, "The memory column, where several could be")->type_name("NAME");
+    command.add_option("--unit", options.log.unit, "Its unit, where the file does not say: " + join(byteUnits(), ", "))
+        ->check(
+            [](const std::string& unit) { return bytesPerUnit(unit) ? "" : "use one of " + join(byteUnits(), ", "); })
+        ->type_name("UNIT");
+}
+
+void addTimingOptions(CLI::App& command, RunSettings& settings) {
     addCount(command, "--warmup", settings.warmup, 0, 1'000'000, "Passes before timing. Default: 1 to 3");
     addCount(command, "--repeat", settings.repeat, 0, 1'000'000, "Timed passes; 0 only counts. Default: 3 to 30");
 }
@@ -117,7 +147,17 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     CLI::App& profile = addCommand("profile", Command::Profile, "Run the model and show FLOPs, memory and time");
     addModelOptions(profile, options);
     addRunOptions(profile, options.settings);
+    addTimingOptions(profile, options.settings);
     addWorkerOptions(profile, options);
+
+    TrainSettings training;
+    CLI::App& train = addCommand("train", Command::Train, "Train the model and show its memory in each epoch");
+    addModelOptions(train, options);
+    addRunOptions(train, options.settings);
+    addTrainOptions(train, training);
+    addWorkerOptions(train, options);
+
+    addLogOptions(addCommand("log", Command::Log, "Show the GPU memory in a log of your own training"), options);
 
     try {
         app.parse(argc, argv);
@@ -131,6 +171,8 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
         std::cerr << app.help();
         return wrongUsage;
     }
+    if (options.command == Command::Train)
+        options.settings.training = training;
     if (app.get_subcommands().front()->count("--format") == 0) {
         const std::string extension = lowercase(lastName(options.output));
         options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;

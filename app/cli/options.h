@@ -2,22 +2,25 @@
 #pragma once
 
 #include "core/jobs/worker_process.h"
+#include "core/logs/log.h"
 #include "core/report/columns.h"
 
 namespace layerscope::cli {
 
-enum class Command { Devices, Inspect, Profile };
+enum class Command { Devices, Inspect, Profile, Train, Log };
 enum class Format { Table, Csv, Json };
 
 struct Options {
     Command command = Command::Devices;
     std::string file;
-    ProfileSettings settings;
+    RunSettings settings;
     WorkerOptions worker;
+    LogOptions log;
     Format format = Format::Table;
     /// "" for standard output.
     std::string output;
-    Grouping grouping = Grouping::Tree;
+    /// Unset for the tree, or for the epochs of a run that has them.
+    std::optional<Grouping> grouping;
     std::optional<int> depth;
 };
 

@@ -191,6 +191,48 @@ constexpr auto rules = std::to_array<CostRule>({
     {"cdist _cdist_forward _euclidean_dist", Family::Other, "FLOPs = 3 × pairs × features", distances},
     {"_fft_c2c _fft_r2c _fft_c2r", Family::Other, "FLOPs = 5 N log2 N a transform, half for a real one", fourier},
 
+    // The backward pass. That of a linear layer or a matrix product is made of the plain products above.
+    {"convolution_backward convolution_backward_overrideable", Family::Convolution,
+     "the forward MACs, once for the input's gradient and once for the weight's", work::convolutionBackward},
+    {"_scaled_dot_product_flash_attention_for_cpu_backward _scaled_dot_product_flash_attention_backward "
+     "_scaled_dot_product_efficient_attention_backward _scaled_dot_product_cudnn_attention_backward "
+     "_scaled_dot_product_fused_attention_overrideable_backward",
+     Family::Attention, "twice the forward MACs; scores that a kernel recomputes are not counted",
+     work::attentionBackward},
+    {"mkldnn_rnn_layer_backward _cudnn_rnn_backward miopen_rnn_backward", Family::Recurrent, "twice the forward work",
+     work::recurrentBackward},
+    {"_thnn_fused_lstm_cell_backward _thnn_fused_lstm_cell_backward_impl _thnn_fused_gru_cell_backward",
+     Family::Recurrent, "8 FLOPs a gate element", perOutput<8>},
+    {"native_batch_norm_backward batch_norm_backward cudnn_batch_norm_backward miopen_batch_norm_backward "
+     "native_layer_norm_backward native_group_norm_backward _fused_rms_norm_backward _weight_norm_interface_backward",
+     Family::Normalisation, "10 FLOPs an element", perInput<10>},
+    {"_softmax_backward_data _log_softmax_backward_data _masked_softmax_backward", Family::Normalisation,
+     "4 FLOPs an element", perInput<4>},
+    {"max_pool2d_with_indices_backward max_pool3d_with_indices_backward max_pool2d_backward "
+     "adaptive_max_pool2d_backward "
+     "adaptive_max_pool3d_backward upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward "
+     "_upsample_nearest_exact1d_backward _upsample_nearest_exact2d_backward _upsample_nearest_exact3d_backward "
+     "embedding_backward embedding_dense_backward _embedding_bag_backward unfold_backward reflection_pad1d_backward "
+     "reflection_pad2d_backward reflection_pad3d_backward replication_pad1d_backward replication_pad2d_backward "
+     "replication_pad3d_backward",
+     Family::Pooling, "1 FLOP a gradient element", perInput<1>},
+    {"avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward",
+     Family::Pooling, "1 FLOP an output element", perOutput<1>},
+    {"upsample_linear1d_backward", Family::Pooling, "4 FLOPs a gradient element", perInput<4>},
+    {"upsample_bilinear2d_backward _upsample_bilinear2d_aa_backward", Family::Pooling, "8 FLOPs a gradient element",
+     perInput<8>},
+    {"upsample_trilinear3d_backward grid_sampler_2d_backward cudnn_grid_sampler_backward", Family::Pooling,
+     "16 FLOPs a gradient element", perInput<16>},
+    {"upsample_bicubic2d_backward _upsample_bicubic2d_aa_backward grid_sampler_3d_backward", Family::Pooling,
+     "32 FLOPs a gradient element", perInput<32>},
+    {"elu_backward glu_backward hardshrink_backward hardsigmoid_backward hardswish_backward hardtanh_backward "
+     "leaky_relu_backward log_sigmoid_backward mish_backward softplus_backward softshrink_backward "
+     "_prelu_kernel_backward rrelu_with_noise_backward mse_loss_backward smooth_l1_loss_backward huber_loss_backward "
+     "binary_cross_entropy_backward",
+     Family::ElementWise, elementWise.formula, perOutput<1>},
+    {"select_backward slice_backward diagonal_backward masked_scatter_backward nll_loss_backward nll_loss2d_backward",
+     Family::Other, noArithmetic, none},
+
     {"embedding index _unsafe_index index_select gather take masked_select nll_loss_forward nll_loss2d_forward",
      Family::Other, "looks values up; no arithmetic", none, Reads::Gathered},
     {"sort topk kthvalue median nanmedian mode _unique _unique2 unique_dim unique_consecutive nonzero nonzero_static "

@@ -19,7 +19,7 @@ public:
 
     void produce(const Operation& operation) {
         for (const auto& output : operation.outputs)
-            m_producers[output.id] = operation.call;
+            m_producers[output.id] = std::max(operation.call, 0);
         for (int call = operation.call; call > 0 && !operation.outputs.empty(); call = m_calls.at(call).caller)
             m_crossings[call].last = &operation.outputs.front();
     }
@@ -98,12 +98,12 @@ bool Dataflow::isOnDevice(const TensorUse& use) const {
 std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow) {
     BoundaryFinder finder(trace);
     for (const auto& operation : trace.operations) {
-        if (operation.depth > 0 || dataflow.computesSizes(operation))
+        if (operation.depth > 0 || operation.phase != Phase::Forward || dataflow.computesSizes(operation))
             continue;
         for (const auto& argument : operation.arguments) {
             for (const auto& use : argument.tensors) {
                 if (!use.weight && dataflow.isData(use))
-                    finder.consume(use, operation.call);
+                    finder.consume(use, std::max(operation.call, 0));
             }
         }
         finder.produce(operation);

@@ -40,7 +40,7 @@ std::string expectation(const Operation& operation) {
     return {};
 }
 
-std::string asSentence(std::string text) {
+std::string asSentence(const std::string& text) {
     return text.empty() || text.ends_with('.') ? text : text + ".";
 }
 
@@ -65,8 +65,10 @@ bool sameShapes(const Inputs& a, const Inputs& b) {
                                [](const auto& x, const auto& y) { return x.name == y.name && x.shape == y.shape; });
 }
 
-std::string nextStep(const Model& model, const ProfileSettings& settings, const Failure& failure) {
+std::string nextStep(const Model& model, const RunSettings& settings, const Failure& failure) {
     const Signature& signature = model.signature;
+    if (failure.step) // the same input has run without gradients
+        return "The model runs, but not in training. Capture it after model.train(), and not under no_grad.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
     if (signature.source == InputSource::File && !sameShapes(failure.inputs, signature.inputs)) {
@@ -86,16 +88,20 @@ std::string nextStep(const Model& model, const ProfileSettings& settings, const 
 
 std::string describeLayer(const Model& model, const std::string& path) {
     const auto index = model.tree.find(path);
+    if (!index && path.starts_with('('))
+        return "the " + path.substr(1, path.size() - 2);
     const std::string type = index ? model.tree.layers()[*index].type : "";
     return (path.empty() ? "the top module" : "layer " + path) + (type.empty() ? "" : " (" + type + ")");
 }
 
-std::string explainFailure(const Model& model, const ProfileSettings& settings, const Failure& failure) {
+std::string explainFailure(const Model& model, const RunSettings& settings, const Failure& failure) {
     const std::string file = fileName(model.file);
-    const std::string where = failure.layer ? " in " + describeLayer(model, *failure.layer) : "";
+    const std::string where = (failure.step ? fmt::format(" at step {}", *failure.step) : "") +
+                              (failure.layer ? " in " + describeLayer(model, *failure.layer) : "");
     if (failure.kind == FailureKind::OutOfMemory) {
-        return fmt::format("{} ran out of memory on {}{}. {}Try a smaller input or a lower precision.", file,
-                           settings.device, where, failure.message.empty() ? "" : asSentence(failure.message) + " ");
+        return fmt::format("{} ran out of memory on {}{}. {}Try a smaller batch, microbatches or a lower precision.",
+                           file, settings.device, where,
+                           failure.message.empty() ? "" : asSentence(failure.message) + " ");
     }
     if (failure.kind == FailureKind::Explained)
         return failure.layer ? fmt::format("{} was stopped{}. {}", file, where, failure.message) : failure.message;

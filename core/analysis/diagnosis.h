@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-std::string explainFailure(const Model& model, const ProfileSettings& settings, const Failure& failure);
+std::string explainFailure(const Model& model, const RunSettings& settings, const Failure& failure);
 
 /// "layer features.0 (Conv2d)", or "the top module".
 std::string describeLayer(const Model& model, const std::string& path);

@@ -8,12 +8,14 @@ std::int64_t biasFlops(const Operands& operands) {
     return operands.has("bias") || operands.tensors(1).size() > 1 ? operands.output().elements() : 0;
 }
 
+std::int64_t perChannel(const TensorSpec& weight) {
+    return sizeAt(weight, 0) == 0 ? 0 : weight.elements() / sizeAt(weight, 0);
+}
+
 /// A weight is [channels on one side, channels per group on the other, kernel...], so each element on the first side
 /// meets the rest of it once.
 Work convolutionOver(const TensorSpec& side, const Operands& operands) {
-    const TensorSpec& weight = operands.tensor(1);
-    const std::int64_t perElement = sizeAt(weight, 0) == 0 ? 0 : weight.elements() / sizeAt(weight, 0);
-    return {side.elements() * perElement, biasFlops(operands), operands.output().elements()};
+    return {side.elements() * perChannel(operands.tensor(1)), biasFlops(operands), operands.output().elements()};
 }
 
 Work scoresWork(std::int64_t scores, std::int64_t keyFeatures, std::int64_t valueFeatures, bool masked) {
@@ -57,6 +59,15 @@ std::vector<TensorSpec> recurrentWeights(const Operands& operands) {
     if (weights.empty())
         throw std::out_of_range("packed weights");
     return weights;
+}
+
+Work recurrentOver(std::int64_t tokens, const std::vector<TensorSpec>& weights) {
+    Work total;
+    for (const auto& weight : weights) {
+        total = total + (weight.shape.size() == 2 ? Work{tokens * weight.elements(), tokens * 2 * weight.shape[0]}
+                                                  : Work{0, tokens * weight.elements()});
+    }
+    return total;
 }
 
 } // namespace
@@ -130,18 +141,35 @@ Work encoderLayer(const Operands& operands) {
 }
 
 Work recurrent(const Operands& operands) {
-    const std::int64_t tokens = rowCount(operands.tensor(0));
-    Work total;
-    for (const auto& weight : recurrentWeights(operands)) {
-        total = total + (weight.shape.size() == 2 ? Work{tokens * weight.elements(), tokens * 2 * weight.shape[0]}
-                                                  : Work{0, tokens * weight.elements()});
-    }
-    return total;
+    return recurrentOver(rowCount(operands.tensor(0)), recurrentWeights(operands));
 }
 
 Work recurrentGates(const Operands& operands) {
     const std::int64_t gates = operands.tensor("input_gates").elements() + operands.tensor("hidden_gates").elements();
     return {0, gates * (operands.has("input_bias") ? 3 : 2)};
+}
+
+Work convolutionBackward(const Operands& operands) {
+    const TensorSpec& gradient = operands.tensor("grad_output");
+    const TensorSpec& weight = operands.tensor("weight");
+    const TensorSpec& side = operands.integer("transposed") != 0 ? operands.tensor("input") : gradient;
+    const auto& wanted = operands.named("output_mask").numbers; // of the input, the weight and the bias
+    return {static_cast<std::int64_t>(wanted.at(0) + wanted.at(1)) * side.elements() * perChannel(weight),
+            wanted.at(2) != 0 ? gradient.elements() : 0};
+}
+
+Work attentionBackward(const Operands& operands) {
+    const TensorSpec& key = operands.tensor("key");
+    const std::int64_t scores = rowCount(operands.tensor(0)) * sizeAt(key, -2);
+    return {2 * scores * (sizeAt(key, -1) + sizeAt(operands.tensor("value"), -1)), scores * softmaxFlops};
+}
+
+Work recurrentBackward(const Operands& operands) {
+    // oneDNN's backward operator numbers its weights from 1, where the forward one numbers them from 0.
+    const auto weights = operands.has("weight4") ? std::vector{operands.tensor("weight1"), operands.tensor("weight2")}
+                                                 : recurrentWeights(operands);
+    const Work forward = recurrentOver(rowCount(operands.tensor(0)), weights);
+    return forward + forward;
 }
 
 } // namespace layerscope::work

@@ -30,4 +30,9 @@ Work encoderLayer(const Operands& operands);
 Work recurrent(const Operands& operands);
 Work recurrentGates(const Operands& operands);
 
+// Each gradient of a product is a product of the same size.
+Work convolutionBackward(const Operands& operands);
+Work attentionBackward(const Operands& operands);
+Work recurrentBackward(const Operands& operands);
+
 } // namespace layerscope::work

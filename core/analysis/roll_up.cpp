@@ -2,6 +2,7 @@
 
 #include "core/analysis/operation_costs.h"
 #include "core/analysis/statistics.h"
+#include "core/analysis/step_memory.h"
 #include "core/analysis/warnings.h"
 
 #include <algorithm>
@@ -11,6 +12,11 @@
 namespace layerscope {
 namespace {
 
+void addEach(std::vector<double>& sums, const std::vector<double>& more) {
+    sums.resize(std::max(sums.size(), more.size()));
+    std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus());
+}
+
 /// Everything that adds up.
 struct Tally {
     Sizes sizes;
@@ -19,10 +25,20 @@ struct Tally {
     std::array<std::int64_t, static_cast<std::size_t>(Family::Other) + 1> weightByFamily{};
     /// One sum for each timed pass: the median of sums is not the sum of medians.
     std::vector<double> milliseconds;
+    std::vector<double> backwardMilliseconds;
+    BackwardCosts backward;
+    std::int64_t savedBytes = 0;
 
-    void addTimes(const std::vector<double>& more) {
-        milliseconds.resize(std::max(milliseconds.size(), more.size()));
-        std::transform(more.begin(), more.end(), milliseconds.begin(), milliseconds.begin(), std::plus());
+    void add(const CountedOperation& counted) {
+        ++operations;
+        if (counted.operation->phase == Phase::Forward) {
+            costs += counted.costs;
+            weightByFamily.at(static_cast<std::size_t>(counted.family)) += counted.costs.flops;
+            return;
+        }
+        costs += {.peakBytes = counted.costs.peakBytes, .uncounted = counted.costs.uncounted};
+        backward.macs += counted.costs.macs;
+        backward.flops += counted.costs.flops;
     }
 
     Tally& operator+=(const Tally& other) {
@@ -31,7 +47,11 @@ struct Tally {
         operations += other.operations;
         std::transform(other.weightByFamily.begin(), other.weightByFamily.end(), weightByFamily.begin(),
                        weightByFamily.begin(), std::plus());
-        addTimes(other.milliseconds);
+        addEach(milliseconds, other.milliseconds);
+        addEach(backwardMilliseconds, other.backwardMilliseconds);
+        backward.macs += other.backward.macs;
+        backward.flops += other.backward.flops;
+        savedBytes += other.savedBytes;
         return *this;
     }
 
@@ -80,8 +100,10 @@ Sizes sizesOf(const Layer& layer, std::optional<DType> convertedTo) {
 class RunBuilder {
 public:
     RunBuilder(std::shared_ptr<const Model> model, std::optional<Execution> execution)
-        : m_run{.model = std::move(model), .execution = std::move(execution)}, m_layers(m_run.model->tree.layers()),
-          m_tallies(m_layers.size()) {}
+        : m_run{.model = std::move(model),
+                .origin = execution ? std::optional(Origin::Measured) : std::nullopt,
+                .execution = std::move(execution)},
+          m_layers(m_run.model->tree.layers()), m_tallies(m_layers.size()) {}
 
     void addTrace(const Trace& trace) {
         const Dataflow dataflow(trace);
@@ -95,16 +117,21 @@ public:
             OperatorUse& use = tallyOf(trace.calls.at(counted.operation->call).path).use(counted.operation->name);
             if (!use.first || (use.first->costs.flops == 0 && counted.costs.flops > 0))
                 use.first = &counted;
-            use.tally.costs += counted.costs;
-            ++use.tally.operations;
-            use.tally.weightByFamily.at(static_cast<std::size_t>(counted.family)) += counted.costs.flops;
+            use.tally.add(counted);
         }
+        m_trace = &trace;
+        m_step = stepMemory(trace);
+        for (std::size_t call = 0; call < m_step.savedBytesByCall.size(); ++call)
+            tallyOf(trace.calls[call].path).own.savedBytes += m_step.savedBytesByCall[call];
     }
 
     void addTimings(const Timings& timings) {
         m_passes = timings.latencyMilliseconds.size();
-        for (const auto& times : timings.operators)
-            tallyOf(times.layer).use(times.name).tally.addTimes(times.milliseconds);
+        for (const auto& times : timings.operators) {
+            Tally& tally = tallyOf(times.layer).use(times.name).tally;
+            addEach(times.phase == Phase::Forward ? tally.milliseconds : tally.backwardMilliseconds,
+                    times.milliseconds);
+        }
     }
 
     Run finish() {
@@ -112,6 +139,9 @@ public:
         addLayerRows(0, -1);
         addFlatRows();
         addOperatorRows();
+        m_run.step = std::move(m_step.moments);
+        for (auto& moment : m_run.step)
+            moment.layer = moment.layer < 0 ? -1 : tallyOf(m_trace->calls.at(moment.layer).path).row;
         m_run.warnings = warningsFor(m_run);
         return std::move(m_run);
     }
@@ -135,22 +165,26 @@ private:
             if (i > 0)
                 m_tallies[m_layers[i].parent].total += layer.total;
         }
-        m_wholeTime = timeOf(m_tallies[0].total);
+        m_wholeTime = timeOf(m_tallies[0].total.milliseconds);
     }
 
-    std::optional<Duration> timeOf(const Tally& tally) const {
-        auto milliseconds = tally.milliseconds;
+    std::optional<Duration> timeOf(std::vector<double> milliseconds) const {
         milliseconds.resize(m_passes);
         return summarise(std::move(milliseconds));
     }
 
     void setFigures(Row& row, const Tally& tally, const Tally& own) const {
-        if (!m_run.execution)
+        if (!m_trace)
             return;
+        if (m_run.training()) {
+            row.backward = tally.backward;
+            row.backward->savedBytes = tally.savedBytes;
+            row.backward->time = timeOf(tally.backwardMilliseconds);
+        }
         row.costs = tally.costs;
         row.family = tally.family();
-        row.time = timeOf(tally);
-        if (const auto self = timeOf(own))
+        row.time = timeOf(tally.milliseconds);
+        if (const auto self = timeOf(own.milliseconds))
             row.selfMilliseconds = self->milliseconds;
         if (row.time && m_wholeTime && m_wholeTime->milliseconds > 0)
             row.timePercent = 100 * row.time->milliseconds / m_wholeTime->milliseconds;
@@ -169,7 +203,7 @@ private:
                 .outputs = layer.shapes.outputs,
                 .sizes = layer.total.sizes};
         // A container such as a ModuleList is never called, though its children are.
-        if (m_run.execution && (layer.calls > 0 || layer.total.operations == 0))
+        if (m_trace && (layer.calls > 0 || layer.total.operations == 0))
             row.calls = layer.calls;
         setFigures(row, layer.total, layer.own);
         m_run.layers.push_back(std::move(row));
@@ -193,6 +227,8 @@ private:
     Row operatorRow(const OperatorUse& use) const {
         Row row{.type = shortOperatorName(use.name), .calls = use.tally.operations};
         setFigures(row, use.tally, use.tally);
+        if (row.backward)
+            row.backward->savedBytes.reset(); // it is known by layer only
         if (use.first)
             row.formula = use.first->formula;
         return row;
@@ -251,7 +287,9 @@ private:
     std::vector<LayerTally> m_tallies;
     /// Indices in m_layers, in tree order.
     std::vector<int> m_order;
+    const Trace* m_trace = nullptr;
     std::vector<CountedOperation> m_counted;
+    StepMemory m_step;
     std::size_t m_passes = 0;
     std::optional<Duration> m_wholeTime;
 };
@@ -260,6 +298,10 @@ private:
 
 Run inspectionRun(std::shared_ptr<const Model> model) {
     return RunBuilder(std::move(model), std::nullopt).finish();
+}
+
+Run startedRun(std::shared_ptr<const Model> model, const Conditions& conditions) {
+    return RunBuilder(std::move(model), Execution{.conditions = conditions}).finish();
 }
 
 Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings) {

@@ -8,7 +8,10 @@ namespace layerscope {
 /// What the file's index alone tells.
 Run inspectionRun(std::shared_ptr<const Model> model);
 
-/// `timings` is null while the timed passes have not ended.
+/// A run that has started, and has counted nothing yet.
+Run startedRun(std::shared_ptr<const Model> model, const Conditions& conditions);
+
+/// Of a pass or of a training step. `timings` is null while the timed passes have not ended.
 Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings);
 
 } // namespace layerscope

@@ -14,6 +14,10 @@ double quantile(const std::vector<double>& sorted, double fraction) {
 
 } // namespace
 
+double median(std::vector<double> values) {
+    return summarise(std::move(values)).value_or(Duration()).milliseconds;
+}
+
 std::optional<Duration> summarise(std::vector<double> milliseconds) {
     if (milliseconds.empty())
         return std::nullopt;

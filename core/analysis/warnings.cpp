@@ -1,8 +1,11 @@
 #include "core/analysis/warnings.h"
 
+#include "core/analysis/growth.h"
 #include "core/model/text.h"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace layerscope {
 namespace {
@@ -34,10 +37,30 @@ void addTimingWarnings(const Duration& latency, const Duration& layers, std::vec
     }
 }
 
+void addTrainingWarnings(const Run& run, std::vector<std::string>& warnings) {
+    const std::string missing =
+        "attention dropout, stochastic depth and training-only branches are missing, so memory may "
+        "be understated.";
+    if (run.training()->mode == TrainingMode::Switched) {
+        warnings.push_back(
+            "This graph was captured in eval mode. Its dropout and batch norm are switched to training, but " +
+            missing + " Capture it after model.train() to include them.");
+    } else if (run.training()->mode == TrainingMode::Unknown) {
+        warnings.push_back("If this graph was captured in eval mode, any " + missing);
+    }
+    const auto diverged = [](const Epoch& epoch) { return !epoch.meanLoss; };
+    if (run.history && std::any_of(run.history->epochs.begin(), run.history->epochs.end(), diverged))
+        warnings.emplace_back("The loss is not finite. Memory is as it would be otherwise, but times may differ.");
+}
+
 } // namespace
 
 std::vector<std::string> warningsFor(const Run& run) {
     std::vector<std::string> warnings = run.model->notes;
+    if (run.history && !run.history->ending.empty())
+        warnings.push_back(run.history->ending);
+    if (run.history && run.history->growth)
+        warnings.push_back(trendText(*run.history));
     if (!run.execution)
         return warnings;
     const Conditions& conditions = run.execution->conditions;
@@ -58,7 +81,9 @@ std::vector<std::string> warningsFor(const Run& run) {
             fmt::format("Values are read back to the host in {}. On a GPU each read waits for the device.",
                         layersThatCopyToHost(run)));
     }
-    if (run.execution->latency && whole.time)
+    if (run.training())
+        addTrainingWarnings(run, warnings);
+    else if (run.execution->latency && whole.time)
         addTimingWarnings(*run.execution->latency, *whole.time, warnings);
     return warnings;
 }

@@ -1,4 +1,5 @@
 add_library(layerscope_engine STATIC
+    autocast.cpp
     channel.cpp
     devices.cpp
     export_interpreter.cpp
@@ -7,10 +8,15 @@ add_library(layerscope_engine STATIC
     export_subgraphs.cpp
     inputs.cpp
     layer_stack.cpp
+    lifetime_tracker.cpp
+    loaded_model.cpp
+    loss.cpp
     machine.cpp
     memory_gauge.cpp
+    microbatches.cpp
     operator_library.cpp
     operator_timer.cpp
+    optimizer.cpp
     placement.cpp
     profile.cpp
     recorder.cpp
@@ -21,6 +27,8 @@ add_library(layerscope_engine STATIC
     symbolic_arithmetic.cpp
     task_failure.cpp
     tensors.cpp
+    train.cpp
+    trainer.cpp
     worker.cpp)
 # No fmt here: LibTorch's include folder holds another version of it.
 target_link_libraries(layerscope_engine PUBLIC layerscope_formats PRIVATE LibTorch::LibTorch ${CMAKE_DL_LIBS})

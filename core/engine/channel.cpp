@@ -63,6 +63,8 @@ void openChannel() {
     dup2(STDERR_FILENO, STDOUT_FILENO);
     // If the parent has died already, the first message finds the pipe closed.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // Ctrl+C reaches the whole process group. It is for the parent, which keeps the results so far and then ends us.
+    std::signal(SIGINT, SIG_IGN);
     // When the machine runs out of memory, the worker should be what the kernel kills.
     std::ofstream("/proc/self/oom_score_adj") << 1000;
     const rlimit noCoreFile{0, 0}; // it would be as large as the model

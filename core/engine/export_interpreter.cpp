@@ -56,12 +56,16 @@ void ScopeFollower::moveTo(const std::vector<ExportScope>& scopes) {
     while (shared < m_open.size() && first + shared < scopes.size() &&
            m_open[shared]->key == scopes[first + shared].key)
         ++shared;
-    for (; m_open.size() > shared; m_open.pop_back())
-        m_layers->leave();
+    leaveTo(shared);
     for (std::size_t i = first + shared; i < scopes.size(); ++i) {
         m_open.push_back(&scopes[i]);
         m_layers->enter(scopes[i].path);
     }
+}
+
+void ScopeFollower::leaveTo(std::size_t depth) {
+    for (; m_open.size() > depth; m_open.pop_back())
+        m_layers->leave();
 }
 
 ExportInterpreter::ExportInterpreter(const ExportGraph& graph, const Placement& placement, const std::string& file) {

@@ -13,8 +13,11 @@ public:
     explicit ScopeFollower(LayerStack* layers) : m_layers(layers) {}
 
     void moveTo(const std::vector<ExportScope>& scopes);
+    void leaveAll() { leaveTo(0); }
 
 private:
+    void leaveTo(std::size_t depth);
+
     LayerStack* m_layers;
     std::vector<const ExportScope*> m_open;
 };

@@ -17,10 +17,27 @@ at::Tensor readWeight(const Archive& archive, const ExportWeight& weight) {
     return readTensor(archive, stored.storage, stored);
 }
 
+TrainingMode trainingModeOf(const ExportGraph& graph) {
+    bool anyOn = false;
+    bool anyOff = false;
+    forEachNode(graph, [&](const ExportNode& node) {
+        for (const auto& [name, value] : node.arguments) {
+            if (isTrainingFlag(name))
+                (value.integer != 0 ? anyOn : anyOff) = true;
+        }
+    });
+    return anyOn ? TrainingMode::Faithful : anyOff ? TrainingMode::Switched : TrainingMode::Unknown;
+}
+
 class ExportProgram : public Program {
 public:
-    ExportProgram(const Archive& archive, const Placement& placement, const std::string& file)
-        : m_program(readExportedProgram(archive)), m_interpreter(m_program.graph, placement, file),
+    ExportProgram(const Archive& archive, const Placement& placement, const std::string& file, Purpose purpose)
+        : m_program(readExportedProgram(archive)), m_mode(trainingModeOf(m_program.graph)),
+          m_interpreter(m_program.graph,
+                        purpose == Purpose::Training && m_mode == TrainingMode::Switched
+                            ? placement.switchingToTraining()
+                            : placement,
+                        file),
           m_graphInputs(m_program.graph.inputs.size()) {
         std::unordered_map<std::string, at::Tensor> loaded; // tied weights are read once
         try {
@@ -49,6 +66,7 @@ public:
     c10::IValue run(std::vector<c10::IValue> arguments, LayerStack* layers) override {
         ScopeFollower scopes(layers);
         auto outputs = m_interpreter.run(std::move(arguments), scopes);
+        scopes.leaveAll();
         std::vector<c10::IValue> returned;
         for (const auto index : m_program.userOutputs)
             returned.push_back(std::move(outputs[index]));
@@ -62,8 +80,20 @@ public:
         return tensors;
     }
 
+    std::vector<std::pair<std::string, at::Tensor>> parameters() const override {
+        std::vector<std::pair<std::string, at::Tensor>> named;
+        for (const auto& weight : m_program.weights) {
+            if (weight.role == ExportWeight::Role::Parameter)
+                named.emplace_back(weight.name, m_graphInputs[weight.input].toTensor());
+        }
+        return named;
+    }
+
+    TrainingMode trainingMode() const override { return m_mode; }
+
 private:
     const ExportedProgram m_program;
+    const TrainingMode m_mode;
     const ExportInterpreter m_interpreter;
     /// With the weights in their places, and None for the user's inputs.
     std::vector<c10::IValue> m_graphInputs;
@@ -71,8 +101,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement) {
-    return std::make_unique<ExportProgram>(Archive::open(model.file), placement, model.file);
+std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement, Purpose purpose) {
+    return std::make_unique<ExportProgram>(Archive::open(model.file), placement, model.file, purpose);
 }
 
 } // namespace layerscope

@@ -1,12 +1,11 @@
 #include "core/engine/export_subgraphs.h"
 
+#include "core/engine/autocast.h"
 #include "core/model/error.h"
 #include "core/model/text.h"
 
-#include <ATen/autocast_mode.h>
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
-#include <c10/util/ScopeExit.h>
 
 namespace layerscope {
 namespace {
@@ -44,17 +43,8 @@ Values withGradMode(const Call& call) {
 
 /// The arguments are (device type, dtype, enabled, cache enabled, inputs...).
 Values withAutocast(const Call& call) {
-    namespace autocast = at::autocast;
-    const auto restore =
-        c10::make_scope_exit([device = call.device, enabled = autocast::is_autocast_enabled(call.device),
-                              dtype = autocast::get_autocast_dtype(call.device)] {
-            autocast::set_autocast_enabled(device, enabled);
-            autocast::set_autocast_dtype(device, dtype);
-            autocast::clear_cache();
-        });
-    autocast::set_autocast_enabled(call.device, call.arguments.at(2).toBool());
-    if (!call.arguments[1].isNone())
-        autocast::set_autocast_dtype(call.device, call.arguments[1].toScalarType());
+    const AutocastScope scope(call.device, call.arguments.at(2).toBool(),
+                              call.arguments[1].toOptional<c10::ScalarType>());
     return call.run(0, call.from(4));
 }
 

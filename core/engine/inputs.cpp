@@ -80,32 +80,87 @@ c10::IValue plainValue(const InputSpec& spec) {
 
 } // namespace
 
-std::vector<Input> makeInputs(const Model& model, const Inputs& given, const Placement& placement, IntegerFill fill) {
-    std::vector<Input> inputs;
+Batches::Batches(const Model& model, const Inputs& given, std::optional<std::int64_t> batch, const Placement& placement,
+                 IntegerFill fill)
+    : m_placement(placement), m_fill(fill), m_generator(at::detail::createCPUGenerator(/*seed_val=*/0)),
+      m_examples(readExamples(model)) {
     for (const auto& spec : given) {
         for (auto& leaf : spec.kind == InputKind::File ? readFileInput(spec) : std::vector<Input>{{spec}})
-            inputs.push_back(std::move(leaf));
+            m_leaves.push_back(std::move(leaf));
+        if (spec.kind == InputKind::File)
+            m_files.push_back(fileName(spec.value));
     }
-    const Inputs bound = bindInputs(model, specsOf(inputs));
-    inputs.resize(bound.size());
-
-    const auto examples = readExamples(model);
-    const auto generator = at::detail::createCPUGenerator(/*seed_val=*/0);
+    setAsideTarget(model);
+    const Inputs bound = bindInputs(model, specsOf(m_leaves), batch);
+    m_leaves.resize(bound.size());
     for (std::size_t i = 0; i < bound.size(); ++i) {
-        auto& [spec, value] = inputs[i];
+        auto& [spec, value] = m_leaves[i];
+        if (value.isTensor() && spec.shape < bound[i].shape) {
+            throw Error(c10::str(join(m_files, ", "), " has ", spec.shape[0], " samples, too few for a batch of ",
+                                 bound[i].shape[0], "."));
+        }
         spec = bound[i];
+    }
+}
+
+/// A file of training data is (inputs..., target), or a dict with one key that the model does not take.
+void Batches::setAsideTarget(const Model& model) {
+    const auto& arguments = model.signature.arguments;
+    const bool oneTooMany = m_leaves.size() == model.signature.inputs.size() + 1;
+    const auto target = std::find_if(m_leaves.begin(), m_leaves.end(), [&](const Input& leaf) {
+        const std::string& name = leaf.spec.name;
+        if (!leaf.value.isTensor() || leaf.spec.shape.empty() ||
+            std::count(arguments.begin(), arguments.end(), name) > 0)
+            return false;
+        return isOneOf(name, "target targets label labels y") ||
+               (name.empty() && &leaf == &m_leaves.back() && m_leaves.size() > arguments.size());
+    });
+    if (oneTooMany && target != m_leaves.end()) {
+        m_target = target->value.toTensor();
+        m_leaves.erase(target);
+    }
+}
+
+/// Goes round the whole batches that there are.
+at::Tensor Batches::rowsOf(const at::Tensor& samples, std::int64_t count) const {
+    if (count == 0 || samples.size(0) <= count)
+        return samples;
+    return samples.narrow(0, (m_batchesGiven - 1) % (samples.size(0) / count) * count, count);
+}
+
+std::vector<Input> Batches::next() {
+    ++m_batchesGiven;
+    std::vector<Input> inputs = m_leaves;
+    for (auto& [spec, value] : inputs) {
         if (spec.kind != InputKind::Tensor) {
             value = plainValue(spec);
             continue;
         }
-        for (const auto& example : examples) {
+        for (const auto& example : m_examples) {
             if (value.isNone() && example.spec == spec)
                 value = example.value;
         }
-        value = placement.place(value.isNone() ? synthesize(spec, fill, generator) : value.toTensor());
+        if (value.isNone())
+            value = synthesize(spec, m_fill, m_generator);
+        else if (!spec.shape.empty())
+            value = rowsOf(value.toTensor(), spec.shape[0]);
+        value = m_placement.place(value.toTensor());
         spec.dtype = toDType(value.toTensor().scalar_type());
     }
+    // Integers must stay valid for the model, so their examples serve every batch.
+    std::erase_if(m_examples,
+                  [](const Input& example) { return !isIntegral(example.spec.dtype.value_or(DType::Unknown)); });
     return inputs;
+}
+
+at::Tensor Batches::target() const {
+    return m_target.defined() ? m_placement.place(rowsOf(m_target, batchSizeOf(specsOf(m_leaves)))) : at::Tensor();
+}
+
+std::string Batches::description() const {
+    if (m_files.empty())
+        return "seeded synthetic batches";
+    return "tensors from " + join(m_files, ", ") + (m_target.defined() ? ", with targets" : "");
 }
 
 Inputs specsOf(const std::vector<Input>& inputs) {

@@ -12,6 +12,8 @@
 namespace layerscope {
 namespace {
 
+constexpr auto allPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+
 std::atomic<std::int64_t> liveCpuBytes;
 std::atomic<std::int64_t> peakCpuBytes;
 
@@ -74,8 +76,19 @@ void MemoryGauge::resetPeak() const {
 std::int64_t MemoryGauge::peakBytes() const {
     if (m_device.is_cpu())
         return peakCpuBytes;
-    constexpr auto allPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
     return at::accelerator::getDeviceStats(m_device.index()).allocated_bytes[allPools].peak;
+}
+
+std::int64_t MemoryGauge::currentBytes() const {
+    if (m_device.is_cpu())
+        return liveCpuBytes;
+    return at::accelerator::getDeviceStats(m_device.index()).allocated_bytes[allPools].current;
+}
+
+std::optional<std::int64_t> MemoryGauge::peakReservedBytes() const {
+    if (m_device.is_cpu())
+        return std::nullopt;
+    return at::accelerator::getDeviceStats(m_device.index()).reserved_bytes[allPools].peak;
 }
 
 } // namespace layerscope

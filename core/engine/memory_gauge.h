@@ -3,6 +3,8 @@
 
 #include <c10/core/Device.h>
 
+#include <optional>
+
 namespace layerscope {
 
 /// Routes CPU tensors through an allocator that counts their bytes, and that throws c10::OutOfMemoryError rather than
@@ -16,6 +18,9 @@ public:
 
     void resetPeak() const;
     std::int64_t peakBytes() const;
+    std::int64_t currentBytes() const;
+    /// What the allocator has taken from the device; unset on the CPU, where there is no such pool.
+    std::optional<std::int64_t> peakReservedBytes() const;
 
 private:
     c10::Device m_device;

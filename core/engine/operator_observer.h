@@ -1,4 +1,4 @@
-// Calls an object at the start and the end of every operator that runs on this thread.
+// Calls an object at the start and the end of every operator, and node of the backward pass, that runs on this thread.
 #pragma once
 
 #include <ATen/record_function.h>
@@ -22,8 +22,10 @@ public:
                 if (current)
                     current->end(function);
             });
-        m_handle = at::addThreadLocalCallback(
-            callback.needsInputs(withValues).needsOutputs(withValues).scopes({at::RecordScope::FUNCTION}));
+        m_handle =
+            at::addThreadLocalCallback(callback.needsInputs(withValues)
+                                           .needsOutputs(withValues)
+                                           .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION}));
     }
 
     ~OperatorObservation() {

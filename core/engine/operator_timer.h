@@ -22,6 +22,8 @@ public:
     OperatorTimer(Program& program, c10::Device device) : m_program(program), m_device(device) {}
 
     void timePass(const std::vector<Input>& inputs);
+    /// For a training step, whose backward pass must run on this thread.
+    void time(const std::function<void(LayerStack&)>& pass);
     /// With one figure for each pass so far.
     std::vector<OperatorTimes> times() const;
 
@@ -30,23 +32,25 @@ public:
 
 private:
     struct Stamp {
+        /// Null outside the model.
         const std::string* layer;
         std::string name;
+        Phase phase;
         std::chrono::steady_clock::time_point time;
     };
 
-    void stamp(const std::string* layer, const char* name);
+    void stamp(const char* name);
     double millisecondsBefore(std::size_t stamp) const;
 
     Program& m_program;
     c10::Device m_device;
-    const LayerStack* m_layers = nullptr;
+    LayerStack* m_layers = nullptr;
     int m_depth = 0;
     std::vector<Stamp> m_stamps;
     /// One for each stamp, reused from pass to pass.
     std::deque<c10::Event> m_events;
     std::size_t m_passes = 0;
-    std::map<std::pair<std::string, std::string>, std::vector<double>> m_times;
+    std::map<std::tuple<std::string, std::string, Phase>, std::vector<double>> m_times;
 };
 
 } // namespace layerscope

@@ -1,5 +1,6 @@
 #include "core/engine/placement.h"
 
+#include "core/engine/autocast.h"
 #include "core/engine/tensors.h"
 #include "core/model/text.h"
 
@@ -27,9 +28,21 @@ double largestValue(c10::ScalarType type) {
 
 } // namespace
 
-Placement::Placement(const Model& model, c10::Device device, std::optional<DType> precision)
+Placement::Placement(const Model& model, c10::Device device, std::optional<DType> precision, MixedPrecision mixed)
     : m_device(device), m_savedOnHost(model.savedOnHost), m_savedPrecision(toScalarType(model.savedPrecision())),
-      m_precision(precision ? std::optional(toScalarType(*precision)) : std::nullopt) {}
+      m_precision(precision ? std::optional(toScalarType(*precision)) : std::nullopt),
+      m_lowest(-std::min(largestValue(m_precision.value_or(at::kDouble)),
+                         largestValue(autocastType(mixed).value_or(at::kDouble)))) {}
+
+bool isTrainingFlag(std::string_view argument) {
+    return argument == "train" || argument == "training";
+}
+
+Placement Placement::switchingToTraining() const {
+    Placement switching = *this;
+    switching.m_switchesToTraining = true;
+    return switching;
+}
 
 at::Tensor Placement::place(const at::Tensor& tensor) const {
     if (!tensor.defined())
@@ -43,16 +56,16 @@ c10::IValue Placement::adapt(const c10::IValue& constant, const c10::FunctionSch
     // In a graph captured on an accelerator, "cpu" is the model's own choice.
     if (constant.isDevice())
         return constant.toDevice().is_cpu() && !m_savedOnHost ? constant : m_device;
-    if (!m_precision)
-        return constant;
-    if (takesScalarType(argument)) {
+    if (m_switchesToTraining && constant.isBool() && isTrainingFlag(argument.name()))
+        return true;
+    if (m_precision && takesScalarType(argument)) {
         const bool follows =
             constant.isNone() ? makesDefaultFloats(schema) : constant.toScalarType() == m_savedPrecision;
         return follows ? *m_precision : constant;
     }
     // Masks are filled with finfo(float32).min or -1e9, which LibTorch refuses to round to a narrower type.
     if (constant.isDouble() && std::isfinite(constant.toDouble()) && argument.type()->kind() != c10::FloatType::Kind)
-        return std::clamp(constant.toDouble(), -largestValue(*m_precision), largestValue(*m_precision));
+        return std::clamp(constant.toDouble(), m_lowest, largestValue(m_precision.value_or(at::kDouble)));
     return constant;
 }
 

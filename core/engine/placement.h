@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/model.h"
+#include "core/model/training.h"
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/function_schema.h>
@@ -10,11 +11,14 @@ namespace layerscope {
 
 class Placement {
 public:
-    Placement(const Model& model, c10::Device device, std::optional<DType> precision);
+    Placement(const Model& model, c10::Device device, std::optional<DType> precision, MixedPrecision mixed);
 
     c10::Device device() const { return m_device; }
     /// Whether a precision was chosen.
     bool converts() const { return m_precision.has_value(); }
+
+    /// The same, but adapt() also switches dropout, batch norm and recurrent operators to training.
+    Placement switchingToTraining() const;
 
     /// A weight or an input, as Module.to would give it.
     at::Tensor place(const at::Tensor& tensor) const;
@@ -29,6 +33,12 @@ private:
     bool m_savedOnHost;
     c10::ScalarType m_savedPrecision;
     std::optional<c10::ScalarType> m_precision;
+    /// The lowest number that every dtype in use can hold.
+    double m_lowest;
+    bool m_switchesToTraining = false;
 };
+
+/// Whether this argument tells its operator that the model is in training.
+bool isTrainingFlag(std::string_view argument);
 
 } // namespace layerscope

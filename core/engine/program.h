@@ -7,6 +7,8 @@
 
 namespace layerscope {
 
+enum class Purpose { Inference, Training };
+
 class Program {
 public:
     virtual ~Program() = default;
@@ -17,14 +19,18 @@ public:
     virtual c10::IValue run(std::vector<c10::IValue> arguments, LayerStack* layers) = 0;
     /// Parameters, buffers and constants.
     virtual std::vector<at::Tensor> weights() const = 0;
+    /// By dotted name; a tied one under each of its names.
+    virtual std::vector<std::pair<std::string, at::Tensor>> parameters() const = 0;
+    /// Of a program that was loaded for training.
+    virtual TrainingMode trainingMode() const = 0;
 };
 
-std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement);
-std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement);
+std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement, Purpose purpose);
+std::unique_ptr<Program> loadExportProgram(const Model& model, const Placement& placement, Purpose purpose);
 
-inline std::unique_ptr<Program> loadProgram(const Model& model, const Placement& placement) {
-    return model.kind == FileKind::TorchScript ? loadScriptProgram(model, placement)
-                                               : loadExportProgram(model, placement);
+inline std::unique_ptr<Program> loadProgram(const Model& model, const Placement& placement, Purpose purpose) {
+    return model.kind == FileKind::TorchScript ? loadScriptProgram(model, placement, purpose)
+                                               : loadExportProgram(model, placement, purpose);
 }
 
 } // namespace layerscope

@@ -79,26 +79,43 @@ c10::IValue Recorder::record(const std::vector<Input>& inputs, Trace& trace) {
         describeAll(input.value, trace.inputs);
     auto arguments = m_program.arguments(inputs);
     c10::IValue output;
+    observe([&](LayerStack& layers) { output = m_program.run(std::move(arguments), &layers); }, trace);
+    describeAll(output, trace.outputs);
+    return output;
+}
+
+void Recorder::recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, Trace& trace) {
+    m_lifetimes = &lifetimes;
+    observe(step, trace);
+}
+
+void Recorder::observe(const std::function<void(LayerStack&)>& pass, Trace& trace) {
     {
         const OperatorObservation observation(*this, /*withValues=*/true);
-        output = m_program.run(std::move(arguments), &m_layers);
+        pass(m_layers);
     }
     if (m_overflowed)
         throw Error("One pass runs more than a million operators, too many to record. Try a shorter input.");
-    describeAll(output, trace.outputs);
     trace.calls = m_layers.calls();
     trace.operations = std::move(m_operations);
-    return output;
 }
 
 void Recorder::start(const at::RecordFunction& function) {
     if (m_describing)
         return;
+    if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+        if (m_lifetimes)
+            m_lifetimes->noticeFrees(m_layers.currentCall()); // what the last node saved
+        m_layers.followGradient(function.seqNr());
+    }
     m_overflowed |= m_operations.size() >= mostOperations;
     OpenOperation open{.declaration = m_overflowed ? nullptr : declarationOf(function), .index = m_operations.size()};
     if (const Declaration* declared = open.declaration) {
-        Operation operation{
-            .name = declared->name, .depth = m_depth, .call = m_layers.currentCall(), .traits = declared->traits};
+        Operation operation{.name = declared->name,
+                            .depth = m_depth,
+                            .call = m_layers.currentCall(),
+                            .phase = m_layers.phase(),
+                            .traits = declared->traits};
         // On a boxed call inputs() is the interpreter's whole stack.
         const auto inputs = function.inputs();
         const std::size_t count = std::min(inputs.size(), declared->arguments.size());
@@ -108,8 +125,11 @@ void Recorder::start(const at::RecordFunction& function) {
                 operation.arguments.push_back(std::move(argument));
         }
         m_operations.push_back(std::move(operation));
-        if (m_depth++ == 0)
+        if (m_depth++ == 0) {
+            if (m_lifetimes)
+                m_lifetimes->beginOperation(m_layers.currentCall());
             m_gauge.resetPeak();
+        }
     }
     m_open.push_back(std::move(open));
 }
@@ -136,6 +156,8 @@ void Recorder::end(const at::RecordFunction& function) {
     for (std::size_t i = outputs.size() - std::min(outputs.size(), open.declaration->returns); i < outputs.size();
          ++i) {
         for (const auto& tensor : tensorsIn(outputs[i])) {
+            if (m_lifetimes)
+                m_lifetimes->track(tensor);
             TensorUse use = describe(tensor);
             use.fresh = std::count(open.inputMemory.begin(), open.inputMemory.end(), memoryOf(tensor)) == 0;
             use.id = outermost ? renew(tensor) : 0;

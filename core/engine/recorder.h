@@ -1,6 +1,7 @@
 // Records the operators of one pass, from metadata alone: it reads no values and copies nothing to the host.
 #pragma once
 
+#include "core/engine/lifetime_tracker.h"
 #include "core/engine/memory_gauge.h"
 #include "core/engine/program.h"
 
@@ -16,6 +17,10 @@ public:
 
     /// Runs one pass, fills in the trace's calls, operations, inputs and outputs, and returns the model's output.
     c10::IValue record(const std::vector<Input>& inputs, Trace& trace);
+
+    /// Runs a training step, whose backward pass must run on this thread, and fills in the trace's calls and
+    /// operations.
+    void recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, Trace& trace);
 
     /// After record() has thrown: the layer that it was in, and the operator that failed, if one did.
     const std::string& currentLayer() const { return m_layers.currentPath(); }
@@ -41,6 +46,7 @@ private:
 
     using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
 
+    void observe(const std::function<void(LayerStack&)>& pass, Trace& trace);
     const Declaration* declarationOf(const at::RecordFunction& function);
     Argument describeArgument(const std::string& name, const c10::IValue& value, OpenOperation& open);
     TensorUse describe(const at::Tensor& tensor) const;
@@ -50,6 +56,7 @@ private:
     Program& m_program;
     MemoryGauge m_gauge;
     LayerStack m_layers;
+    LifetimeTracker* m_lifetimes = nullptr;
     std::unordered_set<const void*> m_weightMemory;
     /// By the address of an operator's name, which is in its schema and so differs between overloads.
     std::unordered_map<const char*, Declaration> m_declarations;

@@ -6,6 +6,7 @@
 #include "core/model/error.h"
 #include "core/model/text.h"
 
+#include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 #include <torch/csrc/jit/serialization/import.h>
 
@@ -51,15 +52,35 @@ jit::Function& forwardOf(const jit::Module& module, const std::string& file) {
                                  "profile in a module whose forward calls it.");
 }
 
+/// Scripted code asks its module whether it is training. A trace has the answer written in.
+TrainingMode trainingModeOf(jit::Graph& graph) {
+    TrainingMode mode = TrainingMode::Unknown;
+    for (const jit::Node* node : allNodes(graph.block())) {
+        if (node->kind() == c10::prim::GetAttr && node->s(c10::attr::name) == "training")
+            return TrainingMode::Faithful;
+        const c10::FunctionSchema* schema = node->kind().is_aten() ? node->maybeSchema() : nullptr;
+        for (std::size_t i = 0; schema && i < std::min(schema->arguments().size(), node->inputs().size()); ++i) {
+            if (!isTrainingFlag(schema->arguments()[i].name()))
+                continue;
+            if (jit::constant_as<bool>(node->input(i)) != false)
+                return TrainingMode::Faithful;
+            mode = TrainingMode::Switched;
+        }
+    }
+    return mode;
+}
+
 class ScriptProgram : public Program {
 public:
-    ScriptProgram(const Model& model, const Placement& placement)
+    ScriptProgram(const Model& model, const Placement& placement, Purpose purpose)
         : m_module(loadModule(model.file)), m_forward(forwardOf(m_module, model.file)) {
-        m_module.eval();
+        m_module.train(purpose == Purpose::Training);
         for (const auto& [path, module] : m_module.named_modules())
             m_paths.emplace(module._ivalue().get(), path);
         m_graph = markedGraph(m_forward);
-        placeScript(m_module._ivalue(), *m_graph, placement);
+        m_mode = trainingModeOf(*m_graph);
+        const bool switching = purpose == Purpose::Training && m_mode == TrainingMode::Switched;
+        placeScript(m_module._ivalue(), *m_graph, switching ? placement.switchingToTraining() : placement);
         m_marked = jit::Code(m_graph, "forward");
         m_plain = jit::Code(withoutMarkers(m_graph), "forward");
     }
@@ -87,6 +108,15 @@ public:
         return tensors;
     }
 
+    std::vector<std::pair<std::string, at::Tensor>> parameters() const override {
+        std::vector<std::pair<std::string, at::Tensor>> named;
+        for (const auto& [name, tensor] : m_module.named_parameters())
+            named.emplace_back(name, tensor);
+        return named;
+    }
+
+    TrainingMode trainingMode() const override { return m_mode; }
+
 private:
     jit::Module m_module;
     jit::Function& m_forward;
@@ -94,14 +124,15 @@ private:
     ScriptGraph m_graph;
     jit::Code m_marked;
     jit::Code m_plain;
+    TrainingMode m_mode = TrainingMode::Unknown;
 };
 
 } // namespace
 
-std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement) {
+std::unique_ptr<Program> loadScriptProgram(const Model& model, const Placement& placement, Purpose purpose) {
     // Exceptions keep their type and their plain message, rather than becoming a TorchScript traceback.
     FLAGS_torch_jit_enable_rethrow_caught_exception = true;
-    return std::make_unique<ScriptProgram>(model, placement);
+    return std::make_unique<ScriptProgram>(model, placement, purpose);
 }
 
 } // namespace layerscope

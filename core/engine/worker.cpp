@@ -5,6 +5,7 @@
 #include "core/engine/operator_library.h"
 #include "core/engine/profile.h"
 #include "core/engine/task_failure.h"
+#include "core/engine/train.h"
 
 #include <iostream>
 
@@ -21,7 +22,7 @@ int serveRequest() {
             sendMessage(listDevices());
         } else {
             blockFileOperators();
-            profile(request.file, request.settings, sendMessage);
+            (request.settings.training ? train : profile)(request.file, request.settings, sendMessage);
         }
         sendMessage(Done{});
         return 0;

@@ -3,22 +3,11 @@
 #include "core/model/text.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace layerscope {
 namespace {
 
 using Kind = ExportValue::Kind;
-
-void forEachNode(const ExportGraph& graph, const std::function<void(const ExportNode&)>& visit) {
-    for (const auto& node : graph.nodes) {
-        visit(node);
-        for (const auto& [name, value] : node.arguments) {
-            if (value.graph)
-                forEachNode(*value.graph, visit);
-        }
-    }
-}
 
 bool holdsPositiveInteger(const ExportValue& value) {
     constexpr std::int64_t openEnd = std::numeric_limits<std::int64_t>::max(); // the end of x[1:]
@@ -64,7 +53,7 @@ Model exportedModel(const ExportedProgram& program) {
     for (const auto& weight : program.weights) {
         if (weight.role != ExportWeight::Role::Constant) {
             model.tree.addWeight(weight.name, weight.tensor.spec, weight.role == ExportWeight::Role::Buffer,
-                                 weight.tensor.identity());
+                                 weight.tensor.identity(), !weight.tensor.requiresGrad);
         }
     }
     model.signature.fixedBecause =

@@ -21,7 +21,8 @@ std::int64_t exampleSize(const json& size) {
 StoredTensor parseTensorMeta(const json& meta) {
     StoredTensor tensor{.spec = {.dtype = exportDType(meta.at("dtype"))},
                         .offset = exampleSize(meta.at("storage_offset")),
-                        .savedOnHost = isOneOf(meta.at("device").at("type").get<std::string>(), "cpu meta")};
+                        .savedOnHost = isOneOf(meta.at("device").at("type").get<std::string>(), "cpu meta"),
+                        .requiresGrad = meta.at("requires_grad")};
     for (const auto& size : meta.at("sizes"))
         tensor.spec.shape.push_back(exampleSize(size));
     for (const auto& stride : meta.at("strides"))
@@ -230,6 +231,16 @@ std::string programName(const Archive& archive) {
 }
 
 } // namespace
+
+void forEachNode(const ExportGraph& graph, const std::function<void(const ExportNode&)>& visit) {
+    for (const auto& node : graph.nodes) {
+        visit(node);
+        for (const auto& [name, value] : node.arguments) {
+            if (value.graph)
+                forEachNode(*value.graph, visit);
+        }
+    }
+}
 
 ExportedProgram readExportedProgram(const Archive& archive) {
     try {

@@ -5,6 +5,8 @@
 #include "core/formats/saved_values.h"
 #include "core/model/model.h"
 
+#include <functional>
+
 namespace layerscope {
 
 struct ExportGraph;
@@ -91,5 +93,8 @@ struct ExportedProgram {
 };
 
 ExportedProgram readExportedProgram(const Archive& archive);
+
+/// Those of sub-graphs too.
+void forEachNode(const ExportGraph& graph, const std::function<void(const ExportNode&)>& visit);
 
 } // namespace layerscope

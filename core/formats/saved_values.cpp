@@ -52,7 +52,8 @@ StoredTensor stridedTensor(const PickleValue& call, bool namesItsDType) {
             .strides = integers(item(call, 3)),
             .offset = item(call, 1).integer,
             .storage = item(id, 2).keyText(),
-            .savedOnHost = item(id, 3).text.starts_with("cpu")};
+            .savedOnHost = item(id, 3).text.starts_with("cpu"),
+            .requiresGrad = call.items.size() > 4 && call.items[4]->integer != 0};
 }
 
 std::optional<StoredTensor> rebuild(std::string_view function, const PickleValue& arguments, int depth) {

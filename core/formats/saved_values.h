@@ -15,6 +15,7 @@ struct StoredTensor {
     /// The name of its storage; "" for a tensor that has no plain one, such as a meta tensor.
     std::string storage;
     bool savedOnHost = true;
+    bool requiresGrad = true;
     bool wrappedAsParameter = false;
 
     /// Equal for two names of one tensor, but not for different views of one storage. "" without a storage.

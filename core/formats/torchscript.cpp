@@ -50,7 +50,7 @@ private:
     void addWeight(const std::string& name, const PickleValue& value, bool buffer) {
         if (const auto tensor = asTensor(value)) {
             m_model.savedOnHost &= tensor->savedOnHost;
-            m_model.tree.addWeight(name, tensor->spec, buffer, tensor->identity());
+            m_model.tree.addWeight(name, tensor->spec, buffer, tensor->identity(), !tensor->requiresGrad);
         }
     }
 

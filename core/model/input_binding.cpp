@@ -150,10 +150,26 @@ void checkAgainstExport(const Model& model, const Inputs& inputs) {
 
 } // namespace
 
-Inputs bindInputs(const Model& model, Inputs given) {
+std::int64_t batchSizeOf(const Inputs& inputs) {
+    const auto first = std::find_if(inputs.begin(), inputs.end(), [](const auto& in) { return !in.shape.empty(); });
+    return first == inputs.end() ? 1 : first->shape[0];
+}
+
+bool isBatched(const InputSpec& input, std::int64_t batch) {
+    return !input.shape.empty() && input.shape[0] == batch;
+}
+
+Inputs bindInputs(const Model& model, Inputs given, std::optional<std::int64_t> batch) {
+    const std::int64_t givenBatch = batchSizeOf(given);
+    const std::int64_t ownBatch = batchSizeOf(model.signature.inputs);
+    const std::size_t givenCount = given.size();
     renameUnknown(model, given);
     nameByPosition(model, given);
     addMissing(model.signature, given);
+    for (std::size_t i = 0; batch && i < given.size(); ++i) {
+        if (isBatched(given[i], i < givenCount ? givenBatch : ownBatch))
+            given[i].shape[0] = *batch;
+    }
     const DType precision = model.savedPrecision();
     for (auto& input : given) {
         if (input.kind != InputKind::Tensor || input.dtype)

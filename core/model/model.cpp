@@ -14,6 +14,8 @@ std::string_view fileKindName(FileKind kind) {
         return "TorchScript";
     case FileKind::ExportedProgram:
         return "exported program";
+    case FileKind::TrainingLog:
+        return "training log";
     case FileKind::StateDict:
         break;
     }
@@ -39,10 +41,10 @@ void LayerTree::setType(int layer, std::string type) {
     m_layers.at(layer).type = std::move(type);
 }
 
-void LayerTree::addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer,
-                          const std::string& identity) {
+void LayerTree::addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity,
+                          bool frozen) {
     spec.elements(); // rejects impossible shapes while the file is being read
-    Weight weight{.name = std::string(lastName(dottedName)), .spec = spec, .buffer = buffer};
+    Weight weight{.name = std::string(lastName(dottedName)), .spec = spec, .buffer = buffer, .frozen = frozen};
     if (!identity.empty()) {
         const auto [first, isNew] = m_firstNameByIdentity.emplace(identity, dottedName);
         if (!isNew)

@@ -8,7 +8,7 @@
 
 namespace layerscope {
 
-enum class FileKind { TorchScript, ExportedProgram, StateDict };
+enum class FileKind { TorchScript, ExportedProgram, StateDict, TrainingLog };
 
 std::string_view fileKindName(FileKind kind);
 
@@ -16,6 +16,8 @@ struct Weight {
     std::string name;
     TensorSpec spec;
     bool buffer = false;
+    /// The file says that it gets no gradient.
+    bool frozen = false;
     /// The dotted name under which this tensor is counted, if it is a second name for it.
     std::string sharedWith;
 };
@@ -38,7 +40,8 @@ public:
     int add(std::string_view path);
     void setType(int layer, std::string type);
     /// Tensors with the same non-empty `identity` are one tensor, which is counted under its first name.
-    void addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity);
+    void addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity,
+                   bool frozen = false);
 
     std::optional<int> find(std::string_view path) const;
     const std::vector<Layer>& layers() const { return m_layers; }
@@ -91,7 +94,7 @@ struct Model {
     /// Things that the user should know about this file.
     std::vector<std::string> notes;
 
-    bool runnable() const { return kind != FileKind::StateDict; }
+    bool runnable() const { return kind == FileKind::TorchScript || kind == FileKind::ExportedProgram; }
     /// The floating type that holds most of the weights, else that of the inputs, else float32.
     DType savedPrecision() const;
 };

@@ -6,6 +6,8 @@
 
 #include <array>
 
+// nlohmann finds these by their names.
+// NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays)
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
     static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
@@ -18,8 +20,6 @@ namespace layerscope {
 
 using nlohmann::json;
 
-// nlohmann finds these by their names.
-// NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays)
 static void to_json(json& out, DType dtype) {
     out = dtypeName(dtype);
 }
@@ -60,7 +60,7 @@ static void to_json(json& out, const Done& /*done*/) {
 }
 static void from_json(const json& /*in*/, Done& /*done*/) {}
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Task, {{Task::ListDevices, "devices"}, {Task::Profile, "profile"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Task, {{Task::ListDevices, "devices"}, {Task::Run, "run"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(DeviceKind,
                              {{DeviceKind::Cpu, "cpu"}, {DeviceKind::Gpu, "gpu"}, {DeviceKind::PlugIn, "plug-in"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(InputSource,
@@ -69,25 +69,31 @@ NLOHMANN_JSON_SERIALIZE_ENUM(FailureKind, {{FailureKind::Explained, "explained"}
                                            {FailureKind::InModel, "model"},
                                            {FailureKind::OutOfMemory, "memory"},
                                            {FailureKind::Signal, "signal"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProfileSettings, inputs, device, precision, threads, warmup, repeat)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrainSettings, epochs, steps, optimizer, mixedPrecision, frozen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingSetup, settings, mode, trainableParams, data, loss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Epoch, number, peakAllocatedBytes, peakReservedBytes, heldBytes, seconds,
+                                   batchesPerSecond, meanLoss)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lifetime, bytes, role, born, died, freedIn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunSettings, inputs, device, precision, threads, warmup, repeat, batch,
+                                                microbatch, training)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Request, task, libraries, file, settings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, stage, step, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, stage, step, steps, remainingSeconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, id, name, kind, memoryBytes, unavailableBecause, advice)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceList, devices, libTorchVersion, defaultThreads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operation, name, depth, call, traits, arguments, outputs, peakBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operation, name, depth, call, phase, traits, arguments, outputs, peakBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LayerCall, path, caller)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Conditions, device, precision, converted, threads, inputs, inputSource,
-                                   libTorchVersion)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, conditions, calls, operations, inputs, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OperatorTimes, layer, name, milliseconds)
+                                   libTorchVersion, microbatch, training)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, conditions, calls, operations, inputs, outputs, lifetimes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OperatorTimes, layer, name, milliseconds, phase)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timings, warmup, latencyMilliseconds, operators)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, message, layer, operation, inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, message, layer, operation, inputs, step)
 // NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays)
 
 namespace {
 
 /// In the order of Message's alternatives.
-constexpr std::array messageNames{"progress", "devices", "trace", "timings", "error", "done"};
+constexpr std::array messageNames{"progress", "devices", "conditions", "epoch", "trace", "timings", "error", "done"};
 static_assert(messageNames.size() == std::variant_size_v<Message>);
 
 std::string asLine(const json& value) {

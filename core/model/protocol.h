@@ -3,11 +3,12 @@
 
 #include "core/model/trace.h"
 
+#include <functional>
 #include <variant>
 
 namespace layerscope {
 
-struct ProfileSettings {
+struct RunSettings {
     /// Empty means the file's own inputs, or a guess.
     Inputs inputs;
     std::string device = "cpu";
@@ -18,16 +19,22 @@ struct ProfileSettings {
     /// Unset means as many passes as fit in a few seconds.
     std::optional<int> warmup;
     std::optional<int> repeat;
+    /// Unset means the inputs' own first size.
+    std::optional<int> batch;
+    /// Unset means whole batches.
+    std::optional<int> microbatch;
+    /// Set to train the model rather than profile it.
+    std::optional<TrainSettings> training;
 };
 
-enum class Task { ListDevices, Profile };
+enum class Task { ListDevices, Run };
 
 struct Request {
     Task task = Task::ListDevices;
     /// Shared libraries to load first: custom operators, or a device.
     std::vector<std::string> libraries;
     std::string file;
-    ProfileSettings settings;
+    RunSettings settings;
 };
 
 struct Progress {
@@ -35,6 +42,7 @@ struct Progress {
     /// Both 0 for a stage with no steps.
     int step = 0;
     int steps = 0;
+    std::optional<double> remainingSeconds;
 };
 
 enum class FailureKind {
@@ -50,16 +58,20 @@ enum class FailureKind {
 struct Failure {
     FailureKind kind = FailureKind::Explained;
     std::string message;
-    /// Where the model was, if it was running.
+    /// Where the model was, if it was running: a path, or in brackets a part of a training step, such as "(loss)".
     std::optional<std::string> layer;
     std::optional<Operation> operation;
     Inputs inputs;
+    /// Counted from 1 within its epoch, if it was training.
+    std::optional<int> step;
 };
 
 /// The last message of a task that succeeded.
 struct Done {};
 
-using Message = std::variant<Progress, DeviceList, Trace, Timings, Failure, Done>;
+using Message = std::variant<Progress, DeviceList, Conditions, Epoch, Trace, Timings, Failure, Done>;
+
+using Send = std::function<void(const Message&)>;
 
 std::string encode(const Request& request);
 std::string encode(const Message& message);

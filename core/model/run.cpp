@@ -25,7 +25,7 @@ std::string_view familyName(Family family) {
 }
 
 std::string_view originName(Origin origin) {
-    constexpr std::array names{"measured"};
+    constexpr std::array names{"measured", "log"};
     return names.at(static_cast<std::size_t>(origin));
 }
 

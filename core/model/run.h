@@ -50,6 +50,15 @@ struct Costs {
     Costs& operator+=(const Costs& other);
 };
 
+/// What a layer costs in the backward pass of a training step.
+struct BackwardCosts {
+    std::int64_t macs = 0;
+    std::int64_t flops = 0;
+    /// What the forward pass keeps for it. A tensor that several layers need counts for the first.
+    std::optional<std::int64_t> savedBytes;
+    std::optional<Duration> time;
+};
+
 /// One line of a table: a layer, or an operator. Whatever is unset is unknown.
 struct Row {
     std::string path;
@@ -72,6 +81,7 @@ struct Row {
     std::optional<double> selfMilliseconds;
     /// Of the whole model's time.
     std::optional<double> timePercent;
+    std::optional<BackwardCosts> backward;
     /// How an operator's figures are counted.
     std::string formula;
 };
@@ -79,12 +89,11 @@ struct Row {
 /// In tree order: each row is followed by its descendants.
 using Table = std::vector<Row>;
 
-enum class Origin { Measured };
+enum class Origin { Measured, Log };
 
 struct Execution {
-    Origin origin = Origin::Measured;
     Conditions conditions;
-    /// Unset until the timed passes have ended.
+    /// Of a pass, or of a training step. Unset until the timed ones have ended.
     std::optional<Duration> latency;
     int warmup = 0;
     int repeat = 0;
@@ -93,6 +102,8 @@ struct Execution {
 struct Run {
     std::shared_ptr<const Model> model;
     /// Unset if only the file's index was read.
+    std::optional<Origin> origin;
+    /// Set if the model ran here.
     std::optional<Execution> execution;
     /// The tree, where a parent includes its children. Row 0 is the whole model.
     Table layers;
@@ -100,7 +111,16 @@ struct Run {
     Table flatLayers;
     /// Each kind of operator, and under it the layers that call it.
     Table operators;
+    /// Set for a training run and for a log.
+    std::optional<MemoryHistory> history;
+    /// One training step, operator by operator.
+    std::vector<StepMoment> step;
     std::vector<std::string> warnings;
+
+    const TrainingSetup* training() const {
+        return execution && execution->conditions.training ? &*execution->conditions.training : nullptr;
+    }
+    bool isLog() const { return origin == Origin::Log; }
 };
 
 std::string_view familyName(Family family);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/model/device.h"
+#include "core/model/memory.h"
 #include "core/model/model.h"
+#include "core/model/training.h"
 
 namespace layerscope {
 
@@ -42,8 +44,9 @@ struct Operation {
     std::string name;
     /// 0 if the model called it, 1 if such an operator did, and so on. Inner operators follow their caller.
     int depth = 0;
-    /// Index in Trace::calls.
+    /// Index in Trace::calls; in the backward pass, of the call that it is the gradient of. -1 outside the model.
     int call = 0;
+    Phase phase = Phase::Forward;
     OperatorTraits traits;
     std::vector<Argument> arguments;
     std::vector<TensorUse> outputs;
@@ -70,6 +73,22 @@ struct Conditions {
     Inputs inputs;
     InputSource inputSource = InputSource::File;
     std::string libTorchVersion;
+    /// Set if each batch was split.
+    std::optional<std::int64_t> microbatch;
+    std::optional<TrainingSetup> training;
+};
+
+/// One block of the device's memory during a training step. Times count the operations at depth 0.
+struct Lifetime {
+    enum class Role { Other, Weight, Gradient, OptimizerState, Input };
+
+    std::int64_t bytes = 0;
+    Role role = Role::Other;
+    std::int64_t born = 0;
+    /// The first operation that it does not live to see; -1 if it outlives the step.
+    std::int64_t died = -1;
+    /// The call that was running as it was freed, or -1.
+    int freedIn = -1;
 };
 
 struct Trace {
@@ -78,6 +97,8 @@ struct Trace {
     std::vector<Operation> operations;
     std::vector<TensorUse> inputs;
     std::vector<TensorUse> outputs;
+    /// Of a training step only.
+    std::vector<Lifetime> lifetimes;
 };
 
 /// The time that one layer spent in one kind of operator, in each timed pass.
@@ -85,11 +106,12 @@ struct OperatorTimes {
     std::string layer;
     std::string name;
     std::vector<double> milliseconds;
+    Phase phase = Phase::Forward;
 };
 
 struct Timings {
     int warmup = 0;
-    /// Of whole passes with no recording at all.
+    /// Of whole passes, or training steps, with no recording at all.
     std::vector<double> latencyMilliseconds;
     std::vector<OperatorTimes> operators;
 };

@@ -1,7 +1,7 @@
 #include "core/report/columns.h"
 
 #include "core/model/text.h"
-#include "core/report/units.h"
+#include "core/model/units.h"
 
 #include <fmt/format.h>
 
@@ -10,11 +10,6 @@
 
 namespace layerscope {
 namespace {
-
-template <typename Value>
-Cell cellOf(const std::optional<Value>& value) {
-    return value ? Cell(*value) : Cell();
-}
 
 template <typename Value>
 Cell unlessEmpty(const Value& value) {
@@ -36,7 +31,9 @@ Cell cost(const Row& row) {
     return row.costs ? Cell((*row.costs).*Member) : Cell();
 }
 
-constexpr unsigned shown = Column::shownByDefault;
+constexpr unsigned shownInProfile = Column::shownByDefault;
+constexpr unsigned shown = shownInProfile | Column::shownInTraining;
+constexpr unsigned trained = Column::ofTraining | Column::addsUp;
 constexpr unsigned indexed = Column::fromIndex;
 constexpr unsigned adds = Column::addsUp;
 
@@ -50,7 +47,7 @@ constexpr auto table = std::to_array<Column>({
     {"input_shapes", "Input", "What its first call reads from outside", Unit::Text,
      [](const Row& row) { return unlessEmpty(row.inputs); }},
     {"output_shapes", "Output", "What its first call hands on", Unit::Text,
-     [](const Row& row) { return unlessEmpty(row.outputs); }, shown},
+     [](const Row& row) { return unlessEmpty(row.outputs); }, shownInProfile},
     {"calls", "Calls", "How often it is called in one pass", Unit::Count,
      [](const Row& row) { return cellOf(row.calls); }},
     {"params", "Params", "Elements of parameters, frozen ones too, shared ones once", Unit::Count, size<&Sizes::params>,
@@ -58,7 +55,7 @@ constexpr auto table = std::to_array<Column>({
     {"buffers", "Buffers", "Elements of buffers, such as running statistics", Unit::Count, size<&Sizes::buffers>,
      indexed | adds},
     {"macs", "MACs", "Multiply-accumulates of matrix products, convolutions, attention and recurrent cells",
-     Unit::Count, cost<&Costs::macs>, shown | adds},
+     Unit::Count, cost<&Costs::macs>, shownInProfile | adds},
     {"flops", "FLOPs", "2 × MACs, plus bias, element-wise, normalisation, pooling and resampling work", Unit::Count,
      cost<&Costs::flops>, shown | adds},
     {"activations", "Activations", "Output elements of convolutions and linear layers", Unit::Count,
@@ -66,7 +63,7 @@ constexpr auto table = std::to_array<Column>({
     {"weight_bytes", "Weights", "Bytes of parameters and buffers", Unit::Bytes, size<&Sizes::weightBytes>,
      indexed | adds},
     {"output_bytes", "Output memory", "Bytes that its operators put out; a view or an in-place result adds none",
-     Unit::Bytes, cost<&Costs::outputBytes>, shown | adds},
+     Unit::Bytes, cost<&Costs::outputBytes>, shownInProfile | adds},
     {"read_bytes", "Read", "Bytes that its operators read, weights included", Unit::Bytes, cost<&Costs::readBytes>,
      adds},
     {"written_bytes", "Written", "Bytes that its operators write", Unit::Bytes, cost<&Costs::writtenBytes>, adds},
@@ -80,13 +77,26 @@ constexpr auto table = std::to_array<Column>({
     {"self_time_ms", "Self time", "Median time without its children", Unit::Milliseconds,
      [](const Row& row) { return measured(row.selfMilliseconds); }},
     {"time_percent", "Share", "Its share of the whole model's time", Unit::Percent,
-     [](const Row& row) { return measured(row.timePercent); }, shown},
+     [](const Row& row) { return measured(row.timePercent); }, shownInProfile},
     {"host_transfers", "To host", "Reads back to the host, such as .item() and .cpu(); on a GPU each one waits",
      Unit::Count, cost<&Costs::hostTransfers>},
     {"host_transfer_bytes", "Bytes to host", "Bytes read back to the host", Unit::Bytes,
      cost<&Costs::hostTransferBytes>},
     {"uncounted", "Uncounted", "Operators with no cost rule, whose arithmetic is left out", Unit::Text,
      cost<&Costs::uncounted>},
+    {"backward_macs", "Back MACs", "Multiply-accumulates of its backward pass", Unit::Count,
+     [](const Row& row) { return row.backward ? Cell(row.backward->macs) : Cell(); }, trained},
+    {"backward_flops", "Back FLOPs", "FLOPs of its backward pass", Unit::Count,
+     [](const Row& row) { return row.backward ? Cell(row.backward->flops) : Cell(); },
+     trained | Column::shownInTraining},
+    {"backward_time_ms", "Back time", "Median time of its backward pass", Unit::Milliseconds,
+     [](const Row&
+            row) { return row.backward && row.backward->time ? measured(row.backward->time->milliseconds) : Cell(); },
+     trained | Column::shownInTraining},
+    {"saved_bytes", "Saved",
+     "Bytes that it keeps for the backward pass; a tensor that several layers need counts for the first", Unit::Bytes,
+     [](const Row& row) { return row.backward ? cellOf(row.backward->savedBytes) : Cell(); },
+     trained | Column::shownInTraining},
 });
 
 std::string specsText(const std::vector<TensorSpec>& specs) {
@@ -118,7 +128,8 @@ int columnIndex(std::string_view key) {
 std::vector<const Column*> columnsOf(const Run& run) {
     std::vector<const Column*> known;
     for (const auto& candidate : table) {
-        if (run.execution || candidate.has(Column::fromIndex))
+        if (candidate.has(Column::ofTraining) ? run.training() != nullptr
+                                              : run.execution || candidate.has(Column::fromIndex))
             known.push_back(&candidate);
     }
     return known;
@@ -140,6 +151,10 @@ std::string quantityText(double value, Unit unit) {
         return timeText(value);
     case Unit::Percent:
         return percentText(value);
+    case Unit::Seconds:
+        return value < 60 ? timeText(1000 * value) : longTimeText(value);
+    case Unit::Number:
+        return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value);
     default:
         return countText(value);
     }
@@ -157,7 +172,10 @@ std::string exactText(const Cell& cell, Unit unit) {
     if (const auto* whole = std::get_if<std::int64_t>(&cell))
         return groupedText(*whole) + (unit == Unit::Bytes ? " bytes" : "");
     if (std::holds_alternative<double>(cell))
-        return rawText(cell) + (unit == Unit::Percent ? "%" : " ms");
+        return rawText(cell) + (unit == Unit::Percent        ? "%"
+                                : unit == Unit::Milliseconds ? " ms"
+                                : unit == Unit::Seconds      ? " s"
+                                                             : "");
     return rawText(cell);
 }
 
@@ -165,7 +183,7 @@ std::string rawText(const Cell& cell) {
     if (const auto* whole = std::get_if<std::int64_t>(&cell))
         return std::to_string(*whole);
     if (const auto* real = std::get_if<double>(&cell))
-        return fmt::format("{:.6f}", *real);
+        return *real != 0 && std::abs(*real) < 1e-4 ? fmt::format("{:g}", *real) : fmt::format("{:.6f}", *real);
     if (const auto* specs = std::get_if<std::vector<TensorSpec>>(&cell))
         return specsText(*specs);
     if (const auto* names = std::get_if<std::set<std::string>>(&cell))

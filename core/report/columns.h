@@ -12,7 +12,7 @@ namespace layerscope {
 using Cell =
     std::variant<std::monostate, std::int64_t, double, std::string, std::vector<TensorSpec>, std::set<std::string>>;
 
-enum class Unit { Text, Count, Bytes, Milliseconds, Percent };
+enum class Unit { Text, Count, Bytes, Milliseconds, Percent, Seconds, Number };
 
 struct Column {
     /// Its name in CSV and JSON, with its unit. Keys are a contract: add to them, never change them.
@@ -29,8 +29,12 @@ struct Column {
     static constexpr unsigned fromIndex = 2;
     /// A parent's value is that of its children plus its own, so it has a share of the whole.
     static constexpr unsigned addsUp = 4;
+    /// Only a training run has it.
+    static constexpr unsigned ofTraining = 8;
+    static constexpr unsigned shownInTraining = 16;
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
+    bool isDefault(bool training) const { return has(training ? shownInTraining : shownByDefault); }
 };
 
 std::span<const Column> columns();
@@ -40,6 +44,11 @@ const Column& column(std::string_view key);
 int columnIndex(std::string_view key);
 /// Those that a run has values for.
 std::vector<const Column*> columnsOf(const Run& run);
+
+template <typename Value>
+Cell cellOf(const std::optional<Value>& value) {
+    return value ? Cell(*value) : Cell();
+}
 
 std::optional<double> numberIn(const Cell& cell);
 /// A number rounded and with its unit.

@@ -1,5 +1,6 @@
 #include "core/report/csv.h"
 
+#include "core/report/history_table.h"
 #include "core/report/summary.h"
 
 namespace layerscope {
@@ -50,15 +51,31 @@ std::string runCsv(const Run& run, Grouping grouping) {
     const auto known = columnsOf(run);
     auto header = keysOf(known);
     std::vector<Cell> conditions;
-    if (run.execution) {
+    if (run.execution && run.origin) {
         header.insert(header.end(), {"origin", "device", "dtype"});
-        conditions = {std::string(originName(run.execution->origin)), run.execution->conditions.device.id,
+        conditions = {std::string(originName(*run.origin)), run.execution->conditions.device.id,
                       std::string(dtypeName(run.execution->conditions.precision))};
     }
     std::string csv = line(header);
     for (const auto& row : tableOf(run, grouping)) {
         auto cells = cellsOf(row, known);
         cells.insert(cells.end(), conditions.begin(), conditions.end());
+        csv += line(cells);
+    }
+    return csv;
+}
+
+std::string historyCsv(const Run& run) {
+    const MemoryHistory history = run.history.value_or(MemoryHistory());
+    const HistoryTable table = historyTable(history);
+    std::vector<Cell> cells;
+    for (const auto& each : table.columns)
+        cells.emplace_back(each.key);
+    cells.insert(cells.end(), {"origin", "device"});
+    std::string csv = line(cells);
+    for (const auto& row : table.rows) {
+        cells = row;
+        cells.insert(cells.end(), {std::string(originName(run.origin.value_or(Origin::Log))), history.device});
         csv += line(cells);
     }
     return csv;

@@ -7,6 +7,8 @@ namespace layerscope {
 
 /// Every row and every column that the run has, then its origin, device and precision.
 std::string runCsv(const Run& run, Grouping grouping);
+/// The epochs of a training run or a log, or its steps or times, then its origin and device.
+std::string historyCsv(const Run& run);
 std::string devicesCsv(const DeviceList& list);
 
 /// A header and these rows, as raw numbers that paste into a spreadsheet.

@@ -1,7 +1,8 @@
 #include "core/report/summary.h"
 
+#include "core/analysis/growth.h"
 #include "core/model/text.h"
-#include "core/report/units.h"
+#include "core/model/units.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +10,8 @@ namespace layerscope {
 namespace {
 
 Headline latencyHeadline(const Run& run) {
-    Headline headline{"latency", {}, Unit::Milliseconds, "Median time of a pass with no recording"};
+    Headline headline{
+        run.training() ? "a step" : "latency", {}, Unit::Milliseconds, "Median time of a pass with no recording"};
     if (run.execution && run.execution->latency) {
         const Duration& latency = *run.execution->latency;
         headline.value = latency.milliseconds;
@@ -29,19 +31,70 @@ std::string placeText(const Conditions& conditions) {
     return fmt::format("{} ({})", device.id, device.kind == DeviceKind::Gpu ? device.name : "plug-in device");
 }
 
+Headline growthHeadline(const MemoryHistory& history) {
+    Headline headline{"growth", {}, Unit::Text, trendText(history)};
+    if (history.growth) {
+        const auto [bytes, period] = growthRate(history);
+        headline.value = "+" + bytesText(bytes);
+        headline.label += " " + period;
+    } else if (history.trend == Trend::Level) {
+        headline.value = "none";
+    } else {
+        headline.label += history.trend == Trend::TooShort ? " (too few points)" : " (a peak only rises)";
+    }
+    return headline;
+}
+
+std::vector<Headline> logHeadlines(const MemoryHistory& history) {
+    const MemorySeries none;
+    const MemorySeries& first = history.series.empty() ? none : history.series[0];
+    const bool byEpoch = !history.epochs.empty() || first.points.empty();
+    const Cell extent = byEpoch ? Cell(static_cast<std::int64_t>(history.epochs.size())) : Cell(first.points.back().x);
+    return {
+        {"highest", cellOf(history.highestBytes()), Unit::Bytes, "Of " + first.name + ": " + seriesText(first)},
+        {"latest", first.points.empty() ? Cell() : Cell(first.points.back().bytes), Unit::Bytes, "Of " + first.name},
+        {"capacity", cellOf(history.capacityBytes), Unit::Bytes, "The device's memory, where the log gives it"},
+        {byEpoch                        ? "epochs"
+         : first.xUnit == XUnit::Second ? "logged"
+                                        : std::string(xUnitName(first.xUnit)) + "s",
+         extent, !byEpoch && first.xUnit == XUnit::Second ? Unit::Seconds : Unit::Count, "How far the log goes"},
+        growthHeadline(history)};
+}
+
+void addTrainingParts(const TrainingSetup& training, std::vector<std::string>& parts) {
+    const TrainSettings& settings = training.settings;
+    parts.push_back(settings.optimizerName() + (settings.mixedPrecision == MixedPrecision::Off
+                                                    ? ""
+                                                    : ", " + settings.mixedPrecisionName() + " autocast"));
+    if (!settings.frozen.empty())
+        parts.push_back(join(settings.frozen, ", ") + " frozen");
+    parts.push_back(training.loss + " on " + training.data);
+}
+
 } // namespace
 
 std::vector<Headline> headlines(const Run& run) {
+    if (run.isLog() && run.history)
+        return logHeadlines(*run.history);
     const auto figure = [&](std::string label, std::string_view key) {
         const Column& source = column(key);
         return Headline{std::move(label), source.cell(run.layers.at(0)), source.unit, std::string(source.meaning)};
     };
-    const bool onCpu = run.execution && run.execution->conditions.device.kind == DeviceKind::Cpu;
+    if (run.training() && run.history) {
+        return {{"trainable params", run.training()->trainableParams, Unit::Count,
+                 "Elements of the parameters that get a gradient"},
+                {"peak " + memoryName(run), cellOf(run.history->highestBytes()), Unit::Bytes,
+                 "The highest peak of any epoch"},
+                figure("saved for backward", "saved_bytes"),
+                figure("backward FLOPs", "backward_flops"),
+                latencyHeadline(run),
+                growthHeadline(*run.history)};
+    }
     return {figure("params", "params"),
             figure("MACs", "macs"),
             figure("FLOPs", "flops"),
             figure("weights", "weight_bytes"),
-            figure(onCpu ? "peak CPU memory" : "peak memory", "peak_bytes"),
+            figure("peak " + memoryName(run), "peak_bytes"),
             latencyHeadline(run)};
 }
 
@@ -58,18 +111,61 @@ std::string deviceText(const Device& device) {
 
 std::string conditionsText(const Run& run) {
     std::vector<std::string> parts{std::string(fileKindName(run.model->kind)) + (run.model->traced ? " (traced)" : "")};
-    if (run.execution) {
+    if (run.isLog() && run.history) {
+        parts.push_back(run.history->source);
+        parts.push_back(run.history->device.empty() ? "as logged" : "as logged on " + run.history->device);
+    } else if (run.execution && run.origin) {
         const Conditions& conditions = run.execution->conditions;
-        parts.push_back(fmt::format("{} on {}", originName(run.execution->origin), placeText(conditions)));
+        if (run.training())
+            parts.clear(); // the line is long enough without the kind of file
+        parts.push_back(fmt::format("{} on {}", originName(*run.origin), placeText(conditions)));
         parts.emplace_back(dtypeName(conditions.precision));
         if (!conditions.inputs.empty()) {
             parts.push_back((conditions.inputSource == InputSource::Guess ? "guessed input " : "input ") +
                             briefInputsText(conditions.inputs));
         }
+        if (conditions.microbatch)
+            parts.push_back(fmt::format("microbatch {}", *conditions.microbatch));
+        if (run.training())
+            addTrainingParts(*run.training(), parts);
     } else {
         parts.emplace_back("read from the file's index, not run");
     }
     return join(parts, " \u00b7 ");
+}
+
+std::string memoryName(const Run& run) {
+    if (!run.execution)
+        return "memory";
+    const DeviceKind kind = run.execution->conditions.device.kind;
+    return kind == DeviceKind::Cpu ? "CPU memory" : kind == DeviceKind::Gpu ? "GPU memory" : "device memory";
+}
+
+std::string seriesText(const MemorySeries& series) {
+    const std::string measures(series.measures == Measures::Unknown ? "the log does not say of what"
+                                                                    : measuresName(series.measures));
+    if (series.reset == Reset::NotAPeak || (series.reset == Reset::Unknown && !isPeak(series.measures)))
+        return measures;
+    return measures + (series.reset == Reset::Never     ? ", never reset"
+                       : series.reset == Reset::Unknown ? ", not known to be reset"
+                                                        : ", reset " + std::string(resetName(series.reset)));
+}
+
+std::string momentText(const Run& run, const StepMoment& moment) {
+    const std::string layer = moment.layer < 0    ? "the loss"
+                              : moment.layer == 0 ? "the top module"
+                                                  : run.layers.at(moment.layer).path;
+    return (moment.phase == Phase::Optimizer ? "the optimizer"
+                                             : fmt::format("the {} pass of {}", phaseName(moment.phase), layer)) +
+           " (" + shortOperatorName(moment.operatorName) + ")";
+}
+
+std::string progressText(const Progress& progress) {
+    if (progress.steps == 0)
+        return progress.stage + "\u2026";
+    return fmt::format("{} {} of {}{}", progress.stage, progress.step, progress.steps,
+                       progress.remainingSeconds ? ", about " + longTimeText(*progress.remainingSeconds) + " left"
+                                                 : "");
 }
 
 std::string_view deviceKindName(DeviceKind kind) {

@@ -1,6 +1,7 @@
 // A run's headline figures, and its conditions in words.
 #pragma once
 
+#include "core/model/protocol.h"
 #include "core/report/columns.h"
 
 namespace layerscope {
@@ -12,13 +13,22 @@ struct Headline {
     std::string meaning;
 };
 
-/// The same figures for every run, unknown where it has not got that far.
+/// The same figures for every run of a kind, unknown where it has not got that far.
 std::vector<Headline> headlines(const Run& run);
 
 /// "CPU: AMD EPYC, 24.0 GiB", or "GPU: unavailable (CPU-only build)".
 std::string deviceText(const Device& device);
 /// "TorchScript (traced) · measured on AMD EPYC, 2 threads · float32 · input 1x3x224x224".
 std::string conditionsText(const Run& run);
+
+/// "GPU memory", "CPU memory" and so on: what the bytes of a run are.
+std::string memoryName(const Run& run);
+/// "peak allocated, reset each epoch".
+std::string seriesText(const MemorySeries& series);
+/// "the backward pass of layer1.0.conv1 (convolution_backward)".
+std::string momentText(const Run& run, const StepMoment& moment);
+/// "Epoch 2 of 3, step 4 of 10, about 12 s left".
+std::string progressText(const Progress& progress);
 
 std::string_view deviceKindName(DeviceKind kind);
 std::string_view inputSourceName(InputSource source);

@@ -1,6 +1,9 @@
 #include "core/report/text_report.h"
 
+#include "core/analysis/growth.h"
 #include "core/model/text.h"
+#include "core/model/units.h"
+#include "core/report/history_table.h"
 #include "core/report/summary.h"
 
 #include <algorithm>
@@ -39,7 +42,7 @@ std::vector<const Column*> textColumns(const Run& run, Grouping grouping) {
             return each->key == "depth";
         if (grouping == Grouping::Operator && isOneOf(each->key, "type output_shapes params calls"))
             return each->key != "calls";
-        return !each->has(Column::shownByDefault);
+        return !each->isDefault(run.training() != nullptr);
     });
     return shown;
 }
@@ -52,14 +55,53 @@ std::string cellText(const Run& run, const Row& row, Grouping grouping, const Co
     return displayText(source.cell(row), source.unit);
 }
 
-} // namespace
-
-std::string runText(const Run& run, Grouping grouping, int deepest) {
+std::string headingText(const Run& run) {
     std::vector<std::string> figures;
     for (const auto& headline : headlines(run)) {
         if (numberIn(headline.value))
             figures.push_back(displayText(headline.value, headline.unit) + " " + headline.label);
     }
+    return printable(fileName(run.model->file) + ": " + conditionsText(run)) + "\n" + join(figures, "   ") + "\n\n";
+}
+
+std::string historyRows(const MemoryHistory& history) {
+    const HistoryTable table = historyTable(history);
+    const auto known = table.columnsWithValues();
+    std::vector<Line> lines(1);
+    for (const auto index : known)
+        lines[0].push_back(table.columns[index].title);
+    // A long log is shown at even intervals, with its last row.
+    constexpr std::size_t mostRows = 200;
+    const std::size_t stride = (table.rows.size() + mostRows - 1) / mostRows;
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+        if (row % stride != 0 && row + 1 != table.rows.size())
+            continue;
+        Line& line = lines.emplace_back();
+        for (const auto index : known)
+            line.push_back(displayText(table.rows[row][index], table.columns[index].unit));
+    }
+    return aligned(lines, std::vector(known.size(), true)) +
+           (stride > 1 ? "(One row in " + std::to_string(stride) + " is shown. CSV and JSON have them all.)\n" : "");
+}
+
+} // namespace
+
+std::string historyText(const Run& run) {
+    const MemoryHistory history = run.history.value_or(MemoryHistory());
+    std::string text = headingText(run) + historyRows(history) + "\n";
+    for (std::size_t i = 0; run.isLog() && i < history.series.size(); ++i)
+        text += printable(history.series[i].name) + ": " + seriesText(history.series[i]) + "\n";
+    if (const StepMoment* peak = peakOf(run.step)) {
+        std::vector<Line> lines;
+        for (const auto& part : memoryParts())
+            lines.push_back({"", std::string(part.title), bytesText(static_cast<double>(peak->*part.bytes))});
+        text += "One step peaks at " + bytesText(static_cast<double>(peak->total())) + " of " + memoryName(run) +
+                ", in " + printable(momentText(run, *peak)) + ":\n" + aligned(lines, {false, false, true});
+    }
+    return text + printable(trendText(history)) + "\n";
+}
+
+std::string runText(const Run& run, Grouping grouping, int deepest) {
     const auto shown = textColumns(run, grouping);
     std::vector<Line> lines(1);
     std::vector<bool> toTheRight;
@@ -74,8 +116,7 @@ std::string runText(const Run& run, Grouping grouping, int deepest) {
         for (const Column* each : shown)
             line.push_back(cellText(run, row, grouping, *each));
     }
-    return printable(fileName(run.model->file) + ": " + conditionsText(run)) + "\n" + join(figures, "   ") + "\n\n" +
-           aligned(lines, toTheRight);
+    return headingText(run) + aligned(lines, toTheRight);
 }
 
 std::string devicesText(const DeviceList& list) {

@@ -7,6 +7,8 @@ namespace layerscope {
 
 /// The headlines, then the rows down to `deepest`.
 std::string runText(const Run& run, Grouping grouping, int deepest);
+/// The headlines, the epochs, what each series measures, and what a training step has in memory at its peak.
+std::string historyText(const Run& run);
 std::string devicesText(const DeviceList& list);
 
 /// Text from a file, with the control characters that could drive a terminal replaced.

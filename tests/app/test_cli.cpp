@@ -6,6 +6,8 @@
 #include <QProcess>
 #include <QTemporaryDir>
 
+#include <csignal>
+
 using namespace layerscope::test;
 
 namespace {
@@ -106,6 +108,73 @@ private slots:
         QCOMPARE(readFile(output), "earlier");
         VERIFY_CONTAINS(cli({"inspect", model, "--output", model}).err, "the file being read");
         QCOMPARE(readFile(model), readFile(fixture("two_linear.pt2")));
+    }
+
+    void trainsToJsonAndCsv() {
+        const QStringList command{"train",        fixture("learner.pt2"),
+                                  "--input",      "8x2x6x6",
+                                  "--epochs",     "2",
+                                  "--steps",      "3",
+                                  "--optimizer",  "momentum",
+                                  "--amp",        "bf16",
+                                  "--microbatch", "3",
+                                  "--freeze",     "0"};
+        const Result result = cli(command + QStringList{"--format", "json"});
+        QVERIFY2(result.status == 0, qPrintable(result.err));
+        VERIFY_CONTAINS(result.err, "Epoch 2 of 2");
+        const QJsonObject report = result.json();
+        QCOMPARE(report["origin"], "measured");
+        QCOMPARE(report["device"], "cpu");
+        QCOMPARE(report["memory"], "CPU memory");
+        QCOMPARE(report["trainable_params"], 48 * 5 + 5);
+        QCOMPARE(report["epochs"].toArray().size(), 2);
+        QCOMPARE(report["epochs"][1]["epoch"], 2);
+        QVERIFY(report["epochs"][1]["peak_allocated_bytes"].toInteger() > 0);
+        QVERIFY(report["epochs"][1]["peak_reserved_bytes"].isNull());
+        QVERIFY(report["epochs"][1]["seconds"].toDouble() > 0);
+
+        const QTemporaryDir folder;
+        cli(command + QStringList{"--output", folder.filePath("epochs.csv")});
+        QVERIFY(readFile(folder.filePath("epochs.csv"))
+                    .startsWith("epoch,peak_allocated_bytes,peak_reserved_bytes,held_bytes,seconds,batches_per_second,"
+                                "mean_loss,origin,device\r\n"));
+        const QJsonObject again = cli({"log", folder.filePath("epochs.csv"), "--format", "json"}).json();
+        QCOMPARE(again["origin"], "log");
+        QCOMPARE(again["epochs"][1]["peak_allocated_bytes"], report["epochs"][1]["peak_allocated_bytes"]);
+    }
+
+    void anInterruptKeepsTheFinishedEpochs() {
+        QProcess process;
+        process.start(program(),
+                      {"train", fixture("learner.pt2"), "--epochs", "1000000", "--steps", "200", "--format", "json"});
+        QByteArray messages;
+        QTRY_VERIFY_WITH_TIMEOUT((messages += process.readAllStandardError()).contains("Epoch 2 of"), 60'000);
+        kill(static_cast<pid_t>(process.processId()), SIGINT);
+        QVERIFY(process.waitForFinished());
+        QCOMPARE(process.exitCode(), 1);
+        const QJsonObject report = QJsonDocument::fromJson(process.readAllStandardOutput()).object();
+        const qsizetype finished = report["epochs"].toArray().size();
+        QVERIFY(finished >= 2);
+        VERIFY_CONTAINS(report["ended_early"].toString(), QString("stopped in epoch %1 of").arg(finished + 1));
+    }
+
+    void readsALogAndAsksForItsUnit() {
+        const QTemporaryDir folder;
+        const QString file = folder.filePath("log.csv");
+        writeFile(file, "step,memory\n10,2\n20,3\n");
+        const Result asked = cli({"log", file});
+        QCOMPARE(asked.status, 1);
+        VERIFY_CONTAINS(asked.err, "--unit");
+        QCOMPARE(cli({"log", file, "--unit", "furlongs"}).status, 2);
+        const QJsonObject report = cli({"log", file, "--unit", "KiB", "--format", "json"}).json();
+        QCOMPARE(report["epochs"], QJsonArray());
+        QVERIFY(report["device"].isNull());
+        QCOMPARE(report["series"][0],
+                 QJsonDocument::fromJson(R"({"name": "memory", "measures": "unknown", "reset": "unknown",
+                                                                  "x_unit": "step", "points": [[10, 2048], [20, 3072]]})")
+                     .object());
+        QCOMPARE(cli({"log", file, "--unit", "KiB", "--format", "csv"}).out,
+                 "step,memory_bytes,origin,device\r\n10,2048,log,\r\n20,3072,log,\r\n");
     }
 
     void exitStatus_data() {

@@ -1,6 +1,6 @@
-"""Measures Layerscope beside its peers: benchmark.py BUILD_DIR [--rounds N]. Exits with 1 if a target is missed.
+"""Measures Layerscope beside its peers: benchmark.py BUILD_DIR [--rounds N] [--only models|logs]
 
-Ours and the peer take turns, and each figure is the median over the rounds.
+Ours and the peer take turns, and each figure is the median over the rounds. It exits with 1 if a target is missed.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+
+from large_logs import WRITERS, write_log
 
 HERE = Path(__file__).parent
 PASSES = 30
@@ -73,19 +75,46 @@ def accuracy(programs, file, traced, rounds):
     return [latency, layers]
 
 
+def peak_megabytes(*command):
+    # Through a small parent, because a child's peak starts from the size of the process that forked it.
+    timed = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], check=True, capture_output=True)
+    return int(timed.stderr.splitlines()[-1]) / 1024
+
+
+def logs(programs, folder, rounds):
+    """Each kind of log at 100 MB against one second, and at 1 GB against itself at 100 MB."""
+    for kind in WRITERS:
+        seconds, megabytes = {}, {}
+        for size in (100, 1000):
+            file = write_log(Path(folder, "log"), kind, size * 10**6)
+            command = (programs / "layerscope-cli", "log", file, "--format", "json")
+            seconds[size] = [run(*command)[0] for _ in range(min(rounds, 3))]
+            megabytes[size] = [peak_megabytes(*command)]
+        yield Comparison(f"{kind} log: 100 MB / one second", "s", seconds[100], [1] * len(seconds[100]), 0, 1)
+        yield Comparison(f"{kind} log: time at 1 GB / at 100 MB", "s", seconds[1000], seconds[100], 0, 12)
+        yield Comparison(f"{kind} log: memory at 1 GB / at 100 MB", "MB", megabytes[1000], megabytes[100], 0, 2)
+
+
+def models(programs, folder, rounds):
+    subprocess.run([sys.executable, "-B", HERE / "resnet50.py", folder], check=True)
+    traced = Path(folder, "resnet50.pt")
+    for file in (traced, Path(folder, "resnet50.pt2")):
+        yield from speed(programs, file, rounds) + accuracy(programs, file, traced, rounds)
+
+
 def main():
+    groups = {"models": models, "logs": logs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--only", choices=groups)
     options = parser.parse_args()
     programs = options.build / "bin"
     print(f"{'':<58}{'ours':>8}{'peer':>12}{'ratio':>11}  target")
     results = []
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, HERE / "resnet50.py", folder], check=True)
-        traced = Path(folder, "resnet50.pt")
-        for file in (traced, Path(folder, "resnet50.pt2")):
-            for result in speed(programs, file, options.rounds) + accuracy(programs, file, traced, options.rounds):
+        for name in [options.only] if options.only else groups:
+            for result in groups[name](programs, folder, options.rounds):
                 print(result, flush=True)
                 results.append(result)
     return 0 if all(result.met() for result in results) else 1

@@ -105,6 +105,16 @@ private slots:
         QTest::newRow("gru_cell") << "3x6, 3x8, 24x6, 24x8"
                                   << "3x8" << 3 * 24 * (6 + 8) << 3 * 2 * 48;
 
+        for (const char* name :
+             {"_scaled_dot_product_flash_attention_backward", "_scaled_dot_product_efficient_attention_backward",
+              "_scaled_dot_product_cudnn_attention_backward"})
+            QTest::newRow(name) << "2x4x10x16, " + qkv << "2x4x10x8" << 2 * scores * (8 + 16) << scores * 5;
+        QTest::newRow("_cudnn_rnn_backward") << "7x3x6, 32x6 32x8 32 32, #4"
+                                             << "7x3x6" << 2 * lstmMacs << 2 * lstmOther;
+        QTest::newRow("convolution_backward transposed, weight only")
+            << "1x1x4x4, 1x3x2x2, 3x1x2x2, #1, #2, #0, #1, #1, #0, #1, #0 #1 #1"
+            << "1" << 48 << 16;
+
         QTest::newRow("cudnn_convolution") << "1x8x5x5, 8x1x3x3"
                                            << "1x8x3x3" << 648 << 0;
         QTest::newRow("convolution transposed") << "1x3x2x2, 3x1x2x2, 1, #2, #0, #1, #1"

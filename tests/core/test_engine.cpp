@@ -4,7 +4,7 @@
 #include "core/engine/operator_timer.h"
 #include "core/engine/recorder.h"
 #include "core/engine/tensors.h"
-#include "core/formats/read_model.h"
+#include "core/engine/trainer.h"
 #include "tests/support/profiling.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -29,24 +29,48 @@ std::vector<at::Tensor> savedTensors(const QString& path) {
     return tensors;
 }
 
-struct Loaded {
-    Loaded(const QString& file, const QString& device, const QString& given)
-        : model(readModel(fixture(file).toStdString())),
-          placement(model, c10::Device(selectDevice(device.toStdString()).id), std::nullopt),
-          program(loadProgram(model, placement)),
-          inputs(makeInputs(model, parseInputs(given.toStdString()), placement, IntegerFill::Ones)) {}
+RunSettings settingsFor(const QString& device, const QString& inputs) {
+    return {.inputs = parseInputs(inputs.toStdString()), .device = device.toStdString()};
+}
 
-    std::vector<at::Tensor> plain() const { return tensorsIn(program->run(program->arguments(inputs), nullptr)); }
+struct Loaded : LoadedModel {
+    Loaded(const QString& file, const RunSettings& settings)
+        : LoadedModel(fixture(file).toStdString(), settings, [](const Message&) {}) {}
+
+    c10::IValue output() const { return batchProgram().run(batchProgram().arguments(inputs), nullptr); }
+    std::vector<at::Tensor> plain() const { return tensorsIn(output()); }
     std::vector<at::Tensor> recorded() const {
-        Trace trace;
-        return tensorsIn(Recorder(*program, placement.device()).record(inputs, trace));
+        Trace recording;
+        return tensorsIn(Recorder(batchProgram(), device()).record(inputs, recording));
     }
-
-    Model model;
-    Placement placement;
-    std::unique_ptr<Program> program;
-    std::vector<Input> inputs;
 };
+
+bool allClose(const std::vector<at::Tensor>& ours, const std::vector<at::Tensor>& theirs, double tolerance = 1e-5) {
+    return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](const auto& a, const auto& b) {
+        return a.sizes() == b.sizes() && copyToHost(a).allclose(b, 1e-4, tolerance);
+    });
+}
+
+void trainSteps(Trainer& trainer, int steps) {
+    for (int step = 0; step < steps; ++step) {
+        LayerStack layers;
+        trainer.loadBatch();
+        trainer.step(layers);
+    }
+}
+
+void addRowsForBothDevices(const QStringList& files, const QList<int>& microbatches) {
+    QTest::addColumn<QString>("file");
+    QTest::addColumn<QString>("device");
+    QTest::addColumn<int>("microbatch");
+    for (const QString& file : files) {
+        for (const QString& device : bothDevices) {
+            for (const int size : microbatches)
+                QTest::addRow("%s on %s in chunks of %d", qPrintable(file), qPrintable(device), size)
+                    << file << device << size;
+        }
+    }
+}
 
 } // namespace
 
@@ -72,19 +96,19 @@ private Q_SLOTS:
         QFETCH(const QString, file);
         QFETCH(const QString, device);
         const QString name = file.section('.', 0, 0);
-        const Loaded loaded(file, device, "file:" + fixture(name + ".inputs.pt"));
+        const Loaded loaded(file, settingsFor(device, "file:" + fixture(name + ".inputs.pt")));
         const auto expected = savedTensors(fixture(name + ".outputs.pt"));
 
         const std::int64_t copiesBefore = hostCopies();
         const auto plain = loaded.plain();
         const auto recorded = loaded.recorded();
-        OperatorTimer(*loaded.program, loaded.placement.device()).timePass(loaded.inputs);
-        timePlainPass(*loaded.program, loaded.inputs, loaded.placement.device());
+        OperatorTimer(loaded.program(), loaded.device()).timePass(loaded.inputs);
+        timePlainPass(loaded.program(), loaded.inputs, loaded.device());
         QCOMPARE(hostCopies(), copiesBefore);
 
         QCOMPARE(plain.size(), expected.size());
         for (std::size_t i = 0; i < expected.size(); ++i) {
-            QCOMPARE(recorded.at(i).device(), loaded.placement.device());
+            QCOMPARE(recorded.at(i).device(), loaded.device());
             QVERIFY(copyToHost(recorded[i]).equal(copyToHost(plain[i])));
             QVERIFY(copyToHost(plain[i]).allclose(expected[i], 1e-4, 1e-4));
         }
@@ -92,7 +116,7 @@ private Q_SLOTS:
     }
 
     void recordingAddsNoCopyToAModelsOwn() {
-        const Loaded loaded("reads_back.pt", testDevice, "2x4");
+        const Loaded loaded("reads_back.pt", settingsFor(testDevice, "2x4"));
         const std::int64_t before = hostCopies();
         loaded.plain();
         QCOMPARE(hostCopies() - before, 2); // one .item() and one .cpu()
@@ -102,10 +126,86 @@ private Q_SLOTS:
 
     void tiedWeightsStayTiedOnTheDevice() {
         for (const char* file : {"tied.script.pt", "tied.pt2"}) {
-            const Loaded loaded(file, testDevice, "");
-            const auto weights = loaded.program->weights();
+            const Loaded loaded(file, settingsFor(testDevice, ""));
+            const auto weights = loaded.program().weights();
             QCOMPARE(weights.size(), 2U);
             QVERIFY(weights[0].is_alias_of(weights[1]) && !weights[0].is_cpu());
+        }
+    }
+
+    void microbatchOutputsAreJoinedAndAveragedOnTheirDevice_data() {
+        addRowsForBothDevices({"many_outputs.pt"}, {1, 2, 3, 5});
+    }
+    void microbatchOutputsAreJoinedAndAveragedOnTheirDevice() {
+        QFETCH(const QString, file);
+        QFETCH(const QString, device);
+        QFETCH(const int, microbatch);
+        RunSettings settings = settingsFor(device, "file:" + fixture("many_outputs.inputs.pt")); // 6 samples
+        settings.microbatch = microbatch;
+        const std::int64_t before = hostCopies();
+        const Loaded loaded(file, settings);
+        const c10::IValue output = loaded.output();
+        QCOMPARE(hostCopies(), before);
+        for (const auto& tensor : tensorsIn(output))
+            QCOMPARE(tensor.device(), loaded.device());
+        QVERIFY(allClose(tensorsIn(output), savedTensors(fixture("many_outputs.outputs.pt"))));
+        const auto& parts = output.toTupleRef().elements();
+        QVERIFY(parts[0].toGenericDict().contains("scores") && parts[2].isNone());
+        QCOMPARE(parts[3].toDouble(), 0.5);
+    }
+
+    void microbatchedGradientsEqualPyTorchsWholeBatch_data() {
+        addRowsForBothDevices({"learner.script.pt", "learner.pt2", "sequence.script.pt"}, {7, 3, 1});
+    }
+    void microbatchedGradientsEqualPyTorchsWholeBatch() {
+        QFETCH(const QString, file);
+        QFETCH(const QString, device);
+        QFETCH(const int, microbatch);
+        const QString name = file.section('.', 0, 0);
+        RunSettings settings = settingsFor(device, "file:" + fixture(name + ".data.pt")); // 7 samples and their targets
+        settings.microbatch = microbatch;
+        settings.training.emplace();
+        Loaded loaded(file, settings);
+        Trainer trainer(loaded, {});
+        const std::int64_t before = hostCopies();
+        trainSteps(trainer, 1);
+        QCOMPARE(hostCopies(), before);
+        const double loss = trainer.takeMeanLoss();
+        QCOMPARE(hostCopies() - before, device == testDevice ? 1 : 0);
+
+        QVERIFY(std::abs(loss - readJson(fixture("training.json"))[name + "_loss"].toDouble()) < 1e-5);
+        std::vector<at::Tensor> gradients;
+        for (const auto& parameter : trainer.parameters())
+            gradients.push_back(parameter.grad());
+        QVERIFY(allClose(gradients, savedTensors(fixture(name + ".gradients.pt"))));
+    }
+
+    void syntheticLabelsDoNotDependOnTheChunks() {
+        std::vector<at::Tensor> whole;
+        for (const int microbatch : {7, 4}) {
+            RunSettings settings{.microbatch = microbatch, .training = TrainSettings()};
+            Loaded loaded("learner.pt2", settings);
+            Trainer trainer(loaded, {});
+            trainSteps(trainer, 1);
+            std::vector<at::Tensor> gradients;
+            for (const auto& parameter : trainer.parameters())
+                gradients.push_back(parameter.grad());
+            QVERIFY(whole.empty() || allClose(gradients, whole));
+            whole = gradients;
+        }
+    }
+
+    void optimizersStepAsPyTorchsDo() {
+        for (const QString& device : bothDevices) {
+            for (const auto& [name, optimizer] : optimizers) {
+                RunSettings settings = settingsFor(device, "file:" + fixture("learner.data.pt"));
+                const TrainSettings training = settings.training.emplace(TrainSettings{.optimizer = optimizer});
+                Loaded loaded("learner.pt2", settings);
+                Trainer trainer(loaded, training);
+                trainSteps(trainer, 30);
+                const auto expected = savedTensors(fixture("learner." + QString::fromStdString(name) + ".pt"));
+                QVERIFY2(allClose(trainer.parameters(), expected, 2e-6), name.c_str());
+            }
         }
     }
 

@@ -1,9 +1,9 @@
 // Units, CSV and atomic writes.
 #include "core/model/error.h"
+#include "core/model/units.h"
 #include "core/report/atomic_file.h"
 #include "core/report/csv.h"
 #include "core/report/text_report.h"
-#include "core/report/units.h"
 #include "tests/support/profiling.h"
 
 #include <QDir>

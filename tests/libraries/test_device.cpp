@@ -9,7 +9,9 @@
 #include <ATen/native/CPUFallback.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/convolution.h>
+#include <ATen/ops/convolution_backward.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/unfold_native.h>
@@ -23,6 +25,7 @@
 #include <torch/library.h>
 
 #include <chrono>
+#include <fstream>
 #include <mutex>
 
 namespace {
@@ -37,6 +40,25 @@ c10::Device theDevice() {
 
 std::atomic<std::int64_t> hostCopies;
 thread_local int kernelDepth = 0;
+
+/// With TEST_DEVICE_JOURNAL set, that file gets a line for each allocation ("+N"), free ("-N"), reset of the peak
+/// ("reset") and copy to the host ("copy"), so that a test in another process can replay them.
+void journal(std::string_view event, std::optional<std::size_t> bytes = std::nullopt) {
+    static const char* const path = std::getenv("TEST_DEVICE_JOURNAL");
+    if (!path)
+        return;
+    static auto* const file = new std::ofstream(path, std::ios::app);
+    static std::mutex writing;
+    const std::lock_guard lock(writing);
+    *file << event << (bytes ? std::to_string(*bytes) : "") << std::endl;
+}
+
+void countHostCopy() {
+    if (kernelDepth > 0)
+        return;
+    ++hostCopies;
+    journal("copy");
+}
 
 /// What a kernel does inside, its trips to the CPU included, is as invisible as a GPU kernel's work.
 class InsideKernel {
@@ -65,6 +87,7 @@ public:
         if (data) {
             m_sizes[data] = bytes;
             m_bytes.increase(bytes);
+            journal("+", bytes);
         }
         return {data, data, release, theDevice()};
     }
@@ -79,6 +102,7 @@ public:
     void resetPeakStats(c10::DeviceIndex /*device*/) override {
         const std::lock_guard lock(m_mutex);
         m_bytes.reset_peak();
+        journal("reset");
     }
 
     std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex /*device*/) override {
@@ -97,6 +121,7 @@ private:
         Allocator& self = instance();
         const std::lock_guard lock(self.m_mutex);
         self.m_bytes.decrease(self.m_sizes.at(data));
+        journal("-", self.m_sizes.at(data));
         self.m_sizes.erase(data);
         c10::free_cpu(data);
     }
@@ -191,8 +216,8 @@ const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef size, std::opt
 }
 
 at::Tensor copyFrom(const at::Tensor& source, const at::Tensor& destination, bool /*nonBlocking*/) {
-    if (kernelDepth == 0 && destination.is_cpu())
-        ++hostCopies;
+    if (destination.is_cpu())
+        countHostCopy();
     const InsideKernel inside;
     hostView(destination).copy_(hostView(source));
     return destination;
@@ -203,8 +228,7 @@ at::Tensor copyFromAndResize(const at::Tensor& source, const at::Tensor& destina
 }
 
 c10::Scalar readScalar(const at::Tensor& self) {
-    if (kernelDepth == 0)
-        ++hostCopies;
+    countHostCopy();
     const InsideKernel inside;
     return hostView(self).item();
 }
@@ -220,11 +244,26 @@ at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight, const 
         .to(theDevice());
 }
 
+std::tuple<at::Tensor, at::Tensor, at::Tensor> convolutionBackward(const at::Tensor& gradient, const at::Tensor& input,
+                                                                   const at::Tensor& weight, c10::IntArrayRef stride,
+                                                                   c10::IntArrayRef padding, c10::IntArrayRef dilation,
+                                                                   bool transposed, c10::IntArrayRef outputPadding,
+                                                                   std::int64_t groups, std::array<bool, 3> wanted) {
+    const InsideKernel inside;
+    const auto [ofInput, ofWeight, ofBias] = at::convolution_backward(
+        hostView(gradient), hostView(input), hostView(weight), c10::IntArrayRef{gradient.size(1)}, stride, padding,
+        dilation, transposed, outputPadding, groups, wanted);
+    const auto back = [](const at::Tensor& tensor, bool isWanted) {
+        return isWanted ? tensor.to(theDevice()) : at::Tensor();
+    };
+    return {back(ofInput, wanted[0]), back(ofWeight, wanted[1]), back(ofBias, wanted[2])};
+}
+
 at::Tensor withBias(const at::Tensor& gates, const std::optional<at::Tensor>& bias) {
     return bias && bias->defined() ? gates + *bias : gates;
 }
 
-// LibTorch sends recurrent cells on any accelerator to these two operators, which have no CPU kernel to fall back on.
+// LibTorch sends recurrent cells on any accelerator to these operators, which have no CPU kernel to fall back on.
 std::tuple<at::Tensor, at::Tensor, at::Tensor> lstmCell(const at::Tensor& inputGates, const at::Tensor& hiddenGates,
                                                         const at::Tensor& cell,
                                                         const std::optional<at::Tensor>& inputBias,
@@ -236,14 +275,49 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> lstmCell(const at::Tensor& inputG
     return {gates[3].sigmoid() * next.tanh(), next, all};
 }
 
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstmCellBackward(const std::optional<at::Tensor>& ofHidden,
+                                                                const std::optional<at::Tensor>& ofCell,
+                                                                const at::Tensor& cell, const at::Tensor& next,
+                                                                const at::Tensor& all, bool hasBias) {
+    const InsideKernel inside;
+    const auto gates = all.chunk(4, 1);
+    const at::Tensor in = gates[0].sigmoid();
+    const at::Tensor forget = gates[1].sigmoid();
+    const at::Tensor candidate = gates[2].tanh();
+    const at::Tensor out = gates[3].sigmoid();
+    const at::Tensor dh = withBias(next * 0, ofHidden);
+    const at::Tensor dc = withBias(dh * out * (1 - next.tanh().square()), ofCell);
+    const at::Tensor ofGates = at::cat({dc * candidate * in * (1 - in), dc * cell * forget * (1 - forget),
+                                        dc * in * (1 - candidate.square()), dh * next.tanh() * out * (1 - out)},
+                                       1);
+    return {ofGates, dc * forget, hasBias ? ofGates.sum(0) : at::Tensor()};
+}
+
 std::tuple<at::Tensor, at::Tensor> gruCell(const at::Tensor& inputGates, const at::Tensor& hiddenGates,
                                            const at::Tensor& hidden, const std::optional<at::Tensor>& inputBias,
                                            const std::optional<at::Tensor>& hiddenBias) {
     const InsideKernel inside;
     const auto x = withBias(inputGates, inputBias).chunk(3, 1);
     const auto h = withBias(hiddenGates, hiddenBias).chunk(3, 1);
-    const at::Tensor candidate = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh();
-    return {candidate + (x[1] + h[1]).sigmoid() * (hidden - candidate), candidate};
+    const at::Tensor reset = (x[0] + h[0]).sigmoid();
+    const at::Tensor update = (x[1] + h[1]).sigmoid();
+    const at::Tensor candidate = (x[2] + reset * h[2]).tanh();
+    return {candidate + update * (hidden - candidate), at::cat({reset, update, candidate, hidden, h[2]}, 1)};
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor, at::Tensor>
+gruCellBackward(const at::Tensor& gradient, const at::Tensor& workspace, bool hasBias) {
+    const InsideKernel inside;
+    const auto saved = workspace.chunk(5, 1);
+    const at::Tensor& reset = saved[0];
+    const at::Tensor& update = saved[1];
+    const at::Tensor ofCandidate = gradient * (1 - update) * (1 - saved[2].square());
+    const at::Tensor ofReset = ofCandidate * saved[4] * reset * (1 - reset);
+    const at::Tensor ofUpdate = gradient * (saved[3] - saved[2]) * update * (1 - update);
+    const at::Tensor ofInput = at::cat({ofReset, ofUpdate, ofCandidate}, 1);
+    const at::Tensor ofHidden = at::cat({ofReset, ofUpdate, ofCandidate * reset}, 1);
+    return {ofInput, ofHidden, gradient * update, hasBias ? ofInput.sum(0) : at::Tensor(),
+            hasBias ? ofHidden.sum(0) : at::Tensor()};
 }
 
 /// As on a GPU, a CPU tensor may take part only as a scalar or as an index.
@@ -286,17 +360,22 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     library.impl("convolution_overrideable", convolution);
     library.impl("_thnn_fused_lstm_cell", lstmCell);
     library.impl("_thnn_fused_gru_cell", gruCell);
+    library.impl("convolution_backward_overrideable", convolutionBackward);
+    library.impl("_thnn_fused_lstm_cell_backward_impl", lstmCellBackward);
+    library.impl("_thnn_fused_gru_cell_backward", gruCellBackward);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
     library.fallback(torch::CppFunction::makeFromBoxedFunction<fallback>());
 }
 
-// Autocast lowers the same operators as on CUDA.
+// Autocast lowers and widens the same operators as on CUDA.
 TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {
 #define LOWER_PRECISION(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, lower_precision_fp)
+#define FULL_PRECISION(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, fp32)
     using namespace at;
     AT_FORALL_LOWER_PRECISION_FP(LOWER_PRECISION)
+    AT_FORALL_FP32(FULL_PRECISION)
 }
 
 TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {

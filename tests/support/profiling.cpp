@@ -2,7 +2,7 @@
 
 #include "core/analysis/roll_up.h"
 #include "core/formats/read_model.h"
-#include "core/jobs/profile_job.h"
+#include "core/jobs/run_job.h"
 #include "core/model/error.h"
 #include "core/model/text.h"
 
@@ -54,18 +54,21 @@ Outcome profile(const QString& path, const Trial& trial) {
         options.libraries.push_back(testDeviceLibrary().toStdString());
     if (trial.customOperators)
         options.libraries.push_back(customOperatorLibrary().toStdString());
-    ProfileJob job(opened.run->model,
-                   {.inputs = parseInputs(trial.inputs.toStdString()),
-                    .device = trial.device.toStdString(),
-                    .precision = trial.precision,
-                    .warmup = 0,
-                    .repeat = trial.repeat},
-                   options);
+    RunJob job(opened.run->model,
+               {.inputs = parseInputs(trial.inputs.toStdString()),
+                .device = trial.device.toStdString(),
+                .precision = trial.precision,
+                .warmup = 0,
+                .repeat = trial.repeat,
+                .batch = trial.batch,
+                .microbatch = trial.microbatch,
+                .training = trial.training},
+               options);
     Outcome outcome;
     QEventLoop loop;
-    QObject::connect(&job, &ProfileJob::published, [&](const std::shared_ptr<const Run>& run) { outcome.run = run; });
-    QObject::connect(&job, &ProfileJob::succeeded, &loop, &QEventLoop::quit);
-    QObject::connect(&job, &ProfileJob::failed, [&](const QString& message) {
+    QObject::connect(&job, &RunJob::published, [&](const std::shared_ptr<const Run>& run) { outcome.run = run; });
+    QObject::connect(&job, &RunJob::succeeded, &loop, &QEventLoop::quit);
+    QObject::connect(&job, &RunJob::failed, [&](const QString& message) {
         outcome.error = message;
         loop.quit();
     });

@@ -20,6 +20,9 @@ struct Trial {
     int repeat = 0;
     bool customOperators = false;
     int patienceSeconds = 120;
+    std::optional<int> batch;
+    std::optional<int> microbatch;
+    std::optional<TrainSettings> training;
 };
 
 struct Outcome {
@@ -32,10 +35,15 @@ struct Outcome {
     Costs costs(const std::string& path = "") const { return layer(path).costs.value_or(Costs{.macs = -1}); }
     Sizes sizes(const std::string& path = "") const { return layer(path).sizes.value_or(Sizes{.params = -1}); }
     Execution execution() const { return run->execution.value_or(Execution()); }
+    MemoryHistory history() const { return run->history.value_or(MemoryHistory()); }
+    BackwardCosts backward(const std::string& path = "") const {
+        return layer(path).backward.value_or(BackwardCosts{.macs = -1});
+    }
     QString warnings() const;
 };
 
 Outcome inspect(const QString& path);
+/// Or trains it, if the trial says so.
 Outcome profile(const QString& path, const Trial& trial = {});
 
 /// How a run differs from an .expected.json in params, total MACs, each layer's MACs and `uncounted`; "" if it does

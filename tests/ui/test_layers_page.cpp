@@ -145,15 +145,15 @@ private slots:
         QVERIFY(details().startsWith("blocks.1.conv1"));
 
         clickRow("stem");
-        m_driver->click("zoomToLayerButton");
+        m_driver->click("icicleZoomButton");
         QCOMPARE(chart->xAxis->range().size(), 110'592);
-        m_driver->click("resetZoomButton");
+        m_driver->click("icicleResetButton");
         QCOMPARE(chart->xAxis->range().size(), readJson(fixture("convnet.expected.json"))["macs"].toDouble());
     }
 
     void exportsTheChart() {
         for (const auto& [name, start] : {std::pair{"chart.png", "\x89PNG"}, std::pair{"chart.pdf", "%PDF"}}) {
-            m_driver->click("exportChartButton");
+            m_driver->click("icicleExportButton");
             m_driver->answerFileDialog(m_preferences->filePath(name));
             QVERIFY(readFile(m_preferences->filePath(name)).startsWith(start));
         }

@@ -4,6 +4,7 @@
 #include "ui/qt_text.h"
 #include "ui/theme.h"
 
+#include <QApplication>
 #include <QBuffer>
 #include <QPdfWriter>
 #include <QToolTip>
@@ -19,8 +20,11 @@ protected:
     /// Bytes step in round numbers of KiB, MiB or GiB, and counts in whole numbers.
     double getTickStep(const QCPRange& range) override {
         const double step = QCPAxisTicker::getTickStep(range);
+        if (m_unit == Unit::Seconds && step > 30)
+            return step > 3600 ? 3600 * std::round(step / 3600)
+                               : pickClosest(step, {60, 120, 300, 600, 900, 1800, 3600});
         if (m_unit != Unit::Bytes)
-            return m_unit == Unit::Count ? std::max(1.0, std::floor(step)) : step;
+            return m_unit == Unit::Count || m_unit == Unit::Number ? std::max(1.0, std::floor(step)) : step;
         const double scale = std::pow(1024, std::max(0.0, std::floor(std::log2(range.size()) / 10)));
         return std::max(1.0, cleanMantissa(step / scale) * scale);
     }
@@ -37,7 +41,14 @@ private:
 
 } // namespace
 
-Chart::Chart(QWidget* parent) : QCustomPlot(parent) {
+Chart::Chart(QWidget* parent) : QCustomPlot(parent), m_emptyText(new QCPItemText(this)) {
+    m_emptyText->position->setType(QCPItemPosition::ptViewportRatio);
+    m_emptyText->position->setCoords(0.5, 0.5);
+    m_emptyText->setClipToAxisRect(false);
+    m_emptyText->setText({});
+    setMinimumHeight(120);
+    setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+    axisRect()->setRangeZoom(Qt::Horizontal);
     setAutoAddPlottableToLegend(false);
     // The legend goes in one row above the plot, where it hides no data.
     axisRect()->insetLayout()->take(legend);
@@ -61,7 +72,25 @@ void Chart::setAxisUnit(QCPAxis* axis, const QString& title, Unit unit) {
     axis->setTicker(QSharedPointer<UnitTicker>::create(unit));
 }
 
+void Chart::packLegend(int perRow) {
+    legend->setWrap(perRow);
+    legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
+    for (int place = 0; place < legend->columnCount(); ++place)
+        legend->setColumnStretchFactor(place, 0.001);
+    legend->setColumnSpacing(14);
+    legend->setRowSpacing(0);
+    legend->addElement(0, legend->columnCount(), new QCPLayoutElement(this)); // takes the spare width
+}
+
+void Chart::setEmptyText(const QString& text) {
+    m_emptyText->setText(text);
+    xAxis->setVisible(text.isEmpty());
+    yAxis->setVisible(text.isEmpty());
+}
+
 void Chart::applyPalette() {
+    m_emptyText->setColor(mutedText(palette()));
+    m_emptyText->setFont(font());
     const QColor text = palette().color(QPalette::Text);
     const QColor line = blend(palette().color(QPalette::Base), text, 0.35F);
     const QFont small = scaledFont(font(), 0.9);
@@ -95,6 +124,22 @@ void Chart::mouseMoveEvent(QMouseEvent* event) {
     QCustomPlot::mouseMoveEvent(event);
     const QString text = event->buttons() == Qt::NoButton ? hoverText(event->pos()) : QString();
     QToolTip::showText(event->globalPosition().toPoint(), toolTipText(text), this);
+}
+
+void Chart::mousePressEvent(QMouseEvent* event) {
+    m_pressedAt = event->pos();
+    QCustomPlot::mousePressEvent(event);
+}
+
+void Chart::mouseReleaseEvent(QMouseEvent* event) {
+    QCustomPlot::mouseReleaseEvent(event);
+    const auto pressed = std::exchange(m_pressedAt, std::nullopt);
+    if (pressed && (event->pos() - *pressed).manhattanLength() < QApplication::startDragDistance())
+        clickedAt(event->pos());
+}
+
+void Chart::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
+    resetZoom();
 }
 
 std::string Chart::exported(const QString& extension, const QString& caption) {

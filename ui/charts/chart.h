@@ -20,13 +20,28 @@ public:
     /// it is a PNG. Throws Error if it cannot be made.
     std::string exported(const QString& extension, const QString& caption);
 
+    virtual void resetZoom() = 0;
+
 protected:
+    /// Call it after adding the legend's entries: it keeps them together at the left, `perRow` in each row.
+    void packLegend(int perRow = 0);
+    /// Says why the chart is empty, in place of its axes; "" shows the axes.
+    void setEmptyText(const QString& text);
+    /// A click that was no drag.
+    virtual void clickedAt(const QPoint& /*pixel*/) {}
     /// Plain text for the tooltip at this pixel; "" for none.
     virtual QString hoverText(const QPoint& pixel) const = 0;
     virtual void applyPalette();
 
     bool event(QEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+
+private:
+    QCPItemText* m_emptyText;
+    std::optional<QPoint> m_pressedAt;
 };
 
 } // namespace layerscope

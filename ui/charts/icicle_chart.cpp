@@ -1,11 +1,9 @@
 #include "ui/charts/icicle_chart.h"
 
-#include "core/report/units.h"
+#include "core/model/units.h"
 #include "ui/charts/icicle_blocks.h"
 #include "ui/qt_text.h"
 #include "ui/theme.h"
-
-#include <QApplication>
 
 namespace layerscope {
 namespace {
@@ -19,22 +17,16 @@ QRectF placeOf(const IcicleBlock& block) {
 
 } // namespace
 
-IcicleChart::IcicleChart(QWidget* parent)
-    : Chart(parent), m_outline(new QCPItemRect(this)), m_emptyText(new QCPItemText(this)) {
+IcicleChart::IcicleChart(QWidget* parent) : Chart(parent), m_outline(new QCPItemRect(this)) {
     setObjectName("icicle");
     setAccessibleName(tr("Icicle chart"));
-    setMinimumHeight(120);
     yAxis->setTickLength(0);
     xAxis->setTickLength(0, 3);
-    setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
-    axisRect()->setRangeZoom(Qt::Horizontal);
     setAxisUnit(yAxis, tr("Depth"), Unit::Count);
     yAxis->setRangeReversed(true);
     xAxis->grid()->setVisible(false);
     yAxis->grid()->setVisible(false);
     m_outline->setLayer("overlay");
-    m_emptyText->position->setType(QCPItemPosition::ptAxisRectRatio);
-    m_emptyText->position->setCoords(0.5, 0.5);
 
     const auto changed = qOverload<const QCPRange&>(&QCPAxis::rangeChanged);
     connect(xAxis, changed, this, [this](const QCPRange& range) { xAxis->setRange(range.bounded(0, m_total)); });
@@ -54,12 +46,10 @@ void IcicleChart::setRun(std::shared_ptr<const Run> run, const Column& cost) {
         m_levels = std::max(m_levels, block.depth + 1);
 
     setAxisUnit(xAxis, qtText(cost.title), cost.unit);
-    xAxis->setVisible(!m_blocks.empty());
-    yAxis->setVisible(!m_blocks.empty());
-    m_emptyText->setVisible(m_blocks.empty());
-    m_emptyText->setText(numberIn(cost.cell(m_run->layers.at(0)))
-                             ? tr("%1: none in this model.").arg(qtText(cost.title))
-                             : tr("Run the model to fill this chart."));
+    const bool known = numberIn(cost.cell(m_run->layers.at(0))).has_value();
+    setEmptyText(!m_blocks.empty() ? QString()
+                 : known           ? tr("%1: none in this model.").arg(qtText(cost.title))
+                                   : tr("Run the model to fill this chart."));
     addPlottables();
     if (m_total != previousTotal)
         resetZoom();
@@ -88,17 +78,12 @@ void IcicleChart::addPlottables() {
         }
         plottable->addToLegend();
     }
-    for (int place = 0; place < legend->columnCount(); ++place)
-        legend->setColumnStretchFactor(place, 0.001);
-    legend->setColumnSpacing(14);
-    legend->addElement(new QCPLayoutElement(this)); // takes the spare width, so that the entries stay together
+    packLegend();
 }
 
 void IcicleChart::applyPalette() {
     Chart::applyPalette();
     m_outline->setPen(QPen(palette().color(QPalette::Text), 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
-    m_emptyText->setColor(mutedText(palette()));
-    m_emptyText->setFont(font());
     if (m_run)
         addPlottables();
 }
@@ -172,20 +157,12 @@ QString IcicleChart::hoverText(const QPoint& pixel) const {
              qtText(percentText(100 * block->width / m_total)));
 }
 
-void IcicleChart::mousePressEvent(QMouseEvent* event) {
-    m_pressedAt = event->pos();
-    Chart::mousePressEvent(event);
-}
-
-void IcicleChart::mouseReleaseEvent(QMouseEvent* event) {
-    Chart::mouseReleaseEvent(event);
-    const IcicleBlock* block = blockAt(event->pos());
-    if (block && (event->pos() - m_pressedAt).manhattanLength() < QApplication::startDragDistance())
+void IcicleChart::clickedAt(const QPoint& pixel) {
+    if (const IcicleBlock* block = blockAt(pixel))
         emit layerClicked(block->layer);
 }
 
 void IcicleChart::mouseDoubleClickEvent(QMouseEvent* event) {
-    m_pressedAt = {-100, -100}; // the release that follows is over another block, and is no click
     if (const IcicleBlock* block = blockAt(event->pos())) {
         emit layerClicked(block->layer);
         zoomToHighlighted();

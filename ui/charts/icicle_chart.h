@@ -16,7 +16,7 @@ public:
     /// By its index in Run::layers; -1 for none.
     void highlightLayer(int layer);
     void zoomToHighlighted();
-    void resetZoom();
+    void resetZoom() override;
 
     const std::vector<IcicleBlock>& blocks() const { return m_blocks; }
     /// Where a block is drawn.
@@ -28,8 +28,7 @@ signals:
 protected:
     QString hoverText(const QPoint& pixel) const override;
     void applyPalette() override;
-    void mousePressEvent(QMouseEvent* event) override;
-    void mouseReleaseEvent(QMouseEvent* event) override;
+    void clickedAt(const QPoint& pixel) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
 
 private:
@@ -45,8 +44,6 @@ private:
     int m_levels = 1;
     int m_highlighted = -1;
     QCPItemRect* m_outline;
-    QCPItemText* m_emptyText;
-    QPoint m_pressedAt;
 };
 
 } // namespace layerscope

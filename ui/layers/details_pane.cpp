@@ -1,7 +1,7 @@
 #include "ui/layers/details_pane.h"
 
 #include "core/model/text.h"
-#include "core/report/units.h"
+#include "core/model/units.h"
 #include "ui/qt_text.h"
 #include "ui/theme.h"
 
@@ -83,12 +83,14 @@ QString operatorsHtml(const Run& run, int layer) {
         QStringList figures;
         if (use.costs->flops > 0)
             figures << htmlText(countText(static_cast<double>(use.costs->flops))) + "&nbsp;FLOPs";
-        if (use.time)
+        else if (use.backward && use.backward->flops > 0)
+            figures << htmlText(countText(static_cast<double>(use.backward->flops))) + "&nbsp;back";
+        if (use.time && use.time->milliseconds > 0)
             figures << htmlText(timeText(use.time->milliseconds)).replace(' ', "&nbsp;");
         rows += "<tr><td>" + htmlText(use.type) +
                 (use.calls > 1 ? QStringLiteral("&nbsp;×%1").arg(*use.calls) : QString()) +
                 "</td><td align=right style='white-space:nowrap'>" + figures.join(" · ") + "</td></tr>";
-        if (use.costs->flops > 0 || !use.costs->uncounted.empty())
+        if (use.costs->flops > 0 || (use.backward && use.backward->flops > 0) || !use.costs->uncounted.empty())
             rows += "<tr><td colspan=2 class=formula>" + htmlText(use.formula) + "</td></tr>";
     }
     return rows.isEmpty() ? rows : heading(DetailsPane::tr("Its own operators")) + table(rows);

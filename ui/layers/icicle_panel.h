@@ -1,9 +1,7 @@
-// The icicle chart with its controls: which cost it shows, zoom, and export.
+// The icicle chart with the choice of which cost it shows.
 #pragma once
 
-#include "core/model/run.h"
-
-#include <QWidget>
+#include "ui/charts/chart_panel.h"
 
 class QComboBox;
 
@@ -11,23 +9,21 @@ namespace layerscope {
 
 class IcicleChart;
 
-class IciclePanel : public QWidget {
+class IciclePanel : public ChartPanel {
     Q_OBJECT
 
 public:
-    explicit IciclePanel(QWidget* parent = nullptr);
+    IciclePanel();
 
     void setRun(std::shared_ptr<const Run> run);
     void highlightLayer(int layer);
 
 signals:
     void layerClicked(int layer);
-    /// One of the two is empty.
-    void exported(const QString& path, const QString& error);
 
 private:
+    explicit IciclePanel(IcicleChart* chart);
     void redraw();
-    void exportChart();
 
     std::shared_ptr<const Run> m_run;
     QComboBox* m_cost;

@@ -25,7 +25,7 @@ LayersPage::LayersPage(QWidget* parent)
 
     auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 840, true}, {m_details, 265});
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins({});
+    layout->setContentsMargins(0, 6, 0, 0);
     layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_icicle, 175}));
     setFocusProxy(m_rows);
 
@@ -101,8 +101,6 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
         else
             m_rows->collapseAll();
     });
-    view.addSeparator();
-    view.addActions(m_icicle->actions());
     m_rows->setContextMenuPolicy(Qt::ActionsContextMenu);
     m_rows->addActions({copy, expand, collapse});
 }
@@ -129,6 +127,7 @@ void LayersPage::showCurrentRow() {
     const Row* row = m_rows->currentRow();
     m_details->showRow(m_run, row, grouping());
     m_icicle->highlightLayer(row ? row->layer : -1);
+    emit layerSelected(row ? row->layer : -1);
 }
 
 /// Goes back to the whole tree if the filter or a flat view hides the layer.

@@ -23,10 +23,14 @@ public:
 
     void setRun(std::shared_ptr<const Run> run);
     Grouping grouping() const;
+    /// By its index in Run::layers.
+    void selectLayer(int layer);
     /// Adds this page's commands to the window's menus.
     void fillMenus(QMenu& edit, QMenu& view);
 
 signals:
+    /// -1 for none.
+    void layerSelected(int layer);
     /// One of the two is empty.
     void exported(const QString& path, const QString& error);
 
@@ -34,7 +38,6 @@ private:
     QLayout* makeControls();
     void regroup();
     void showCurrentRow();
-    void selectLayer(int layer);
 
     std::shared_ptr<const Run> m_run;
     QLineEdit* m_filter;

@@ -2,7 +2,6 @@
 
 #include "core/report/csv.h"
 #include "ui/layers/cost_bar_delegate.h"
-#include "ui/preferences.h"
 #include "ui/qt_text.h"
 
 #include <QApplication>
@@ -40,36 +39,41 @@ RowView::RowView(QWidget* parent) : QTreeView(parent), m_columnMenu(new QMenu(tr
 }
 
 void RowView::buildColumnMenu() {
-    const QStringList remembered = preferences::shownColumns.get();
     for (const Column& source : columns()) {
         QAction* action = m_columnMenu->addAction(qtText(source.title));
         action->setData(qtText(source.key));
         action->setToolTip(qtText(source.meaning));
         action->setCheckable(true);
-        action->setChecked(remembered.isEmpty() ? source.has(Column::shownByDefault)
-                                                : remembered.contains(qtText(source.key)));
+
         action->setVisible(&source != columns().data()); // names are always shown
         connect(action, &QAction::triggered, this, [this] {
-            QStringList keys;
+            QStringList keys{"path"}; // so that choosing none is not taken for the default
             for (const QAction* each : m_columnMenu->actions()) {
                 if (each->isChecked())
                     keys << each->data().toString();
             }
-            preferences::shownColumns.set(keys);
+            chosenColumns().set(keys);
             showChosenColumns();
         });
     }
     m_columnMenu->setToolTipsVisible(true);
     m_columnMenu->addSeparator();
     m_columnMenu->addAction(tr("Default Columns"), this, [this] {
-        preferences::shownColumns.set({});
-        for (int i = 0; i < std::ssize(columns()); ++i)
-            m_columnMenu->actions().at(i)->setChecked(columns()[i].has(Column::shownByDefault));
+        chosenColumns().set({});
         showChosenColumns();
     });
 }
 
+bool RowView::showsTraining() const {
+    return m_rows.run() && m_rows.run()->training();
+}
+
+const preferences::Setting<QStringList>& RowView::chosenColumns() const {
+    return showsTraining() ? preferences::shownTrainingColumns : preferences::shownColumns;
+}
+
 void RowView::showChosenColumns() {
+    const QStringList chosen = chosenColumns().get();
     const bool byOperator = m_rows.grouping() == Grouping::Operator;
     const bool weightsOnly = m_rows.run() && !m_rows.run()->model->runnable();
     for (int i = 1; i < std::ssize(columns()); ++i) {
@@ -79,8 +83,10 @@ void RowView::showChosenColumns() {
             byOperator ? !source.has(Column::fromIndex) : !weightsOnly || source.has(Column::fromIndex);
         const bool always = byOperator ? source.key == "calls" : weightsOnly && source.has(Column::addsUp);
         QAction* action = m_columnMenu->actions().at(i);
+        action->setChecked(chosen.isEmpty() ? source.isDefault(showsTraining()) : chosen.contains(qtText(source.key)));
+        action->setVisible(showsTraining() || !source.has(Column::ofTraining));
         action->setEnabled(applies && !always);
-        setColumnHidden(i, !applies || !(always || action->isChecked()));
+        setColumnHidden(i, !applies || !action->isVisible() || !(always || action->isChecked()));
     }
     fitColumns();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ui/layers/row_filter.h"
+#include "ui/preferences.h"
 
 #include <QTreeView>
 
@@ -47,6 +48,8 @@ private:
     void expandRows(const std::set<RowKey>& keys);
     void expandToFill();
     void buildColumnMenu();
+    bool showsTraining() const;
+    const preferences::Setting<QStringList>& chosenColumns() const;
     void showChosenColumns();
     int naturalWidth(int section) const;
     void fitColumns();

@@ -14,7 +14,8 @@ HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget),
     grid->setContentsMargins({});
     grid->setVerticalSpacing(0);
     m_conditions->setObjectName("conditions");
-    m_conditions->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred); // long inputs must not widen the window
+    m_conditions->setWordWrap(true);
+    m_conditions->setMaximumHeight(2 * fontMetrics().lineSpacing() + 2); // the tooltip has the rest
     m_conditions->setTextInteractionFlags(Qt::TextSelectableByMouse);
 
     auto* layout = new QVBoxLayout(this);
@@ -44,9 +45,13 @@ void HeadlineBar::setRun(const Run& run) {
     const auto figures = headlines(run);
     while (m_figures.size() < figures.size())
         addFigure();
-    for (std::size_t i = 0; i < figures.size(); ++i) {
-        const Headline& headline = figures[i];
+    for (std::size_t i = 0; i < m_figures.size(); ++i) {
         const auto [value, label] = m_figures[i];
+        value->setVisible(i < figures.size());
+        label->setVisible(i < figures.size());
+        if (i >= figures.size())
+            continue;
+        const Headline& headline = figures[i];
         value->setObjectName("headline " + qtText(headline.label));
         value->setText(qtText(displayText(headline.value, headline.unit)));
         value->setToolTip(

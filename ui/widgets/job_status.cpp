@@ -1,5 +1,6 @@
 #include "ui/widgets/job_status.h"
 
+#include "core/report/summary.h"
 #include "ui/qt_text.h"
 
 #include <QHBoxLayout>
@@ -27,8 +28,7 @@ JobStatus::JobStatus(QAction* stop, QWidget* parent) : QWidget(parent), m_label(
 }
 
 void JobStatus::setProgress(const QString& file, const Progress& progress) {
-    m_step = file + ": " + qtText(progress.stage);
-    m_step += progress.steps > 0 ? tr(" %1 of %2").arg(progress.step).arg(progress.steps) : QStringLiteral("…");
+    m_step = file + ": " + qtText(progressText(progress));
     m_bar->setRange(0, progress.steps);
     m_bar->setValue(progress.step);
     m_sinceStep.start();

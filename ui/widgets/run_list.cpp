@@ -1,7 +1,8 @@
 #include "ui/widgets/run_list.h"
 
+#include "core/model/input_binding.h"
+#include "core/model/units.h"
 #include "core/report/summary.h"
-#include "core/report/units.h"
 #include "ui/qt_text.h"
 #include "ui/theme.h"
 
@@ -11,6 +12,9 @@
 
 namespace layerscope {
 namespace {
+
+/// The colour of the run in the charts, if it is in one.
+constexpr int colourRole = Qt::UserRole;
 
 /// Draws an item's first line as a title, and the others smaller, each shortened on its own.
 class LinesDelegate : public QStyledItemDelegate {
@@ -25,7 +29,11 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         option.widget->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, option.widget);
         const bool selected = option.state.testFlag(QStyle::State_Selected);
-        QRect line = option.rect.adjusted(margin, margin, -margin, 0);
+        if (const QVariant colour = index.data(colourRole); colour.isValid()) {
+            painter->fillRect(QRect(option.rect.topLeft(), QSize(5, option.rect.height())), option.palette.base());
+            painter->fillRect(QRect(option.rect.topLeft(), QSize(4, option.rect.height() - 1)), colour.value<QColor>());
+        }
+        QRect line = option.rect.adjusted(margin + 3, margin, -margin, 0);
         line.setHeight(option.fontMetrics.lineSpacing());
         painter->save();
         bool first = true;
@@ -48,12 +56,20 @@ private:
 
 QString describe(const Run& run) {
     const QString file = qtText(fileName(run.model->file));
+    if (run.isLog() && run.history)
+        return file + "\n" + RunList::tr("log · %1").arg(qtText(run.history->source));
     if (!run.execution)
         return file + "\n" + (run.model->runnable() ? RunList::tr("not run") : RunList::tr("weights only"));
     const Conditions& conditions = run.execution->conditions;
     const auto& latency = run.execution->latency;
     const QString device = conditions.device.kind == DeviceKind::Cpu ? QStringLiteral("CPU ×%1").arg(conditions.threads)
                                                                      : qtText(conditions.device.id);
+    if (run.training() && run.history) {
+        return RunList::tr("%1\n%2 · %3 · batch %4\n%5 epochs · %6")
+            .arg(file, qtText(conditions.device.id), qtText(run.training()->settings.optimizerName()),
+                 QString::number(batchSizeOf(conditions.inputs)), QString::number(run.history->epochs.size()),
+                 qtText(displayText(cellOf(run.history->highestBytes()), Unit::Bytes)));
+    }
     return QStringLiteral("%1\n%2 · %3\n%4 · %5")
         .arg(file, device, qtText(dtypeName(conditions.precision)),
              conditions.inputs.empty() ? RunList::tr("no input") : qtText(shapeText(conditions.inputs[0].shape)),
@@ -85,6 +101,7 @@ void RunList::refresh() {
     for (int row = 0; row < count(); ++row) {
         const Run& run = *entries[row].run;
         item(row)->setText(describe(run));
+        item(row)->setData(colourRole, run.history ? runColour(entries[row].colour) : QVariant());
         item(row)->setToolTip(toolTipText(qtText(run.model->file + "\n" + conditionsText(run))));
     }
     setCurrentRow(m_workspace.currentIndex());

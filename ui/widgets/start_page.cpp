@@ -47,8 +47,9 @@ StartPage::StartPage(QAction* open, QAction* openSample, QWidget* parent) : QWid
     layout->addStretch(2);
     layout->addWidget(icon, 0, Qt::AlignCenter);
     layout->addWidget(title, 0, Qt::AlignCenter);
-    layout->addWidget(mutedLabel(tr("TorchScript and exported programs (.pt2) show the FLOPs, memory and time of each "
-                                    "layer.\nState dicts show their layers and parameters.")));
+    layout->addWidget(
+        mutedLabel(tr("TorchScript and exported programs (.pt2) show the FLOPs, memory and time of each "
+                      "layer.\nState dicts show their layers and parameters, and training logs their GPU memory.")));
     layout->addLayout(buttons);
     layout->addSpacing(8);
     layout->addLayout(m_recent);

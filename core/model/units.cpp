@@ -1,4 +1,4 @@
-#include "core/report/units.h"
+#include "core/model/units.h"
 
 #include "core/model/text.h"
 
@@ -34,6 +34,14 @@ std::string bytesText(double bytes) {
 
 std::string timeText(double milliseconds) {
     return milliseconds == 0 ? "0" : scaled(milliseconds * 1000, 1000, {"\u00b5s", "ms", "s"}, false);
+}
+
+std::string longTimeText(double seconds) {
+    const auto whole = std::llround(seconds);
+    if (whole < 60)
+        return fmt::format("{} s", whole);
+    return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                        : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 std::string percentText(double percent) {

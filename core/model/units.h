@@ -14,6 +14,8 @@ std::string countText(double count);
 std::string bytesText(double bytes);
 /// "84.0 µs", "41.2 ms", "1.50 s".
 std::string timeText(double milliseconds);
+/// "42 s", "3 min 20 s", "2 h 5 min".
+std::string longTimeText(double seconds);
 std::string percentText(double percent);
 /// "25,557,032".
 std::string groupedText(std::int64_t number);

@@ -1,0 +1,81 @@
+#include "core/analysis/run_assembler.h"
+
+#include "core/analysis/growth.h"
+#include "core/analysis/roll_up.h"
+#include "core/analysis/warnings.h"
+
+#include <fmt/format.h>
+
+namespace layerscope {
+namespace {
+
+MemoryHistory trainingHistory(const Conditions& conditions, const std::vector<Epoch>& epochs) {
+    MemoryHistory history{
+        .source = conditions.training.value_or(TrainingSetup()).data, .device = conditions.device.id, .epochs = epochs};
+    if (conditions.device.memoryBytes > 0)
+        history.capacityBytes = conditions.device.memoryBytes;
+    const auto addSeries = [&](MemorySeries series, std::optional<std::int64_t> Epoch::*figure) {
+        for (const auto& epoch : epochs) {
+            if (const auto bytes = epoch.*figure)
+                series.points.push_back({static_cast<double>(epoch.number), *bytes});
+        }
+        if (!series.points.empty())
+            history.series.push_back(std::move(series));
+    };
+    addSeries({"peak_allocated_bytes", Measures::PeakAllocated, Reset::EachEpoch}, &Epoch::peakAllocatedBytes);
+    addSeries({"peak_reserved_bytes", Measures::PeakReserved, Reset::EachEpoch}, &Epoch::peakReservedBytes);
+    addSeries({"held_bytes", Measures::CurrentAllocated, Reset::NotAPeak}, &Epoch::heldBytes);
+    return history;
+}
+
+Run withHistory(Run run, MemoryHistory history) {
+    assessGrowth(history);
+    run.history = std::move(history);
+    run.warnings = warningsFor(run);
+    return run;
+}
+
+} // namespace
+
+std::shared_ptr<const Run> RunAssembler::accept(const Message& message) {
+    if (const auto* conditions = std::get_if<Conditions>(&message)) {
+        m_run = startedRun(m_model, *conditions);
+    } else if (const auto* epoch = std::get_if<Epoch>(&message)) {
+        m_epochs.push_back(*epoch);
+    } else if (const auto* trace = std::get_if<Trace>(&message)) {
+        m_trace = *trace;
+        m_run = profileRun(m_model, m_trace, nullptr);
+    } else if (const auto* timings = std::get_if<Timings>(&message)) {
+        m_run = profileRun(m_model, m_trace, timings);
+    } else {
+        return nullptr;
+    }
+    if (!m_run.execution)
+        return nullptr;
+    return std::make_shared<const Run>(
+        m_run.training() ? withHistory(m_run, trainingHistory(m_run.execution->conditions, m_epochs)) : m_run);
+}
+
+Run endedEarly(Run run, std::string_view how) {
+    if (!run.history || !run.training())
+        return run;
+    const auto finished = std::ssize(run.history->epochs);
+    const int planned = run.training()->settings.epochs;
+    if (finished < planned) {
+        run.history->ending = fmt::format("Training {} in epoch {} of {}. {}", how, finished + 1, planned,
+                                          finished == 0   ? "No epoch had finished."
+                                          : finished == 1 ? "The finished epoch is kept."
+                                                          : fmt::format("The {} finished epochs are kept.", finished));
+    }
+    run.warnings = warningsFor(run);
+    return run;
+}
+
+Run logRun(const std::string& file, MemoryHistory history, std::vector<std::string> notes) {
+    Run run = inspectionRun(
+        std::make_shared<Model>(Model{.file = file, .kind = FileKind::TrainingLog, .notes = std::move(notes)}));
+    run.origin = Origin::Log;
+    return withHistory(std::move(run), std::move(history));
+}
+
+} // namespace layerscope

@@ -1,0 +1,29 @@
+// Builds each stage of a Run from the worker's messages as they arrive, and the Run of a log.
+#pragma once
+
+#include "core/model/protocol.h"
+#include "core/model/run.h"
+
+namespace layerscope {
+
+class RunAssembler {
+public:
+    explicit RunAssembler(std::shared_ptr<const Model> model) : m_model(std::move(model)) {}
+
+    /// The run as it now stands; null if the message adds nothing to it.
+    std::shared_ptr<const Run> accept(const Message& message);
+
+private:
+    std::shared_ptr<const Model> m_model;
+    Trace m_trace;
+    std::vector<Epoch> m_epochs;
+    /// Without its history.
+    Run m_run;
+};
+
+/// A training run with a note of where it ended. `how` is "was stopped", "failed" and so on.
+Run endedEarly(Run run, std::string_view how);
+
+Run logRun(const std::string& file, MemoryHistory history, std::vector<std::string> notes);
+
+} // namespace layerscope

@@ -1,0 +1,37 @@
+#include "core/engine/autocast.h"
+
+#include <ATen/autocast_mode.h>
+
+// A trace calls _convolution where the Python code called conv2d. CUDA's autocast knows it, and the CPU's does not.
+// NOLINTBEGIN: the macros' names are LibTorch's
+TORCH_LIBRARY_IMPL(aten, AutocastCPU, m) {
+    KERNEL_CPU(_convolution, lower_precision_fp)
+}
+// NOLINTEND
+
+namespace layerscope {
+
+namespace autocast = at::autocast;
+
+std::optional<c10::ScalarType> autocastType(MixedPrecision mixed) {
+    if (mixed == MixedPrecision::Off)
+        return std::nullopt;
+    return mixed == MixedPrecision::BFloat16 ? at::kBFloat16 : at::kHalf;
+}
+
+AutocastScope::AutocastScope(c10::DeviceType device, bool enabled, std::optional<c10::ScalarType> dtype)
+    : m_device(device), m_wasEnabled(autocast::is_autocast_enabled(device)),
+      m_previousDType(autocast::get_autocast_dtype(device)) {
+    autocast::set_autocast_enabled(device, enabled);
+    autocast::set_autocast_dtype(device, dtype.value_or(m_previousDType));
+    autocast::increment_nesting();
+}
+
+AutocastScope::~AutocastScope() {
+    if (autocast::decrement_nesting() == 0)
+        autocast::clear_cache(); // of weights in the lower precision
+    autocast::set_autocast_enabled(m_device, m_wasEnabled);
+    autocast::set_autocast_dtype(m_device, m_previousDType);
+}
+
+} // namespace layerscope

@@ -1,0 +1,113 @@
+#include "core/engine/loaded_model.h"
+
+#include "core/engine/devices.h"
+#include "core/engine/recorder.h"
+#include "core/engine/task_failure.h"
+#include "core/formats/read_model.h"
+#include "core/model/error.h"
+#include "core/model/input_binding.h"
+#include "core/model/text.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <c10/core/GradMode.h>
+#include <torch/version.h>
+
+namespace layerscope {
+namespace {
+
+Model prepare(const std::string& file, const RunSettings& settings, const Send& send) {
+    send(Progress{"Loading"});
+    Model model = readModel(file);
+    if (!model.runnable())
+        throw Error("Cannot run " + fileName(file) + ". " + model.notes.at(0));
+    if (settings.threads)
+        at::set_num_threads(*settings.threads);
+    at::manual_seed(0); // for dropout
+    countCpuMemory();
+    return model;
+}
+
+} // namespace
+
+LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, const Send& send)
+    : m_settings(settings), m_model(prepare(file, settings, send)), m_device(selectDevice(settings.device)),
+      m_placement(m_model, c10::Device(m_device.id), settings.precision,
+                  settings.training.value_or(TrainSettings()).mixedPrecision),
+      m_program(loadProgram(m_model, m_placement, settings.training ? Purpose::Training : Purpose::Inference)) {
+    const c10::NoGradGuard noGrad;
+    send(Progress{settings.training ? "Trying the input" : "Counting"});
+    try {
+        recordWithValidIndices(settings.inputs);
+    } catch (const TaskFailure& first) {
+        if (!settings.inputs.empty() || first.failure.kind != FailureKind::InModel)
+            throw;
+        for (const auto& guess : m_model.signature.otherGuesses) {
+            try {
+                recordWithValidIndices(guess);
+                return;
+            } catch (const TaskFailure&) {
+                send(Progress{"Trying another input size"});
+            }
+        }
+        throw; // why the likeliest did not run
+    }
+}
+
+void LoadedModel::recordWithValidIndices(const Inputs& given) {
+    try {
+        record(given, IntegerFill::Ones);
+    } catch (const TaskFailure& failed) {
+        if (!contains(failed.failure.message, "out of range") && !contains(failed.failure.message, "out of bounds"))
+            throw;
+        record(given, IntegerFill::Zeros);
+    }
+}
+
+void LoadedModel::record(const Inputs& given, IntegerFill fill) {
+    inputs.clear();
+    batches = std::make_unique<Batches>(m_model, given, m_settings.batch, m_placement, fill);
+    inputs = batches->next();
+    m_program->arguments(inputs); // a mismatch here is no fault of a layer
+    const bool splits = m_settings.microbatch && *m_settings.microbatch < batchSizeOf(specsOf(inputs));
+    m_microbatched =
+        splits ? std::make_unique<MicrobatchedProgram>(*m_program, m_model, inputs, *m_settings.microbatch) : nullptr;
+    trace = {.conditions = conditions()};
+
+    const auto located = [this](const std::string& layer, const std::optional<Operation>& operation) {
+        Failure failure = currentFailure();
+        failure.layer = layer;
+        failure.operation = operation;
+        failure.inputs = trace.conditions.inputs;
+        return TaskFailure(std::move(failure));
+    };
+    if (LayerStack layers; m_microbatched) {
+        try {
+            m_microbatched->findSampleDimensions(inputs, layers);
+        } catch (const std::exception&) {
+            throw located(layers.currentPath(), std::nullopt);
+        }
+    }
+    Recorder recorder(batchProgram(), device());
+    const auto start = std::chrono::steady_clock::now();
+    try {
+        recorder.record(inputs, trace);
+        synchronize(device());
+    } catch (const std::exception&) {
+        throw located(recorder.currentLayer(), recorder.failedOperation());
+    }
+    passMilliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+Conditions LoadedModel::conditions() const {
+    return {.device = m_device,
+            .precision = m_settings.precision.value_or(m_model.savedPrecision()),
+            .converted = m_placement.converts(),
+            .threads = at::get_num_threads(),
+            .inputs = specsOf(inputs),
+            .inputSource = m_settings.inputs.empty() ? m_model.signature.source : InputSource::User,
+            .libTorchVersion = TORCH_VERSION,
+            .microbatch = m_microbatched ? m_settings.microbatch : std::nullopt};
+}
+
+} // namespace layerscope

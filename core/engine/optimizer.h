@@ -1,0 +1,31 @@
+// PyTorch's optimizers at their default settings, with the same state and the same temporaries.
+#pragma once
+
+#include "core/model/training.h"
+
+#include <ATen/core/Tensor.h>
+
+namespace layerscope {
+
+class ParameterOptimizer {
+public:
+    ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters);
+
+    /// Frees them, as zero_grad() does by default.
+    void dropGradients();
+    /// Passes over parameters that have no gradient.
+    void step();
+
+    const std::vector<at::Tensor>& parameters() const { return m_parameters; }
+    std::vector<at::Tensor> state() const;
+
+private:
+    Optimizer m_kind;
+    std::vector<at::Tensor> m_parameters;
+    /// For each parameter, undefined until its first gradient: the momentum or mean, and Adam's mean square.
+    std::vector<at::Tensor> m_means;
+    std::vector<at::Tensor> m_squares;
+    int m_steps = 0;
+};
+
+} // namespace layerscope

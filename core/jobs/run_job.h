@@ -1,0 +1,43 @@
+// Profiles or trains a model in the worker, and publishes its Run in stages.
+#pragma once
+
+#include "core/analysis/run_assembler.h"
+#include "core/jobs/worker_process.h"
+
+namespace layerscope {
+
+/// Destroying it stops it.
+class RunJob : public QObject {
+    Q_OBJECT
+
+public:
+    RunJob(std::shared_ptr<const Model> model, RunSettings settings, const WorkerOptions& options,
+           QObject* parent = nullptr);
+
+    /// For a job that is about to be destroyed: publishes what training has finished, marked as stopped.
+    void markStopped();
+
+signals:
+    void progressed(const layerscope::Progress& progress);
+    /// First with the counts, then again with the times too; in training, after each epoch as well.
+    void published(const std::shared_ptr<const layerscope::Run>& run);
+    /// Exactly one of these comes last.
+    void succeeded();
+    void failed(const QString& message);
+
+private:
+    /// On the worker's decoding thread.
+    void receive(const Message& message);
+    void publish(const std::shared_ptr<const Run>& run);
+    void publishEnding(std::string_view how);
+    QString explain(const WorkerFault& fault) const;
+
+    const std::shared_ptr<const Model> m_model;
+    const RunSettings m_settings;
+    RunAssembler m_assembler;
+    std::shared_ptr<const Run> m_latest;
+    /// Last, so that its thread has ended before the members that it uses go.
+    WorkerProcess m_worker;
+};
+
+} // namespace layerscope

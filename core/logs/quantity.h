@@ -1,0 +1,33 @@
+// Numbers, units and times as tables write them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace layerscope {
+
+/// The units that a user can choose from.
+const std::vector<std::string>& byteUnits();
+/// In any case. KB, MB and GB are powers of 1000, as written.
+std::optional<double> bytesPerUnit(std::string_view unit);
+
+struct Quantity {
+    double number = 0;
+    /// What follows the number: "MiB", "%" or "".
+    std::string_view unit;
+    /// Its only separator has three digits after it, as in 6,814, and may group thousands or start decimals.
+    bool doubtful = false;
+    /// ',' or '.' if it has decimals for certain; else 0.
+    char decimalMark = 0;
+};
+
+/// Reads "6814", "7462 MiB", "812,4", "1.234,5", "1 234" and "7.1e9". A doubtful separator is read as a decimal mark.
+/// Unset for text that does not start with a finite number.
+std::optional<Quantity> parseQuantity(std::string_view text);
+
+/// Seconds since 1970 from "2024/01/02 12:00:00.5", the same in ISO 8601, or "02.01.2024 12:00"; or seconds since
+/// midnight from "12:00:00".
+std::optional<double> parseTimestamp(std::string_view text);
+
+} // namespace layerscope

@@ -1,0 +1,57 @@
+#include "core/model/memory.h"
+
+#include <algorithm>
+#include <array>
+
+namespace layerscope {
+
+std::optional<std::int64_t> MemoryHistory::highestBytes() const {
+    std::optional<std::int64_t> highest;
+    for (std::size_t i = 0; !series.empty() && i < series[0].points.size(); ++i)
+        highest = std::max(highest.value_or(0), series[0].points[i].bytes);
+    return highest;
+}
+
+const std::vector<MemoryPart>& memoryParts() {
+    static const std::vector<MemoryPart> parts{
+        {"weight_bytes", "Weights", &StepMoment::weights},
+        {"optimizer_bytes", "Optimizer state", &StepMoment::optimizerState},
+        {"gradient_bytes", "Gradients", &StepMoment::gradients},
+        {"saved_bytes", "Saved activations", &StepMoment::savedActivations},
+        {"temporary_bytes", "Temporaries", &StepMoment::temporaries},
+    };
+    return parts;
+}
+
+const StepMoment* peakOf(const std::vector<StepMoment>& moments) {
+    const auto lower = [](const StepMoment& a, const StepMoment& b) { return a.total() < b.total(); };
+    return moments.empty() ? nullptr : &*std::max_element(moments.begin(), moments.end(), lower);
+}
+
+bool isPeak(Measures measures) {
+    return measuresName(measures).starts_with("peak");
+}
+
+std::string_view measuresName(Measures measures) {
+    constexpr std::array names{"unknown",          "peak allocated", "peak reserved", "current allocated",
+                               "current reserved", "whole device",   "peak",          "peak process",
+                               "current process"};
+    return names.at(static_cast<std::size_t>(measures));
+}
+
+std::string_view resetName(Reset reset) {
+    constexpr std::array names{"unknown", "", "each epoch", "each line", "never"};
+    return names.at(static_cast<std::size_t>(reset));
+}
+
+std::string_view xUnitName(XUnit unit) {
+    constexpr std::array names{"epoch", "step", "second", "sample"};
+    return names.at(static_cast<std::size_t>(unit));
+}
+
+std::string_view phaseName(Phase phase) {
+    constexpr std::array names{"forward", "backward", "optimizer"};
+    return names.at(static_cast<std::size_t>(phase));
+}
+
+} // namespace layerscope

@@ -1,0 +1,136 @@
+// Memory over the epochs of a training run or a log, and within one training step.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace layerscope {
+
+/// Whatever is unset is unknown.
+struct Epoch {
+    std::int64_t number = 0;
+    std::optional<std::int64_t> peakAllocatedBytes;
+    std::optional<std::int64_t> peakReservedBytes;
+    /// Still allocated at its end.
+    std::optional<std::int64_t> heldBytes;
+    std::optional<double> seconds;
+    std::optional<double> batchesPerSecond;
+    std::optional<double> meanLoss;
+    /// Other averages that a log gives, by name.
+    std::vector<std::pair<std::string, double>> averages;
+};
+
+enum class Measures {
+    Unknown,
+    PeakAllocated,
+    PeakReserved,
+    CurrentAllocated,
+    CurrentReserved,
+    WholeDevice,
+    /// A peak, of what the log does not say.
+    Peak,
+    /// The resident memory of a process on the CPU.
+    PeakProcess,
+    CurrentProcess,
+};
+
+/// When a peak starts again from zero.
+enum class Reset { Unknown, NotAPeak, EachEpoch, EachLine, Never };
+
+/// A sample is a row of a table that has no other position.
+enum class XUnit { Epoch, Step, Second, Sample };
+
+struct MemoryPoint {
+    double x = 0;
+    std::int64_t bytes = 0;
+};
+
+struct MemorySeries {
+    std::string name;
+    Measures measures = Measures::Unknown;
+    Reset reset = Reset::Unknown;
+    XUnit xUnit = XUnit::Epoch;
+    /// In order of x, with the largest value at each.
+    std::vector<MemoryPoint> points;
+};
+
+enum class Trend {
+    /// Too few points to tell.
+    TooShort,
+    /// Every series is a peak that is, or may be, never reset.
+    CannotTell,
+    Level,
+    Growing,
+};
+
+/// A steady rise of a series.
+struct Growth {
+    /// Index in MemoryHistory::series.
+    std::size_t series = 0;
+    /// For each unit of its x.
+    double bytesPerX = 0;
+    /// The x at which memory would be full, where the capacity is known.
+    std::optional<double> fullAt;
+};
+
+struct MemoryHistory {
+    /// The log's format, or where a training run's batches came from.
+    std::string source;
+    /// "" where a log does not say.
+    std::string device;
+    std::optional<std::int64_t> capacityBytes;
+    /// The log is a table from no tool that we know, so the user may know its unit better.
+    bool unitIsOpen = false;
+    std::vector<Epoch> epochs;
+    /// The most telling one first.
+    std::vector<MemorySeries> series;
+    Trend trend = Trend::TooShort;
+    /// Set if the trend is Growing.
+    std::optional<Growth> growth;
+    /// Where and why a training run ended early; "" if it did not.
+    std::string ending;
+
+    /// The highest point of the first series.
+    std::optional<std::int64_t> highestBytes() const;
+};
+
+enum class Phase { Forward, Backward, Optimizer };
+
+/// What is in memory at the peak of one operator of a training step.
+struct StepMoment {
+    Phase phase = Phase::Forward;
+    /// Index in Run::layers; -1 in the loss and in the optimizer.
+    int layer = -1;
+    std::string operatorName;
+    std::int64_t weights = 0;
+    std::int64_t gradients = 0;
+    std::int64_t optimizerState = 0;
+    /// With the inputs.
+    std::int64_t savedActivations = 0;
+    std::int64_t temporaries = 0;
+
+    std::int64_t total() const { return weights + gradients + optimizerState + savedActivations + temporaries; }
+};
+
+/// One of the parts that a StepMoment is made of.
+struct MemoryPart {
+    std::string_view key;
+    std::string_view title;
+    std::int64_t StepMoment::*bytes;
+};
+
+/// From the bottom of the stack to its top.
+const std::vector<MemoryPart>& memoryParts();
+/// The first of the highest; null for no moments.
+const StepMoment* peakOf(const std::vector<StepMoment>& moments);
+
+bool isPeak(Measures measures);
+std::string_view measuresName(Measures measures);
+/// "" for a series that is no peak.
+std::string_view resetName(Reset reset);
+std::string_view xUnitName(XUnit unit);
+std::string_view phaseName(Phase phase);
+
+} // namespace layerscope

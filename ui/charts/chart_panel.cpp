@@ -1,0 +1,69 @@
+#include "ui/charts/chart_panel.h"
+
+#include "core/report/summary.h"
+#include "ui/charts/chart.h"
+#include "ui/qt_text.h"
+#include "ui/save_dialog.h"
+
+#include <QBoxLayout>
+#include <QToolButton>
+
+namespace layerscope {
+
+ChartPanel::ChartPanel(Chart* chart, Qt::Orientation controls, bool shortcuts, QWidget* parent)
+    : QWidget(parent), m_chart(chart),
+      m_controls(new QBoxLayout(controls == Qt::Vertical ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight)) {
+    m_controls->setSpacing(3);
+    m_controls->addStretch();
+    addButton(tr("Export Chart…"), shortcuts ? QKeySequence(Qt::CTRL | Qt::SHIFT | Qt::Key_E) : QKeySequence(),
+              "Export", [this] { exportChart(); });
+    addButton(tr("Reset Zoom"), shortcuts ? QKeySequence(Qt::CTRL | Qt::Key_0) : QKeySequence(), "Reset",
+              [this] { m_chart->resetZoom(); });
+
+    auto* frame = new QFrame;
+    frame->setFrameShape(QFrame::StyledPanel);
+    auto* inFrame = new QVBoxLayout(frame);
+    inFrame->setContentsMargins({});
+    inFrame->addWidget(chart);
+    auto* layout = new QBoxLayout(controls == Qt::Vertical ? QBoxLayout::LeftToRight : QBoxLayout::BottomToTop, this);
+    layout->setContentsMargins({});
+    layout->setSpacing(4);
+    layout->addWidget(frame, 1);
+    layout->addLayout(m_controls);
+}
+
+void ChartPanel::addControl(QWidget* control) {
+    m_controls->insertWidget(m_controlCount++, control);
+}
+
+void ChartPanel::addButton(const QString& text, const QKeySequence& keys, const QString& name,
+                           const std::function<void()>& action) {
+    auto* button = new QToolButton;
+    button->setObjectName(m_chart->objectName() + name + "Button");
+    button->setDefaultAction(addAction(text, keys, this, action));
+    button->defaultAction()->setToolTip(keys.toString(QKeySequence::NativeText));
+    button->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+    m_controls->insertWidget(m_controlCount + 1, button);
+}
+
+void ChartPanel::setSource(std::shared_ptr<const Run> run, const QString& subject) {
+    m_run = std::move(run);
+    m_subject = subject;
+    for (QAction* action : actions())
+        action->setEnabled(m_run != nullptr);
+}
+
+void ChartPanel::exportChart() {
+    const auto render = [this, run = m_run](const QString& extension) {
+        return m_chart->exported(extension, qtText(fileName(run->model->file) + " \u00b7 " + conditionsText(*run)));
+    };
+    askAndSave(this,
+               {tr("Export Chart"),
+                {tr("PNG image (*.png)"), tr("PDF (*.pdf)")},
+                qtText(m_run->model->file),
+                m_subject,
+                render},
+               [this](const QString& path, const QString& error) { emit exported(path, error); });
+}
+
+} // namespace layerscope

@@ -1,0 +1,46 @@
+// A chart in a frame, with its controls: at least Reset Zoom and Export.
+#pragma once
+
+#include "core/model/run.h"
+
+#include <QWidget>
+
+#include <functional>
+
+class QBoxLayout;
+
+namespace layerscope {
+
+class Chart;
+
+class ChartPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    /// The controls go in a column beside the chart, or in a row above it. Buttons are named after the chart: its
+    /// object name and then "ResetButton" or "ExportButton". One panel of a page may have the shortcuts.
+    ChartPanel(Chart* chart, Qt::Orientation controls, bool shortcuts, QWidget* parent = nullptr);
+
+    /// Before the spare room.
+    void addControl(QWidget* control);
+    /// After it, before the buttons that are there.
+    void addButton(const QString& text, const QKeySequence& keys, const QString& name,
+                   const std::function<void()>& action);
+    /// What an export is captioned with and named after. Without a run there is nothing to export.
+    void setSource(std::shared_ptr<const Run> run, const QString& subject);
+
+signals:
+    /// One of the two is empty.
+    void exported(const QString& path, const QString& error);
+
+private:
+    void exportChart();
+
+    Chart* m_chart;
+    QBoxLayout* m_controls;
+    int m_controlCount = 0;
+    std::shared_ptr<const Run> m_run;
+    QString m_subject;
+};
+
+} // namespace layerscope

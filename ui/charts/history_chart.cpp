@@ -1,0 +1,148 @@
+#include "ui/charts/history_chart.h"
+
+#include "core/model/units.h"
+#include "core/report/summary.h"
+#include "ui/qt_text.h"
+#include "ui/theme.h"
+
+namespace layerscope {
+namespace {
+
+const MemorySeries& seriesOf(const HistoryChart::Curve& curve) {
+    return curve.run->history->series.at(curve.series);
+}
+
+Unit unitOf(XUnit x) {
+    return x == XUnit::Second ? Unit::Seconds : Unit::Number;
+}
+
+QString titleOf(XUnit x) {
+    return x == XUnit::Epoch    ? HistoryChart::tr("Epoch")
+           : x == XUnit::Step   ? HistoryChart::tr("Step")
+           : x == XUnit::Second ? HistoryChart::tr("Time")
+                                : HistoryChart::tr("Sample");
+}
+
+/// A run has one colour, so its series differ in line and marker. Dashes are kept for the capacity.
+void setLook(QCPGraph& graph, const HistoryChart::Curve& curve) {
+    constexpr std::array shapes{QCPScatterStyle::ssDisc, QCPScatterStyle::ssSquare, QCPScatterStyle::ssTriangle,
+                                QCPScatterStyle::ssDiamond};
+    constexpr std::array lines{Qt::SolidLine, Qt::DotLine, Qt::DashDotLine, Qt::DashDotDotLine};
+    const std::size_t count = seriesOf(curve).points.size();
+    // Qt draws wide lines through many points very slowly.
+    graph.setPen(QPen(curve.colour,
+                      count > 2000        ? 1
+                      : curve.series == 0 ? 2
+                                          : 1.5,
+                      lines.at(curve.series % lines.size())));
+    if (count <= 60)
+        graph.setScatterStyle({shapes.at(curve.series % shapes.size()), curve.colour, 7});
+}
+
+} // namespace
+
+HistoryChart::HistoryChart(QWidget* parent) : Chart(parent) {
+    setObjectName("history");
+    setAccessibleName(tr("Memory over epochs"));
+    legend->setIconSize(26, 12);
+    axisRect()->setRangeZoom(Qt::Horizontal | Qt::Vertical);
+    axisRect()->setMinimumMargins({4, 10, 20, 2});
+}
+
+void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty) {
+    const XUnit unit = curves.empty() ? XUnit::Epoch : seriesOf(curves[0]).xUnit;
+    const bool following =
+        m_curves.empty() || unit != m_xUnit || (xAxis->range() == m_wholeX && yAxis->range() == QCPRange(0, m_top));
+    m_curves = std::move(curves);
+    m_whyEmpty = whyEmpty;
+    m_xUnit = unit;
+    clearPlottables();
+    legend->clearItems();
+    setEmptyText(m_curves.empty() ? whyEmpty : QString());
+
+    std::optional<QCPRange> extent;
+    std::set<std::string> kinds;
+    m_top = 1;
+    for (const auto& curve : m_curves) {
+        QVector<QCPGraphData> data;
+        for (const auto& [x, bytes] : seriesOf(curve).points) {
+            data.append({x, static_cast<double>(bytes)});
+            m_top = std::max(m_top, static_cast<double>(bytes));
+        }
+        QCPGraph* graph = addGraph();
+        graph->data()->set(data, true);
+        graph->setName(curve.label);
+        graph->addToLegend();
+        setLook(*graph, curve);
+        const TrainingSetup* training = curve.run->training();
+        const QCPRange own(data.first().key, training ? training->settings.epochs : data.last().key);
+        extent = extent ? extent->expanded(own) : own;
+        kinds.insert(memoryName(*curve.run));
+    }
+    const QCPRange all = extent.value_or(QCPRange(0, 1));
+    const double margin = all.size() > 0 ? 0.02 * all.size() : 0.5;
+    m_wholeX = {all.lower - margin, all.upper + margin};
+    addCapacityLines();
+    m_top *= 1.1;
+
+    QString kind = qtText(kinds.size() == 1 ? *kinds.begin() : "memory");
+    setAxisUnit(yAxis, kind.replace(0, 1, kind.at(0).toUpper()), Unit::Bytes);
+    setAxisUnit(xAxis, titleOf(unit), unitOf(unit));
+    packLegend(2);
+    if (following)
+        resetZoom();
+    replot(rpQueuedReplot);
+}
+
+void HistoryChart::addCapacityLines() {
+    std::set<std::int64_t> capacities;
+    for (const auto& curve : m_curves) {
+        if (const auto capacity = curve.run->history->capacityBytes)
+            capacities.insert(*capacity);
+    }
+    const double highest = m_top;
+    for (const auto capacity : capacities) {
+        // A line far above the curves would flatten them, so it is left for zooming out to find.
+        const auto bytes = static_cast<double>(capacity);
+        const bool inView = bytes <= 8 * highest;
+        QCPGraph* line = addGraph();
+        line->setData({m_wholeX.lower, m_wholeX.upper}, {bytes, bytes});
+        line->setPen(QPen(mutedText(palette()), 1.5, Qt::DashLine));
+        line->setName(
+            (inView ? tr("capacity, %1") : tr("capacity, %1 (above the chart)")).arg(qtText(bytesText(bytes))));
+        line->addToLegend();
+        m_top = inView ? std::max(m_top, bytes) : m_top;
+    }
+}
+
+void HistoryChart::resetZoom() {
+    xAxis->setRange(m_wholeX);
+    yAxis->setRange(0, m_top);
+    replot(rpQueuedReplot);
+}
+
+void HistoryChart::applyPalette() {
+    Chart::applyPalette();
+    setCurves(m_curves, m_whyEmpty);
+}
+
+QString HistoryChart::hoverText(const QPoint& pixel) const {
+    if (m_curves.empty() || !axisRect()->rect().contains(pixel))
+        return {};
+    const double x = xAxis->pixelToCoord(pixel.x());
+    const auto nearest = [x](const Curve& curve) {
+        const auto& points = seriesOf(curve).points;
+        return *std::min_element(points.begin(), points.end(),
+                                 [x](auto& a, auto& b) { return std::abs(a.x - x) < std::abs(b.x - x); });
+    };
+    QStringList lines;
+    for (const auto& curve : m_curves) {
+        const MemoryPoint point = nearest(curve);
+        lines << QStringLiteral("%1 %2 · %3 · %4")
+                     .arg(titleOf(m_xUnit), qtText(quantityText(point.x, unitOf(m_xUnit))),
+                          qtText(bytesText(static_cast<double>(point.bytes))), curve.label);
+    }
+    return lines.join('\n');
+}
+
+} // namespace layerscope

@@ -1,0 +1,44 @@
+// What takes the memory through one training step, as stacked areas, with its phases and its peak marked.
+#pragma once
+
+#include "ui/charts/chart.h"
+
+namespace layerscope {
+
+class StepChart : public Chart {
+    Q_OBJECT
+
+public:
+    explicit StepChart(QWidget* parent = nullptr);
+
+    /// Graph i is the top of the stack up to part i of memoryParts().
+    void setRun(std::shared_ptr<const Run> run, const QString& whyEmpty);
+    /// Shades the operators of this layer and its children; -1 or 0 for none.
+    void highlightLayer(int layer);
+    void resetZoom() override;
+
+    QString hoverText(const QPoint& pixel) const override;
+
+signals:
+    void layerClicked(int layer);
+
+protected:
+    void applyPalette() override;
+    void clickedAt(const QPoint& pixel) override;
+
+private:
+    const StepMoment* momentAt(const QPoint& pixel) const;
+    void redraw();
+    void markPhases();
+    void markPeak();
+    QCPItemText* addLabel(const QString& text, double x, double y, Qt::Alignment alignment);
+
+    std::shared_ptr<const Run> m_run;
+    QString m_whyEmpty;
+    int m_highlighted = -1;
+    double m_top = 1;
+    QCPGraph* m_shade = nullptr;
+    std::vector<QCPAbstractItem*> m_marks;
+};
+
+} // namespace layerscope

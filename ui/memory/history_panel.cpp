@@ -1,0 +1,116 @@
+#include "ui/memory/history_panel.h"
+
+#include "core/model/input_binding.h"
+#include "core/report/summary.h"
+#include "ui/charts/history_chart.h"
+#include "ui/qt_text.h"
+#include "ui/theme.h"
+
+#include <QMenu>
+#include <QToolButton>
+
+namespace layerscope {
+namespace {
+
+/// Short, yet enough to tell the runs of one file apart.
+QString runLabel(const Run& run) {
+    const QString file = qtText(fileName(run.model->file));
+    if (!run.execution || !run.training())
+        return file;
+    const Conditions& conditions = run.execution->conditions;
+    return HistoryPanel::tr("%1, %2, batch %3")
+        .arg(file, qtText(conditions.device.id))
+        .arg(batchSizeOf(conditions.inputs));
+}
+
+QString seriesLabel(const MemoryHistory& history, const MemorySeries& series) {
+    if (series.name == "held_bytes")
+        return HistoryPanel::tr("held at the epoch's end");
+    const auto alike = std::count_if(history.series.begin(), history.series.end(),
+                                     [&](const auto& other) { return other.measures == series.measures; });
+    const bool needsName = alike > 1 || series.measures == Measures::Unknown;
+    return needsName ? QStringLiteral("%1 (%2)").arg(qtText(series.name).right(40), qtText(seriesText(series)))
+                     : qtText(seriesText(series));
+}
+
+} // namespace
+
+HistoryPanel::HistoryPanel() : HistoryPanel(new HistoryChart) {}
+
+HistoryPanel::HistoryPanel(HistoryChart* chart)
+    : ChartPanel(chart, Qt::Horizontal, true), m_chart(chart), m_menu(new QMenu(this)) {
+    auto* chooser = new QToolButton;
+    chooser->setObjectName("series");
+    chooser->setText(tr("Runs and series") + "  ");
+    chooser->setMenu(m_menu);
+    chooser->setPopupMode(QToolButton::InstantPopup);
+    addControl(chooser);
+    connect(m_menu, &QMenu::aboutToShow, this, &HistoryPanel::fillMenu);
+}
+
+void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current) {
+    const auto hasSeries = [](const Entry& entry) { return entry.run->history && !entry.run->history->series.empty(); };
+    const auto latest = std::find_if(entries.rbegin(), entries.rend(), hasSeries);
+    const Entry* main = hasSeries(current)                                  ? &current
+                        : latest != entries.rend() && !current.run->history ? &*latest
+                                                                            : nullptr;
+    m_xUnit = main ? main->run->history->series[0].xUnit : XUnit::Epoch;
+    const bool several = std::count_if(entries.begin(), entries.end(), hasSeries) > 1 || main != &current;
+
+    m_choices.clear();
+    for (const Entry& entry : entries) {
+        for (std::size_t i = 0; hasSeries(entry) && i < entry.run->history->series.size(); ++i) {
+            const QString series = seriesLabel(*entry.run->history, entry.run->history->series[i]);
+            m_choices.push_back({entry.run, i, entry.colour, several ? runLabel(*entry.run) + ": " + series : series,
+                                 &entry == main || i == 0});
+        }
+    }
+    const Run& run = *current.run;
+    m_whyEmpty =
+        main          ? tr("No series is ticked under Runs and series.")
+        : run.isLog() ? tr("This log has no memory series.")
+        : run.history ? tr("Each epoch appears here as it ends.")
+        : run.model->runnable()
+            ? tr("Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
+            : tr("This file has no graph to train.\nDrop the log of your own training to chart its memory.");
+    setSource(main ? main->run : nullptr, "memory");
+    redraw();
+}
+
+bool HistoryPanel::fits(const Choice& choice) const {
+    return choice.run->history->series[choice.series].xUnit == m_xUnit;
+}
+
+bool HistoryPanel::isShown(const Choice& choice) const {
+    const auto chosen = m_chosen.find({choice.colour, choice.series});
+    return fits(choice) && (chosen == m_chosen.end() ? choice.byDefault : chosen->second);
+}
+
+void HistoryPanel::fillMenu() {
+    m_menu->clear();
+    for (const Choice& choice : m_choices) {
+        const QString other = tr(" (by %1; select its run to see it)")
+                                  .arg(qtText(xUnitName(choice.run->history->series[choice.series].xUnit)));
+        QAction* action = m_menu->addAction(mnemonicFree(choice.label) + (fits(choice) ? QString() : other), this,
+                                            [this, key = std::pair(choice.colour, choice.series)](bool checked) {
+                                                m_chosen[key] = checked;
+                                                redraw();
+                                            });
+        action->setCheckable(true);
+        action->setChecked(isShown(choice));
+        action->setEnabled(fits(choice));
+    }
+    if (m_choices.empty())
+        m_menu->addAction(tr("Training runs and logs are listed here"))->setEnabled(false);
+}
+
+void HistoryPanel::redraw() {
+    std::vector<HistoryChart::Curve> curves;
+    for (const Choice& choice : m_choices) {
+        if (isShown(choice))
+            curves.push_back({choice.run, choice.series, choice.label, runColour(choice.colour)});
+    }
+    m_chart->setCurves(std::move(curves), m_whyEmpty);
+}
+
+} // namespace layerscope
