@@ -153,8 +153,9 @@ std::string trendText(const MemoryHistory& history) {
     }
     const MemorySeries& series = history.series.at(history.growth->series);
     const auto [bytes, period] = growthRate(history);
+    const bool namedByKind = series.measures != Measures::Unknown && series.measures != Measures::WholeDevice;
     std::string text = fmt::format("Memory is growing steadily, by {} {} ({}), which suggests a leak.",
-                                   bytesText(bytes), period, series.name);
+                                   bytesText(bytes), period, namedByKind ? measuresName(series.measures) : series.name);
     if (const auto full = history.growth->fullAt; full && history.capacityBytes) {
         text +=
             fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*history.capacityBytes)),

@@ -28,6 +28,20 @@ Part partFor(Role role) {
                                           : &StepMoment::savedActivations;
 }
 
+/// On the CPU an optimizer runs several operators for each parameter, which would take half of a chart.
+void condenseOptimizer(std::vector<StepMoment>& moments) {
+    const auto first =
+        std::find_if(moments.begin(), moments.end(), [](const auto& it) { return it.phase == Phase::Optimizer; });
+    const std::vector<StepMoment> all(first, moments.end());
+    moments.erase(first, moments.end());
+    const auto kept = std::min(std::ssize(all), std::max<std::ptrdiff_t>(4, std::ssize(moments) / 6));
+    for (std::ptrdiff_t i = 0; i < kept; ++i) {
+        const std::vector stretch(all.begin() + i * std::ssize(all) / kept,
+                                  all.begin() + (i + 1) * std::ssize(all) / kept);
+        moments.push_back(*peakOf(stretch));
+    }
+}
+
 } // namespace
 
 StepMemory stepMemory(const Trace& trace) {
@@ -65,6 +79,7 @@ StepMemory stepMemory(const Trace& trace) {
     }
     for (std::size_t i = 0; i < moments.size(); ++i)
         moments[i].temporaries = std::max<std::int64_t>(0, peaks[i] - moments[i].total());
+    condenseOptimizer(moments);
     return step;
 }
 

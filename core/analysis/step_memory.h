@@ -13,6 +13,7 @@ struct StepMemory {
 
 /// Empty for a trace with no lifetimes. An activation is saved if it lives from the forward pass into the backward
 /// pass, and is charged to the call whose gradient is the last to need it. Temporaries are the rest of each peak.
+/// Of the optimizer's operators only the highest of each stretch is kept.
 StepMemory stepMemory(const Trace& trace);
 
 } // namespace layerscope

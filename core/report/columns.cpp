@@ -154,7 +154,8 @@ std::string quantityText(double value, Unit unit) {
     case Unit::Seconds:
         return value < 60 ? timeText(1000 * value) : longTimeText(value);
     case Unit::Number:
-        return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : fmt::format("{:.0f}", value);
+        return std::abs(value) < 1000 && value != std::floor(value) ? fmt::format("{:#.4g}", value)
+                                                                    : fmt::format("{:.0f}", value);
     default:
         return countText(value);
     }

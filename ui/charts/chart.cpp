@@ -72,6 +72,12 @@ void Chart::setAxisUnit(QCPAxis* axis, const QString& title, Unit unit) {
     axis->setTicker(QSharedPointer<UnitTicker>::create(unit));
 }
 
+void Chart::clearPlot() {
+    clearPlottables();
+    legend->clear();
+    legend->setWrap(0);
+}
+
 void Chart::packLegend(int perRow) {
     legend->setWrap(perRow);
     legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);

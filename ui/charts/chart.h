@@ -23,6 +23,8 @@ public:
     virtual void resetZoom() = 0;
 
 protected:
+    /// Removes every plottable, and all that is in the legend.
+    void clearPlot();
     /// Call it after adding the legend's entries: it keeps them together at the left, `perRow` in each row.
     void packLegend(int perRow = 0);
     /// Says why the chart is empty, in place of its axes; "" shows the axes.

@@ -56,8 +56,7 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
     m_curves = std::move(curves);
     m_whyEmpty = whyEmpty;
     m_xUnit = unit;
-    clearPlottables();
-    legend->clearItems();
+    clearPlot();
     setEmptyText(m_curves.empty() ? whyEmpty : QString());
 
     std::optional<QCPRange> extent;

@@ -57,8 +57,7 @@ void IcicleChart::setRun(std::shared_ptr<const Run> run, const Column& cost) {
 }
 
 void IcicleChart::addPlottables() {
-    clearPlottables();
-    legend->clearItems();
+    clearPlot();
     std::map<std::optional<Family>, IcicleBlocks*> byFamily;
     for (const auto& block : m_blocks) {
         IcicleBlocks*& plottable = byFamily[block.family];

@@ -57,8 +57,7 @@ void StepChart::setRun(std::shared_ptr<const Run> run, const QString& whyEmpty) 
 }
 
 void StepChart::redraw() {
-    clearPlottables();
-    legend->clearItems();
+    clearPlot();
     m_shade = nullptr;
     for (QCPAbstractItem* mark : std::exchange(m_marks, {}))
         removeItem(mark);

@@ -114,7 +114,7 @@ void RowView::fitColumns() {
         return;
     const QScopedValueRollback fitting(m_fitting, true);
     const int digit = fontMetrics().horizontalAdvance('0');
-    const int leastForNames = 22 * digit;
+    const int leastForNames = 20 * digit;
     std::map<int, int> widths;
     int used = 0;
     for (int i = 1; i < std::ssize(columns()); ++i) {

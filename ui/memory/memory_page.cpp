@@ -30,7 +30,6 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     m_table->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 7);
     m_table->horizontalHeader()->setHighlightSections(false);
     m_table->horizontalHeader()->setResizeContentsPrecision(50);
-    m_table->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
     m_stepPanel->addControl(plainLabel(tr("What takes the\nmemory in one step")));
 
     auto* beside = rememberedSplitter("historyAndTable", Qt::Horizontal, {m_history, 650, true}, {m_table, 455});
@@ -88,6 +87,9 @@ void MemoryPage::showTable(const Run& run) {
     const bool following = sameFile && bar->value() == bar->maximum();
     const int scrolled = sameFile ? bar->value() : 0;
     m_epochs->setHistory(run.history.value_or(MemoryHistory()));
+    constexpr int mostThatFit = 7;
+    m_table->horizontalHeader()->setSectionResizeMode(
+        m_epochs->columnCount({}) <= mostThatFit ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
     m_table->setVisible(m_epochs->rowCount({}) > 0);
     if (following)
         m_table->scrollToBottom();
