@@ -20,9 +20,11 @@ public:
                 return false;
             if (!(prefix.empty() ? value(key, depth) : value(prefix + std::string(key), depth)))
                 return false;
-        } while (take(','));
+        } while (take(',') && peek() != '}');
         return take('}');
     }
+
+    std::string_view rest() const { return {m_at, m_end}; }
 
 private:
     char peek() {
@@ -88,8 +90,11 @@ private:
 
 } // namespace
 
-bool readJsonLine(std::string_view line, const JsonField& field) {
-    return Scanner(line, field).object("", 0);
+bool readJsonObject(std::string_view& line, const JsonField& field) {
+    Scanner scanner(line, field);
+    const bool whole = scanner.object("", 0);
+    line = scanner.rest();
+    return whole;
 }
 
 } // namespace layerscope

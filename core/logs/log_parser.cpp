@@ -55,21 +55,32 @@ bool LogParser::readJson(const Line& line) {
     const auto brace = line.text.find('{');
     if (brace == std::string_view::npos || line.text.find_first_of("\"'", brace) > brace + 2)
         return false;
-    m_fields.clear();
-    const bool whole = readJsonLine(line.text.substr(brace), [this](std::string_view key, std::string_view value) {
+    const JsonField keep = [this](std::string_view key, std::string_view value) {
         if (const auto index = m_table.column(key))
             m_fields.emplace_back(*index, trimmed(value));
-    });
-    if (!whole && !line.whole && !m_fields.empty())
-        m_table.noteCutLine();
-    if (!whole || m_fields.empty())
-        return false;
-    m_table.setDecimalMark('.');
-    m_table.addRow(m_fields, line, false);
-    return true;
+    };
+    bool anyRow = false;
+    // An array on one line has several.
+    for (auto rest = line.text.substr(brace); !rest.empty();
+         rest.remove_prefix(std::min(rest.find('{'), rest.size()))) {
+        m_fields.clear();
+        if (!readJsonObject(rest, keep)) {
+            if (!line.whole && !m_fields.empty())
+                m_table.noteCutLine();
+            break;
+        }
+        if (!m_fields.empty()) {
+            m_table.setDecimalMark('.');
+            m_table.addRow(m_fields, line, false);
+            anyRow = true;
+        }
+    }
+    return anyRow;
 }
 
 bool LogParser::readHeader(std::string_view text) {
+    if (contains(text, "\": ")) // a line of indented JSON
+        return false;
     if (text.starts_with('#'))
         text.remove_prefix(1);
     // The separator that makes the most fields.
@@ -158,7 +169,8 @@ void LogParser::explainAbsence() const {
         throw LogQuestion("None of its columns is named as memory: " + join(names, ", ") + ". " + std::string(howToLog),
                           LogQuestion::About::Column, names);
     }
-    throw Error("It is text, but neither a model nor a log with a memory series. " + std::string(howToLog));
+    throw Error("It is text, but neither a model nor a log, CSV or JSON Lines file with a memory series. " +
+                std::string(howToLog));
 }
 
 } // namespace layerscope

@@ -22,6 +22,17 @@ bool meansNoValue(std::string_view text) {
     return text.empty() || isOneOf(lowercase(text), "nan null none na n/a [n/a] #n/a - -- \u2013 \u2014 undefined");
 }
 
+/// For a value at the very end of a file: whether it is shorter than the one above in a way that matters. Many whole
+/// files end without a line feed, and decimals lost from a large number change next to nothing.
+bool looksCut(std::string_view value, std::string_view above) {
+    const auto wholeDigits = [](std::string_view text) {
+        return std::min(text.find_first_not_of("0123456789"), text.size());
+    };
+    const bool lostDecimals = wholeDigits(value) + 1 >= value.size() && wholeDigits(above) < above.size();
+    return wholeDigits(value) < wholeDigits(above) || (lostDecimals && wholeDigits(value) < 3) ||
+           (contains(lowercase(above), "e") && value.size() < above.size());
+}
+
 std::string placeOf(std::string_view text, const Line& line) {
     return fmt::format("'{}' on line {}", text.substr(0, 40), line.number);
 }
@@ -131,7 +142,7 @@ void TableLog::readDetail(Column& column, std::string_view text, const Position&
 }
 
 void TableLog::addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine) {
-    if (!line.whole && lastFieldEndsLine && fields.back().second.size() < m_columns[fields.back().first].lastLength) {
+    if (!line.whole && lastFieldEndsLine && looksCut(fields.back().second, m_columns[fields.back().first].lastValue)) {
         noteCutLine();
         return;
     }
@@ -139,7 +150,8 @@ void TableLog::addRow(const std::vector<Field>& fields, const Line& line, bool l
     std::string_view gpu;
     for (const auto& [index, text] : fields) {
         const ColumnRole role = m_columns[index].meaning.role;
-        m_columns[index].lastLength = text.size();
+        if (index == fields.back().first)
+            m_columns[index].lastValue = text;
         if (isPosition(role) && m_chosen[role] == index)
             readPosition(role, text, position);
         else if (role == ColumnRole::Gpu && m_chosen[role] == index)

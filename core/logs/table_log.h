@@ -46,7 +46,7 @@ private:
         /// Of a number with no unit of its own.
         std::optional<double> bytesPerUnit;
         std::map<std::string, Track, std::less<>> tracks;
-        std::size_t lastLength = 0;
+        std::string lastValue;
         bool lacksUnit = false;
         bool hasDecimalUnit = false;
         /// The first value that could not be read, and the first with a doubtful separator, as "'TEXT' on line N".

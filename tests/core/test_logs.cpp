@@ -210,6 +210,14 @@ private slots:
         }
     }
 
+    void aWholeFileNeedsNoLastLineFeed() {
+        QCOMPARE(summary("epoch,mem_kib\n1,1900.25\n2,2000"),
+                 series("unknown/unknown/epoch", 1, 1'945'856, 2, 2'048'000));
+        QCOMPARE(summary("epoch,mem_kib\n1,4.25\n2,4."), "unknown/unknown/epoch: 1=4352");
+        QCOMPARE(summary("[{'step': 1, 'mem_bytes': 5}, {'step': 2, 'mem_bytes': 6,}]"),
+                 series("unknown/unknown/step", 1, 5, 2, 6));
+    }
+
     void asksWhatItCannotKnow() {
         const QByteArray log = "epoch,mem_a,mem_b\n1,1,2\n2,3,4\n";
         QCOMPARE(summary(log), "asks: mem_a,mem_b");
