@@ -38,22 +38,18 @@ Run withHistory(Run run, MemoryHistory history) {
 } // namespace
 
 std::shared_ptr<const Run> RunAssembler::accept(const Message& message) {
-    if (const auto* conditions = std::get_if<Conditions>(&message)) {
-        m_run = startedRun(m_model, *conditions);
-    } else if (const auto* epoch = std::get_if<Epoch>(&message)) {
-        m_epochs.push_back(*epoch);
-    } else if (const auto* trace = std::get_if<Trace>(&message)) {
+    if (const auto* conditions = std::get_if<Conditions>(&message))
+        return std::make_shared<const Run>(startedRun(m_model, *conditions));
+    if (const auto* trace = std::get_if<Trace>(&message))
         m_trace = *trace;
-        m_run = profileRun(m_model, m_trace, nullptr);
-    } else if (const auto* timings = std::get_if<Timings>(&message)) {
-        m_run = profileRun(m_model, m_trace, timings);
-    } else {
+    else if (!std::holds_alternative<Timings>(message))
         return nullptr;
-    }
-    if (!m_run.execution)
-        return nullptr;
-    return std::make_shared<const Run>(
-        m_run.training() ? withHistory(m_run, trainingHistory(m_run.execution->conditions, m_epochs)) : m_run);
+    return std::make_shared<const Run>(profileRun(m_model, m_trace, std::get_if<Timings>(&message)));
+}
+
+Run withEpochs(Run run, const std::vector<Epoch>& epochs) {
+    MemoryHistory history = trainingHistory(run.execution.value_or(Execution()).conditions, epochs);
+    return withHistory(std::move(run), std::move(history));
 }
 
 Run endedEarly(Run run, std::string_view how) {

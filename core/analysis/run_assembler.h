@@ -10,16 +10,16 @@ class RunAssembler {
 public:
     explicit RunAssembler(std::shared_ptr<const Model> model) : m_model(std::move(model)) {}
 
-    /// The run as it now stands; null if the message adds nothing to it.
+    /// The run as it now stands, without its epochs; null if the message adds nothing to that.
     std::shared_ptr<const Run> accept(const Message& message);
 
 private:
     std::shared_ptr<const Model> m_model;
     Trace m_trace;
-    std::vector<Epoch> m_epochs;
-    /// Without its history.
-    Run m_run;
 };
+
+/// A training run with its history so far.
+Run withEpochs(Run run, const std::vector<Epoch>& epochs);
 
 /// A training run with a note of where it ended. `how` is "was stopped", "failed" and so on.
 Run endedEarly(Run run, std::string_view how);

@@ -8,38 +8,51 @@ RunJob::RunJob(std::shared_ptr<const Model> model, RunSettings settings, const W
     : QObject(parent), m_model(std::move(model)), m_settings(std::move(settings)), m_assembler(m_model),
       m_worker({.task = Task::Run, .file = m_model->file, .settings = m_settings}, options) {
     connect(&m_worker, &WorkerProcess::received, this, &RunJob::receive, Qt::DirectConnection);
-    connect(&m_worker, &WorkerProcess::succeeded, this, &RunJob::succeeded);
+    connect(&m_epochsWaiting, &QTimer::timeout, this, [this] { publish(); });
+    connect(&m_worker, &WorkerProcess::succeeded, this, [this] {
+        if (m_epochsWaiting.isActive())
+            publish();
+        emit succeeded();
+    });
     connect(&m_worker, &WorkerProcess::failed, this, [this](const WorkerFault& fault) {
         const bool outOfMemory = fault.failure && fault.failure->kind == FailureKind::OutOfMemory;
-        publishEnding(outOfMemory ? "ran out of memory" : "failed");
+        publish(outOfMemory ? "ran out of memory" : "failed");
         emit failed(explain(fault));
     });
 }
 
 void RunJob::receive(const Message& message) {
+    const auto onOwnThread = [this](auto action) { QMetaObject::invokeMethod(this, action, Qt::QueuedConnection); };
     if (const auto* progress = std::get_if<Progress>(&message)) {
-        QMetaObject::invokeMethod(
-            this, [this, step = *progress] { emit progressed(step); }, Qt::QueuedConnection);
+        onOwnThread([this, step = *progress] { emit progressed(step); });
+    } else if (const auto* epoch = std::get_if<Epoch>(&message)) {
+        onOwnThread([this, ended = *epoch] {
+            m_epochs.push_back(ended);
+            if (!m_epochsWaiting.isActive())
+                m_epochsWaiting.start(std::chrono::milliseconds(100));
+        });
+    } else if (const auto run = m_assembler.accept(message)) {
+        onOwnThread([this, run] {
+            m_latest = run;
+            publish();
+        });
+    }
+}
+
+void RunJob::publish(std::string_view how) {
+    m_epochsWaiting.stop();
+    if (!m_latest)
+        return;
+    if (!m_latest->training()) {
+        emit published(m_latest);
         return;
     }
-    if (auto run = m_assembler.accept(message)) {
-        QMetaObject::invokeMethod(
-            this, [this, run = std::move(run)] { publish(run); }, Qt::QueuedConnection);
-    }
-}
-
-void RunJob::publish(const std::shared_ptr<const Run>& run) {
-    m_latest = run;
-    emit published(run);
-}
-
-void RunJob::publishEnding(std::string_view how) {
-    if (m_latest && m_latest->training())
-        publish(std::make_shared<const Run>(endedEarly(*m_latest, how)));
+    Run run = withEpochs(*m_latest, m_epochs);
+    emit published(std::make_shared<const Run>(how.empty() ? std::move(run) : endedEarly(std::move(run), how)));
 }
 
 void RunJob::markStopped() {
-    publishEnding("was stopped");
+    publish("was stopped");
 }
 
 QString RunJob::explain(const WorkerFault& fault) const {

@@ -28,14 +28,18 @@ signals:
 private:
     /// On the worker's decoding thread.
     void receive(const Message& message);
-    void publish(const std::shared_ptr<const Run>& run);
-    void publishEnding(std::string_view how);
+    /// With `how`, as a training run that ended early in that way.
+    void publish(std::string_view how = {});
     QString explain(const WorkerFault& fault) const;
 
     const std::shared_ptr<const Model> m_model;
     const RunSettings m_settings;
     RunAssembler m_assembler;
+    /// Without the epochs.
     std::shared_ptr<const Run> m_latest;
+    std::vector<Epoch> m_epochs;
+    /// A tiny model ends thousands of epochs a second, and those are published together.
+    QTimer m_epochsWaiting;
     /// Last, so that its thread has ended before the members that it uses go.
     WorkerProcess m_worker;
 };

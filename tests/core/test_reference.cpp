@@ -78,11 +78,8 @@ private slots:
     void everyModelTrainsWithAllOfItsBackwardPassCounted() {
         REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
         for (const QString& file : QDir(model("")).entryList({"*.script.pt", "*.pt2"})) {
-            // Batch norm after global pooling needs two samples to train.
-            const std::optional<int> batch =
-                file.startsWith("lraspp") && file.endsWith(".pt") ? std::optional(2) : std::nullopt;
-            const Outcome outcome =
-                profile(model(file), {.batch = batch, .training = TrainSettings{.epochs = 1, .steps = 1}});
+
+            const Outcome outcome = profile(model(file), {.training = TrainSettings{.epochs = 1, .steps = 1}});
             VERIFY_RAN(outcome);
             QVERIFY2(outcome.costs().uncounted.empty(), qPrintable(outcome.warnings()));
             QVERIFY2(outcome.backward().macs > outcome.costs().macs &&
