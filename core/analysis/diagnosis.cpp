@@ -72,6 +72,8 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
     if (signature.source == InputSource::File && !sameShapes(failure.inputs, signature.inputs)) {
+        if (model.traced && failure.operation && !expectation(*failure.operation).empty())
+            return fmt::format("The file was traced with {}.", briefInputsText(signature.inputs));
         return model.traced ? fmt::format("The file was traced with {}. A trace can fix sizes, so the trace itself may "
                                           "be the cause; if so, trace it again at this size.",
                                           briefInputsText(signature.inputs))

@@ -117,6 +117,7 @@ std::int64_t latestUse(const MemoryHistory& history, const MemorySeries& growing
 void assessGrowth(MemoryHistory& history) {
     history.trend = Trend::TooShort;
     history.growth.reset();
+    bool settled = false;
     for (std::size_t index = 0; index < history.series.size() && !history.growth; ++index) {
         const MemorySeries& series = history.series[index];
         if (series.points.size() < fewestPoints)
@@ -124,12 +125,19 @@ void assessGrowth(MemoryHistory& history) {
         const bool flat = series.points[series.points.size() / 5].bytes == series.points.back().bytes;
         const bool blind = mayOnlyRise(series) && !flat;
         const auto slope = blind ? std::nullopt : steadyRise(series);
-        history.trend = std::max(history.trend, slope ? Trend::Growing : blind ? Trend::CannotTell : Trend::Level);
+        history.trend = std::max(history.trend, slope               ? Trend::Growing
+                                                : blind && !settled ? Trend::CannotTell
+                                                                    : Trend::Level);
+        // A leak is memory that stays allocated, so where that is level a rising peak is something else.
+        if (!slope && series.measures == Measures::CurrentAllocated) {
+            history.trend = Trend::Level;
+            settled = true;
+        }
         if (!slope)
             continue;
         history.growth = {index, *slope};
-        if (history.capacityBytes) {
-            const auto room = static_cast<double>(*history.capacityBytes - latestUse(history, series));
+        if (series.capacityBytes) {
+            const auto room = static_cast<double>(*series.capacityBytes - latestUse(history, series));
             history.growth->fullAt = std::floor(series.points.back().x + std::max(0.0, room) / *slope) + 1;
         }
     }
@@ -148,7 +156,7 @@ std::string trendText(const MemoryHistory& history) {
     if (!history.growth) {
         return history.trend == Trend::Level ? "Memory shows no steady rise after warm-up."
                : history.trend == Trend::CannotTell
-                   ? "This peak can only rise unless it is reset, so it says nothing of a trend."
+                   ? "Its peak rises, but a peak can only rise unless it is reset, so that says nothing of a trend."
                    : fmt::format("It takes {} points to tell a trend.", fewestPoints);
     }
     const MemorySeries& series = history.series.at(history.growth->series);
@@ -156,10 +164,10 @@ std::string trendText(const MemoryHistory& history) {
     const bool namedByKind = series.measures != Measures::Unknown && series.measures != Measures::WholeDevice;
     std::string text = fmt::format("Memory is growing steadily, by {} {} ({}), which suggests a leak.",
                                    bytesText(bytes), period, namedByKind ? measuresName(series.measures) : series.name);
-    if (const auto full = history.growth->fullAt; full && history.capacityBytes) {
+    if (const auto full = history.growth->fullAt; full && series.capacityBytes) {
         text +=
-            fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*history.capacityBytes)),
-                        series.xUnit == XUnit::Second ? "after " + longTimeText(*full)
+            fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*series.capacityBytes)),
+                        series.xUnit == XUnit::Second ? longTimeText(*full) + " after the log's start"
                                                       : fmt::format("at {} {:.0f}", xUnitName(series.xUnit), *full));
     }
     return text;

@@ -12,13 +12,13 @@ namespace {
 MemoryHistory trainingHistory(const Conditions& conditions, const std::vector<Epoch>& epochs) {
     MemoryHistory history{
         .source = conditions.training.value_or(TrainingSetup()).data, .device = conditions.device.id, .epochs = epochs};
-    if (conditions.device.memoryBytes > 0)
-        history.capacityBytes = conditions.device.memoryBytes;
     const auto addSeries = [&](MemorySeries series, std::optional<std::int64_t> Epoch::*figure) {
         for (const auto& epoch : epochs) {
             if (const auto bytes = epoch.*figure)
                 series.points.push_back({static_cast<double>(epoch.number), *bytes});
         }
+        if (conditions.device.memoryBytes > 0)
+            series.capacityBytes = conditions.device.memoryBytes;
         if (!series.points.empty())
             history.series.push_back(std::move(series));
     };

@@ -2,6 +2,7 @@
 
 #include "core/analysis/growth.h"
 #include "core/model/text.h"
+#include "core/model/units.h"
 
 #include <fmt/format.h>
 
@@ -47,6 +48,12 @@ void addTrainingWarnings(const Run& run, std::vector<std::string>& warnings) {
             missing + " Capture it after model.train() to include them.");
     } else if (run.training()->mode == TrainingMode::Unknown) {
         warnings.push_back("If this graph was captured in eval mode, any " + missing);
+    }
+    const StepMoment* peak = peakOf(run.step);
+    if (const auto highest = run.history ? run.history->highestBytes() : std::nullopt;
+        peak && highest && peak->total() > *highest + *highest / 50) {
+        warnings.push_back("A later step peaks at " + bytesText(static_cast<double>(peak->total())) +
+                           ", above every epoch so far: the first step starts without optimizer state.");
     }
     const auto diverged = [](const Epoch& epoch) { return !epoch.meanLoss; };
     if (run.history && std::any_of(run.history->epochs.begin(), run.history->epochs.end(), diverged))

@@ -88,7 +88,8 @@ private:
 
         Timings timings{.warmup = m_settings.steps};
         OperatorTimer timer(m_loaded.program(), m_loaded.device());
-        const int repeat = passesInASecond(2000 * m_seconds / m_settings.steps, 1, 5);
+        // Not by the clock: these steps change the weights too, and a seeded run must repeat.
+        const int repeat = std::clamp(m_settings.steps / 4, 1, 3);
         for (int pass = 1; pass <= repeat; ++pass) {
             m_progress.report({"Timing step", pass, repeat});
             m_trainer.loadBatch();

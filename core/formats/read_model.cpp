@@ -42,7 +42,8 @@ std::string whatItIsInstead(std::string_view start) {
         return "It is a safetensors file. " + std::string(supportedKinds);
     if (start.starts_with('\x80'))
         return "It is a plain pickle, as PyTorch wrote before version 1.6. " + std::string(supportedKinds);
-    return "It is not a PyTorch file. " + std::string(supportedKinds);
+    return "It is not a PyTorch file. " + std::string(supportedKinds) +
+           " For a training log, use 'layerscope-cli log'.";
 }
 
 Model readArchive(const Archive& archive) {

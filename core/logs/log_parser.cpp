@@ -94,10 +94,13 @@ bool LogParser::readHeader(std::string_view text) {
         }
     }
     if (!m_table.isHeader(names)) {
-        const auto isPosition = [](const std::string& name) {
-            return columnMeaning(name).role == ColumnRole::Epoch || columnMeaning(name).role == ColumnRole::Step;
+        // Prose has commas too, so past the first line it takes an epoch or a step to make a table.
+        const auto suggestsTable = [this](const std::string& name) {
+            const ColumnRole role = columnMeaning(name).role;
+            return role == ColumnRole::Epoch || role == ColumnRole::Step ||
+                   (m_unknownLines == 1 && role != ColumnRole::Other && name.size() < 40);
         };
-        if (m_otherColumns.empty() && names.size() > 1 && std::any_of(names.begin(), names.end(), isPosition))
+        if (m_otherColumns.empty() && names.size() > 1 && std::any_of(names.begin(), names.end(), suggestsTable))
             m_otherColumns = names;
         return false;
     }
@@ -154,14 +157,19 @@ void LogParser::explainAbsence() const {
     const auto& names = m_otherColumns;
     if (m_separator != 0)
         throw Error("Its memory column has no values beside an epoch, a step or a time.");
+    const auto any = [&](auto predicate) { return std::any_of(names.begin(), names.end(), predicate); };
+    if (any([this](const auto& name) { return m_table.isHeader({name, "epoch"}); }))
+        throw Error(
+            "It has memory, but no column to chart it against. Name one 'epoch', 'step' or 'time' (in seconds).");
+    if (any(isPercentOfWandB))
+        throw Error("Its memory is a percentage. Export the panel 'GPU Memory Allocated (Bytes)' instead.");
     if (!m_options.column.empty()) {
-        throw Error("It has no column '" + m_options.column + "' beside an epoch, a step or a time." +
+        throw Error("It has no column '" + m_options.column + "'." +
                     (names.empty() ? "" : " Its columns are: " + join(names, ", ") + "."));
     }
     if (m_isTrainerState)
         throw Error("It is a Hugging Face trainer_state.json, which holds no memory series. " + std::string(howToLog));
-    if (std::any_of(names.begin(), names.end(),
-                    [](const auto& name) { return name.starts_with("metrics/") || name == "lr/pg0"; })) {
+    if (any([](const auto& name) { return name.starts_with("metrics/") || name == "lr/pg0"; })) {
         throw Error("It is an Ultralytics results.csv, which holds no memory series. Its console output does: save it "
                     "with 'yolo train ... 2>&1 | tee train.log' and open that.");
     }

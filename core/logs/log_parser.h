@@ -30,7 +30,7 @@ private:
     char m_separator = 0;
     /// For each field of a CSV row, its column in m_table.
     std::vector<std::optional<std::size_t>> m_columnOfField;
-    /// The names of the first table that had a position but no memory.
+    /// The names of the first table that lacked memory or a position.
     std::vector<std::string> m_otherColumns;
     bool m_isTrainerState = false;
     std::int64_t m_unknownLines = 0;

@@ -58,7 +58,9 @@ bool LogReader::update() {
     constexpr std::size_t chunkBytes = 1 << 18;
     for (std::string_view bytes; !(bytes = readUpTo(file, chunkBytes, buffer)).empty(); changed = true) {
         if (m_offset == 0 && !looksLikeText(bytes.substr(0, sniffedBytes)))
-            throw Error(about(m_path, "It is not a text file. If it is compressed, unpack it first."));
+            throw Error(
+                about(m_path,
+                      "It is not a text file. If it is a model, profile or train it; if a compressed log, unpack it."));
         m_parser->feed(bytes);
         m_tail = (m_offset > 0 ? m_tail : "") +
                  std::string(bytes.substr(bytes.size() - std::min(bytes.size(), sniffedBytes)));

@@ -86,17 +86,21 @@ ColumnMeaning positionMeaning(const Name& name) {
         ColumnRole role;
         std::string_view names;
         int rank = 0;
+        double scale = 1;
     };
     constexpr auto positions = std::to_array<Position>({
-        {ColumnRole::Epoch,
-         "epoch train_epoch trainer_epoch current_epoch epoch_idx epoch_index epoch_number epoch_no"},
+        {ColumnRole::Epoch, "epoch train_epoch trainer_epoch current_epoch epoch_idx epoch_index epoch_number epoch_no "
+                            "epoch_num epoch_nr epoch_id"},
         {ColumnRole::Epoch, "epochs ep", 1},
         {ColumnRole::Step, "global_step trainer_global_step train_global_step"},
-        {ColumnRole::Step, "step train_step", 1},
+        {ColumnRole::Step, "step train_step step_idx step_number step_num", 1},
         {ColumnRole::Step, "steps iter iteration iterations it", 2},
         {ColumnRole::Time, "runtime relative_time_process relative_time_wall elapsed elapsed_s elapsed_seconds"},
         {ColumnRole::Time, "timestamp wall_time datetime date_time", 1},
-        {ColumnRole::Time, "time time_s", 2},
+        {ColumnRole::Time, "time time_s time_sec time_seconds elapsed_sec elapsed_time t", 2},
+        {ColumnRole::Time, "time_ms elapsed_ms timestamp_ms", 2, 0.001},
+        {ColumnRole::Time, "minutes minute time_min time_minutes elapsed_min elapsed_minutes", 2, 60},
+        {ColumnRole::Time, "hours time_h time_hours elapsed_h elapsed_hours", 2, 3600},
         {ColumnRole::Gpu, "index gpu gpu_index gpu_id"},
         {ColumnRole::Gpu, "uuid gpu_uuid pci_bus_id gpu_bus_id", 1},
         {ColumnRole::DeviceName, "device gpu_name"},
@@ -106,12 +110,17 @@ ColumnMeaning positionMeaning(const Name& name) {
     });
     for (const auto& position : positions) {
         if (name.is(position.names))
-            return {.role = position.role, .rank = position.rank};
+            return {.role = position.role, .rank = position.rank, .scale = position.scale};
     }
     return {};
 }
 
 } // namespace
+
+bool isPercentOfWandB(std::string_view name) {
+    return contains(name, "gpu.") && contains(name, "system") &&
+           (name.ends_with(".memoryAllocated") || name.ends_with(".memory"));
+}
 
 ColumnMeaning memoryMeaning(std::string_view name) {
     const std::string lower = lowercase(trimmed(name));
@@ -139,7 +148,7 @@ ColumnMeaning columnMeaning(std::string_view name) {
         return aboutMemory ? ColumnMeaning() : positionMeaning(words);
     if (words.has("capacity") || (words.has("total") && memory.measures == Measures::Unknown))
         return {.role = ColumnRole::Capacity, .unit = words.is("memory_total") ? "MiB" : memory.unit};
-    const bool isNoAmount = contains(name, "%") || words.hasPart("util") ||
+    const bool isNoAmount = contains(name, "%") || isPercentOfWandB(name) || words.hasPart("util") ||
                             words.has("percent percentage pct fraction ratio free available clock clocks temp "
                                       "temperature bandwidth");
     return isNoAmount ? ColumnMeaning() : memory;

@@ -30,9 +30,13 @@ struct ColumnMeaning {
     std::string_view tool;
     /// Of several columns with one role, only those with the lowest rank are used.
     int rank = 0;
+    /// For a time, the seconds in its unit.
+    double scale = 1;
 };
 
 ColumnMeaning columnMeaning(std::string_view name);
+/// Weights & Biases has percentages under names that sound like sizes.
+bool isPercentOfWandB(std::string_view name);
 /// For a column that the user says is memory, whatever its name.
 ColumnMeaning memoryMeaning(std::string_view name);
 

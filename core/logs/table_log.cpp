@@ -104,17 +104,19 @@ std::optional<double> TableLog::readBytes(Column& column, std::string_view text,
     const auto own = usual || !m_options.unit.empty() ? std::nullopt : bytesPerUnit(quantity->unit);
     column.hasDecimalUnit |= own && quantity->unit.size() == 2;
     const auto scale = own ? own : column.bytesPerUnit;
-    column.lacksUnit |= !scale;
+    if (!scale && column.lacksUnit.empty())
+        column.lacksUnit = text.substr(0, 40);
     return quantity->number * scale.value_or(1);
 }
 
-void TableLog::readPosition(ColumnRole role, std::string_view text, Position& position) {
+void TableLog::readPosition(const ColumnMeaning& meaning, std::string_view text, Position& position) {
+    const ColumnRole role = meaning.role;
     auto number = role == ColumnRole::Time ? parseTimestamp(text) : std::nullopt;
     if (const auto quantity = number ? std::nullopt : readNumber(text)) {
         // A step is whole, so 1,000 is a thousand. And an epoch may be written as 3/100.
         if (role != ColumnRole::Time || quantity->unit.empty() || quantity->unit == "s")
-            number =
-                quantity->doubtful && role == ColumnRole::Step ? std::round(quantity->number * 1000) : quantity->number;
+            number = quantity->doubtful && role == ColumnRole::Step ? std::round(quantity->number * 1000)
+                                                                    : quantity->number * meaning.scale;
     }
     if (number && role == ColumnRole::Time) {
         constexpr double year = 365 * 86400.0; // anything longer is a date, not a duration
@@ -124,14 +126,17 @@ void TableLog::readPosition(ColumnRole role, std::string_view text, Position& po
     position.at(static_cast<std::size_t>(role) - static_cast<std::size_t>(ColumnRole::Epoch)) = number;
 }
 
-void TableLog::readDetail(Column& column, std::string_view text, const Position& position, const Line& line) {
-    MemoryHistory& history = m_findings.log.history;
+void TableLog::readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line) {
+    if (m_capacities.contains(gpu) || m_capacities.size() >= mostGpus)
+        return;
+    if (const auto bytes = readBytes(column, text, line); bytes > 0 && bytes < 1e17 && column.lacksUnit.empty())
+        m_capacities.emplace(gpu, std::llround(*bytes));
+}
+
+void TableLog::readDetail(Column& column, std::string_view text, const Position& position) {
     const ColumnRole role = column.meaning.role;
     if (role == ColumnRole::DeviceName) {
-        history.device = text.substr(0, 100);
-    } else if (role == ColumnRole::Capacity && !history.capacityBytes) {
-        if (const auto bytes = readBytes(column, text, line); bytes > 0 && bytes < 1e17 && !column.lacksUnit)
-            history.capacityBytes = std::llround(*bytes);
+        m_findings.log.history.device = text.substr(0, 100);
     } else if (role >= ColumnRole::Seconds && position[0]) {
         Epoch& epoch = m_findings.epoch(std::llround(std::ceil(*position[0])));
         if (const auto quantity = readNumber(text))
@@ -153,14 +158,16 @@ void TableLog::addRow(const std::vector<Field>& fields, const Line& line, bool l
         if (index == fields.back().first)
             m_columns[index].lastValue = text;
         if (isPosition(role) && m_chosen[role] == index)
-            readPosition(role, text, position);
+            readPosition(m_columns[index].meaning, text, position);
         else if (role == ColumnRole::Gpu && m_chosen[role] == index)
             gpu = text;
     }
     for (const auto& [index, text] : fields) {
         Column& column = m_columns[index];
+        if (column.meaning.role == ColumnRole::Capacity)
+            readCapacity(column, text, gpu, line);
         if (column.meaning.role != ColumnRole::Memory) {
-            readDetail(column, text, position, line);
+            readDetail(column, text, position);
             continue;
         }
         // Rows with no position at all, such as a total, are left out where the table has positions.
@@ -210,9 +217,10 @@ std::vector<const TableLog::Column*> TableLog::chosenColumns() const {
 }
 
 void TableLog::check(const Column& column) const {
-    if (column.lacksUnit)
-        throw LogQuestion("Its column '" + column.name + "' does not say what unit it is in.", LogQuestion::About::Unit,
-                          byteUnits());
+    if (!column.lacksUnit.empty())
+        throw LogQuestion("Its column '" + column.name + "', with values such as " + column.lacksUnit +
+                              ", does not say what unit it is in.",
+                          LogQuestion::About::Unit, byteUnits());
     if (!column.doubtful.empty() && column.doubtfulMark != m_decimalMark) {
         throw Error(
             fmt::format("In its column '{}', {} may have decimals or a thousands separator. Save the table with "
@@ -228,8 +236,13 @@ void TableLog::addSeries(const Column& column, bool isOurs, Findings& findings) 
         while (kind < positionCount && 2 * track.counts.at(kind) <= track.counts.back())
             ++kind;
         const Reset reset = isOurs && isPeak(column.meaning.measures) ? Reset::EachEpoch : column.meaning.reset;
-        findings.addSeries({column.name + (column.tracks.size() > 1 ? ", GPU " + gpu : ""), column.meaning.measures,
-                            reset, static_cast<XUnit>(kind)},
+        const auto capacity = gpu.empty() ? m_capacities.begin() : m_capacities.find(gpu);
+        findings.addSeries({column.name + (column.tracks.size() > 1 ? ", GPU " + gpu : ""),
+                            column.meaning.measures,
+                            reset,
+                            static_cast<XUnit>(kind),
+                            {},
+                            capacity == m_capacities.end() ? std::nullopt : std::optional(capacity->second)},
                            track.by.at(kind));
     }
     auto& notes = findings.log.notes;

@@ -47,7 +47,8 @@ private:
         std::optional<double> bytesPerUnit;
         std::map<std::string, Track, std::less<>> tracks;
         std::string lastValue;
-        bool lacksUnit = false;
+        /// The first value that had no unit, or "".
+        std::string lacksUnit;
         bool hasDecimalUnit = false;
         /// The first value that could not be read, and the first with a doubtful separator, as "'TEXT' on line N".
         std::string unreadable;
@@ -58,8 +59,9 @@ private:
     ColumnMeaning meaningOf(std::string_view name) const;
     std::optional<Quantity> readNumber(std::string_view text);
     std::optional<double> readBytes(Column& column, std::string_view text, const Line& line);
-    void readPosition(ColumnRole role, std::string_view text, Position& position);
-    void readDetail(Column& column, std::string_view text, const Position& position, const Line& line);
+    void readPosition(const ColumnMeaning& meaning, std::string_view text, Position& position);
+    void readDetail(Column& column, std::string_view text, const Position& position);
+    void readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line);
     std::vector<const Column*> chosenColumns() const;
     void check(const Column& column) const;
     void addSeries(const Column& column, bool isOurs, Findings& findings) const;
@@ -70,6 +72,8 @@ private:
     std::map<std::string, std::optional<std::size_t>, std::less<>> m_indexByName;
     /// For each role but memory, the column to use.
     std::map<ColumnRole, std::size_t> m_chosen;
+    /// By GPU, as for tracks.
+    std::map<std::string, std::int64_t, std::less<>> m_capacities;
     std::optional<double> m_firstTime;
     char m_decimalMark = 0;
 };

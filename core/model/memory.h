@@ -54,14 +54,16 @@ struct MemorySeries {
     XUnit xUnit = XUnit::Epoch;
     /// In order of x, with the largest value at each.
     std::vector<MemoryPoint> points;
+    /// Of its device, where that is known. One log can have several.
+    std::optional<std::int64_t> capacityBytes;
 };
 
 enum class Trend {
     /// Too few points to tell.
     TooShort,
-    /// Every series is a peak that is, or may be, never reset.
-    CannotTell,
     Level,
+    /// What rises is a peak that is, or may be, never reset.
+    CannotTell,
     Growing,
 };
 
@@ -80,7 +82,6 @@ struct MemoryHistory {
     std::string source;
     /// "" where a log does not say.
     std::string device;
-    std::optional<std::int64_t> capacityBytes;
     /// The log is a table from no tool that we know, so the user may know its unit better.
     bool unitIsOpen = false;
     std::vector<Epoch> epochs;
@@ -94,6 +95,9 @@ struct MemoryHistory {
 
     /// The highest point of the first series.
     std::optional<std::int64_t> highestBytes() const;
+    std::optional<std::int64_t> capacityBytes() const {
+        return series.empty() ? std::nullopt : series[0].capacityBytes;
+    }
 };
 
 enum class Phase { Forward, Backward, Optimizer };

@@ -105,7 +105,9 @@ HistoryTable historyTable(const MemoryHistory& history) {
             saysBytes ? series.name
                       : std::string(trimmed(series.name.substr(0, series.name.find('[')))) +
                             series.name.substr(std::min(series.name.find(']'), series.name.size() - 1) + 1) + "_bytes";
-        const std::size_t index = table.column({key, series.name, Unit::Bytes});
+        const std::size_t index = table.column(
+            {key, series.name.substr(series.name.starts_with("DeviceStats") ? series.name.rfind('/') + 1 : 0),
+             Unit::Bytes});
         for (const auto& [x, bytes] : series.points)
             table.set(x, index, bytes);
     }

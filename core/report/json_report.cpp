@@ -92,13 +92,14 @@ Json seriesJson(const MemorySeries& series) {
             {"measures", measuresName(series.measures)},
             {"reset", orNull(resetName(series.reset))},
             {"x_unit", xUnitName(series.xUnit)},
+            {"capacity_bytes", orNull(series.capacityBytes)},
             {"points", points}};
 }
 
 void addHistory(Json& report, const MemoryHistory& history) {
     report["device"] = orNull(history.device);
     report["source"] = history.source;
-    report["capacity_bytes"] = orNull(history.capacityBytes);
+    report["capacity_bytes"] = orNull(history.capacityBytes());
     report["growth"] = nullptr;
     if (const auto& growth = history.growth) {
         const MemorySeries& series = history.series.at(growth->series);

@@ -53,7 +53,7 @@ std::vector<Headline> logHeadlines(const MemoryHistory& history) {
     return {
         {"highest", cellOf(history.highestBytes()), Unit::Bytes, "Of " + first.name + ": " + seriesText(first)},
         {"latest", first.points.empty() ? Cell() : Cell(first.points.back().bytes), Unit::Bytes, "Of " + first.name},
-        {"capacity", cellOf(history.capacityBytes), Unit::Bytes, "The device's memory, where the log gives it"},
+        {"capacity", cellOf(history.capacityBytes()), Unit::Bytes, "The device's memory, where the log gives it"},
         {byEpoch                        ? "epochs"
          : first.xUnit == XUnit::Second ? "logged"
                                         : std::string(xUnitName(first.xUnit)) + "s",

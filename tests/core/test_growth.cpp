@@ -17,7 +17,8 @@ MemoryHistory historyOf(int epochs, const std::function<double(int)>& mebibytesA
     MemorySeries series{"peak", Measures::PeakAllocated, reset};
     for (int epoch = 1; epoch <= epochs; ++epoch)
         series.points.push_back({static_cast<double>(epoch), std::llround(mebibytesAt(epoch) * mebibyte)});
-    MemoryHistory history{.capacityBytes = std::int64_t{8} << 30, .series = {series}};
+    series.capacityBytes = std::int64_t{8} << 30;
+    MemoryHistory history{.series = {series}};
     assessGrowth(history);
     return history;
 }
@@ -72,6 +73,20 @@ private slots:
             for (int trial = 0; trial < 2000; ++trial)
                 alarms += historyOf(epochs, [&](int) { return noise(random); }).growth ? 1 : 0;
             QVERIFY2(alarms <= 6, qPrintable(QString("%1 in 2000, at %2 epochs").arg(alarms).arg(epochs)));
+        }
+    }
+
+    void aLevelSeriesClearsARisingPeakOnlyIfItIsWhatStaysAllocated() {
+        MemoryHistory history = historyOf(
+            10, [](int epoch) { return 4000 + 100 * epoch; }, Reset::Never);
+        history.series.push_back(historyOf(
+                                     10, [](int) { return 7000; }, Reset::NotAPeak)
+                                     .series[0]);
+        for (const auto& [measures, trend] :
+             {std::pair{Measures::CurrentReserved, Trend::CannotTell}, {Measures::CurrentAllocated, Trend::Level}}) {
+            history.series[1].measures = measures;
+            assessGrowth(history);
+            QCOMPARE(history.trend, trend);
         }
     }
 

@@ -146,6 +146,7 @@ private slots:
             series("unknown/unknown/step", 1, 1536 * mib, 2, 2304 * mib), false);
         add("grouped digits", "epoch\tmemory_bytes\n1\t1.234.567\n2\t1 234,0\n",
             series("unknown/unknown/epoch", 1, 1'234'567, 2, 1234), false);
+        add("minutes", "elapsed_min,mem_bytes\n1,5\n2.5,6\n", series("unknown/unknown/second", 60, 5, 150, 6), false);
         add("units in the values", "epoch,memory\n1,2 GiB\n2,512MiB\n",
             series("unknown/unknown/epoch", 1, 2048 * mib, 2, 512 * mib), false);
     }
@@ -180,6 +181,12 @@ private slots:
         const Log onCpu = parse("Epoch 0 end\nduration: 2.00 hours\n");
         QVERIFY(onCpu.history.epochs.at(0).seconds == 7200 && !onCpu.history.epochs[0].peakAllocatedBytes);
         VERIFY_CONTAINS(QString::fromStdString(onCpu.notes.at(0)), "no GPU memory");
+    }
+
+    void eachGpuHasItsOwnCapacity() {
+        const auto all =
+            parse("index, memory.used [MiB], memory.total [MiB]\n0, 1, 40960\n1, 2, 15360\n").history.series;
+        QVERIFY(all.at(0).capacityBytes == 40960 * mib && all.at(1).capacityBytes == 15360 * mib);
     }
 
     void onlyTruePeaksFillAnEpochsPeaks() {
@@ -236,6 +243,8 @@ private slots:
             "trainer_state.json, which holds no memory series. To get one");
         VERIFY_CONTAINS(summary("epoch,time,train/box_loss,metrics/mAP50(B)\n1,5,1.2,0.3\n"),
                         "results.csv, which holds no memory series");
+        VERIFY_CONTAINS(summary("Step,run - system/gpu.0.memoryAllocated\n1,45.2\n"), "percentage");
+        VERIFY_CONTAINS(summary("round,mem_mib\n1,45\n"), "Name one 'epoch'");
         VERIFY_CONTAINS(summary("Dear diary\n"), "layerscope_meter.py");
         VERIFY_CONTAINS(summary("Epoch [3/10], lr: 0.1, memory: 2.5 GB\n"), "error:"); // not MMCV's, so not its unit
     }
@@ -274,7 +283,7 @@ private slots:
                  series("peak allocated/each epoch/epoch", 0, 900, 1, 800) + " | " +
                      series("peak reserved/each epoch/epoch", 0, 2000, 1, 2000) + " | " +
                      series("current allocated//epoch", 0, 300, 1, 300));
-        QVERIFY(gpu.history.capacityBytes == 8000 && gpu.history.device == "A mock card");
+        QVERIFY(gpu.history.capacityBytes() == 8000 && gpu.history.device == "A mock card");
 
         const MemoryHistory cpu = parse(readFile(fixture("meter_cpu.csv"))).history;
         QCOMPARE(cpu.device, "cpu");

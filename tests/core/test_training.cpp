@@ -178,6 +178,17 @@ private slots:
                         "7 samples, too few");
     }
 
+    void aSeededRunRepeats() {
+        QFETCH_GLOBAL(const QString, device);
+        const auto lastLoss = [&] {
+            return train("chain.pt2", {.device = device}, {.epochs = 2, .steps = 5})
+                .history()
+                .epochs.at(1)
+                .meanLoss.value_or(NAN);
+        };
+        QVERIFY(lastLoss() == lastLoss());
+    }
+
     void aFixedExportTakesNoMicrobatches() {
         QFETCH_GLOBAL(const QString, device);
         VERIFY_CONTAINS(train("recurrent.pt2", {.device = device, .microbatch = 1}).error, "Cannot split the batch");

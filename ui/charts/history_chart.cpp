@@ -74,7 +74,8 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
         graph->addToLegend();
         setLook(*graph, curve);
         const TrainingSetup* training = curve.run->training();
-        const QCPRange own(data.first().key, training ? training->settings.epochs : data.last().key);
+        const QCPRange own(data.first().key, training && curve.run->history->ending.empty() ? training->settings.epochs
+                                                                                            : data.last().key);
         extent = extent ? extent->expanded(own) : own;
         kinds.insert(memoryName(*curve.run));
     }
@@ -87,28 +88,32 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
     QString kind = qtText(kinds.size() == 1 ? *kinds.begin() : "memory");
     setAxisUnit(yAxis, kind.replace(0, 1, kind.at(0).toUpper()), Unit::Bytes);
     setAxisUnit(xAxis, titleOf(unit), unitOf(unit));
-    packLegend(2);
+    int widest = 0;
+    for (int i = 0; i < graphCount(); ++i)
+        widest = std::max(widest, QFontMetrics(legend->font()).horizontalAdvance(graph(i)->name()) + 50);
+    packLegend(std::max(1, (width() - 90) / std::max(widest, 1)));
     if (following)
         resetZoom();
     replot(rpQueuedReplot);
 }
 
 void HistoryChart::addCapacityLines() {
-    std::set<std::int64_t> capacities;
+    std::map<std::int64_t, QString> capacities;
     for (const auto& curve : m_curves) {
-        if (const auto capacity = curve.run->history->capacityBytes)
-            capacities.insert(*capacity);
+        if (const auto capacity = seriesOf(curve).capacityBytes)
+            capacities.emplace(*capacity,
+                               curve.run->history->device.empty() ? tr("device") : qtText(curve.run->history->device));
     }
     const double highest = m_top;
-    for (const auto capacity : capacities) {
+    for (const auto& [capacity, device] : capacities) {
         // A line far above the curves would flatten them, so it is left for zooming out to find.
         const auto bytes = static_cast<double>(capacity);
         const bool inView = bytes <= 8 * highest;
         QCPGraph* line = addGraph();
         line->setData({m_wholeX.lower, m_wholeX.upper}, {bytes, bytes});
         line->setPen(QPen(mutedText(palette()), 1.5, Qt::DashLine));
-        line->setName(
-            (inView ? tr("capacity, %1") : tr("capacity, %1 (above the chart)")).arg(qtText(bytesText(bytes))));
+        line->setName((inView ? tr("%1 capacity, %2") : tr("%1 capacity, %2 (above the chart)"))
+                          .arg(device, qtText(bytesText(bytes))));
         line->addToLegend();
         m_top = inView ? std::max(m_top, bytes) : m_top;
     }
@@ -123,6 +128,12 @@ void HistoryChart::resetZoom() {
 void HistoryChart::applyPalette() {
     Chart::applyPalette();
     setCurves(m_curves, m_whyEmpty);
+}
+
+void HistoryChart::resizeEvent(QResizeEvent* event) {
+    Chart::resizeEvent(event);
+    if (event->size().width() != event->oldSize().width())
+        setCurves(m_curves, m_whyEmpty); // for as many legend entries in a row as now fit
 }
 
 QString HistoryChart::hoverText(const QPoint& pixel) const {

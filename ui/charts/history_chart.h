@@ -26,6 +26,7 @@ public:
 protected:
     QString hoverText(const QPoint& pixel) const override;
     void applyPalette() override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     void addCapacityLines();

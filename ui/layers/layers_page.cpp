@@ -111,6 +111,8 @@ void LayersPage::setRun(std::shared_ptr<const Run> run) {
     if (m_run && m_run->model->file != run->model->file)
         m_filter->clear();
     m_run = std::move(run);
+    if (!m_run->model->runnable() && grouping() == Grouping::Operator)
+        m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     m_icicle->setRun(m_run);
     regroup();
 }

@@ -35,6 +35,7 @@ RowView::RowView(QWidget* parent) : QTreeView(parent), m_columnMenu(new QMenu(tr
         m_sizedByUser |= !m_fitting && header()->underMouse() && QApplication::mouseButtons().testFlag(Qt::LeftButton);
     });
     connect(header(), &QHeaderView::sortIndicatorChanged, this, &RowView::fitColumns);
+    connect(header(), &QHeaderView::sectionClicked, this, &QTreeView::scrollToTop);
     buildColumnMenu();
 }
 
@@ -165,6 +166,8 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     if (sameView) {
         executeDelayedItemsLayout();
         verticalScrollBar()->setValue(scrolled);
+    } else if (grouping != Grouping::Tree) {
+        scrollToTop(); // a ranking is read from its start
     }
     emit currentRowChanged();
 }
@@ -238,8 +241,10 @@ void RowView::fillSortMenu(QMenu& menu) {
     for (int i = 0; i < std::ssize(columns()); ++i) {
         const auto order = columns()[i].unit == Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
         if (!isColumnHidden(i))
-            menu.addAction(i == 0 ? tr("Model's Order") : qtText(columns()[i].title), this,
-                           [=, this] { sortByColumn(i, order); });
+            menu.addAction(i == 0 ? tr("Model's Order") : qtText(columns()[i].title), this, [=, this] {
+                sortByColumn(i, order);
+                scrollToTop();
+            });
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "ui/qt_text.h"
 
+#include <QRegularExpression>
+
 namespace layerscope {
 
 void HistoryModel::setHistory(const MemoryHistory& history) {
@@ -46,11 +48,13 @@ QVariant HistoryModel::headerData(int section, Qt::Orientation orientation, int 
         return QVariant::fromValue(Qt::AlignRight | Qt::AlignBottom);
     if (role != Qt::DisplayRole)
         return {};
-    // On two lines, and of a long name only the end, which is the part that differs.
-    constexpr qsizetype longest = 26;
-    QString brief = title.size() > longest ? "…" + title.right(longest - 1) : title;
-    const auto space = brief.lastIndexOf(' ', brief.size() * 2 / 3);
-    return space > 0 ? brief.replace(space, 1, '\n') : brief;
+    // On two lines, and of a long name its two ends, which are where names differ.
+    constexpr qsizetype line = 16;
+    if (title.size() > 2 * line)
+        return title.left(line - 1) + "…\n…" + title.right(line - 1);
+    static const QRegularExpression gap("[ ._]");
+    const auto place = title.lastIndexOf(gap, title.size() * 2 / 3);
+    return place > 0 ? title.left(place + 1).trimmed() + '\n' + title.mid(place + 1) : title;
 }
 
 } // namespace layerscope

@@ -1,6 +1,5 @@
 #include "ui/memory/history_panel.h"
 
-#include "core/model/input_binding.h"
 #include "core/report/summary.h"
 #include "ui/charts/history_chart.h"
 #include "ui/qt_text.h"
@@ -12,15 +11,9 @@
 namespace layerscope {
 namespace {
 
-/// Short, yet enough to tell the runs of one file apart.
-QString runLabel(const Run& run) {
-    const QString file = qtText(fileName(run.model->file));
-    if (!run.execution || !run.training())
-        return file;
-    const Conditions& conditions = run.execution->conditions;
-    return HistoryPanel::tr("%1, %2, batch %3")
-        .arg(file, qtText(conditions.device.id))
-        .arg(batchSizeOf(conditions.inputs));
+/// The run list has the same number beside a run's settings.
+QString runLabel(const Entry& entry) {
+    return QStringLiteral("#%1 %2").arg(entry.colour + 1).arg(qtText(fileName(entry.run->model->file)));
 }
 
 QString seriesLabel(const MemoryHistory& history, const MemorySeries& series) {
@@ -61,7 +54,7 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     for (const Entry& entry : entries) {
         for (std::size_t i = 0; hasSeries(entry) && i < entry.run->history->series.size(); ++i) {
             const QString series = seriesLabel(*entry.run->history, entry.run->history->series[i]);
-            m_choices.push_back({entry.run, i, entry.colour, several ? runLabel(*entry.run) + ": " + series : series,
+            m_choices.push_back({entry.run, i, entry.colour, several ? runLabel(entry) + ": " + series : series,
                                  &entry == main || i == 0});
         }
     }

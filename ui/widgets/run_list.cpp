@@ -100,7 +100,8 @@ void RunList::refresh() {
         addItem(QString());
     for (int row = 0; row < count(); ++row) {
         const Run& run = *entries[row].run;
-        item(row)->setText(describe(run));
+        item(row)->setText((run.history ? QStringLiteral("#%1 ").arg(entries[row].colour + 1) : QString()) +
+                           describe(run));
         item(row)->setData(colourRole, run.history ? runColour(entries[row].colour) : QVariant());
         item(row)->setToolTip(toolTipText(qtText(run.model->file + "\n" + conditionsText(run))));
     }
