@@ -171,7 +171,8 @@ private slots:
         QVERIFY(report["device"].isNull());
         QCOMPARE(report["series"][0],
                  QJsonDocument::fromJson(R"({"name": "memory", "measures": "unknown", "reset": "unknown",
-                                                                  "x_unit": "step", "points": [[10, 2048], [20, 3072]]})")
+                                                                  "x_unit": "step", "capacity_bytes": null,
+                                                                  "points": [[10, 2048], [20, 3072]]})")
                      .object());
         QCOMPARE(cli({"log", file, "--unit", "KiB", "--format", "csv"}).out,
                  "step,memory_bytes,origin,device\r\n10,2048,log,\r\n20,3072,log,\r\n");

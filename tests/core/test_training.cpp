@@ -114,8 +114,10 @@ private slots:
             QCOMPARE(layerscope::peakOf(step)->total(), peakOf(outcome, 1));
             // ReLU keeps its result, dropout its mask, and a linear layer its input.
             QVERIFY(outcome.backward("0").savedBytes == 0);
-            for (const char* path : {"1", "2", "3"})
-                QVERIFY2(outcome.backward(path).savedBytes == hidden, path);
+            QVERIFY(outcome.backward("1").savedBytes == hidden);
+            QVERIFY(outcome.backward("2").savedBytes ==
+                    (device == "cpu" ? hidden : hidden / 4)); // of floats, or of bytes
+            QVERIFY(outcome.backward("3").savedBytes == hidden);
         }
     }
 
