@@ -334,6 +334,15 @@ void checkSameDevice(const c10::OperatorHandle& op, const torch::jit::Stack& sta
 void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     checkSameDevice(op, *stack);
     const InsideKernel inside;
+    // cpu_fallback would leave the indices of x[i, j] on the device.
+    for (auto argument = stack->end() - std::ssize(op.schema().arguments()); argument != stack->end(); ++argument) {
+        if (!argument->isOptionalTensorList())
+            continue;
+        c10::List<std::optional<at::Tensor>> indices;
+        for (const auto& index : argument->toOptionalTensorVector())
+            indices.push_back(index && index->defined() ? std::optional(hostView(*index)) : std::nullopt);
+        *argument = indices;
+    }
     at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
 }
 

@@ -85,9 +85,8 @@ void WindowDriver::choose(const QString& comboBox, const QString& text) const {
         qFatal("'%s' never offered '%s'", qPrintable(comboBox), qPrintable(text));
     QTest::mouseClick(box, Qt::LeftButton);
     QTest::qWait(QApplication::doubleClickInterval() + 50); // the list ignores a click that comes sooner
-    QApplication::processEvents(); // on a busy machine, the timer for that may still be waiting
     QTest::mouseClick(box->view()->viewport(), Qt::LeftButton, {},
-                      box->view()->visualRect(box->model()->index(place(), 0)).center());
+                      box->view()->visualRect(box->model()->index(place(), 0)).topLeft() + QPoint(8, 8));
     box->hidePopup();
 }
 
