@@ -38,8 +38,8 @@ std::vector<at::Tensor> trainableParameters(const LoadedModel& loaded, const std
     for (const auto& path : frozenPaths) {
         const auto within = [&](const auto& parameter) { return isWithin(parameter.first, path); };
         if (std::none_of(named.begin(), named.end(), within) && !loaded.model().tree.find(path))
-            throw Error("Cannot freeze '" + path + "': " + file +
-                        " has no such layer. Give a dotted path from its tree.");
+            throw Error(c10::str("Cannot freeze '", path, "': ", file,
+                                 " has no such layer. Give a dotted path from its tree."));
     }
     const auto markedInFile = frozenInFile(loaded.model());
     std::set<const void*> taken;

@@ -298,6 +298,7 @@ private slots:
     void anyChangedLogIsReadOrRefused() {
         const QByteArrayList sound{
             torchDrug, mmEngine(1, 5), "timestamp, memory.used [MiB]\n2026/01/02 10:00:00, 1 MiB\n",
+            // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads raw strings with quotes in them
             "step;mem_gib\n1;1.234,5\n", "{\"epoch\": 1, \"a\": {\"mem_mb\": [1], \"vram_gb\": 2}}"};
         QVERIFY(rc::check([&] {
             QByteArray log = sound[*rc::gen::resize(100, rc::gen::inRange<int>(0, 5))];
