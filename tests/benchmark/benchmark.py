@@ -92,7 +92,7 @@ def logs(programs, folder, rounds):
             megabytes[size] = [peak_megabytes(*command)]
         yield Comparison(f"{kind} log: 100 MB / one second", "s", seconds[100], [1] * len(seconds[100]), 0, 1)
         yield Comparison(f"{kind} log: time at 1 GB / at 100 MB", "s", seconds[1000], seconds[100], 0, 12)
-        yield Comparison(f"{kind} log: memory at 1 GB / at 100 MB", "MB", megabytes[1000], megabytes[100], 0, 2)
+        yield Comparison(f"{kind} log: memory at 1 GB / at 100 MB", "MiB", megabytes[1000], megabytes[100], 0, 2)
 
 
 def models(programs, folder, rounds):
