@@ -336,11 +336,13 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     const InsideKernel inside;
     // cpu_fallback would leave the indices of x[i, j] on the device.
     for (auto argument = stack->end() - std::ssize(op.schema().arguments()); argument != stack->end(); ++argument) {
-        if (!argument->isOptionalTensorList())
+        if (!argument->isList() || argument->toList().elementType()->kind() != c10::OptionalType::Kind)
             continue;
         c10::List<std::optional<at::Tensor>> indices;
-        for (const auto& index : argument->toOptionalTensorVector())
-            indices.push_back(index && index->defined() ? std::optional(hostView(*index)) : std::nullopt);
+        for (const auto& index : argument->toListRef()) {
+            const bool given = index.isTensor() && index.toTensor().defined();
+            indices.push_back(given ? std::optional(hostView(index.toTensor())) : std::nullopt);
+        }
         *argument = indices;
     }
     at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
