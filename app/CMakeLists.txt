@@ -8,7 +8,7 @@ endif()
 
 add_executable(layerscope-cli cli/commands.cpp cli/file_commands.cpp cli/main.cpp cli/options.cpp)
 target_compile_definitions(layerscope-cli PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(layerscope-cli PRIVATE layerscope_formats layerscope_jobs layerscope_report CLI11::CLI11)
+target_link_libraries(layerscope-cli PRIVATE layerscope_workspace CLI11::CLI11)
 
 add_executable(layerscope window_main.cpp)
 target_compile_definitions(layerscope PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,5 @@
-#include "ui/main_window.h"
-#include "ui/theme.h"
+#include "ui/shell/main_window.h"
+#include "ui/style/theme.h"
 
 #include <QApplication>
 #include <QCommandLineParser>

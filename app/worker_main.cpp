@@ -1,4 +1,4 @@
-#include "core/engine/worker.h"
+#include "core/engine/tasks/worker.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -25,7 +25,7 @@ add_library(test_support STATIC support/command_line.cpp support/files.cpp suppo
 target_compile_definitions(test_support PUBLIC FIXTURE_DIR="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
                                                DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
                                                LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-target_link_libraries(test_support PUBLIC layerscope_formats layerscope_jobs layerscope_report Qt6::Test)
+target_link_libraries(test_support PUBLIC layerscope_workspace Qt6::Test)
 target_precompile_headers(test_support PRIVATE <QtCore> <QTest>)
 
 function(layerscope_test source)

@@ -1,9 +1,9 @@
 #include "app/cli/options.h"
 
-#include "core/jobs/card_table.h"
-#include "core/logs/quantity.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/workspace/card_table.h"
+#include "core/imports/logs/quantity.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <CLI/CLI.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/jobs/worker_process.h"
-#include "core/logs/log.h"
+#include "core/imports/logs/log.h"
 #include "core/report/columns.h"
 
 namespace layerscope::cli {

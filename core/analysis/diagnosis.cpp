@@ -1,7 +1,7 @@
 #include "core/analysis/diagnosis.h"
 
-#include "core/analysis/operands.h"
-#include "core/model/text.h"
+#include "core/analysis/costs/operands.h"
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 

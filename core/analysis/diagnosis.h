@@ -1,7 +1,7 @@
 // Turns the worker's account of a failure into a message: where, why, and what to do next.
 #pragma once
 
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 
 namespace layerscope {
 

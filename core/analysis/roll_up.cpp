@@ -1,8 +1,8 @@
 #include "core/analysis/roll_up.h"
 
-#include "core/analysis/operation_costs.h"
-#include "core/analysis/statistics.h"
-#include "core/analysis/step_memory.h"
+#include "core/analysis/costs/operation_costs.h"
+#include "core/analysis/costs/statistics.h"
+#include "core/analysis/memory/step_memory.h"
 #include "core/analysis/warnings.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "core/analysis/run_assembler.h"
 
-#include "core/analysis/growth.h"
+#include "core/analysis/memory/growth.h"
 #include "core/analysis/roll_up.h"
-#include "core/analysis/statistics.h"
+#include "core/analysis/costs/statistics.h"
 #include "core/analysis/warnings.h"
 
 #include <fmt/format.h>

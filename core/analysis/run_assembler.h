@@ -1,7 +1,7 @@
 // Builds each stage of a Run from the worker's messages as they arrive, and the Run of a log.
 #pragma once
 
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 #include "core/model/run.h"
 
 namespace layerscope {

@@ -1,8 +1,8 @@
 #include "core/analysis/warnings.h"
 
-#include "core/analysis/growth.h"
-#include "core/model/text.h"
-#include "core/model/units.h"
+#include "core/analysis/memory/growth.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 
 #include <fmt/format.h>
 

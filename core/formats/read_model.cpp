@@ -1,14 +1,14 @@
 #include "core/formats/read_model.h"
 
-#include "core/formats/checkpoint.h"
-#include "core/formats/exported_model.h"
-#include "core/formats/model_folder.h"
-#include "core/formats/safetensors.h"
-#include "core/formats/sniff.h"
-#include "core/formats/torch_save.h"
-#include "core/formats/torchscript.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/pt2/exported_model.h"
+#include "core/formats/checkpoint/model_folder.h"
+#include "core/formats/checkpoint/safetensors.h"
+#include "core/formats/io/sniff.h"
+#include "core/formats/checkpoint/torch_save.h"
+#include "core/formats/torchscript/torchscript.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <fmt/format.h>
 

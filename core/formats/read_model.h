@@ -1,7 +1,7 @@
 // Turns a file or a folder into a Model, by its content and from its index alone. Nothing in it is run.
 #pragma once
 
-#include "core/formats/archive.h"
+#include "core/formats/io/archive.h"
 #include "core/model/model.h"
 
 namespace layerscope {

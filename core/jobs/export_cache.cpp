@@ -1,6 +1,6 @@
 #include "core/jobs/export_cache.h"
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 #include <QCryptographicHash>
 #include <QDateTime>

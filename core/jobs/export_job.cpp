@@ -1,7 +1,7 @@
 #include "core/jobs/export_job.h"
 
 #include "core/jobs/helper_request.h"
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 #include <QCryptographicHash>
 #include <QDirIterator>

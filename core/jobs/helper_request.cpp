@@ -1,10 +1,10 @@
 #include "core/jobs/helper_request.h"
 
-#include "core/formats/input_guess.h"
+#include "core/formats/torchscript/input_guess.h"
 #include "core/formats/read_model.h"
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "core/model/file_contents.h"
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <QDateTime>
 #include <QDir>

@@ -1,7 +1,7 @@
 #include "core/jobs/run_job.h"
 
 #include "core/analysis/diagnosis.h"
-#include "core/jobs/run_store.h"
+#include "core/workspace/run_keeper.h"
 
 namespace layerscope {
 

@@ -1,6 +1,6 @@
 #include "core/jobs/tensor_job.h"
 
-#include "core/formats/tensor_values.h"
+#include "core/formats/values/tensor_values.h"
 
 namespace layerscope {
 

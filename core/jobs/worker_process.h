@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/jobs/build_options.h"
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 
 #include <QObject>
 #include <QProcess>

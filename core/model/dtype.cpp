@@ -1,6 +1,6 @@
 #include "core/model/dtype.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "core/model/file_contents.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "core/model/tensor_spec.h"
 
-#include "core/model/error.h"
+#include "core/base/error.h"
 
 namespace layerscope {
 

@@ -1,7 +1,7 @@
 #include "core/report/columns.h"
 
-#include "core/model/text.h"
-#include "core/model/units.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "core/report/comparison_report.h"
 
-#include "core/model/text.h"
-#include "core/model/units.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/report/comparison_summary.h"
 #include "core/report/csv.h"
 #include "core/report/json_values.h"

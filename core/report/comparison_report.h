@@ -1,7 +1,7 @@
 // A comparison as text, CSV and JSON. The keys are a contract, which docs/command-line.md lists.
 #pragma once
 
-#include "core/analysis/comparison.h"
+#include "core/analysis/compare/comparison.h"
 
 namespace layerscope {
 

@@ -1,8 +1,8 @@
 #include "core/report/comparison_summary.h"
 
 #include "core/model/input_binding.h"
-#include "core/model/text.h"
-#include "core/model/units.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/report/forecast_report.h"
 #include "core/report/summary.h"
 

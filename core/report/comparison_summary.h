@@ -1,7 +1,7 @@
 // A comparison in words: what to call each run, what differed, and the headline figures.
 #pragma once
 
-#include "core/analysis/comparison.h"
+#include "core/analysis/compare/comparison.h"
 #include "core/report/columns.h"
 
 namespace layerscope {

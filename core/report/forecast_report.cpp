@@ -1,6 +1,6 @@
 #include "core/report/forecast_report.h"
 
-#include "core/model/units.h"
+#include "core/base/units.h"
 #include "core/report/comparison_summary.h"
 #include "core/report/csv.h"
 #include "core/report/summary.h"

@@ -1,6 +1,6 @@
 #include "core/report/history_table.h"
 
-#include "core/model/text.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 #include <array>

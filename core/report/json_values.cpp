@@ -1,6 +1,6 @@
 #include "core/report/json_values.h"
 
-#include "core/analysis/speedup.h"
+#include "core/analysis/compare/speedup.h"
 #include "core/model/input_binding.h"
 #include "core/report/summary.h"
 

@@ -1,7 +1,7 @@
 // A run's headline figures, and its conditions in words.
 #pragma once
 
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 #include "core/report/columns.h"
 
 namespace layerscope {

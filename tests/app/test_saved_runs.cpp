@@ -1,8 +1,8 @@
 // Saving runs, opening them without their model, comparing them, and the timing of work that completes late.
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "core/report/csv.h"
 #include "core/report/json_report.h"
-#include "core/report/saved_run.h"
+#include "core/store/saved_run.h"
 #include "tests/support/command_line.h"
 #include "tests/support/profiling.h"
 

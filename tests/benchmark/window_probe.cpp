@@ -1,6 +1,6 @@
 // Measures how soon the window is painted, and the longest stall of its thread while it opens, filters and scrolls.
 // Usage: window_probe START_NANOSECONDS [FILE...], where the start is on the monotonic clock. Prints JSON.
-#include "ui/main_window.h"
+#include "ui/shell/main_window.h"
 
 #include <QtWidgets>
 

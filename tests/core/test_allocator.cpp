@@ -1,6 +1,6 @@
 // The model of CUDA's caching allocator, and the search for the largest batch.
-#include "core/analysis/caching_allocator.h"
-#include "core/analysis/replay.h"
+#include "core/analysis/memory/caching_allocator.h"
+#include "core/analysis/forecast/replay.h"
 #include "tests/support/files.h"
 
 #include <QDir>

@@ -1,6 +1,6 @@
 // Speed-ups, noise, matching by path and overtaking, on runs whose times are given.
 #include "core/analysis/roll_up.h"
-#include "core/model/text.h"
+#include "core/base/text.h"
 #include "core/report/comparison_report.h"
 #include "core/report/comparison_summary.h"
 #include "tests/support/command_line.h"

@@ -1,6 +1,6 @@
 // The cost rules, on operations laid out by LibTorch's real schemas. So kernels that only a GPU runs are covered too.
-#include "core/analysis/cost_rules.h"
-#include "core/model/text.h"
+#include "core/analysis/costs/cost_rules.h"
+#include "core/base/text.h"
 #include "tests/support/files.h"
 
 #include <QJsonArray>

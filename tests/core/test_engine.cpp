@@ -1,10 +1,10 @@
 // The engine in this process, where its tensors and the test device's counter can be seen.
-#include "core/engine/devices.h"
-#include "core/engine/operator_library.h"
-#include "core/engine/operator_timer.h"
-#include "core/engine/recorder.h"
-#include "core/engine/tensors.h"
-#include "core/engine/trainer.h"
+#include "core/engine/runtime/devices.h"
+#include "core/engine/runtime/operator_library.h"
+#include "core/engine/measure/operator_timer.h"
+#include "core/engine/measure/recorder.h"
+#include "core/engine/runtime/tensors.h"
+#include "core/engine/training/trainer.h"
 #include "tests/support/profiling.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>

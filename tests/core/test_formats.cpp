@@ -1,5 +1,5 @@
 // What is read from a file's index, without the worker.
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "tests/support/profiling.h"
 
 #include <QTemporaryDir>

@@ -1,5 +1,5 @@
 // Steady growth is found, and nothing else is taken for it.
-#include "core/analysis/growth.h"
+#include "core/analysis/memory/growth.h"
 #include "tests/support/files.h"
 
 #include <QTest>

@@ -1,5 +1,5 @@
 // The text form of inputs, and how they are matched to a model's signature.
-#include "core/model/error.h"
+#include "core/base/error.h"
 #include "core/model/input_binding.h"
 #include "tests/support/files.h"
 

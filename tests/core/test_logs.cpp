@@ -1,7 +1,7 @@
 // Training logs: every format, in its real unit, and as people save them.
-#include "core/logs/log_parser.h"
-#include "core/logs/log_reader.h"
-#include "core/model/text.h"
+#include "core/imports/logs/log_parser.h"
+#include "core/imports/logs/log_reader.h"
+#include "core/base/text.h"
 #include "tests/support/files.h"
 
 #include <QStringEncoder>

@@ -1,7 +1,7 @@
 // Units, CSV and atomic writes.
-#include "core/model/error.h"
-#include "core/model/units.h"
-#include "core/report/atomic_file.h"
+#include "core/base/error.h"
+#include "core/base/units.h"
+#include "core/store/output_file.h"
 #include "core/report/csv.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"

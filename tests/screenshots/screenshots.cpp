@@ -1,6 +1,6 @@
 // Works the real window through real runs, and saves the manual's pictures: screenshots FILES_DIR IMAGES_DIR
 #include "tests/support/window_driver.h"
-#include "ui/theme.h"
+#include "ui/style/theme.h"
 
 #include <QtWidgets>
 

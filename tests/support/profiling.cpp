@@ -3,8 +3,8 @@
 #include "core/analysis/roll_up.h"
 #include "core/formats/read_model.h"
 #include "core/jobs/run_job.h"
-#include "core/model/error.h"
-#include "core/model/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 #include <QEventLoop>
 

@@ -1,7 +1,7 @@
 // Profiles a file through the real worker, as the window and the command line do.
 #pragma once
 
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 #include "core/model/run.h"
 #include "tests/support/files.h"
 

@@ -1,5 +1,5 @@
 // Comparing runs in the window, and keeping them.
-#include "core/report/saved_run.h"
+#include "core/store/saved_run.h"
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
 

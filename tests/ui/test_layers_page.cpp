@@ -1,8 +1,8 @@
 // The Layers page: sorting, filtering, columns, flat views, details and the icicle chart.
 #include "tests/support/window_driver.h"
 #include "ui/charts/icicle_chart.h"
-#include "ui/layers/cost_bar_delegate.h"
-#include "ui/layers/row_model.h"
+#include "ui/widgets/cost_bar_delegate.h"
+#include "ui/pages/layers/row_model.h"
 
 #include <QAbstractItemModelTester>
 #include <QClipboard>

@@ -1,7 +1,7 @@
 #include "ui/charts/batch_chart.h"
 
-#include "ui/qt_text.h"
-#include "ui/theme.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 namespace layerscope {
 

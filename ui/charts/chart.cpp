@@ -1,8 +1,8 @@
 #include "ui/charts/chart.h"
 
-#include "core/model/error.h"
-#include "ui/qt_text.h"
-#include "ui/theme.h"
+#include "core/base/error.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 #include <QApplication>
 #include <QBuffer>

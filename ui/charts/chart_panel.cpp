@@ -2,8 +2,8 @@
 
 #include "core/report/summary.h"
 #include "ui/charts/chart.h"
-#include "ui/qt_text.h"
-#include "ui/save_dialog.h"
+#include "ui/style/qt_text.h"
+#include "ui/dialogs/save_dialog.h"
 
 #include <QBoxLayout>
 #include <QToolButton>

@@ -1,8 +1,8 @@
 #include "ui/charts/histogram_chart.h"
 
-#include "core/model/units.h"
-#include "ui/qt_text.h"
-#include "ui/theme.h"
+#include "core/base/units.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 namespace layerscope {
 

@@ -1,6 +1,6 @@
 #include "ui/charts/icicle_blocks.h"
 
-#include "ui/theme.h"
+#include "ui/style/theme.h"
 
 namespace layerscope {
 

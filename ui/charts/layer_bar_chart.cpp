@@ -1,6 +1,6 @@
 #include "ui/charts/layer_bar_chart.h"
 
-#include "ui/theme.h"
+#include "ui/style/theme.h"
 
 namespace layerscope {
 namespace {

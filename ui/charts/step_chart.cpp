@@ -1,9 +1,9 @@
 #include "ui/charts/step_chart.h"
 
-#include "core/model/units.h"
+#include "core/base/units.h"
 #include "core/report/summary.h"
-#include "ui/qt_text.h"
-#include "ui/theme.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 namespace layerscope {
 namespace {

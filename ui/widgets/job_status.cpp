@@ -1,7 +1,7 @@
 #include "ui/widgets/job_status.h"
 
 #include "core/report/summary.h"
-#include "ui/qt_text.h"
+#include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 
 #include <QHBoxLayout>

@@ -1,7 +1,7 @@
 // The status bar's account of the running job, with its Stop button.
 #pragma once
 
-#include "core/model/protocol.h"
+#include "core/protocol/messages.h"
 
 #include <QElapsedTimer>
 #include <QTimer>

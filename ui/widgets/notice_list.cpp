@@ -1,7 +1,7 @@
 #include "ui/widgets/notice_list.h"
 
-#include "ui/qt_text.h"
-#include "ui/theme.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 #include <QEvent>
 #include <QHBoxLayout>

@@ -1,6 +1,6 @@
 #include "ui/widgets/remembered_splitter.h"
 
-#include "ui/preferences.h"
+#include "core/workspace/preferences.h"
 
 namespace layerscope {
 

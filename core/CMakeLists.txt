@@ -1,0 +1,47 @@
+# In the order of docs/architecture.md: a folder includes only those before it.
+layerscope_library(base)
+target_link_libraries(layerscope_base PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+
+layerscope_library(platform)
+target_link_libraries(layerscope_platform PUBLIC layerscope_base PRIVATE ${CMAKE_DL_LIBS})
+
+layerscope_library(model)
+target_link_libraries(layerscope_model PUBLIC layerscope_platform PRIVATE fmt::fmt)
+
+layerscope_library(protocol)
+target_link_libraries(layerscope_protocol PUBLIC layerscope_model PRIVATE nlohmann_json::nlohmann_json)
+
+layerscope_library(formats)
+target_link_libraries(layerscope_formats PUBLIC layerscope_model
+                                         PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libzip)
+if(LAYERSCOPE_FUZZ)
+    return()
+endif()
+
+# No fmt here: LibTorch's include folder holds another version of it.
+layerscope_library(engine)
+target_link_libraries(layerscope_engine PUBLIC layerscope_protocol layerscope_formats PRIVATE LibTorch::LibTorch)
+if(LAYERSCOPE_WORKER_ONLY)
+    return()
+endif()
+
+layerscope_library(imports)
+target_link_libraries(layerscope_imports PUBLIC layerscope_model Qt6::Core PRIVATE fmt::fmt "${LIBCSV}")
+
+layerscope_library(analysis)
+target_link_libraries(layerscope_analysis PUBLIC layerscope_protocol PRIVATE fmt::fmt)
+
+layerscope_library(report)
+target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+
+layerscope_library(store)
+target_link_libraries(layerscope_store PUBLIC layerscope_protocol
+                                       PRIVATE fmt::fmt nlohmann_json::nlohmann_json Qt6::Core ZLIB::ZLIB)
+
+layerscope_library(jobs)
+target_link_libraries(layerscope_jobs PUBLIC layerscope_formats layerscope_analysis layerscope_store Qt6::Core)
+
+layerscope_library(workspace)
+target_link_libraries(layerscope_workspace PUBLIC layerscope_imports layerscope_jobs layerscope_report)
+
+set_target_properties(layerscope_jobs layerscope_workspace PROPERTIES AUTOMOC ON)

@@ -1,0 +1,124 @@
+#include "core/analysis/costs/dataflow.h"
+
+#include <algorithm>
+#include <map>
+
+namespace layerscope {
+namespace {
+
+template <typename Predicate>
+bool anyInput(const Operation& operation, Predicate predicate) {
+    return std::any_of(operation.arguments.begin(), operation.arguments.end(), [&](const Argument& argument) {
+        return std::any_of(argument.tensors.begin(), argument.tensors.end(), predicate);
+    });
+}
+
+class BoundaryFinder {
+public:
+    explicit BoundaryFinder(const Trace& trace) : m_calls(trace.calls), m_crossings(trace.calls.size()) {}
+
+    void produce(const Operation& operation) {
+        for (const auto& output : operation.outputs)
+            m_producers[output.id] = std::max(operation.call, 0);
+        for (int call = operation.call; call > 0 && !operation.outputs.empty(); call = m_calls.at(call).caller)
+            m_crossings[call].last = &operation.outputs.front();
+    }
+
+    /// Climbs from the producer and from the consumer to the call that holds both. A caller precedes its callees.
+    void consume(const TensorUse& use, int consumer) {
+        const auto known = m_producers.find(use.id);
+        int producer = known == m_producers.end() ? 0 : known->second;
+        while (producer != consumer) {
+            if (producer > consumer) {
+                m_crossings.at(producer).outputs.emplace(use.id, &use);
+                producer = m_calls[producer].caller;
+            } else {
+                Crossings& crossings = m_crossings.at(consumer);
+                if (crossings.inputIds.insert(use.id).second)
+                    crossings.inputs.push_back(use.spec);
+                consumer = m_calls[consumer].caller;
+            }
+        }
+    }
+
+    CallShapes shapes(std::size_t call) const {
+        const Crossings& crossings = m_crossings[call];
+        CallShapes shapes{.inputs = crossings.inputs};
+        for (const auto& [id, use] : crossings.outputs)
+            shapes.outputs.push_back(use->spec);
+        if (shapes.outputs.empty() && crossings.last) // nothing used its result
+            shapes.outputs.push_back(crossings.last->spec);
+        return shapes;
+    }
+
+private:
+    struct Crossings {
+        std::vector<TensorSpec> inputs;
+        std::unordered_set<std::int64_t> inputIds;
+        /// In the order of their making.
+        std::map<std::int64_t, const TensorUse*> outputs;
+        const TensorUse* last = nullptr;
+    };
+
+    const std::vector<LayerCall>& m_calls;
+    std::vector<Crossings> m_crossings;
+    std::unordered_map<std::int64_t, int> m_producers;
+};
+
+} // namespace
+
+Dataflow::Dataflow(const Trace& trace) : m_ranOnHost(trace.conditions.device.kind == DeviceKind::Cpu) {
+    for (const auto& input : trace.inputs)
+        m_dataScalars.insert(input.id);
+    for (const auto& operation : trace.operations) {
+        if (operation.depth > 0)
+            continue;
+        const bool fromData = anyInput(operation, [this](const TensorUse& use) { return isData(use); });
+        const bool onHost =
+            operation.name == "layerscope::cpu" ||
+            (fromData && !anyInput(operation, [this](const TensorUse& use) { return isOnDevice(use); }));
+        for (const auto& output : operation.outputs) {
+            if (fromData && output.spec.shape.empty())
+                m_dataScalars.insert(output.id);
+            if (onHost)
+                m_movedToHost.insert(output.id);
+        }
+    }
+}
+
+bool Dataflow::computesSizes(const Operation& operation) const {
+    const auto data = [this](const TensorUse& use) { return isData(use); };
+    return !anyInput(operation, data) && std::none_of(operation.outputs.begin(), operation.outputs.end(), data);
+}
+
+bool Dataflow::isOnDevice(const TensorUse& use) const {
+    return m_ranOnHost ? isData(use) && !m_movedToHost.contains(use.id) : !use.onHost;
+}
+
+std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow) {
+    BoundaryFinder finder(trace);
+    for (const auto& operation : trace.operations) {
+        if (operation.depth > 0 || operation.phase != Phase::Forward || dataflow.computesSizes(operation))
+            continue;
+        for (const auto& argument : operation.arguments) {
+            for (const auto& use : argument.tensors) {
+                if (!use.weight && dataflow.isData(use))
+                    finder.consume(use, std::max(operation.call, 0));
+            }
+        }
+        finder.produce(operation);
+    }
+    for (const auto& output : trace.outputs)
+        finder.consume(output, 0);
+
+    std::vector<CallShapes> shapes(1);
+    for (const auto& input : trace.inputs)
+        shapes[0].inputs.push_back(input.spec);
+    for (const auto& output : trace.outputs)
+        shapes[0].outputs.push_back(output.spec);
+    for (std::size_t call = 1; call < trace.calls.size(); ++call)
+        shapes.push_back(finder.shapes(call));
+    return shapes;
+}
+
+} // namespace layerscope

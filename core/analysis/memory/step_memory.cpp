@@ -1,0 +1,86 @@
+#include "core/analysis/memory/step_memory.h"
+
+#include <algorithm>
+
+namespace layerscope {
+namespace {
+
+using Role = Lifetime::Role;
+using Part = std::int64_t StepMoment::*;
+
+/// For each moment of a forward pass, the first of the backward pass after it; -1 for all others.
+std::vector<std::int64_t> nextBackward(const std::vector<StepMoment>& moments) {
+    std::vector<std::int64_t> next(moments.size(), -1);
+    std::int64_t seen = -1;
+    for (auto i = std::ssize(moments); i-- > 0;) {
+        if (moments[i].phase == Phase::Backward)
+            seen = i;
+        else if (moments[i].phase == Phase::Forward)
+            next[i] = seen;
+    }
+    return next;
+}
+
+Part partFor(Role role) {
+    return role == Role::Weight           ? &StepMoment::weights
+           : role == Role::Gradient       ? &StepMoment::gradients
+           : role == Role::OptimizerState ? &StepMoment::optimizerState
+                                          : &StepMoment::savedActivations;
+}
+
+/// On the CPU an optimizer runs several operators for each parameter, which would take half of a chart.
+void condenseOptimizer(std::vector<StepMoment>& moments) {
+    const auto first =
+        std::find_if(moments.begin(), moments.end(), [](const auto& it) { return it.phase == Phase::Optimizer; });
+    const std::vector<StepMoment> all(first, moments.end());
+    moments.erase(first, moments.end());
+    const auto kept = std::min(std::ssize(all), std::max<std::ptrdiff_t>(4, std::ssize(moments) / 6));
+    for (std::ptrdiff_t i = 0; i < kept; ++i) {
+        const std::vector stretch(all.begin() + i * std::ssize(all) / kept,
+                                  all.begin() + (i + 1) * std::ssize(all) / kept);
+        moments.push_back(*peakOf(stretch));
+    }
+}
+
+} // namespace
+
+StepMemory stepMemory(const Trace& trace) {
+    if (trace.lifetimes.empty())
+        return {};
+    StepMemory step{.savedBytesByCall = std::vector<std::int64_t>(trace.calls.size())};
+    auto& moments = step.moments;
+    std::vector<std::int64_t> peaks;
+    for (const auto& operation : trace.operations) {
+        if (operation.depth == 0) {
+            moments.push_back({.phase = operation.phase, .layer = operation.call, .operatorName = operation.name});
+            peaks.push_back(operation.peakBytes);
+        }
+    }
+    const auto backward = nextBackward(moments);
+
+    // First the change at each moment, then the running sum.
+    for (const auto& lifetime : trace.lifetimes) {
+        const std::int64_t end = lifetime.died < 0 ? std::ssize(moments) : std::min(lifetime.died, std::ssize(moments));
+        if (lifetime.born >= end)
+            continue;
+        if (lifetime.role == Role::Other) {
+            if (backward[lifetime.born] < 0 || end <= backward[lifetime.born])
+                continue;
+            if (lifetime.freedIn >= 0)
+                step.savedBytesByCall.at(lifetime.freedIn) += lifetime.bytes;
+        }
+        moments[lifetime.born].*partFor(lifetime.role) += lifetime.bytes;
+        if (end < std::ssize(moments))
+            moments[end].*partFor(lifetime.role) -= lifetime.bytes;
+    }
+    for (std::size_t i = 1; i < moments.size(); ++i) {
+        for (const auto& part : memoryParts())
+            moments[i].*part.bytes += moments[i - 1].*part.bytes;
+    }
+    for (std::size_t i = 0; i < moments.size(); ++i)
+        moments[i].temporaries = std::max<std::int64_t>(0, peaks[i] - moments[i].total());
+    condenseOptimizer(moments);
+    return step;
+}
+
+} // namespace layerscope

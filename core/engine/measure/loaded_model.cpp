@@ -1,0 +1,161 @@
+#include "core/engine/measure/loaded_model.h"
+
+#include "core/engine/program/autocast.h"
+#include "core/engine/runtime/devices.h"
+#include "core/engine/measure/recorder.h"
+#include "core/engine/runtime/task_failure.h"
+#include "core/engine/runtime/tensors.h"
+#include "core/formats/read_model.h"
+#include "core/base/error.h"
+#include "core/model/input_binding.h"
+#include "core/base/text.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <c10/core/GradMode.h>
+#include <torch/version.h>
+
+namespace layerscope {
+namespace {
+
+Model prepare(const std::string& file, const RunSettings& settings, const Send& send) {
+    send(Progress{"Loading"});
+    Model model = readModel(file);
+    if (!model.hasGraph())
+        throw Error("Cannot run " + fileName(file) +
+                    ": it has no graph that can be read. Export it with a current PyTorch.");
+    if (settings.threads)
+        at::set_num_threads(*settings.threads);
+    at::manual_seed(0); // for dropout
+    if (settings.device != "meta")
+        countCpuMemory();
+    return model;
+}
+
+Device deviceFor(const Model& model, const RunSettings& settings) {
+    if (settings.onShapesAlone() && settings.device == "meta")
+        return {"meta", "shapes alone", DeviceKind::Meta};
+    const auto lower = autocastType(settings.training.value_or(TrainSettings()).mixedPrecision);
+    return preparedFor(selectDevice(settings.device),
+                       lower ? toDType(*lower) : settings.precision.value_or(model.savedPrecision()));
+}
+
+} // namespace
+
+LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, const Send& send)
+    : m_settings(settings), m_model(prepare(file, settings, send)), m_device(deviceFor(m_model, settings)),
+      m_placement(m_model, c10::Device(m_device.id), settings.precision,
+                  settings.training.value_or(TrainSettings()).mixedPrecision),
+      m_program(loadProgram(m_model, m_placement, settings.training ? Purpose::Training : Purpose::Inference)) {
+    const c10::NoGradGuard noGrad;
+    send(Progress{settings.training ? "Trying the input" : "Counting"});
+    try {
+        recordWithValidIndices(settings.inputs);
+    } catch (const TaskFailure& first) {
+        if (!settings.inputs.empty() || first.failure.kind != FailureKind::InModel)
+            throw;
+        for (const auto& guess : m_model.signature.otherGuesses) {
+            try {
+                recordWithValidIndices(guess);
+                return;
+            } catch (const TaskFailure&) {
+                send(Progress{"Trying another input size"});
+            }
+        }
+        throw; // why the likeliest did not run
+    }
+}
+
+void LoadedModel::recordWithValidIndices(const Inputs& given) {
+    try {
+        record(given, IntegerFill::Ones);
+    } catch (const TaskFailure& failed) {
+        if (!contains(failed.failure.message, "out of range") && !contains(failed.failure.message, "out of bounds"))
+            throw;
+        record(given, IntegerFill::Zeros);
+    }
+}
+
+void LoadedModel::record(const Inputs& given, IntegerFill fill) {
+    inputs.clear();
+    batches = std::make_unique<Batches>(m_model, given, m_settings.batch, m_placement, fill);
+    inputs = batches->next();
+    m_program->arguments(inputs); // a mismatch here is no fault of a layer
+    splitInto(m_settings.microbatch);
+    m_given = given;
+    m_fill = fill;
+    trace = {.conditions = conditions()};
+
+    const auto located = [this](const std::string& layer, const std::optional<Operation>& operation) {
+        Failure failure = currentFailure();
+        failure.layer = layer;
+        failure.operation = operation;
+        failure.inputs = trace.conditions.inputs;
+        return TaskFailure(std::move(failure));
+    };
+    if (LayerStack layers; m_microbatched) {
+        try {
+            m_microbatched->findSampleDimensions(inputs, layers);
+        } catch (const std::exception&) {
+            throw located(layers.currentPath(), std::nullopt);
+        }
+    }
+    Recorder recorder(batchProgram(), device());
+
+    try {
+        passMilliseconds = timeOnDevice(device(), [&] { recorder.record(inputs, trace); });
+    } catch (const std::exception&) {
+        throw located(recorder.currentLayer(), recorder.failedOperation());
+    }
+}
+
+void LoadedModel::splitInto(std::optional<std::int64_t> microbatch) {
+    const bool splits = microbatch && *microbatch < batchSizeOf(specsOf(inputs));
+    m_microbatched = splits ? std::make_unique<MicrobatchedProgram>(*m_program, m_model, inputs, *microbatch) : nullptr;
+}
+
+void LoadedModel::resize(std::optional<std::int64_t> batch, std::optional<std::int64_t> microbatch) {
+    inputs.clear();
+    batches = std::make_unique<Batches>(m_model, m_given, batch, m_placement, m_fill);
+    inputs = batches->next();
+    splitInto(microbatch);
+    trace.conditions.inputs = specsOf(inputs);
+    trace.conditions.microbatch = m_microbatched ? microbatch : std::nullopt;
+    const c10::NoGradGuard noGrad;
+    if (LayerStack layers; m_microbatched)
+        m_microbatched->findSampleDimensions(inputs, layers);
+}
+
+Trace LoadedModel::startStepTrace(LifetimeTracker& tracker) const {
+    for (const auto& weight : m_program->weights())
+        tracker.track(weight, Lifetime::Role::Weight);
+    for (const auto& input : inputs) {
+        for (const auto& tensor : tensorsIn(input.value))
+            tracker.track(tensor, Lifetime::Role::Input);
+    }
+    Trace step{.conditions = trace.conditions, .inputs = trace.inputs, .outputs = trace.outputs};
+    for (auto* uses : {&step.inputs, &step.outputs}) {
+        for (auto& use : *uses)
+            use.id = 0; // those were of another pass
+    }
+    return step;
+}
+
+double LoadedModel::timeInputMove() const {
+    const double before = m_placement.moveMilliseconds();
+    batches->next();
+    return m_placement.moveMilliseconds() - before;
+}
+
+Conditions LoadedModel::conditions() const {
+    return {.device = m_device,
+            .precision = m_settings.precision.value_or(m_model.savedPrecision()),
+            .converted = m_placement.converts(),
+            .threads = at::get_num_threads(),
+            .inputs = specsOf(inputs),
+            .inputSource = m_settings.inputs.empty() ? m_model.signature.source : InputSource::User,
+            .libTorchVersion = TORCH_VERSION,
+            .microbatch = m_microbatched ? m_settings.microbatch : std::nullopt};
+}
+
+} // namespace layerscope

@@ -1,0 +1,58 @@
+// A model on its device, with inputs that it is known to run on: where both profiling and training start.
+#pragma once
+
+#include "core/engine/measure/lifetime_tracker.h"
+#include "core/engine/program/microbatches.h"
+#include "core/protocol/messages.h"
+
+namespace layerscope {
+
+class LoadedModel {
+public:
+    /// Loads the file and records one pass without gradients, going through the guesses if the inputs are guessed.
+    /// Throws Error, or TaskFailure with the layer that failed.
+    LoadedModel(const std::string& file, const RunSettings& settings, const Send& send);
+
+    const Model& model() const { return m_model; }
+    c10::Device device() const { return m_placement.device(); }
+    /// It takes one chunk at a time.
+    Program& program() const { return *m_program; }
+    /// It takes whole batches, and splits them if the settings say so.
+    Program& batchProgram() const { return m_microbatched ? *m_microbatched : *m_program; }
+
+    /// Goes over to batches of this size, in `inputs` too.
+    void resize(std::optional<std::int64_t> batch, std::optional<std::int64_t> microbatch);
+
+    /// A trace for a step on `inputs` to fill in, and the weights and inputs in `tracker`.
+    Trace startStepTrace(LifetimeTracker& tracker) const;
+
+    double weightMoveMilliseconds() const { return m_weightMoveMilliseconds; }
+    /// Makes one more batch, and returns how long its copy to the device took.
+    double timeInputMove() const;
+
+    /// Those of the recorded pass. Training clears them, so that they are not counted as memory in use.
+    std::vector<Input> inputs;
+    std::unique_ptr<Batches> batches;
+    Trace trace;
+    /// How long the recorded pass took.
+    double passMilliseconds = 0;
+
+private:
+    void recordWithValidIndices(const Inputs& given);
+    void record(const Inputs& given, IntegerFill fill);
+    void splitInto(std::optional<std::int64_t> microbatch);
+    Conditions conditions() const;
+
+    const RunSettings m_settings;
+    const Model m_model;
+    const Device m_device;
+    const Placement m_placement;
+    const std::unique_ptr<Program> m_program;
+    const double m_weightMoveMilliseconds = m_placement.moveMilliseconds();
+    std::unique_ptr<MicrobatchedProgram> m_microbatched;
+    /// What the recorded pass ran with.
+    Inputs m_given;
+    IntegerFill m_fill = IntegerFill::Ones;
+};
+
+} // namespace layerscope

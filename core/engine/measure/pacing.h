@@ -1,0 +1,33 @@
+// How many timed passes to run, and how often to report on them.
+#pragma once
+
+#include "core/protocol/messages.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace layerscope {
+
+/// As many as fit in a second.
+inline int passesInASecond(double passMilliseconds, int fewest, int most) {
+    return static_cast<int>(std::clamp<double>(1000 / passMilliseconds, fewest, most));
+}
+
+/// Each report wakes the window, which then competes with the model for a core. So this lets few through.
+class ProgressThrottle {
+public:
+    explicit ProgressThrottle(const Send& send) : m_send(send) {}
+
+    void report(const Progress& progress) {
+        if (const auto now = std::chrono::steady_clock::now(); now - m_last > std::chrono::milliseconds(200)) {
+            m_send(progress);
+            m_last = now;
+        }
+    }
+
+private:
+    const Send& m_send;
+    std::chrono::steady_clock::time_point m_last;
+};
+
+} // namespace layerscope

@@ -1,0 +1,48 @@
+#include "core/engine/program/autocast.h"
+
+#include "core/engine/meta/meta_device.h"
+
+#include <ATen/autocast_mode.h>
+
+// A trace calls these where the Python code called conv2d. CUDA's autocast knows them, and the CPU's does not.
+// NOLINTBEGIN: the macros' names are LibTorch's
+TORCH_LIBRARY_IMPL(aten, AutocastCPU, m) {
+    KERNEL_CPU(_convolution, lower_precision_fp)
+    KERNEL_CPU(convolution, lower_precision_fp)
+}
+// NOLINTEND
+
+namespace layerscope {
+
+namespace autocast = at::autocast;
+
+std::optional<c10::ScalarType> autocastType(MixedPrecision mixed) {
+    if (mixed == MixedPrecision::Off)
+        return std::nullopt;
+    return mixed == MixedPrecision::BFloat16 ? at::kBFloat16 : at::kHalf;
+}
+
+AutocastScope::AutocastScope(c10::DeviceType device, bool enabled, std::optional<c10::ScalarType> dtype)
+    : m_device(device),
+      m_wasEnabled(device == at::kMeta ? metaAutocast().has_value() : autocast::is_autocast_enabled(device)),
+      m_previousDType(device == at::kMeta ? metaAutocast().value_or(at::kHalf) : autocast::get_autocast_dtype(device)) {
+    set(enabled, dtype.value_or(m_previousDType));
+    autocast::increment_nesting();
+}
+
+AutocastScope::~AutocastScope() {
+    if (autocast::decrement_nesting() == 0) { // weights in the lower precision are kept until then
+        autocast::clear_cache();
+        clearMetaAutocastCache();
+    }
+    set(m_wasEnabled, m_previousDType);
+}
+
+void AutocastScope::set(bool enabled, c10::ScalarType dtype) const {
+    if (m_device == at::kMeta)
+        return setMetaAutocast(enabled ? std::optional(dtype) : std::nullopt);
+    autocast::set_autocast_enabled(m_device, enabled);
+    autocast::set_autocast_dtype(m_device, dtype);
+}
+
+} // namespace layerscope

@@ -1,0 +1,32 @@
+// Writes down every allocation and free of tensor memory, in order, for a forecast to replay.
+#pragma once
+
+#include "core/analysis/forecast/replay.h"
+
+#include <mutex>
+#include <unordered_map>
+
+namespace layerscope {
+
+/// There is one for the process. It does nothing until it is started.
+class AllocationJournal {
+public:
+    static AllocationJournal& instance();
+
+    /// Forgets all that has been freed, so that the journal starts with what is alive, in the order of its making.
+    void restart();
+    /// Only the allocator of this device is followed.
+    void follow(bool meta) { m_followed = meta; }
+    void allocated(bool meta, const void* key, std::int64_t bytes);
+    void freed(const void* key);
+
+    const Allocations& events() const { return m_events; }
+
+private:
+    std::optional<bool> m_followed;
+    std::mutex m_mutex;
+    Allocations m_events;
+    std::unordered_map<const void*, std::size_t> m_live;
+};
+
+} // namespace layerscope

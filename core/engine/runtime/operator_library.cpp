@@ -1,0 +1,70 @@
+#include "core/engine/runtime/operator_library.h"
+
+#include "core/base/error.h"
+#include "core/model/model.h"
+#include "core/base/text.h"
+
+#include <torch/csrc/jit/runtime/operator.h>
+#include <torch/version.h>
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+namespace layerscope {
+namespace {
+
+bool touchesFiles(const c10::FunctionSchema& schema) {
+    const auto namesAFile = [](std::string_view name) { return contains(name, "file") || contains(name, "path"); };
+    const auto& arguments = schema.arguments();
+    return std::any_of(arguments.begin(), arguments.end(), [&](const c10::Argument& argument) {
+        // Where a library declares no argument names, as in image::write_file(str _0, ...), the operator's own tells.
+        return argument.type()->kind() == c10::StringType::Kind &&
+               (namesAFile(argument.name()) || schema.name().ends_with("_file"));
+    });
+}
+
+} // namespace
+
+void loadLibraries(const std::vector<std::string>& paths) {
+    for (const auto& path : paths) {
+        if (!std::filesystem::exists(path))
+            throw Error("Cannot load the library " + path + ": there is no such file.");
+        // Libraries made for Python name symbols of the interpreter that their operators never call, hence lazily.
+        if (!dlopen(std::filesystem::absolute(path).c_str(), RTLD_LAZY | RTLD_GLOBAL)) {
+            throw Error("Cannot load the library " + fileName(path) + ": " + dlerror() +
+                        ". It must be built for this LibTorch (" TORCH_VERSION ").");
+        }
+    }
+}
+
+void blockFileOperators() {
+    // Both interpreters find their operators in this registry.
+    for (const auto& existing : torch::jit::getAllOperators()) {
+        if (!touchesFiles(existing->schema()))
+            continue;
+        const c10::FunctionSchema schema = existing->schema();
+        const auto refuse = [name = schema.name()](torch::jit::Stack&) {
+            throw Error("It calls " + name +
+                        ", which reads or writes files. Layerscope does not let a model do that; "
+                        "remove the call and save the model again.");
+        };
+        torch::jit::deregisterOperator(schema);
+        torch::jit::registerOperator(
+            torch::jit::Operator(c10::toString(schema), refuse, c10::AliasAnalysisKind::FROM_SCHEMA));
+    }
+}
+
+std::string missingOperatorMessage(const std::string& file, const std::string& name) {
+    const std::string start = fileName(file) + " uses " + name + ", which LibTorch " TORCH_VERSION " does not have. ";
+    if (name.starts_with("aten::") || name.starts_with("prim::"))
+        return start + "It may come from a newer PyTorch; build against that one with TORCH_PREFIX.";
+    if (contains(name, "xnnpack") || contains(name, "vulkan") || contains(name, "metal") ||
+        name.starts_with("prepacked"))
+        return start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.";
+    return start + "Load the library that defines it, with Run > Load Operator Library or --load-library FILE.so" +
+           (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)."
+                                              : ". An operator that is written in Python cannot run here.");
+}
+
+} // namespace layerscope

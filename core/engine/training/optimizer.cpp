@@ -1,0 +1,102 @@
+#include "core/engine/training/optimizer.h"
+
+#include <ATen/ops/_foreach_add.h>
+#include <ATen/ops/_foreach_addcdiv.h>
+#include <ATen/ops/_foreach_addcmul.h>
+#include <ATen/ops/_foreach_div.h>
+#include <ATen/ops/_foreach_lerp.h>
+#include <ATen/ops/_foreach_mul.h>
+#include <ATen/ops/_foreach_sqrt.h>
+#include <ATen/ops/zeros_like.h>
+#include <c10/core/GradMode.h>
+
+namespace layerscope {
+namespace {
+
+constexpr double learningRate = 1e-3;
+constexpr double momentum = 0.9;
+constexpr double beta1 = 0.9;
+constexpr double beta2 = 0.999;
+constexpr double epsilon = 1e-8;
+constexpr double weightDecay = 0.01;
+
+/// The parameters that have a gradient, and what belongs to each.
+struct Group {
+    std::vector<at::Tensor> parameters;
+    std::vector<at::Tensor> gradients;
+    std::vector<at::Tensor> means;
+    std::vector<at::Tensor> squares;
+};
+
+void adam(const Group& group, int steps) {
+    at::_foreach_lerp_(group.means, group.gradients, 1 - beta1);
+    at::_foreach_mul_(group.squares, beta2);
+    at::_foreach_addcmul_(group.squares, group.gradients, group.gradients, 1 - beta2);
+    const double stepSize = learningRate / (1 - std::pow(beta1, steps));
+    const double correction = std::sqrt(1 - std::pow(beta2, steps));
+    // The peak of a step is often here. On the CPU, PyTorch makes one parameter's denominator at a time, while the last
+    // one's is still alive. On an accelerator it makes them all at once.
+    if (group.parameters[0].is_cpu()) {
+        at::Tensor denominator;
+        for (std::size_t i = 0; i < group.parameters.size(); ++i) {
+            denominator = group.squares[i].sqrt().div(correction).add_(epsilon);
+            group.parameters[i].addcdiv_(group.means[i], denominator, -stepSize);
+        }
+        return;
+    }
+    const auto denominators = at::_foreach_sqrt(group.squares);
+    at::_foreach_div_(denominators, correction);
+    at::_foreach_add_(denominators, epsilon);
+    at::_foreach_addcdiv_(group.parameters, group.means, denominators, -stepSize);
+}
+
+} // namespace
+
+ParameterOptimizer::ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters)
+    : m_kind(kind), m_parameters(std::move(parameters)), m_means(m_parameters.size()), m_squares(m_parameters.size()) {}
+
+void ParameterOptimizer::dropGradients() {
+    for (auto& parameter : m_parameters)
+        parameter.mutable_grad().reset();
+}
+
+void ParameterOptimizer::step() {
+    const c10::NoGradGuard noGrad;
+    const bool isAdam = m_kind == Optimizer::Adam || m_kind == Optimizer::AdamW;
+    Group group;
+    for (std::size_t i = 0; i < m_parameters.size(); ++i) {
+        const at::Tensor& parameter = m_parameters[i];
+        if (!parameter.grad().defined())
+            continue;
+        if (m_kind != Optimizer::Sgd && !m_means[i].defined())
+            m_means[i] = at::zeros_like(parameter);
+        if (isAdam && !m_squares[i].defined())
+            m_squares[i] = at::zeros_like(parameter);
+        group.parameters.push_back(parameter);
+        group.gradients.push_back(parameter.grad());
+        group.means.push_back(m_means[i]);
+        group.squares.push_back(m_squares[i]);
+    }
+    ++m_steps;
+    if (group.parameters.empty())
+        return;
+    if (m_kind == Optimizer::AdamW)
+        at::_foreach_mul_(group.parameters, 1 - learningRate * weightDecay);
+    if (m_kind == Optimizer::Momentum) {
+        at::_foreach_mul_(group.means, momentum);
+        at::_foreach_add_(group.means, group.gradients);
+    }
+    if (isAdam)
+        adam(group, m_steps);
+    else
+        at::_foreach_add_(group.parameters, m_kind == Optimizer::Sgd ? group.gradients : group.means, -learningRate);
+}
+
+std::vector<at::Tensor> ParameterOptimizer::state() const {
+    std::vector<at::Tensor> all = m_means;
+    all.insert(all.end(), m_squares.begin(), m_squares.end());
+    std::erase_if(all, [](const at::Tensor& tensor) { return !tensor.defined(); });
+    return all;
+}
+
+} // namespace layerscope

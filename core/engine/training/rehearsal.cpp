@@ -1,0 +1,111 @@
+#include "core/engine/training/rehearsal.h"
+
+#include "core/engine/runtime/allocation_journal.h"
+#include "core/engine/runtime/operator_observer.h"
+#include "core/engine/measure/recorder.h"
+#include "core/engine/runtime/task_failure.h"
+#include "core/engine/runtime/tensors.h"
+#include "core/engine/training/trainer.h"
+#include "core/model/input_binding.h"
+#include "core/base/text.h"
+
+#include <c10/core/GradMode.h>
+
+namespace layerscope {
+
+namespace {
+
+/// The optimizer has its state from the second step on, and the cache of blocks has settled by the third.
+constexpr int steps = 3;
+
+/// cuBLAS takes a workspace at the first matrix product on each thread, and a GPU's backward pass has its own thread.
+class Workspaces {
+public:
+    Workspaces(c10::Device device, std::int64_t bytes) : m_device(device), m_bytes(bytes) {}
+
+    void during(const std::function<void(LayerStack&)>& step) {
+        LayerStack layers;
+        m_layers = &layers;
+        const OperatorObservation observation(*this, /*withValues=*/false);
+        try {
+            step(layers);
+        } catch (const std::exception&) {
+            Failure failure = currentFailure();
+            failure.layer = layers.currentPath();
+            throw TaskFailure(std::move(failure));
+        }
+    }
+
+    void start(const at::RecordFunction& function) {
+        if (function.scope() == at::RecordScope::BACKWARD_FUNCTION)
+            m_layers->followGradient(function.seqNr());
+    }
+
+    void end(const at::RecordFunction& function) {
+        auto& workspace = m_held.at(m_layers->phase() == Phase::Backward ? 1 : 0);
+        if (!workspace && std::uncaught_exceptions() == 0 &&
+            isOneOf(function.name(),
+                    "aten::mm aten::addmm aten::bmm aten::baddbmm aten::addmv aten::dot aten::mkldnn_rnn_layer"))
+            workspace = c10::GetAllocator(m_device.type())->allocate(m_bytes);
+    }
+
+private:
+    c10::Device m_device;
+    std::int64_t m_bytes;
+    LayerStack* m_layers = nullptr;
+    std::array<c10::DataPtr, 2> m_held;
+};
+
+Allocations rehearseTraining(LoadedModel& loaded, const TrainSettings& settings, Workspaces& workspaces,
+                             Trace* recorded) {
+    Trainer trainer(loaded, settings, Trainer::Use::Rehearsal);
+    for (int step = 0; step < steps; ++step) {
+        trainer.loadBatch();
+        workspaces.during([&](LayerStack& layers) { trainer.step(layers); });
+    }
+    Allocations events = AllocationJournal::instance().events();
+    if (recorded) {
+        trainer.loadBatch();
+        *recorded = trainer.recordStep();
+    }
+    return events;
+}
+
+Allocations rehearseInference(LoadedModel& loaded, Workspaces& workspaces, Trace* recorded) {
+    const c10::NoGradGuard noGrad;
+    Program& program = loaded.batchProgram();
+    const auto pass = [&](LayerStack& layers) { program.run(program.arguments(loaded.inputs), &layers); };
+    for (int step = 0; step < steps; ++step) {
+        loaded.inputs.clear();
+        loaded.inputs = loaded.batches->next();
+        workspaces.during(pass);
+    }
+    Allocations events = AllocationJournal::instance().events();
+    if (recorded) {
+        LifetimeTracker tracker(loaded.device());
+        *recorded = loaded.startStepTrace(tracker);
+        Recorder(program, loaded.device()).recordStep(pass, tracker, *recorded);
+        recorded->lifetimes = tracker.lifetimes();
+    }
+    return events;
+}
+
+} // namespace
+
+Allocations rehearse(LoadedModel& loaded, const Plan& plan, std::int64_t workspaceBytes, Trace* recorded) {
+    for (const auto& [name, parameter] : loaded.program().parameters())
+        parameter.mutable_grad().reset();
+    loaded.resize(plan.batch, plan.microbatch);
+    loaded.inputs.clear();
+    AllocationJournal::instance().restart();
+    Workspaces workspaces(loaded.device(), workspaceBytes);
+    try {
+        return plan.training ? rehearseTraining(loaded, *plan.training, workspaces, recorded)
+                             : rehearseInference(loaded, workspaces, recorded);
+    } catch (TaskFailure& failed) {
+        failed.failure.inputs = loaded.trace.conditions.inputs;
+        throw;
+    }
+}
+
+} // namespace layerscope

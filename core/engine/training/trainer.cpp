@@ -1,0 +1,157 @@
+#include "core/engine/training/trainer.h"
+
+#include "core/engine/program/autocast.h"
+#include "core/engine/runtime/devices.h"
+#include "core/engine/measure/recorder.h"
+#include "core/engine/runtime/tensors.h"
+#include "core/base/error.h"
+#include "core/model/input_binding.h"
+#include "core/base/text.h"
+
+#include <c10/core/GradMode.h>
+
+namespace layerscope {
+namespace {
+
+/// The parameters that the file marks as frozen. If that is all of them, it was saved for inference and none count.
+std::set<std::string> frozenInFile(const Model& model) {
+    std::set<std::string> names;
+    bool anyTrainable = false;
+    for (const auto& layer : model.tree.layers()) {
+        for (const auto& weight : layer.weights) {
+            anyTrainable |= !weight.buffer && !weight.frozen;
+            if (weight.frozen)
+                names.insert(childPath(layer.path, weight.name));
+        }
+    }
+    return anyTrainable ? names : std::set<std::string>();
+}
+
+/// Each once. A tied parameter is frozen if any of its names is.
+std::vector<at::Tensor> trainableParameters(const LoadedModel& loaded, const std::vector<std::string>& frozenPaths) {
+    const auto named = loaded.program().parameters();
+    const std::string file = fileName(loaded.model().file);
+    for (const auto& path : frozenPaths) {
+        const auto within = [&](const auto& parameter) { return isWithin(parameter.first, path); };
+        if (std::none_of(named.begin(), named.end(), within) && !loaded.model().tree.find(path))
+            throw Error(c10::str("Cannot freeze '", path, "': ", file,
+                                 " has no such layer. Give a dotted path from its tree."));
+    }
+    const auto markedInFile = frozenInFile(loaded.model());
+    std::set<const void*> taken;
+    for (const auto& [name, tensor] : named) {
+        const auto covers = [&name = name](const std::string& path) { return isWithin(name, path); };
+        if (markedInFile.contains(name) || std::any_of(frozenPaths.begin(), frozenPaths.end(), covers))
+            taken.insert(tensor.unsafeGetTensorImpl());
+    }
+    std::vector<at::Tensor> trainable;
+    for (const auto& [name, tensor] : named)
+        tensor.set_requires_grad(false);
+    for (const auto& [name, tensor] : named) {
+        if (tensor.is_floating_point() && taken.insert(tensor.unsafeGetTensorImpl()).second)
+            trainable.push_back(tensor.set_requires_grad(true));
+    }
+    if (trainable.empty()) {
+        throw Error(file + " has no parameters to train" +
+                    (named.empty() ? ". A frozen or quantized module has only constants; save it before that step."
+                                   : " once those layers are frozen. Freeze fewer."));
+    }
+    return trainable;
+}
+
+/// State that a model keeps for its next call would lead the next backward pass into a graph that is gone.
+void detachState(const Program& program) {
+    for (const at::Tensor& tensor : program.weights()) {
+        if (!tensor.is_leaf())
+            tensor.unsafeGetTensorImpl()->set_autograd_meta(nullptr); // detach_() refuses views
+    }
+}
+
+} // namespace
+
+Trainer::Trainer(LoadedModel& loaded, const TrainSettings& settings, Use use)
+    : m_loaded(loaded), m_use(use), m_optimizer(settings.optimizer, trainableParameters(loaded, settings.frozen)),
+      m_loss(loaded.model(), loaded.trace), m_conditions(loaded.trace.conditions),
+      m_lowerPrecision(autocastType(settings.mixedPrecision)), m_lossSum(parameters()[0].new_zeros({}, at::kFloat)) {
+    TrainingSetup& setup = m_conditions.training.emplace(TrainingSetup{
+        .settings = settings,
+        .mode = loaded.model().capturedInTraining ? TrainingMode::Faithful : loaded.program().trainingMode(),
+        .data = loaded.batches->description(),
+        .loss = m_loss.description(loaded.trace.outputs, loaded.batches->target())});
+    for (const auto& parameter : parameters())
+        setup.trainableParams += parameter.numel();
+}
+
+void Trainer::loadBatch() {
+    m_optimizer.dropGradients();
+    m_loaded.inputs.clear();
+    m_target.reset();
+    m_loaded.inputs = m_loaded.batches->next();
+    m_target = m_loaded.batches->target();
+}
+
+void Trainer::step(LayerStack& layers) {
+    const c10::AutoGradMode withGradients(true);
+    Program& program = m_loaded.program();
+    const std::int64_t batch = batchSizeOf(m_conditions.inputs);
+    auto chunks = chunksOf(batch, m_conditions.microbatch);
+    if (m_use == Use::Rehearsal && chunks.size() > 3) // those in between allocate as the second does
+        chunks.erase(chunks.begin() + 2, chunks.end() - 1);
+    c10::IValue output;
+    for (const Chunk& chunk : chunks) {
+        layers.beginLoss();
+        auto arguments = program.arguments(inputsOf(chunk, m_loaded.inputs));
+        at::Tensor loss;
+        {
+            const AutocastScope autocast(m_loaded.device().type(), m_lowerPrecision.has_value(), m_lowerPrecision);
+            layers.beginForward();
+            output = program.run(std::move(arguments), &layers);
+            layers.beginLoss();
+            // By its share of the batch, so that a short last chunk weighs no more than its samples do.
+            loss = m_loss.compute(output, chunk, m_target, m_lowerPrecision.has_value())
+                       .mul(static_cast<double>(chunk.size) / static_cast<double>(batch));
+        }
+        if (m_use == Use::Training)
+            output = {};
+        m_lossSum.add_(loss.detach());
+        layers.beginBackward();
+        loss.backward();
+        detachState(program);
+    }
+    layers.beginOptimizer();
+    m_optimizer.step();
+    ++m_summedSteps;
+}
+
+double Trainer::takeMeanLoss() {
+    const double mean = copyToHost(m_lossSum).item<double>() / m_summedSteps;
+    forgetLoss();
+    return mean;
+}
+
+void Trainer::forgetLoss() {
+    m_lossSum.zero_();
+    m_summedSteps = 0;
+}
+
+Trace Trainer::recordStep() {
+    using Role = Lifetime::Role;
+    LifetimeTracker tracker(m_loaded.device());
+    const auto track = [&](const std::vector<at::Tensor>& tensors, Role role) {
+        for (const auto& tensor : tensors)
+            tracker.track(tensor, role);
+    };
+    Trace trace = m_loaded.startStepTrace(tracker);
+    trace.conditions = m_conditions;
+    track(m_optimizer.state(), Role::OptimizerState);
+    tracker.track(m_target, Role::Input);
+    Recorder(m_loaded.program(), m_loaded.device())
+        .recordStep([this](LayerStack& layers) { step(layers); }, tracker, trace);
+    track(m_optimizer.state(), Role::OptimizerState);
+    for (const auto& parameter : parameters())
+        tracker.track(parameter.grad(), Role::Gradient);
+    trace.lifetimes = tracker.lifetimes();
+    return trace;
+}
+
+} // namespace layerscope

@@ -1,0 +1,44 @@
+// One training step after another: forward, loss and backward for each chunk of a batch, then the optimizer.
+#pragma once
+
+#include "core/engine/measure/loaded_model.h"
+#include "core/engine/training/loss.h"
+#include "core/engine/training/optimizer.h"
+
+namespace layerscope {
+
+class Trainer {
+public:
+    /// A rehearsal keeps the output through the step, as `output = model(x)` does in most loops.
+    enum class Use { Training, Rehearsal };
+
+    /// Throws Error if a path to freeze is not in the model, or if nothing is left to train.
+    Trainer(LoadedModel& loaded, const TrainSettings& settings, Use use = Use::Training);
+
+    /// Frees the last step's gradients and batch, and puts the next batch on the device.
+    void loadBatch();
+    /// Trains on that batch. Nothing in it waits for the device.
+    void step(LayerStack& layers);
+    /// The mean over the steps since the last call. This is the one copy to the host.
+    double takeMeanLoss();
+    void forgetLoss();
+
+    /// Trains on that batch while recording its operators and the lifetimes of its tensors.
+    Trace recordStep();
+
+    const Conditions& conditions() const { return m_conditions; }
+    const std::vector<at::Tensor>& parameters() const { return m_optimizer.parameters(); }
+
+private:
+    LoadedModel& m_loaded;
+    Use m_use;
+    ParameterOptimizer m_optimizer;
+    Loss m_loss;
+    Conditions m_conditions;
+    std::optional<c10::ScalarType> m_lowerPrecision;
+    at::Tensor m_target;
+    at::Tensor m_lossSum;
+    int m_summedSteps = 0;
+};
+
+} // namespace layerscope

@@ -1,0 +1,27 @@
+// What the Python helper notes in a graph that it has made of a checkpoint.
+#pragma once
+
+#include "core/formats/io/archive.h"
+#include "core/model/model.h"
+
+namespace layerscope {
+
+/// For any other graph it changes nothing.
+class HelperNotes {
+public:
+    explicit HelperNotes(const Archive& archive);
+
+    /// The checkpoint's path for a layer or weight of the graph.
+    std::string pathFor(std::string_view graphPath) const;
+    /// Whether the layer at this path of the graph only wraps the model.
+    bool isWrapper(std::string_view graphPath) const { return graphPath.empty() && !m_paths.empty(); }
+    /// Says where its inputs came from, and in which mode it was captured.
+    void applyTo(Model& model) const;
+
+private:
+    std::map<std::string, std::string, std::less<>> m_paths;
+    bool m_guessed = false;
+    bool m_training = false;
+};
+
+} // namespace layerscope

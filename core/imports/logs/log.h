@@ -1,0 +1,34 @@
+// What reading a training log takes and gives.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/model/memory.h"
+
+namespace layerscope {
+
+/// The user's answers, for a table that does not speak for itself.
+struct LogOptions {
+    /// The memory column; "" to find it.
+    std::string column;
+    /// "MiB", "GB" and so on, for numbers written without one; "" to take it from the column's name.
+    std::string unit;
+};
+
+struct Log {
+    MemoryHistory history;
+    std::vector<std::string> notes;
+};
+
+/// The log can be read once the user has chosen.
+class LogQuestion : public Error {
+public:
+    enum class About { Column, Unit };
+
+    LogQuestion(const std::string& message, About about, std::vector<std::string> choices)
+        : Error(message), about(about), choices(std::move(choices)) {}
+
+    About about;
+    std::vector<std::string> choices;
+};
+
+} // namespace layerscope

@@ -1,0 +1,42 @@
+// Tells by content what kind of log a stream of bytes is, and hands its lines to the right reader.
+#pragma once
+
+#include "core/imports/logs/line_splitter.h"
+#include "core/imports/logs/table_log.h"
+#include "core/imports/logs/text_log.h"
+
+namespace layerscope {
+
+class LogParser {
+public:
+    explicit LogParser(LogOptions options) : m_options(options), m_table(std::move(options)) {}
+
+    void feed(std::string_view bytes);
+    /// What has been fed so far; more may follow. Throws LogQuestion or Error, neither of which names the file.
+    Log result() const;
+
+private:
+    void read(const Line& line);
+    bool readJson(const Line& line);
+    bool readHeader(std::string_view text);
+    void readCsvRow(const Line& line);
+    [[noreturn]] void explainAbsence() const;
+
+    LogOptions m_options;
+    LineSplitter m_lines;
+    TextLog m_text;
+    TableLog m_table;
+    /// Of the CSV table, once its header is found.
+    char m_separator = 0;
+    /// For each field of a CSV row, its column in m_table.
+    std::vector<std::optional<std::size_t>> m_columnOfField;
+    /// The names of the first table that lacked memory or a position.
+    std::vector<std::string> m_otherColumns;
+    bool m_isTrainerState = false;
+    std::int64_t m_unknownLines = 0;
+    /// Reused from line to line.
+    std::vector<std::string_view> m_cells;
+    std::vector<TableLog::Field> m_fields;
+};
+
+} // namespace layerscope

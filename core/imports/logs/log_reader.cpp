@@ -1,0 +1,85 @@
+#include "core/imports/logs/log_reader.h"
+
+#include "core/imports/logs/log_parser.h"
+#include "core/model/model.h"
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+namespace layerscope {
+namespace {
+
+constexpr std::size_t sniffedBytes = 512;
+
+std::string_view readUpTo(std::istream& file, std::size_t count, std::string& buffer) {
+    buffer.resize(count);
+    file.read(buffer.data(), static_cast<std::streamsize>(count));
+    return {buffer.data(), static_cast<std::size_t>(file.gcount())};
+}
+
+std::string about(const std::string& path, std::string_view cause) {
+    return "Cannot chart " + fileName(path) + ": " + std::string(cause);
+}
+
+} // namespace
+
+bool isTextFile(const std::string& path) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored))
+        return false;
+    std::ifstream file(path, std::ios::binary);
+    std::string buffer;
+    const std::string_view start = readUpTo(file, sniffedBytes, buffer);
+    return looksLikeText(start) && !start.starts_with("version https://git-lfs");
+}
+
+LogReader::LogReader(std::string path, LogOptions options)
+    : m_path(std::move(path)), m_options(std::move(options)), m_parser(std::make_unique<LogParser>(m_options)) {}
+
+LogReader::~LogReader() = default;
+
+bool LogReader::update() {
+    std::ifstream file(m_path, std::ios::binary);
+    if (!file)
+        throw Error(about(m_path, std::string(std::strerror(errno)) + "."));
+    if (std::error_code ignored; std::filesystem::is_directory(m_path, ignored))
+        throw Error("Cannot chart " + m_path + ": It is a folder. Choose a log file in it.");
+    std::string buffer;
+    bool changed = false;
+    if (m_offset > 0 && readUpTo(file.seekg(m_offset - std::ssize(m_tail)), m_tail.size(), buffer) != m_tail) {
+        m_parser = std::make_unique<LogParser>(m_options);
+        m_offset = 0;
+        file.clear();
+        file.seekg(0);
+        changed = true;
+    }
+    constexpr std::size_t chunkBytes = 1 << 18;
+    for (std::string_view bytes; !(bytes = readUpTo(file, chunkBytes, buffer)).empty(); changed = true) {
+        if (m_offset == 0 && !looksLikeText(bytes.substr(0, sniffedBytes)))
+            throw Error(
+                about(m_path,
+                      "It is not a text file. If it is a model, profile or train it; if a compressed log, unpack it."));
+        m_parser->feed(bytes);
+        m_tail = (m_offset > 0 ? m_tail : "") +
+                 std::string(bytes.substr(bytes.size() - std::min(bytes.size(), sniffedBytes)));
+        m_tail.erase(0, m_tail.size() - std::min(m_tail.size(), sniffedBytes));
+        m_offset += std::ssize(bytes);
+    }
+    return changed;
+}
+
+Log LogReader::log() const {
+    try {
+        if (m_offset == 0)
+            throw Error("It is empty.");
+        return m_parser->result();
+    } catch (const LogQuestion& question) {
+        throw LogQuestion(about(m_path, question.what()), question.about, question.choices);
+    } catch (const Error& error) {
+        throw Error(about(m_path, error.what()));
+    }
+}
+
+} // namespace layerscope

@@ -1,0 +1,81 @@
+// Gathers memory series from rows of named values, whether they come from CSV or from JSON Lines.
+#pragma once
+
+#include "core/imports/logs/findings.h"
+#include "core/imports/logs/memory_column.h"
+#include "core/imports/logs/quantity.h"
+
+#include <array>
+
+namespace layerscope {
+
+class TableLog {
+public:
+    /// A value and the index of its column.
+    using Field = std::pair<std::size_t, std::string_view>;
+
+    explicit TableLog(LogOptions options) : m_options(std::move(options)) {}
+
+    /// The index of the column with this name, which is added if it is new; unset for one that is of no use.
+    std::optional<std::size_t> column(std::string_view name);
+    /// Whether a header with these names has memory, and something to chart it against.
+    bool isHeader(const std::vector<std::string>& names) const;
+    /// '.' or ',' where the kind of file tells what marks decimals; else the numbers themselves must.
+    void setDecimalMark(char mark) { m_decimalMark = mark; }
+    /// The row's last field may lack digits if the line is not whole.
+    void addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine);
+    void noteCutLine() { m_findings.droppedCutLine = true; }
+
+    /// Unset if it has no memory values. Throws LogQuestion, or Error for a number that cannot be read for certain.
+    std::optional<Log> result(std::string_view kind) const;
+
+private:
+    static constexpr std::size_t positionCount = 3;
+    /// A row's epoch, step and time, in the order of XUnit.
+    using Position = std::array<std::optional<double>, positionCount>;
+
+    /// One column's values for one GPU, by each kind of position that none of them has lacked so far, and by row.
+    struct Track {
+        std::array<SeriesBuilder, positionCount + 1> by;
+        std::array<std::int64_t, positionCount + 1> counts{};
+    };
+
+    struct Column {
+        std::string name;
+        ColumnMeaning meaning;
+        /// Of a number with no unit of its own.
+        std::optional<double> bytesPerUnit;
+        std::map<std::string, Track, std::less<>> tracks;
+        std::string lastValue;
+        /// The first value that had no unit, or "".
+        std::string lacksUnit;
+        bool hasDecimalUnit = false;
+        /// The first value that could not be read, and the first with a doubtful separator, as "'TEXT' on line N".
+        std::string unreadable;
+        std::string doubtful;
+        char doubtfulMark = 0;
+    };
+
+    ColumnMeaning meaningOf(std::string_view name) const;
+    std::optional<Quantity> readNumber(std::string_view text);
+    std::optional<double> readBytes(Column& column, std::string_view text, const Line& line);
+    void readPosition(const ColumnMeaning& meaning, std::string_view text, Position& position);
+    void readDetail(Column& column, std::string_view text, const Position& position);
+    void readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line);
+    std::vector<const Column*> chosenColumns() const;
+    void check(const Column& column) const;
+    void addSeries(const Column& column, bool isOurs, Findings& findings) const;
+
+    LogOptions m_options;
+    Findings m_findings;
+    std::vector<Column> m_columns;
+    std::map<std::string, std::optional<std::size_t>, std::less<>> m_indexByName;
+    /// For each role but memory, the column to use.
+    std::map<ColumnRole, std::size_t> m_chosen;
+    /// By GPU, as for tracks.
+    std::map<std::string, std::int64_t, std::less<>> m_capacities;
+    std::optional<double> m_firstTime;
+    char m_decimalMark = 0;
+};
+
+} // namespace layerscope

@@ -1,0 +1,83 @@
+#include "core/platform/machine.h"
+
+#include "core/base/text.h"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <fstream>
+#include <limits>
+
+namespace layerscope {
+namespace {
+
+constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
+/// The value of the first "key : value" line in a file under /proc.
+std::string procValue(const char* path, std::string_view key) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        if (const auto colon = line.find(':'); colon != std::string::npos && trimmed(line.substr(0, colon)) == key)
+            return std::string(trimmed(std::string_view(line).substr(colon + 1)));
+    }
+    return {};
+}
+
+std::int64_t memoryInfo(std::string_view key) {
+    const std::string value = procValue("/proc/meminfo", key);
+    const auto kibibytes = parseInteger(split(value, ' ')[0]);
+    return kibibytes ? *kibibytes * 1024 : unlimited;
+}
+
+std::int64_t containerLimit() {
+    for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+        if (std::int64_t limit = 0; std::ifstream(path) >> limit)
+            return limit;
+    }
+    return unlimited;
+}
+
+void* driverLibrary() {
+    static void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+    return library;
+}
+
+/// Every function of the driver returns 0 for success.
+template <typename... Arguments>
+bool callDriver(const char* name, Arguments... arguments) {
+    const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(driverLibrary(), name));
+    return function && function(arguments...) == 0;
+}
+
+} // namespace
+
+std::string processorName() {
+    const std::string name = procValue("/proc/cpuinfo", "model name");
+    return name.empty() ? "CPU" : name;
+}
+
+std::int64_t totalMemoryBytes() {
+    const std::int64_t bytes = std::min(memoryInfo("MemTotal"), containerLimit());
+    return bytes == unlimited ? 0 : bytes;
+}
+
+std::int64_t availableMemoryBytes() {
+    return std::min(memoryInfo("MemAvailable"), containerLimit());
+}
+
+bool hasNvidiaDriver() {
+    return driverLibrary() != nullptr;
+}
+
+std::optional<NvidiaCard> nvidiaCard(int index) {
+    int card = 0;
+    std::array<char, 256> name{};
+    std::size_t bytes = 0;
+    if (!hasNvidiaDriver() || !callDriver("cuInit", 0U) || !callDriver("cuDeviceGet", &card, index) ||
+        !callDriver("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), card) ||
+        !callDriver("cuDeviceTotalMem_v2", &bytes, card))
+        return std::nullopt;
+    return NvidiaCard{name.data(), static_cast<std::int64_t>(bytes)};
+}
+
+} // namespace layerscope

@@ -1,0 +1,73 @@
+#include "core/workspace/preferences.h"
+
+#include <QCryptographicHash>
+#include <QFileInfo>
+
+namespace layerscope::preferences {
+namespace {
+
+const Setting<QString> themeName{"window/theme", "system"};
+
+/// A hash, because QSettings reads the slashes of a path as groups.
+QString fileKey(const QString& group, const QString& path, const std::string& part = {}) {
+    return group +
+           QCryptographicHash::hash(QFileInfo(path).canonicalFilePath().toUtf8() + QByteArray::fromStdString(part),
+                                    QCryptographicHash::Sha1)
+               .toHex();
+}
+
+QString modelKey(const Model& model, BuildChoice choice) {
+    return fileKey(choice == Code ? "code/" : "architectures/", QString::fromStdString(model.file), model.part);
+}
+
+void setOrRemove(const QString& key, const QString& value) {
+    if (value.isEmpty())
+        QSettings().remove(key);
+    else
+        QSettings().setValue(key, value);
+}
+
+} // namespace
+
+Theme theme() {
+    const QString name = themeName.get();
+    return name == "light" ? Theme::Light : name == "dark" ? Theme::Dark : Theme::System;
+}
+
+void setTheme(Theme theme) {
+    themeName.set(theme == Theme::Light ? "light" : theme == Theme::Dark ? "dark" : "system");
+}
+
+void addRecentFile(const QString& path) {
+    constexpr qsizetype most = 10;
+    QStringList paths = recentFiles.get();
+    paths.removeAll(path);
+    paths.prepend(path);
+    recentFiles.set(paths.mid(0, most));
+}
+
+QString inputsFor(const QString& path) {
+    return QSettings().value(fileKey("inputs/", path)).toString();
+}
+
+void setInputsFor(const QString& path, const QString& inputs) {
+    setOrRemove(fileKey("inputs/", path), inputs);
+}
+
+QString forModel(const Model& model, BuildChoice choice) {
+    return QSettings().value(modelKey(model, choice)).toString();
+}
+
+void setForModel(const Model& model, BuildChoice choice, const QString& value) {
+    setOrRemove(modelKey(model, choice), value);
+}
+
+QByteArray splitterState(const QString& name) {
+    return QSettings().value("splitters/" + name).toByteArray();
+}
+
+void setSplitterState(const QString& name, const QByteArray& state) {
+    QSettings().setValue("splitters/" + name, state);
+}
+
+} // namespace layerscope::preferences

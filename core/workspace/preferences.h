@@ -1,0 +1,56 @@
+// What the window remembers between starts. The keys are a stored format: add to them, never change them.
+#pragma once
+
+#include "core/model/forecast.h"
+#include "core/model/model.h"
+#include "ui/style/theme.h"
+
+#include <QSettings>
+
+namespace layerscope::preferences {
+
+/// A stored value with its default.
+template <typename Value>
+struct Setting {
+    const char* key;
+    Value fallback{};
+
+    Value get() const { return QSettings().value(key, fallback).template value<Value>(); }
+    void set(const Value& value) const { QSettings().setValue(key, value); }
+};
+
+inline const Setting<bool> runAutomatically{"run/automatically", true};
+/// 0 for none; negative until the user sets one.
+inline const Setting<int> timeLimitSeconds{"run/timeLimitSeconds", -1};
+inline const Setting<QStringList> libraries{"run/libraries"};
+/// "" for automatic.
+inline const Setting<QString> python{"run/python"};
+inline const Setting<QString> card{"forecast/card"};
+inline const Setting<int> contextMebibytes{"forecast/contextMebibytes",
+                                           static_cast<int>(ForecastSettings().contextBytes >> 20)};
+inline const Setting<QStringList> recentFiles{"files/recent"};
+inline const Setting<QString> exportFolder{"files/exportFolder"};
+/// Column keys; empty for the default ones.
+inline const Setting<QStringList> shownColumns{"layers/columns"};
+inline const Setting<QStringList> shownTrainingColumns{"layers/trainingColumns"};
+inline const Setting<QByteArray> windowGeometry{"window/geometry"};
+
+Theme theme();
+void setTheme(Theme theme);
+
+void addRecentFile(const QString& path);
+
+/// The inputs that the user last ran this file with, as typed; "" for none.
+QString inputsFor(const QString& path);
+void setInputsFor(const QString& path, const QString& inputs);
+
+/// How to build the model of one checkpoint, as --model and --architecture take it; "" for no choice.
+enum BuildChoice { Code, Architecture };
+QString forModel(const Model& model, BuildChoice choice);
+void setForModel(const Model& model, BuildChoice choice, const QString& value);
+
+/// The state of the splitter with this object name.
+QByteArray splitterState(const QString& name);
+void setSplitterState(const QString& name, const QByteArray& state);
+
+} // namespace layerscope::preferences

@@ -1,0 +1,52 @@
+#include "ui/dialogs/save_dialog.h"
+
+#include "core/base/error.h"
+#include "core/store/output_file.h"
+#include "core/workspace/preferences.h"
+
+#include <QFileDialog>
+#include <QRegularExpression>
+
+namespace layerscope {
+namespace {
+
+QString extensionIn(const QString& filter) {
+    return filter.section("*.", 1).chopped(1);
+}
+
+} // namespace
+
+void askAndSave(QWidget* parent, Export what, std::function<void(const QString&, const QString&)> report) {
+    const QString folder = preferences::exportFolder.get();
+    auto* dialog = new QFileDialog(parent, what.title, folder.isEmpty() ? QDir::currentPath() : folder);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters(what.filters);
+    dialog->setDefaultSuffix(extensionIn(what.filters.first()));
+    dialog->selectFile(QFileInfo(what.source).completeBaseName() + "-" +
+                       what.subject.replace(QRegularExpression("[/:\\s]+"), "-") + "." + dialog->defaultSuffix());
+    QObject::connect(dialog, &QFileDialog::filterSelected, dialog,
+                     [dialog](const QString& filter) { dialog->setDefaultSuffix(extensionIn(filter)); });
+    QObject::connect(dialog, &QFileDialog::fileSelected, parent,
+                     [what = std::move(what), report = std::move(report)](const QString& path) {
+                         try {
+                             checkWritable(path.toStdString(), what.source.toStdString());
+                             writeAtomically(path.toStdString(), what.render(QFileInfo(path).suffix().toLower()));
+                             preferences::exportFolder.set(QFileInfo(path).absolutePath());
+                             report(path, {});
+                         } catch (const Error& error) {
+                             report({}, error.what());
+                         }
+                     });
+    dialog->open();
+}
+
+Export csvOf(const QString& source, const QString& subject, std::function<std::string()> render) {
+    return {QFileDialog::tr("Export CSV"),
+            {QFileDialog::tr("CSV (*.csv)")},
+            source,
+            subject,
+            [render = std::move(render)](const QString&) { return render(); }};
+}
+
+} // namespace layerscope

@@ -1,0 +1,45 @@
+// The commands that make the runs for a comparison: of devices, precisions, threads and batch sizes.
+#pragma once
+
+#include "core/workspace/workspace.h"
+
+#include <QAction>
+
+namespace layerscope {
+
+class CompareActions : public QObject {
+    Q_OBJECT
+public:
+    /// `chosen` gives the toolbar's settings, and may throw Error.
+    CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QObject* parent);
+
+    QAction* const devices;
+    QAction* const precisions;
+    QAction* const threads;
+    QAction* const sweep;
+    /// Gives the sizes for a sweep.
+    std::function<std::vector<int>()> batchSizes;
+
+signals:
+    /// The runs have been asked for.
+    void started();
+    /// There is no device to compare the CPU with.
+    void gpuMissing();
+
+private:
+    using Orders = std::vector<Workspace::Order>;
+
+    QAction* makeAction(const char* name, const QString& text, Orders (CompareActions::*plan)(const Workspace::Order&));
+    void updateEnabled();
+    Orders planDevices(const Workspace::Order& base);
+    Orders planPrecisions(const Workspace::Order& base);
+    Orders planThreads(const Workspace::Order& base);
+    Orders planSweep(const Workspace::Order& base);
+
+    Workspace& m_workspace;
+    std::function<RunSettings()> m_chosen;
+    /// Compare Devices was asked for before the devices were known.
+    bool m_awaitingDevices = false;
+};
+
+} // namespace layerscope

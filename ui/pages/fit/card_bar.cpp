@@ -1,0 +1,91 @@
+#include "ui/pages/fit/card_bar.h"
+
+#include "core/workspace/card_table.h"
+#include "core/base/units.h"
+#include "ui/dialogs/card_dialog.h"
+#include "core/workspace/preferences.h"
+#include "ui/style/qt_text.h"
+#include "ui/widgets/labelled_fields.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QSpinBox>
+#include <QToolButton>
+
+namespace layerscope {
+
+namespace {
+
+QString itemText(const Card& card) {
+    return card.name.empty() ? QStringLiteral("%1 GiB").arg(static_cast<double>(card.bytes) / (1 << 30), 0, 'g', 8)
+                             : qtText(card.name + " \u00b7 " + bytesText(static_cast<double>(card.bytes)));
+}
+
+} // namespace
+
+CardBar::CardBar(QWidget* parent)
+    : QWidget(parent), m_card(narrowComboBox(20)), m_context(new QSpinBox), m_task(new QComboBox) {
+    m_card->setEditable(true);
+    m_card->setInsertPolicy(QComboBox::NoInsert);
+    m_card->setMaxVisibleItems(24);
+    m_card->lineEdit()->setObjectName("cardText");
+    m_card->lineEdit()->setAcceptDrops(false);
+    m_card->setToolTip(tr("Choose a card, or type a size such as 8 GiB"));
+    m_context->setRange(0, 99'999);
+    m_context->setSingleStep(64);
+    m_context->setSuffix(" MiB");
+    m_context->setValue(preferences::contextMebibytes.get());
+    m_context->setToolTip(tr("An allowance for the driver, CUDA and a desktop, which PyTorch does not count"));
+    m_task->addItems({tr("training"), tr("inference")});
+    QAction* edit = namedAction("editCards", tr("Edit Cards…"), this);
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins({});
+    addField(*layout, tr("Card or si&ze"), m_card, "card");
+    layout->addWidget(actionButton(edit));
+    layout->addSpacing(8);
+    addField(*layout, tr("C&UDA context"), m_context, "context");
+    addField(*layout, tr("Tas&k"), m_task, "task");
+    layout->addStretch();
+    listCards(preferences::card.get());
+
+    connect(m_task, &QComboBox::currentIndexChanged, this, [this](int task) { emit inferenceChosen(task == 1); });
+    connect(m_card->lineEdit(), &QLineEdit::returnPressed, this, &CardBar::entered);
+    connect(edit, &QAction::triggered, this, [this] {
+        auto* dialog = new CardDialog(window());
+        connect(dialog, &QDialog::accepted, this, [this] { listCards({}); });
+        dialog->open();
+    });
+}
+
+void CardBar::listCards(const QString& chosen) {
+    m_card->clear();
+    for (const Card& card : cardTable())
+        m_card->addItem(itemText(card));
+    if (!chosen.isEmpty())
+        m_card->setCurrentText(chosen);
+}
+
+void CardBar::showSettings(const RunSettings& settings) {
+    if (!settings.forecast)
+        return;
+    if (settings.forecast->card)
+        m_card->setCurrentText(itemText(*settings.forecast->card));
+    m_context->setValue(static_cast<int>(settings.forecast->contextBytes >> 20));
+    m_task->setCurrentIndex(settings.training ? 0 : 1);
+}
+
+void CardBar::addTo(RunSettings& settings) const {
+    const std::string text = m_card->currentText().section(" \u00b7 ", 0, 0).toStdString();
+    const auto size = parseMemorySize(text);
+    const Card card = size.value_or(0) > 0 ? Card{.bytes = *size} : findCard(text);
+    settings.forecast = ForecastSettings{card, std::int64_t{m_context->value()} << 20};
+    if (m_task->currentIndex() == 1)
+        settings.training.reset();
+    preferences::card.set(m_card->currentText());
+    preferences::contextMebibytes.set(m_context->value());
+}
+
+} // namespace layerscope

@@ -1,0 +1,50 @@
+// The Fit page: whether a model fits on a card, the largest batch that does, and what would save memory.
+#pragma once
+
+#include "ui/pages/page.h"
+
+class QLabel;
+class QStackedWidget;
+class QTreeWidget;
+
+namespace layerscope {
+
+class BatchChart;
+class CardBar;
+class ChartPanel;
+class ShareBar;
+class TrainBar;
+
+class FitPage : public Page {
+    Q_OBJECT
+
+public:
+    explicit FitPage(QAction* forecast, QWidget* parent = nullptr);
+
+    void showEntries(const EntryList& list) override;
+    bool suits(const Run& run) const override { return run.model->runnable(); }
+    std::optional<Export> csvExport() const override;
+
+    void showSettings(const Entry& entry);
+    /// Makes them the settings of a forecast. Throws Error if the card is not understood.
+    void addForecast(RunSettings& settings) const;
+
+private:
+    QWidget* makeResult();
+    void showParts(const Run& run);
+    void showChart(const Entry& entry);
+    void showAlternatives(const Run& run);
+
+    CardBar* m_cardBar;
+    TrainBar* m_trainBar;
+    QStackedWidget* m_stack;
+    QLabel* m_verdict;
+    QLabel* m_largest;
+    ShareBar* m_parts;
+    BatchChart* m_chart;
+    ChartPanel* m_chartPanel = nullptr;
+    QTreeWidget* m_alternatives;
+    std::shared_ptr<const Run> m_run;
+};
+
+} // namespace layerscope

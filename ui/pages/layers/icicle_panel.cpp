@@ -1,0 +1,50 @@
+#include "ui/pages/layers/icicle_panel.h"
+
+#include "ui/charts/icicle_chart.h"
+#include "ui/style/qt_text.h"
+
+#include <QComboBox>
+#include <QLabel>
+
+namespace layerscope {
+
+IciclePanel::IciclePanel() : IciclePanel(new IcicleChart) {}
+
+IciclePanel::IciclePanel(IcicleChart* chart)
+    : ChartPanel(chart, Qt::Vertical, true), m_cost(new QComboBox), m_chart(chart) {
+    m_cost->setObjectName("chartCost");
+    m_cost->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    auto* label = new QLabel(tr("Ch&art of"));
+    label->setBuddy(m_cost);
+    addControl(label);
+    addControl(m_cost);
+    addButton(tr("Zoom to Layer"), {Qt::CTRL | Qt::Key_Equal}, "Zoom", [this] { m_chart->zoomToHighlighted(); });
+
+    connect(m_chart, &IcicleChart::layerClicked, this, &IciclePanel::layerClicked);
+    connect(m_cost, &QComboBox::activated, this, [this] {
+        m_preferred = m_cost->currentData().toString();
+        redraw();
+    });
+}
+
+void IciclePanel::setRun(std::shared_ptr<const Run> run) {
+    m_run = std::move(run);
+    m_cost->clear();
+    for (const Column* each : columnsOf(*m_run)) {
+        if (each->has(Column::addsUp))
+            m_cost->addItem(qtText(each->title), qtText(each->key));
+    }
+    m_cost->setCurrentIndex(std::max(0, m_cost->findData(m_preferred)));
+    redraw();
+}
+
+void IciclePanel::highlightLayer(int layer) {
+    m_chart->highlightLayer(layer);
+}
+
+void IciclePanel::redraw() {
+    setSource(m_run, m_cost->currentData().toString());
+    m_chart->setRun(m_run, column(m_cost->currentData().toString().toStdString()));
+}
+
+} // namespace layerscope

@@ -1,0 +1,153 @@
+#include "ui/pages/layers/layers_page.h"
+
+#include "core/report/csv.h"
+#include "ui/pages/layers/details_pane.h"
+#include "ui/pages/layers/icicle_panel.h"
+#include "ui/pages/layers/row_view.h"
+#include "ui/style/qt_text.h"
+#include "ui/widgets/labelled_fields.h"
+#include "ui/widgets/remembered_splitter.h"
+
+#include <QButtonGroup>
+#include <QLineEdit>
+#include <QMenu>
+#include <QToolButton>
+#include <QVBoxLayout>
+
+namespace layerscope {
+
+LayersPage::LayersPage(QWidget* parent)
+    : Page(parent), m_filter(filterField("filter", tr("Filter by path or type (Ctrl+F)"))),
+      m_groupings(new QButtonGroup(this)), m_rows(new RowView), m_details(new DetailsPane), m_icicle(new IciclePanel) {
+    auto* table = new QWidget;
+    auto* tableLayout = new QVBoxLayout(table);
+    tableLayout->setContentsMargins({});
+    tableLayout->setSpacing(4);
+    tableLayout->addLayout(makeControls());
+    tableLayout->addWidget(m_rows);
+
+    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 840, true}, {m_details, 245});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 6, 0, 0);
+    layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_icicle, 175}));
+    setFocusProxy(m_rows);
+
+    connect(m_filter, &QLineEdit::textChanged, m_rows, &RowView::setFilter);
+    connect(m_filter, &QLineEdit::returnPressed, m_rows, qOverload<>(&QWidget::setFocus));
+    connect(m_groupings, &QButtonGroup::idClicked, this, &LayersPage::regroup);
+    connect(m_rows, &RowView::currentRowChanged, this, &LayersPage::showCurrentRow);
+    connect(m_icicle, &IciclePanel::layerClicked, this, &LayersPage::selectRow);
+}
+
+QLayout* LayersPage::makeControls() {
+    auto* controls = new QHBoxLayout;
+    controls->setSpacing(2);
+    controls->addWidget(m_filter, 1);
+    controls->addSpacing(8);
+
+    const auto addGrouping = [&](Grouping grouping, const QString& text, const QString& meaning) {
+        auto* button = new QToolButton;
+        button->setObjectName(text);
+        button->setText(text);
+        button->setToolTip(meaning);
+        button->setCheckable(true);
+        // Fusion marks a checked button too faintly to see in the dark theme.
+        connect(button, &QToolButton::toggled, button, [this, button](bool checked) {
+            QPalette marked;
+            if (checked) {
+                marked.setColor(QPalette::Button, palette().color(QPalette::Highlight));
+                marked.setColor(QPalette::ButtonText, palette().color(QPalette::HighlightedText));
+            }
+            button->setPalette(marked);
+        });
+        button->setChecked(grouping == Grouping::Tree);
+        m_groupings->addButton(button, static_cast<int>(grouping));
+        controls->addWidget(button);
+    };
+    addGrouping(Grouping::Tree, tr("Tree"), tr("A parent includes its children"));
+    addGrouping(Grouping::Layer, tr("By layer"), tr("A flat list, each layer without its children"));
+    addGrouping(Grouping::Operator, tr("By operator"), tr("Each kind of operator, with the layers that call it"));
+
+    auto* chooser = new QToolButton;
+    chooser->setObjectName("columns");
+    chooser->setText(tr("Columns") + "  ");
+    chooser->setMenu(m_rows->columnMenu());
+    chooser->setPopupMode(QToolButton::InstantPopup);
+    controls->addSpacing(8);
+    controls->addWidget(chooser);
+    return controls;
+}
+
+void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
+    QAction* copy = edit.addAction(tr("&Copy Rows"), QKeySequence::Copy, m_rows, &RowView::copyRows);
+    for (QAbstractButton* button : m_groupings->buttons()) {
+        view.addAction(button->text(), QKeyCombination(Qt::CTRL, Qt::Key(Qt::Key_1 + m_groupings->id(button))), button,
+                       &QAbstractButton::click);
+    }
+    view.addSeparator();
+    view.addMenu(m_rows->columnMenu());
+    QMenu* sort = view.addMenu(tr("&Sort By"));
+    connect(sort, &QMenu::aboutToShow, this, [this, sort] { m_rows->fillSortMenu(*sort); });
+    QAction* expand = view.addAction(tr("&Expand All"), {Qt::CTRL | Qt::Key_Right}, m_rows, &QTreeView::expandAll);
+    QAction* collapse = view.addAction(tr("C&ollapse All"), {Qt::CTRL | Qt::Key_Left}, this, [this] {
+        if (grouping() == Grouping::Tree)
+            m_rows->expandToDepth(0);
+        else
+            m_rows->collapseAll();
+    });
+    m_rows->setContextMenuPolicy(Qt::ActionsContextMenu);
+    m_rows->addActions({copy, expand, collapse});
+}
+
+void LayersPage::showEntries(const EntryList& list) {
+    auto run = list.current()->run;
+    if (run == m_run)
+        return;
+    if (m_run && m_run->model->file != run->model->file)
+        m_filter->clear();
+    m_run = std::move(run);
+    if (!m_run->model->runnable() && grouping() == Grouping::Operator)
+        m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
+    m_icicle->setRun(m_run);
+    regroup();
+}
+
+std::optional<Export> LayersPage::csvExport() const {
+    return csvOf(qtText(m_run->model->file), grouping() == Grouping::Operator ? "operators" : "layers",
+                 [run = m_run, rows = grouping()] { return runCsv(*run, rows); });
+}
+
+void LayersPage::selectLayer(const std::string& path) {
+    const Row* current = m_rows->currentRow();
+    if (const int layer = m_run->layerAt(path); layer >= 0 && (!current || current->layer != layer))
+        selectRow(layer);
+}
+
+Grouping LayersPage::grouping() const {
+    return static_cast<Grouping>(m_groupings->checkedId());
+}
+
+void LayersPage::regroup() {
+    m_rows->setRun(m_run, grouping());
+}
+
+void LayersPage::showCurrentRow() {
+    const Row* row = m_rows->currentRow();
+    m_details->showRow(m_run, row, grouping());
+    m_icicle->highlightLayer(row ? row->layer : -1);
+    if (row && row->layer >= 0)
+        emit layerSelected(row->path);
+}
+
+/// Goes back to the whole tree if the filter or a flat view hides the layer.
+void LayersPage::selectRow(int layer) {
+    if (m_rows->selectLayer(layer))
+        return;
+    m_filter->clear();
+    if (m_rows->selectLayer(layer))
+        return;
+    m_groupings->button(static_cast<int>(Grouping::Tree))->click();
+    m_rows->selectLayer(layer);
+}
+
+} // namespace layerscope

@@ -1,0 +1,50 @@
+// The Layers page: the tree, the details of the selected row, and the icicle chart, kept in step.
+#pragma once
+
+#include "core/report/columns.h"
+#include "ui/pages/page.h"
+
+#include <QWidget>
+
+class QButtonGroup;
+class QLineEdit;
+class QMenu;
+
+namespace layerscope {
+
+class DetailsPane;
+class IciclePanel;
+class RowView;
+
+class LayersPage : public Page {
+    Q_OBJECT
+
+public:
+    explicit LayersPage(QWidget* parent = nullptr);
+
+    void showEntries(const EntryList& list) override;
+    bool suits(const Run& run) const override { return !run.isLog(); }
+    std::optional<Export> csvExport() const override;
+    void selectLayer(const std::string& path) override;
+    QLineEdit* filter() const override { return m_filter; }
+
+    /// Adds this page's commands to the window's menus.
+    void fillMenus(QMenu& edit, QMenu& view);
+
+private:
+    QLayout* makeControls();
+    Grouping grouping() const;
+    /// By its index in Run::layers.
+    void selectRow(int layer);
+    void regroup();
+    void showCurrentRow();
+
+    std::shared_ptr<const Run> m_run;
+    QLineEdit* m_filter;
+    QButtonGroup* m_groupings;
+    RowView* m_rows;
+    DetailsPane* m_details;
+    IciclePanel* m_icicle;
+};
+
+} // namespace layerscope

@@ -1,0 +1,125 @@
+#include "ui/pages/memory/history_panel.h"
+
+#include "core/report/comparison_summary.h"
+#include "core/report/summary.h"
+#include "ui/charts/history_chart.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
+
+#include <QMenu>
+#include <QToolButton>
+
+namespace layerscope {
+namespace {
+
+QString seriesLabel(const MemoryHistory& history, const MemorySeries& series) {
+    if (series.name == "held_bytes")
+        return HistoryPanel::tr("held at the epoch's end");
+    const auto alike = std::count_if(history.series.begin(), history.series.end(),
+                                     [&](const auto& other) { return other.measures == series.measures; });
+    const bool needsName = alike > 1 || series.measures == Measures::Unknown;
+    return needsName ? QStringLiteral("%1 (%2)").arg(qtText(series.name).right(40), qtText(seriesText(series)))
+                     : qtText(seriesText(series));
+}
+
+/// A log does not say which model it is of.
+bool mayBeOfOneModel(const Run& one, const Run& other) {
+    return one.isLog() || other.isLog() || one.model->file == other.model->file;
+}
+
+} // namespace
+
+HistoryPanel::HistoryPanel() : HistoryPanel(new HistoryChart) {}
+
+HistoryPanel::HistoryPanel(HistoryChart* chart)
+    : ChartPanel(chart, Qt::Horizontal, true), m_chart(chart), m_menu(new QMenu(this)) {
+    auto* chooser = new QToolButton;
+    chooser->setObjectName("series");
+    chooser->setText(tr("Runs and series") + "  ");
+    chooser->setMenu(m_menu);
+    chooser->setPopupMode(QToolButton::InstantPopup);
+    addControl(chooser);
+    connect(m_menu, &QMenu::aboutToShow, this, &HistoryPanel::fillMenu);
+}
+
+void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current) {
+    const auto hasSeries = [](const Entry& entry) { return entry.run->history && !entry.run->history->series.empty(); };
+    // Runs from earlier starts stay out of the chart until they are selected or ticked.
+    const auto isRecent = [&](const Entry& entry) {
+        return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
+    };
+    const auto latest = std::find_if(entries.rbegin(), entries.rend(), isRecent);
+    const Entry* main = hasSeries(current)                                  ? &current
+                        : latest != entries.rend() && !current.run->history ? &*latest
+                                                                            : nullptr;
+    m_xUnit = main ? main->run->history->series[0].xUnit : XUnit::Epoch;
+    const bool several = std::count_if(entries.begin(), entries.end(), isRecent) > 1 || main != &current;
+    std::vector<const Entry*> listed;
+    Runs runs;
+    for (const Entry& entry : entries) {
+        if (isRecent(entry)) {
+            listed.push_back(&entry);
+            runs.push_back(entry.run);
+        }
+    }
+    const auto labels = runLabels(runs);
+    m_choices.clear();
+    for (std::size_t place = 0; place < listed.size(); ++place) {
+        const Entry& entry = *listed[place];
+        const bool belongs = entry.compared || (main && mayBeOfOneModel(*main->run, *entry.run));
+        for (std::size_t i = 0; i < entry.run->history->series.size(); ++i) {
+            const QString series = seriesLabel(*entry.run->history, entry.run->history->series[i]);
+            m_choices.push_back({entry.run, i, entry.key, entry.colour,
+                                 several || entry.run->forecast ? qtText(labels[place]) + ": " + series : series,
+                                 &entry == main || (i == 0 && belongs)});
+        }
+    }
+    const Run& run = *current.run;
+    m_whyEmpty =
+        main          ? tr("No series is ticked under Runs and series.")
+        : run.isLog() ? tr("This log has no memory series.")
+        : run.history ? tr("Each epoch appears here as it ends.")
+        : run.model->runnable()
+            ? tr("Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
+            : tr("This file has no graph to train.\nDrop the log of your own training to chart its memory.");
+    setSource(main ? main->run : nullptr, "memory");
+    redraw();
+}
+
+bool HistoryPanel::fits(const Choice& choice) const {
+    return choice.run->forecast || choice.run->history->series[choice.series].xUnit == m_xUnit;
+}
+
+bool HistoryPanel::isShown(const Choice& choice) const {
+    const auto chosen = m_chosen.find({choice.key, choice.series});
+    return fits(choice) && (chosen == m_chosen.end() ? choice.byDefault : chosen->second);
+}
+
+void HistoryPanel::fillMenu() {
+    m_menu->clear();
+    for (const Choice& choice : m_choices) {
+        const QString other = tr(" (by %1; select its run to see it)")
+                                  .arg(qtText(xUnitName(choice.run->history->series[choice.series].xUnit)));
+        QAction* action = m_menu->addAction(mnemonicFree(choice.label) + (fits(choice) ? QString() : other), this,
+                                            [this, key = std::pair(choice.key, choice.series)](bool checked) {
+                                                m_chosen[key] = checked;
+                                                redraw();
+                                            });
+        action->setCheckable(true);
+        action->setChecked(isShown(choice));
+        action->setEnabled(fits(choice));
+    }
+    if (m_choices.empty())
+        m_menu->addAction(tr("Training runs and logs are listed here"))->setEnabled(false);
+}
+
+void HistoryPanel::redraw() {
+    std::vector<HistoryChart::Curve> curves;
+    for (const Choice& choice : m_choices) {
+        if (isShown(choice))
+            curves.push_back({choice.run, choice.series, choice.label, runColour(choice.colour)});
+    }
+    m_chart->setCurves(std::move(curves), m_whyEmpty);
+}
+
+} // namespace layerscope

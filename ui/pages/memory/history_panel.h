@@ -1,0 +1,49 @@
+// The chart of memory over epochs, with the choice of which series of which runs it overlays.
+#pragma once
+
+#include "ui/charts/chart_panel.h"
+#include "core/workspace/run_library.h"
+
+#include <map>
+
+class QMenu;
+
+namespace layerscope {
+
+class HistoryChart;
+
+class HistoryPanel : public ChartPanel {
+    Q_OBJECT
+
+public:
+    HistoryPanel();
+
+    /// At first it shows every series of `current`, and the first of logs, ticked runs and that model's other runs.
+    void setEntries(const std::vector<Entry>& entries, const Entry& current);
+
+private:
+    struct Choice {
+        std::shared_ptr<const Run> run;
+        std::size_t series;
+        int key;
+        int colour;
+        QString label;
+        bool byDefault;
+    };
+
+    explicit HistoryPanel(HistoryChart* chart);
+    bool isShown(const Choice& choice) const;
+    bool fits(const Choice& choice) const;
+    void fillMenu();
+    void redraw();
+
+    HistoryChart* m_chart;
+    QMenu* m_menu;
+    std::vector<Choice> m_choices;
+    XUnit m_xUnit = XUnit::Epoch;
+    QString m_whyEmpty;
+    /// What the user has ticked or unticked, by an entry's key and a series' index.
+    std::map<std::pair<int, std::size_t>, bool> m_chosen;
+};
+
+} // namespace layerscope

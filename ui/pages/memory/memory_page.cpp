@@ -1,0 +1,124 @@
+#include "ui/pages/memory/memory_page.h"
+
+#include "core/report/csv.h"
+#include "core/report/forecast_report.h"
+#include "ui/charts/step_chart.h"
+#include "ui/pages/memory/history_model.h"
+#include "ui/pages/memory/history_panel.h"
+#include "ui/widgets/train_bar.h"
+#include "ui/style/qt_text.h"
+#include "ui/widgets/remembered_splitter.h"
+
+#include <QHeaderView>
+#include <QLabel>
+#include <QScrollBar>
+#include <QTableView>
+#include <QToolButton>
+#include <QVBoxLayout>
+
+namespace layerscope {
+
+MemoryPage::MemoryPage(QAction* train, QWidget* parent)
+    : Page(parent), m_trainBar(new TrainBar(train, TrainBar::Use::Training)), m_history(new HistoryPanel),
+      m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new StepChart),
+      m_stepPanel(new ChartPanel(m_step, Qt::Vertical, false)) {
+    m_table->setObjectName("epochTable");
+    m_table->setAccessibleName(tr("Epochs"));
+    m_table->setModel(m_epochs);
+    m_table->setShowGrid(false);
+    m_table->setAlternatingRowColors(true);
+    m_table->setTabKeyNavigation(false);
+    m_table->setSelectionBehavior(QAbstractItemView::SelectRows);
+    m_table->verticalHeader()->hide();
+    m_table->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 7);
+    m_table->horizontalHeader()->setHighlightSections(false);
+    m_table->horizontalHeader()->setResizeContentsPrecision(50);
+    m_stepPanel->addControl(plainLabel(tr("What takes the\nmemory in one step")));
+
+    auto* beside = rememberedSplitter("historyAndTable", Qt::Horizontal, {m_history, 650, true}, {m_table, 455});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 6, 0, 0);
+    layout->addWidget(m_trainBar);
+    layout->addWidget(makeLogBar());
+    layout->addWidget(rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210}), 1);
+
+    connect(m_step, &StepChart::layerClicked, this, [this](int layer) {
+        m_step->highlightLayer(layer);
+        emit layerSelected(m_run->layers.at(layer).path);
+    });
+}
+
+QWidget* MemoryPage::makeLogBar() {
+    auto* button = new QToolButton;
+    button->setObjectName("changeUnit");
+    button->setText(tr("Change Unit…"));
+    connect(button, &QToolButton::clicked, this, &MemoryPage::unitChangeRequested);
+    m_changeUnit = button;
+    m_logBar = new QWidget;
+    auto* layout = new QHBoxLayout(m_logBar);
+    layout->setContentsMargins(4, 0, 0, 0);
+    layout->addWidget(
+        plainLabel(
+            tr("Lines that are added to this log appear here as they are written. Drop another log to overlay it.")),
+        1);
+    layout->addWidget(button);
+    return m_logBar;
+}
+
+void MemoryPage::showEntries(const EntryList& list) {
+    const Entry& current = *list.current();
+    m_history->setEntries(list.entries(), current);
+    if (m_run == current.run)
+        return;
+    const Run& run = *current.run;
+    m_trainBar->setVisible(run.model->runnable());
+    m_logBar->setVisible(current.follower != nullptr);
+    m_changeUnit->setVisible(run.isLog() && run.history->unitIsOpen);
+    showTable(run);
+    m_stepPanel->setVisible(run.model->runnable());
+    m_stepPanel->setSource(run.step.empty() ? nullptr : current.run, "step");
+    m_step->setRun(
+        current.run,
+        run.training()
+            ? tr("One step is examined after the first epoch.")
+            : tr("After training, this shows weights, gradients, optimizer state and activations through one step."));
+    m_run = current.run;
+}
+
+/// As rows arrive the table follows them, unless the user has scrolled up.
+void MemoryPage::showTable(const Run& run) {
+    QScrollBar* bar = m_table->verticalScrollBar();
+    const bool sameFile = m_run && m_run->model->file == run.model->file;
+    const bool following = sameFile && bar->value() == bar->maximum();
+    const int scrolled = sameFile ? bar->value() : 0;
+    m_epochs->setHistory(run.forecast ? MemoryHistory() : run.history.value_or(MemoryHistory()));
+    constexpr int mostThatFit = 7;
+    m_table->horizontalHeader()->setSectionResizeMode(
+        m_epochs->columnCount({}) <= mostThatFit ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
+    m_table->setVisible(m_epochs->rowCount({}) > 0);
+    if (following)
+        m_table->scrollToBottom();
+    else
+        m_table->scrollTo(m_epochs->index(scrolled, 0), QAbstractItemView::PositionAtTop);
+}
+
+void MemoryPage::showSettings(const Entry& entry) {
+    m_trainBar->showSettings(entry);
+}
+
+void MemoryPage::addTraining(RunSettings& settings) const {
+    m_trainBar->addTo(settings);
+}
+
+void MemoryPage::selectLayer(const std::string& path) {
+    m_step->highlightLayer(m_run->layerAt(path));
+}
+
+std::optional<Export> MemoryPage::csvExport() const {
+    if (!m_run->history)
+        return std::nullopt;
+    return csvOf(qtText(m_run->model->file), "memory",
+                 [run = m_run] { return run->forecast ? forecastCsv(*run) : historyCsv(*run); });
+}
+
+} // namespace layerscope

@@ -1,0 +1,50 @@
+// The Memory page: training settings, memory over epochs as a chart and a table, and what takes it within one step.
+#pragma once
+
+#include "ui/pages/page.h"
+
+#include <QWidget>
+
+class QTableView;
+
+namespace layerscope {
+
+class ChartPanel;
+class HistoryModel;
+class HistoryPanel;
+class StepChart;
+class TrainBar;
+
+class MemoryPage : public Page {
+    Q_OBJECT
+
+public:
+    explicit MemoryPage(QAction* train, QWidget* parent = nullptr);
+
+    void showEntries(const EntryList& list) override;
+    std::optional<Export> csvExport() const override;
+    void selectLayer(const std::string& path) override;
+    void showSettings(const Entry& entry);
+    /// Makes them the settings of a training run.
+    void addTraining(RunSettings& settings) const;
+
+signals:
+
+    void unitChangeRequested();
+
+private:
+    QWidget* makeLogBar();
+    void showTable(const Run& run);
+
+    TrainBar* m_trainBar;
+    QWidget* m_logBar = nullptr;
+    QWidget* m_changeUnit = nullptr;
+    HistoryPanel* m_history;
+    HistoryModel* m_epochs;
+    QTableView* m_table;
+    StepChart* m_step;
+    ChartPanel* m_stepPanel;
+    std::shared_ptr<const Run> m_run;
+};
+
+} // namespace layerscope

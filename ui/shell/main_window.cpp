@@ -1,0 +1,412 @@
+#include "ui/shell/main_window.h"
+
+#include "core/base/error.h"
+#include "core/report/csv.h"
+#include "core/store/saved_run.h"
+#include "ui/charts/chart_panel.h"
+#include "ui/pages/compare/compare_actions.h"
+#include "ui/pages/compare/compare_page.h"
+#include "ui/pages/file/file_page.h"
+#include "ui/pages/fit/fit_page.h"
+#include "ui/pages/layers/layers_page.h"
+#include "ui/dialogs/log_dialog.h"
+#include "ui/pages/memory/memory_page.h"
+#include "core/workspace/preferences.h"
+#include "ui/style/qt_text.h"
+#include "ui/shell/run_toolbar.h"
+#include "ui/dialogs/save_dialog.h"
+#include "ui/shell/source_bar.h"
+#include "ui/dialogs/trust_dialog.h"
+#include "ui/shell/headline_bar.h"
+#include "ui/widgets/job_status.h"
+#include "ui/widgets/remembered_splitter.h"
+#include "ui/shell/run_list.h"
+#include "ui/shell/start_page.h"
+#include "ui/shell/workspace_notices.h"
+#include "ui/shell/window_menus.h"
+
+#include <QApplication>
+#include <QDragEnterEvent>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QMimeData>
+#include <QShortcut>
+#include <QStackedWidget>
+#include <QStatusBar>
+#include <QTabWidget>
+#include <QVBoxLayout>
+
+namespace layerscope {
+namespace {
+
+constexpr int messageMilliseconds = 8000;
+
+QStringList localFiles(const QMimeData& data) {
+    QStringList paths;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile())
+            paths << url.toLocalFile();
+    }
+    return paths;
+}
+
+} // namespace
+
+MainWindow::MainWindow(const QStringList& libraries, QWidget* parent) : QMainWindow(parent), m_workspace(libraries) {
+    applyTheme(preferences::theme());
+    setAcceptDrops(true);
+    createActions();
+    createPages();
+    createMenus();
+    connectWorkspace();
+    connectWidgets();
+    if (!restoreGeometry(preferences::windowGeometry.get()))
+        resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
+    showCurrent();
+    showBusy();
+    m_workspace.findDevices();
+}
+
+MainWindow::~MainWindow() {
+    delete takeCentralWidget(); // before the workspace, which it refers to
+}
+
+void MainWindow::createActions() {
+    const auto make = [this](const char* name, const QString& text, const QKeySequence& keys, auto slot) {
+        QAction* action = addAction(text, keys, this, slot);
+        action->setObjectName(name);
+        if (!keys.isEmpty())
+            action->setToolTip(action->iconText() + " (" + keys.toString(QKeySequence::NativeText) + ")");
+        return action;
+    };
+    m_open = make("open", tr("&Open…"), QKeySequence::Open, [this] { chooseFiles(false); });
+    m_openSample = make("openSample", tr("Open &Sample"), {}, [this] { openFiles({resourcePath("sample.pt")}); });
+    m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
+    m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
+    m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
+    m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {
+        m_runList->removeSelected();
+        statusBar()->showMessage(tr("Removed. Ctrl+Z brings it back."), messageMilliseconds);
+    });
+    m_restore = make("restore", tr("&Undo Remove"), QKeySequence::Undo, [this] { m_workspace.restore(); });
+    m_compare = new CompareActions(
+        m_workspace, [this] { return m_toolbar->settings(); }, this);
+    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(Start::Timed); });
+    m_train = make("train", tr("&Train"), {Qt::CTRL | Qt::Key_T}, [this] { run(Start::Training); });
+    m_forecast = make("forecast", tr("Forecast"), {Qt::CTRL | Qt::Key_G}, [this] { run(Start::Forecast); });
+    m_forecast->setIcon(runIcon());
+    m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
+    m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
+        m_workspace.stop();
+        statusBar()->showMessage(tr("Stopped."), messageMilliseconds);
+    });
+    m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
+    m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
+    m_run->setIcon(runIcon());
+    m_train->setIcon(runIcon());
+}
+
+void MainWindow::createPages() {
+    m_toolbar = new RunToolbar(m_open, {m_run, m_exportCsv});
+    addToolBar(m_toolbar);
+    m_jobStatus = new JobStatus(m_stop);
+    statusBar()->addPermanentWidget(m_jobStatus);
+    statusBar()->setMinimumHeight(m_jobStatus->sizeHint().height() + 6); // so that the page does not jump when it shows
+
+    m_runList = new RunList(m_workspace);
+    m_runList->addActions({m_rename, m_saveRun, m_close, m_restore});
+    connect(new QShortcut(QKeySequence::Delete, m_runList, nullptr, nullptr, Qt::WidgetShortcut), &QShortcut::activated,
+            m_close, &QAction::trigger);
+    m_headlines = new HeadlineBar;
+    m_source = new SourceBar(m_workspace);
+    m_notices = new WorkspaceNotices(m_workspace);
+    m_startPage = new StartPage(m_open, m_openSample);
+    m_layersPage = new LayersPage;
+    m_memoryPage = new MemoryPage(m_train);
+    m_comparePage = new ComparePage(m_workspace, *m_compare);
+    m_tabs = new QTabWidget;
+    m_tabs->setObjectName("pages");
+    m_tabs->setDocumentMode(true);
+    m_tabs->setCornerWidget(m_source);
+    m_tabs->addTab(m_layersPage, tr("&Layers"));
+    m_tabs->addTab(m_memoryPage, tr("Memor&y"));
+    m_tabs->addTab(m_comparePage, tr("&Compare"));
+    m_fitPage = new FitPage(m_forecast);
+    m_tabs->addTab(m_fitPage, tr("Fit"));
+    m_tabs->addTab(new FilePage, tr("File"));
+    m_pages = new QStackedWidget;
+    m_pages->addWidget(m_startPage);
+    m_pages->addWidget(m_tabs);
+
+    auto* content = new QWidget;
+    auto* contentLayout = new QVBoxLayout(content);
+    contentLayout->setContentsMargins({});
+    contentLayout->addWidget(m_headlines);
+
+    contentLayout->addWidget(m_notices);
+    contentLayout->addWidget(m_pages, 1);
+    m_notices->hide();
+
+    QSplitter* splitter = rememberedSplitter("runsAndPages", Qt::Horizontal, {m_runList, 190}, {content, 1100, true});
+    splitter->setContentsMargins(6, 6, 6, 0);
+    setCentralWidget(splitter);
+}
+
+void MainWindow::createMenus() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(m_open);
+    file->addAction(tr("Open &Folder…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O}, this, [this] { chooseFiles(true); });
+    addRecentFilesMenu(*file, [this](const QString& path) { openFiles({path}); });
+    file->addAction(m_openSample);
+    file->addSeparator();
+    file->addActions({m_saveRun, m_exportCsv});
+    file->addSeparator();
+
+    file->addAction(tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, this, &QWidget::close);
+
+    QMenu* edit = menuBar()->addMenu(tr("&Edit"));
+    QMenu* view = menuBar()->addMenu(tr("&View"));
+    edit->addActions({m_restore, m_rename, m_close});
+    edit->addSeparator();
+    m_layersPage->fillMenus(*edit, *view);
+    edit->addAction(tr("&Filter"), QKeySequence::Find, this, [this] {
+        if (QLineEdit* filter = page()->filter()) {
+            filter->setFocus();
+            filter->selectAll();
+        }
+    });
+    view->addSeparator();
+    for (int tab = 0; tab < m_tabs->count(); ++tab) {
+        view->addAction(tr("%1 Page").arg(m_tabs->tabText(tab).remove('&')),
+                        QKeyCombination(Qt::ALT, Qt::Key(Qt::Key_1 + tab)), this, [this, tab] {
+                            if (m_tabs->isTabEnabled(tab)) {
+                                m_tabs->setCurrentIndex(tab);
+                                page()->setFocus();
+                            }
+                        });
+    }
+    view->addSeparator();
+    addThemeMenu(*view);
+
+    QMenu* running = menuBar()->addMenu(tr("&Run"));
+    running->addActions({m_run, m_train, m_forecast, m_stop});
+    running->addSeparator();
+    running->addActions({m_compare->devices, m_compare->precisions, m_compare->threads, m_compare->sweep});
+    running->addSeparator();
+    running->addActions({m_source->useCode, m_source->choosePython});
+    running->addSeparator();
+    addRunPreferences(*running, [this] {
+        runIfAutomatic();
+        m_workspace.findDevices();
+    });
+    fillHelpMenu(*menuBar()->addMenu(tr("&Help")));
+}
+
+void MainWindow::connectWorkspace() {
+    connect(&m_workspace, &Workspace::entriesChanged, this, &MainWindow::showCurrent);
+    connect(&m_workspace, &Workspace::navigated, this, &MainWindow::showEntry);
+    connect(&m_workspace, &Workspace::comparisonOpened, this, &MainWindow::showComparison);
+    connect(m_compare, &CompareActions::started, this, &MainWindow::showComparison);
+    connect(m_compare, &CompareActions::gpuMissing, this, &MainWindow::showComparison);
+
+    connect(&m_workspace, &Workspace::trustNeeded, this, [this](const std::shared_ptr<const Model>& model) {
+        askForTrust(this, *model, [this] { m_workspace.trust(); });
+    });
+
+    connect(&m_workspace, &Workspace::busyChanged, this, &MainWindow::showBusy);
+    connect(&m_workspace, &Workspace::progressed, m_jobStatus, &JobStatus::setProgress);
+    connect(&m_workspace, &Workspace::devicesFound, m_toolbar, &RunToolbar::setDevices);
+    connect(&m_workspace, &Workspace::logQuestionRaised, this,
+            [this](const QString& path, const LogOptions& options, const LogQuestion& question) {
+                askAboutLog(this, m_workspace, path, options, question);
+            });
+}
+
+void MainWindow::connectWidgets() {
+    connect(m_tabs, &QTabWidget::currentChanged, this, [this] {
+        if (page() == m_comparePage && !m_workspace.comparing())
+            m_workspace.suggestComparison();
+        showPage();
+    });
+    for (const Page* each : findChildren<Page*>())
+        connect(each, &Page::layerSelected, this, [this](const std::string& path) { m_selectedLayer = path; });
+    for (const ChartPanel* panel : findChildren<ChartPanel*>())
+        connect(panel, &ChartPanel::exported, this, &MainWindow::reportExport);
+    connect(m_memoryPage, &MemoryPage::unitChangeRequested, this, [this] { askForLogUnit(this, m_workspace); });
+
+    connect(m_toolbar, &RunToolbar::choiceChanged, this, &MainWindow::runIfAutomatic);
+    connect(m_toolbar, &RunToolbar::inputEntered, this, [this] {
+        run(page() == m_memoryPage ? Start::Training : page() == m_fitPage ? Start::Forecast : Start::AsBefore);
+    });
+    connect(m_toolbar, &RunToolbar::adviceRequested, m_notices, &WorkspaceNotices::setAdvice);
+    connect(m_source, &SourceBar::buildChanged, this, [this] { run(Start::AsBefore); });
+    connect(m_startPage, &StartPage::fileChosen, this, [this](const QString& path) { openFiles({path}); });
+}
+
+void MainWindow::openFiles(const QStringList& paths) {
+    m_workspace.open(paths, m_toolbar->choices());
+}
+
+void MainWindow::chooseFiles(bool folder) {
+    const QStringList recent = preferences::recentFiles.get();
+    auto* dialog = new QFileDialog(this, tr("Open"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
+                                   tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl "
+                                      "*.safetensors *.index.json *.pkl *.tar "
+                                      "*.lsrun);;Saved runs (*.lsrun);;Training "
+                                      "logs (*.log *.txt *.out *.csv *.tsv *.jsonl *.json);;All files (*)"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
+    connect(dialog, &QFileDialog::filesSelected, this, &MainWindow::openFiles);
+    dialog->open();
+}
+
+void MainWindow::run(Start start) {
+    m_notices->setAdvice({});
+    try {
+        RunSettings settings = m_toolbar->settings();
+        if (start == Start::Training) {
+            m_memoryPage->addTraining(settings);
+            m_tabs->setCurrentWidget(m_memoryPage);
+        } else if (start == Start::Forecast) {
+            m_fitPage->addForecast(settings);
+            m_tabs->setCurrentWidget(m_fitPage);
+        } else if (const Entry* entry = m_workspace.current();
+                   entry && start == Start::AsBefore) { // another device or number of threads can only show in the time
+            settings.dry = entry->settings.onShapesAlone() && settings.device == entry->settings.device &&
+                           settings.threads == entry->settings.threads;
+        }
+        m_workspace.run(settings);
+    } catch (const Error& error) {
+        m_workspace.beginAction();
+        m_workspace.reportError(error.what());
+    }
+}
+
+void MainWindow::runIfAutomatic() {
+    // On the other pages the user is setting up another kind of run, and nothing but the user ends training.
+    if (preferences::runAutomatically.get() && page() == m_layersPage && !m_workspace.training())
+        run(Start::AsBefore);
+}
+
+void MainWindow::exportCsv() {
+    const auto run = m_workspace.current()->run;
+    save(page()->csvExport().value_or(
+        csvOf(qtText(run->model->file), "layers", [run] { return runCsv(*run, Grouping::Tree); })));
+}
+
+void MainWindow::saveRun() {
+    const auto run = m_workspace.current()->run;
+    const QString subject = qtText(!run->label.name.empty() ? run->label.name
+                                   : run->execution         ? run->execution->conditions.device.id
+                                                            : "run");
+    save({tr("Save Run"), {tr("Saved run (*.lsrun)")}, qtText(run->model->file), subject, [run](const QString&) {
+              return savedRunText(*run);
+          }});
+}
+
+void MainWindow::save(Export what) {
+    askAndSave(this, std::move(what), [this](const QString& path, const QString& error) { reportExport(path, error); });
+}
+
+void MainWindow::reportExport(const QString& path, const QString& error) {
+    if (error.isEmpty())
+        statusBar()->showMessage(tr("Saved %1").arg(path), messageMilliseconds);
+    else
+        m_workspace.reportError(error);
+}
+
+void MainWindow::showCurrent() {
+    const Entry* entry = m_workspace.current();
+    m_runList->setVisible(!m_workspace.entries().empty());
+    m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
+    m_run->setEnabled(entry && entry->run->model->runnable());
+    m_train->setEnabled(m_run->isEnabled());
+    m_forecast->setEnabled(m_run->isEnabled());
+    m_exportCsv->setEnabled(entry);
+    m_close->setEnabled(entry);
+    m_saveRun->setEnabled(entry && entry->isRun());
+    m_rename->setEnabled(m_saveRun->isEnabled());
+    m_restore->setEnabled(m_workspace.canRestore());
+    // Qt reads "[*]" in a title as the place of its mark for unsaved changes.
+    setWindowTitle(entry ? qtText(fileName(entry->run->model->file)).replace("[*]", "[*][*]") : QString());
+    if (entry) {
+        m_headlines->setRun(*entry->run);
+        for (int tab = 0; tab < m_tabs->count(); ++tab)
+            m_tabs->setTabEnabled(tab, qobject_cast<Page*>(m_tabs->widget(tab))->suits(*entry->run));
+        m_toolbar->showGuess(*entry);
+    }
+    showPage();
+}
+
+void MainWindow::showEntry() {
+    const Entry* entry = m_workspace.current();
+    m_toolbar->showEntry(entry);
+
+    if (!entry)
+        return;
+    m_memoryPage->showSettings(*entry);
+    m_fitPage->showSettings(*entry);
+    if (m_runList->hasFocus() || m_source->isAncestorOf(focusWidget()) || (page() == m_comparePage && entry->isRun()))
+        return;
+    m_tabs->setCurrentWidget(entry->run->forecast  ? m_fitPage
+                             : entry->run->history ? static_cast<Page*>(m_memoryPage)
+                                                   : m_layersPage);
+    page()->setFocus();
+}
+
+Page* MainWindow::page() const {
+    return qobject_cast<Page*>(m_tabs->currentWidget());
+}
+
+void MainWindow::showComparison() {
+    m_tabs->setCurrentWidget(m_comparePage);
+}
+
+void MainWindow::showPage() {
+    const Entry* entry = m_workspace.current();
+    m_headlines->setVisible(entry && page() != m_comparePage); // which has headlines of its own
+    m_source->showEntry(entry);
+    m_notices->setShowsWarnings(page() != m_comparePage);
+    if (!entry || !page()->suits(*entry->run))
+        return;
+    const std::string selected = m_selectedLayer;
+    page()->showEntries(m_workspace);
+    if (!selected.empty())
+        page()->selectLayer(selected);
+}
+
+void MainWindow::showBusy() {
+    m_jobStatus->setVisible(m_workspace.working());
+    m_stop->setEnabled(m_workspace.working());
+    if (m_workspace.working())
+        statusBar()->clearMessage();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (localFiles(*event->mimeData()).isEmpty())
+        return;
+    // Never a move, after which a file manager would delete the file.
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_startPage->setHighlighted(true);
+}
+
+void MainWindow::dragLeaveEvent(QDragLeaveEvent* /*event*/) {
+    m_startPage->setHighlighted(false);
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    m_startPage->setHighlighted(false);
+    openFiles(localFiles(*event->mimeData()));
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    m_workspace.stop();
+    preferences::windowGeometry.set(saveGeometry());
+    QMainWindow::closeEvent(event);
+}
+
+} // namespace layerscope

@@ -1,0 +1,105 @@
+// The window: lays out the pages, and connects them and the user's commands to the Workspace.
+#pragma once
+
+#include "ui/dialogs/save_dialog.h"
+#include "core/workspace/workspace.h"
+
+#include <QMainWindow>
+
+class QStackedWidget;
+class QTabWidget;
+
+namespace layerscope {
+
+class CompareActions;
+class ComparePage;
+class FitPage;
+class HeadlineBar;
+class JobStatus;
+class LayersPage;
+class MemoryPage;
+
+class Page;
+class RunList;
+class RunToolbar;
+class SourceBar;
+class StartPage;
+class WorkspaceNotices;
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    /// `libraries` are loaded by every worker that this window starts.
+    explicit MainWindow(const QStringList& libraries = {}, QWidget* parent = nullptr);
+    ~MainWindow() override;
+
+    void openFiles(const QStringList& paths);
+    const Workspace& workspace() const { return m_workspace; }
+
+protected:
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dragLeaveEvent(QDragLeaveEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    void createActions();
+    void createPages();
+    void createMenus();
+    void connectWorkspace();
+    void connectWidgets();
+
+    void chooseFiles(bool folder);
+    /// AsBefore is a dry run, unless the current one was timed.
+    enum class Start { Timed, AsBefore, Training, Forecast };
+
+    void run(Start start);
+    void runIfAutomatic();
+    void exportCsv();
+    void saveRun();
+    void save(Export what);
+    void reportExport(const QString& path, const QString& error);
+
+    Page* page() const;
+
+    void showComparison();
+    void showEntry();
+    void showCurrent();
+    void showPage();
+
+    void showBusy();
+
+    Workspace m_workspace;
+    /// The path of the layer that is selected on every page.
+    std::string m_selectedLayer;
+
+    QAction* m_open = nullptr;
+    QAction* m_openSample = nullptr;
+    QAction* m_run = nullptr;
+    QAction* m_train = nullptr;
+    QAction* m_forecast = nullptr;
+    QAction* m_stop = nullptr;
+    QAction* m_exportCsv = nullptr;
+    QAction* m_saveRun = nullptr;
+    QAction* m_rename = nullptr;
+    QAction* m_close = nullptr;
+    QAction* m_restore = nullptr;
+    CompareActions* m_compare = nullptr;
+
+    RunToolbar* m_toolbar = nullptr;
+    RunList* m_runList = nullptr;
+    HeadlineBar* m_headlines = nullptr;
+    SourceBar* m_source = nullptr;
+    WorkspaceNotices* m_notices = nullptr;
+    QStackedWidget* m_pages = nullptr;
+    StartPage* m_startPage = nullptr;
+    QTabWidget* m_tabs = nullptr;
+    LayersPage* m_layersPage = nullptr;
+    MemoryPage* m_memoryPage = nullptr;
+    ComparePage* m_comparePage = nullptr;
+    FitPage* m_fitPage = nullptr;
+    JobStatus* m_jobStatus = nullptr;
+};
+
+} // namespace layerscope

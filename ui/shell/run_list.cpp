@@ -1,0 +1,205 @@
+#include "ui/shell/run_list.h"
+
+#include "core/model/input_binding.h"
+#include "core/base/units.h"
+#include "core/report/summary.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
+
+#include <QDateTime>
+#include <QLineEdit>
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QStyledItemDelegate>
+
+namespace layerscope {
+namespace {
+
+enum Role { KeyRole = Qt::UserRole, ColourRole, DetailsRole };
+
+/// Draws an item's name as a title, and its details in smaller lines, each shortened on its own.
+class LinesDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        const auto details = static_cast<int>(index.data(DetailsRole).toStringList().size());
+        return {0, option.fontMetrics.lineSpacing() + details * detailSpacing(option) + 2 * margin};
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        QStyleOptionViewItem frame = option;
+        initStyleOption(&frame, index);
+        frame.text.clear();
+        option.widget->style()->drawControl(QStyle::CE_ItemViewItem, &frame, painter, option.widget);
+        if (const QVariant colour = index.data(ColourRole); colour.isValid()) {
+            // Fusion's own frame vanishes in the dark theme.
+            painter->setPen(mutedText(option.palette));
+            painter->drawRect(option.widget->style()
+                                  ->subElementRect(QStyle::SE_ItemViewItemCheckIndicator, &frame, option.widget)
+                                  .adjusted(0, 0, -1, -1));
+            const QRect stripe(option.rect.right() - 4, option.rect.top(), 5, option.rect.height() - 1);
+            painter->fillRect(stripe.adjusted(-1, 0, 0, 1), option.palette.base());
+            painter->fillRect(stripe, colour.value<QColor>());
+        }
+        const bool selected = option.state.testFlag(QStyle::State_Selected);
+        QRect line = titleRect(option);
+        painter->save();
+        painter->setFont(option.font);
+        painter->setPen(option.palette.color(selected ? QPalette::HighlightedText : QPalette::Text));
+        for (const QString& text : QStringList(index.data().toString()) + index.data(DetailsRole).toStringList()) {
+            painter->drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                              painter->fontMetrics().elidedText(text, Qt::ElideMiddle, line.width()));
+            line.setRect(line.left(), line.bottom() + 1, line.width(), detailSpacing(option));
+            painter->setFont(scaledFont(option.font, detailScale));
+            if (!selected)
+                painter->setPen(mutedText(option.palette));
+        }
+        painter->restore();
+    }
+
+    void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option,
+                              const QModelIndex& /*index*/) const override {
+        editor->setGeometry(titleRect(option).adjusted(-3, -3, 0, 3));
+    }
+
+    /// A run in progress changes its row often, which must not undo the typing.
+    void setEditorData(QWidget* editor, const QModelIndex& index) const override {
+        if (!qobject_cast<QLineEdit*>(editor)->isModified())
+            QStyledItemDelegate::setEditorData(editor, index);
+    }
+
+private:
+    static constexpr int margin = 5;
+    static constexpr double detailScale = 0.88;
+
+    static int detailSpacing(const QStyleOptionViewItem& option) {
+        return QFontMetrics(scaledFont(option.font, detailScale)).lineSpacing();
+    }
+
+    static QRect titleRect(const QStyleOptionViewItem& option) {
+        const int tick = option.widget->style()->pixelMetric(QStyle::PM_IndicatorWidth) + 2 * margin;
+        return {option.rect.left() + tick, option.rect.top() + margin, option.rect.width() - tick - 8,
+                option.fontMetrics.lineSpacing()};
+    }
+};
+
+QString dateText(const Run& run, const QString& format) {
+    return QDateTime::fromString(qtText(run.label.date), Qt::ISODateWithMs).toLocalTime().toString(format);
+}
+
+QStringList details(const Run& run) {
+    const QString date = dateText(run, "d MMM HH:mm");
+    if (run.isLog())
+        return {RunList::tr("log · %1").arg(qtText(run.history->source)), date};
+    if (!run.execution)
+        return {run.model->runnable() ? RunList::tr("not run") : RunList::tr("no model")};
+    const Conditions& conditions = run.execution->conditions;
+    const QString device = conditions.device.kind == DeviceKind::Cpu ? QStringLiteral("CPU ×%1").arg(conditions.threads)
+                           : run.origin == Origin::Dry               ? RunList::tr("dry run")
+                                                                     : qtText(conditions.device.name);
+    const QString made = RunList::tr("%1 · torch %2").arg(date, qtText(conditions.libTorchVersion));
+    if (run.forecast) {
+        return {RunList::tr("forecast · %1")
+                    .arg(run.training() ? qtText(run.training()->settings.optimizerName()) : RunList::tr("inference")),
+                RunList::tr("batch %1 · %2")
+                    .arg(run.forecast->peaks.batch)
+                    .arg(qtText(displayText(cellOf(run.peakBytes()), Unit::Bytes))),
+                made};
+    }
+    if (run.training() && run.history) {
+        return {RunList::tr("%1 · %2 · batch %3")
+                    .arg(device, qtText(run.training()->settings.optimizerName()),
+                         QString::number(batchSizeOf(conditions.inputs))),
+                RunList::tr("%1 epochs · %2")
+                    .arg(run.history->epochs.size())
+                    .arg(qtText(displayText(cellOf(run.peakBytes()), Unit::Bytes))),
+                made};
+    }
+    const auto latency = run.latency();
+    return {device + " · " + qtText(dtypeName(conditions.precision)) +
+                (run.sweep.empty() ? QString() : RunList::tr(" · sweep")),
+            (conditions.inputs.empty() ? RunList::tr("no input") : qtText(shapeText(conditions.inputs[0].shape))) +
+                " · " + (latency ? qtText(timeText(latency->milliseconds)) : RunList::tr("not timed")),
+            made};
+}
+
+} // namespace
+
+RunList::RunList(EntryList& list, QWidget* parent) : QListWidget(parent), m_list(list) {
+    setObjectName("runs");
+    setAccessibleName(tr("Runs"));
+    setItemDelegate(new LinesDelegate(this));
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setVerticalScrollMode(ScrollPerPixel);
+    setSelectionMode(ExtendedSelection);
+    setEditTriggers(DoubleClicked);
+    setContextMenuPolicy(Qt::ActionsContextMenu);
+    setMinimumWidth(120);
+    connect(&list, &EntryList::entriesChanged, this, &RunList::refresh);
+    connect(this, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
+        if (!m_refreshing && item)
+            m_list.select(item->data(KeyRole).toInt());
+    });
+    connect(this, &QListWidget::itemChanged, this, [this](const QListWidgetItem* item) {
+        if (m_refreshing)
+            return;
+        const int key = item->data(KeyRole).toInt();
+        const bool ticked = item->checkState() == Qt::Checked;
+        if (ticked != m_list.find(key)->compared)
+            m_list.setCompared(key, ticked);
+        else
+            m_list.rename(key, item->text());
+    });
+}
+
+void RunList::refresh() {
+    const QScopedValueRollback refreshing(m_refreshing, true);
+    const auto& entries = m_list.entries();
+    const bool reshaped = count() != std::ssize(entries);
+    while (count() > std::ssize(entries))
+        delete takeItem(count() - 1);
+    while (count() < std::ssize(entries))
+        addItem(QString());
+    m_shown.resize(entries.size());
+    QListWidgetItem* current = nullptr;
+    for (int row = 0; row < count(); ++row) {
+        const Entry& entry = entries[row];
+        QListWidgetItem& line = *item(row);
+        current = &entry == m_list.current() ? &line : current;
+        line.setData(KeyRole, entry.key);
+        line.setData(ColourRole, entry.isRun() ? runColour(entry.colour) : QVariant());
+        line.setData(Qt::CheckStateRole,
+                     !entry.isRun() ? QVariant() : QVariant(entry.compared ? Qt::Checked : Qt::Unchecked));
+        if (std::exchange(m_shown[row], entry.run) == entry.run)
+            continue;
+        const Run& run = *entry.run;
+        line.setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable |
+                      (entry.isRun() ? Qt::ItemIsUserCheckable | Qt::ItemIsEditable : Qt::NoItemFlags));
+        line.setText(qtText(run.name()));
+        line.setData(DetailsRole, details(run));
+        line.setToolTip(toolTipText(
+            (qtText(run.model->file + "\n" + conditionsText(run)) + "\n" + dateText(run, "d MMMM yyyy, HH:mm:ss"))
+                .trimmed()));
+    }
+    if (reshaped || current != currentItem())
+        setCurrentItem(current, QItemSelectionModel::ClearAndSelect);
+    if (reshaped && !current)
+        scrollToBottom();
+}
+
+void RunList::renameCurrent() {
+    if (currentItem() && currentItem()->flags().testFlag(Qt::ItemIsEditable))
+        editItem(currentItem());
+}
+
+void RunList::removeSelected() {
+    std::vector<int> keys;
+    for (int row = 0; row < count(); ++row) {
+        if (item(row)->isSelected() || row == currentRow())
+            keys.push_back(item(row)->data(KeyRole).toInt());
+    }
+    m_list.remove(keys);
+}
+
+} // namespace layerscope

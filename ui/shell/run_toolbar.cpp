@@ -1,0 +1,185 @@
+#include "ui/shell/run_toolbar.h"
+
+#include "core/model/input_binding.h"
+#include "core/report/summary.h"
+#include "ui/style/qt_text.h"
+
+#include <QAbstractItemView>
+#include <QComboBox>
+#include <QLabel>
+#include <QLayout>
+#include <QLineEdit>
+#include <QSpinBox>
+#include <QStandardItemModel>
+#include <QStyle>
+#include <QThread>
+
+namespace layerscope {
+namespace {
+
+void choose(QComboBox* box, const QVariant& data) {
+    box->setCurrentIndex(std::max(0, box->findData(data)));
+}
+
+} // namespace
+
+RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* parent)
+    : QToolBar(tr("Run"), parent), m_device(new QComboBox), m_input(new QLineEdit), m_precision(new QComboBox),
+      m_threads(new QComboBox), m_microbatch(new QSpinBox) {
+    setMovable(false);
+    toggleViewAction()->setVisible(false);
+    setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    setIconSize({16, 16});
+    layout()->setSpacing(4);
+    addAction(open);
+    addSeparator();
+
+    m_device->addItem(tr("CPU"), "cpu"); // until the worker has answered
+    m_device->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    m_device->setMinimumContentsLength(17);
+    addField(tr("&Device"), m_device, "device");
+
+    m_input->setAcceptDrops(false); // a file dropped here is for the window
+    m_input->setMinimumWidth(fontMetrics().horizontalAdvance("1x3x224x224:int64"));
+    m_whyFixed =
+        m_input->addAction(style()->standardIcon(QStyle::SP_MessageBoxInformation), QLineEdit::TrailingPosition);
+    m_whyFixed->setToolTip(tr("Why is the input fixed?"));
+    m_inputLabel = addField(tr("&Input"), m_input, "input");
+
+    m_precision->addItem(tr("as saved"));
+    for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64})
+        m_precision->addItem(qtText(dtypeName(dtype)), qtText(dtypeName(dtype)));
+    addField(tr("&Precision"), m_precision, "precision");
+
+    m_threads->addItem(tr("auto"));
+    for (int count = 1; count <= QThread::idealThreadCount(); ++count)
+        m_threads->addItem(QString::number(count), count);
+    m_threads->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    addField(tr("&Threads"), m_threads, "threads");
+
+    m_microbatch->setRange(0, 9999);
+    m_microbatch->setSpecialValueText(tr("off"));
+    m_microbatch->setToolTip(tr("Split each batch into chunks of this size"));
+    addField(tr("&Microbatch"), m_microbatch, "microbatch");
+    connect(m_microbatch->findChild<QLineEdit*>(), &QLineEdit::returnPressed, this, &RunToolbar::inputEntered,
+            Qt::QueuedConnection);
+
+    addSeparator();
+    addActions(after);
+
+    for (QComboBox* box : {m_device, m_precision, m_threads})
+        connect(box, &QComboBox::currentIndexChanged, this, &RunToolbar::choiceChanged);
+    connect(m_input, &QLineEdit::returnPressed, this, [this] {
+        if (m_input->text().trimmed().isEmpty())
+            m_input->setText(m_ownInputs);
+        emit inputEntered();
+    });
+    connect(m_input, &QLineEdit::textChanged, this, &RunToolbar::updateInputLabel);
+    connect(m_whyFixed, &QAction::triggered, this, [this] { emit adviceRequested(qtText(fixedSizeAdvice(*m_model))); });
+    showEntry(nullptr);
+}
+
+QLabel* RunToolbar::addField(const QString& label, QWidget* field, const QString& name) {
+    auto* caption = new QLabel(label);
+    caption->setBuddy(field);
+    caption->setContentsMargins(6, 0, 0, 0);
+    field->setObjectName(name);
+    addWidget(caption);
+    addWidget(field);
+    return caption;
+}
+
+void RunToolbar::setDevices(const DeviceList& list) {
+    const QSignalBlocker quiet(this);
+    const QVariant chosen = m_device->currentData();
+    m_device->clear();
+    auto* items = qobject_cast<QStandardItemModel*>(m_device->model());
+    for (const auto& device : list.devices) {
+        m_device->addItem(qtText(deviceText(device)), qtText(device.id));
+        QStandardItem* item = items->item(m_device->count() - 1);
+        item->setEnabled(device.available());
+        item->setToolTip(toolTipText(qtText(device.available() ? device.id : device.advice)));
+    }
+    m_device->view()->setMinimumWidth(m_device->view()->sizeHintForColumn(0) + 40);
+    choose(m_device, chosen);
+    m_threads->setItemText(0, tr("auto (%1)").arg(list.defaultThreads));
+}
+
+void RunToolbar::showEntry(const Entry* entry) {
+    const QSignalBlocker quiet(this);
+    m_model = entry ? entry->run->model : nullptr;
+    const bool runnable = m_model && m_model->runnable();
+    const bool locked = runnable && m_model->signature.locked();
+    m_input->setEnabled(runnable);
+    m_input->setReadOnly(locked);
+    m_microbatch->setEnabled(runnable && !locked);
+    m_microbatch->setValue(runnable ? entry->settings.microbatch.value_or(0) : 0);
+    m_whyFixed->setVisible(runnable && !m_model->signature.fixedBecause.empty());
+    m_input->setToolTip(toolTipText(
+        locked ? qtText(fixedSizeAdvice(*m_model))
+               : tr("[NAME=]SHAPE[:DTYPE], with semicolons between several: 1x3x224x224, or ids=1x128:int64; "
+                    "sr=int:16000.\nDotted names build dicts and lists (batch.image=…), and file:sample.pt is saved "
+                    "tensors.\nEnter runs it. An empty field goes back to the file's own.")));
+    setOwnInputs(runnable ? m_model->signature.inputs : Inputs());
+    m_input->setText(m_ownInputs);
+    if (runnable) {
+        const RunSettings& settings = entry->settings;
+        if (!settings.inputs.empty())
+            m_input->setText(qtText(inputsText(settings.inputs)));
+        showGuess(*entry);
+        choose(m_device, qtText(settings.device));
+        choose(m_precision, settings.precision ? QVariant(qtText(dtypeName(*settings.precision))) : QVariant());
+        choose(m_threads, settings.threads ? QVariant(*settings.threads) : QVariant());
+    }
+    m_input->setCursorPosition(0);
+    updateInputLabel();
+}
+
+void RunToolbar::showGuess(const Entry& entry) {
+    const auto& execution = entry.run->execution;
+    if (!execution || entry.settings.batch || execution->conditions.inputSource != InputSource::Guess ||
+        m_input->text() != m_ownInputs)
+        return;
+    Inputs inputs = execution->conditions.inputs;
+    for (auto& input : inputs) {
+        if (input.dtype && isPrecision(*input.dtype))
+            input.dtype.reset();
+    }
+    setOwnInputs(inputs);
+    if (m_input->text() == m_ownInputs)
+        return;
+    m_input->setText(m_ownInputs);
+    if (m_input->hasFocus()) // so that what the user was about to type replaces it
+        m_input->selectAll();
+}
+
+void RunToolbar::setOwnInputs(const Inputs& inputs) {
+    m_ownInputs = qtText(briefInputsText(inputs));
+    m_input->setPlaceholderText(m_model && !m_model->runnable()    ? tr("none: this file has no model")
+                                : m_model && m_ownInputs.isEmpty() ? tr("the model's usual one")
+                                                                   : m_ownInputs);
+}
+
+void RunToolbar::updateInputLabel() {
+    const bool guessed = m_model && m_model->signature.source == InputSource::Guess && m_input->text() == m_ownInputs;
+    m_inputLabel->setText(m_input->isReadOnly() ? tr("&Input (fixed)") : guessed ? tr("&Input (guess)") : tr("&Input"));
+}
+
+RunSettings RunToolbar::choices() const {
+    RunSettings settings{.device = m_device->currentData().toString().toStdString(),
+                         .precision = parseDType(m_precision->currentData().toString().toStdString())};
+    if (m_threads->currentData().isValid())
+        settings.threads = m_threads->currentData().toInt();
+    return settings;
+}
+
+RunSettings RunToolbar::settings() const {
+    RunSettings settings = choices();
+    if (m_input->text() != m_ownInputs)
+        settings.inputs = parseInputs(m_input->text().toStdString());
+    if (m_microbatch->value() > 0)
+        settings.microbatch = m_microbatch->value();
+    return settings;
+}
+
+} // namespace layerscope

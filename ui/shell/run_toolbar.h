@@ -1,0 +1,58 @@
+// The toolbar that chooses device, input, precision, threads and microbatch size.
+#pragma once
+
+#include "core/workspace/workspace.h"
+
+#include <QToolBar>
+
+class QComboBox;
+class QLabel;
+class QLineEdit;
+class QSpinBox;
+
+namespace layerscope {
+
+class RunToolbar : public QToolBar {
+    Q_OBJECT
+
+public:
+    /// `open` goes before the choices, and `after` after them.
+    RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* parent = nullptr);
+
+    void setDevices(const DeviceList& list);
+    /// Shows the settings of this entry, or of none.
+    void showEntry(const Entry* entry);
+    /// Shows which guess ran, unless the user has typed something since.
+    void showGuess(const Entry& entry);
+
+    /// Device, precision and threads.
+    RunSettings choices() const;
+    /// With the inputs and the microbatch size too. Throws Error if their text is wrong.
+    RunSettings settings() const;
+
+signals:
+    /// The user has chosen another device, precision or number of threads.
+    void choiceChanged();
+    /// The user has pressed Enter in the input or the microbatch field.
+    void inputEntered();
+    /// The user has asked why the input is fixed.
+    void adviceRequested(const QString& advice);
+
+private:
+    QLabel* addField(const QString& label, QWidget* field, const QString& name);
+    void setOwnInputs(const Inputs& inputs);
+    void updateInputLabel();
+
+    QComboBox* m_device;
+    QLineEdit* m_input;
+    QLabel* m_inputLabel = nullptr;
+    QAction* m_whyFixed = nullptr;
+    QComboBox* m_precision;
+    QComboBox* m_threads;
+    QSpinBox* m_microbatch;
+    std::shared_ptr<const Model> m_model;
+    /// The text that stands for the file's own inputs, or for the guess.
+    QString m_ownInputs;
+};
+
+} // namespace layerscope

@@ -1,0 +1,43 @@
+// The settings of a training run, with its Train button.
+#pragma once
+
+#include "core/workspace/workspace.h"
+
+#include <QWidget>
+
+class QComboBox;
+class QLineEdit;
+class QSpinBox;
+class QStringListModel;
+
+namespace layerscope {
+
+class TrainBar : public QWidget {
+    Q_OBJECT
+
+public:
+    /// A forecast has no epochs, and the names of its fields start with "forecast ".
+    enum class Use { Training, Forecast };
+
+    TrainBar(QAction* start, Use use, QWidget* parent = nullptr);
+
+    /// Leaves only the batch size.
+    void setInference(bool inference);
+
+    /// Shows how a training run was set up. For any other entry, only what belongs to another model is cleared.
+    void showSettings(const Entry& entry);
+    /// Adds the batch size and the training settings.
+    void addTo(RunSettings& settings) const;
+
+private:
+    QSpinBox* m_epochs;
+    QSpinBox* m_steps;
+    QSpinBox* m_batch;
+    QComboBox* m_optimizer;
+    QComboBox* m_mixedPrecision;
+    QLineEdit* m_frozen;
+    QStringListModel* m_paths;
+    std::string m_file;
+};
+
+} // namespace layerscope
