@@ -49,6 +49,17 @@ def portable_flags(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-D", "-I", "-std=", "-isystem"))] + ["-fPIC"]
 
 
+def own_entries(build: Path) -> list[dict[str, str]]:
+    """The commands for our own files. One for a folder's files together stands for a command for each."""
+    entries = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        files = [entry["file"]]
+        if "/Unity/" in entry["file"]:
+            files = re.findall(r'^#include "(.*)"', Path(entry["file"]).read_text(), re.MULTILINE)
+        entries += [{**entry, "file": os.path.normpath(file)} for file in files]
+    return [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
+
+
 def read_source(entry: dict[str, str], settings: bytes, cache: Path) -> Source:
     file, flags = entry["file"], portable_flags(entry["command"])
     source = subprocess.run(["c++", "-E", "-C", *flags, file], capture_output=True, check=False).stdout
@@ -112,8 +123,7 @@ def main() -> int:
     build, cache = (Path(argument).resolve() for argument in sys.argv[1:])
     cache.mkdir(parents=True, exist_ok=True)
     settings = (ROOT / ".clang-tidy").read_bytes() + subprocess.check_output(["clang-tidy", "--version"])
-    everything = json.loads((build / "compile_commands.json").read_text())
-    entries = [entry for entry in everything if not Path(entry["file"]).is_relative_to(build)]
+    entries = own_entries(build)
     failures = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         sources = pool.map(lambda entry: read_source(entry, settings, cache), entries)

@@ -6,7 +6,9 @@ if(LAYERSCOPE_WORKER_ONLY)
     return()
 endif()
 
-add_executable(layerscope-cli cli/commands.cpp cli/file_commands.cpp cli/main.cpp cli/options.cpp)
+add_executable(layerscope-cli cli/commands.cpp cli/file_commands.cpp cli/main.cpp cli/options.cpp
+                              cli/outputs.cpp cli/running.cpp cli/wording.cpp)
+set_target_properties(layerscope-cli PROPERTIES UNITY_BUILD ${LAYERSCOPE_UNITY})
 target_compile_definitions(layerscope-cli PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(layerscope-cli PRIVATE layerscope_workspace CLI11::CLI11)
 

@@ -1,8 +1,10 @@
+#include "core/platform/signals.h"
 #include "ui/shell/main_window.h"
 #include "ui/style/theme.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QSocketNotifier>
 
 #include <iostream>
 
@@ -45,6 +47,12 @@ int main(int argc, char** argv) {
     }
 
     layerscope::MainWindow window(parser.values("load-library"));
+    // So that a logout or a kill keeps what training has finished, as closing the window does.
+    const QSocketNotifier stopSignals(layerscope::catchStopSignals(), QSocketNotifier::Read);
+    QObject::connect(&stopSignals, &QSocketNotifier::activated, &window, [&window] {
+        window.close();
+        QApplication::exit();
+    });
     window.show();
     window.openFiles(parser.positionalArguments());
     return QApplication::exec();

@@ -1,4 +1,4 @@
-# In the order of docs/architecture.md: a folder includes only those before it.
+# One library for each folder. .ci/includes.py says which may include which.
 layerscope_library(base)
 target_link_libraries(layerscope_base PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
@@ -18,6 +18,9 @@ if(LAYERSCOPE_FUZZ)
     return()
 endif()
 
+layerscope_library(analysis)
+target_link_libraries(layerscope_analysis PUBLIC layerscope_protocol PRIVATE fmt::fmt)
+
 # No fmt here: LibTorch's include folder holds another version of it.
 layerscope_library(engine)
 target_link_libraries(layerscope_engine PUBLIC layerscope_protocol layerscope_formats PRIVATE LibTorch::LibTorch)
@@ -27,9 +30,6 @@ endif()
 
 layerscope_library(imports)
 target_link_libraries(layerscope_imports PUBLIC layerscope_model Qt6::Core PRIVATE fmt::fmt "${LIBCSV}")
-
-layerscope_library(analysis)
-target_link_libraries(layerscope_analysis PUBLIC layerscope_protocol PRIVATE fmt::fmt)
 
 layerscope_library(report)
 target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

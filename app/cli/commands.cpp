@@ -1,78 +1,36 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/file_commands.h"
-#include "core/analysis/roll_up.h"
-#include "core/formats/read_model.h"
-#include "core/jobs/device_query.h"
-#include "core/workspace/log_follower.h"
+#include "app/cli/outputs.h"
+#include "app/cli/running.h"
+#include "app/cli/wording.h"
+#include "core/jobs/diagnostic_log.h"
+#include "core/jobs/preconditions.h"
+#include "core/jobs/python_query.h"
 #include "core/jobs/run_job.h"
-#include "core/base/text.h"
-#include "core/base/units.h"
-#include "core/store/output_file.h"
 #include "core/report/comparison_report.h"
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
 #include "core/report/json_report.h"
-#include "core/store/saved_run.h"
-#include "core/report/summary.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
+#include "core/store/saved_run.h"
+#include "core/workspace/open_anything.h"
 
 #include <QEventLoop>
 
-#include <unistd.h>
-
-#include <csignal>
 #include <filesystem>
 #include <iostream>
 
 namespace layerscope::cli {
 namespace {
 
-/// A run may be worth reporting although it failed: training keeps its finished epochs.
-struct Outcome {
-    std::shared_ptr<const Run> run;
-    std::optional<std::string> failure;
-};
-
-volatile std::sig_atomic_t interrupted = 0;
-
-/// One line that rewrites itself, and only on a terminal. An empty text clears it.
-void showStatus(const std::string& text) {
-    if (isatty(STDERR_FILENO) != 0)
-        std::cerr << "\r\033[K" << text << std::flush;
-}
-
-/// Runs the event loop until `job` emits `success`, or fails, or the user interrupts. Returns why it did not succeed.
-template <typename Job, typename Signal>
-std::optional<std::string> await(Job& job, Signal success) {
-    QEventLoop loop;
-    std::optional<std::string> failure;
-    const auto fail = [&](const QString& message) {
-        failure = message.toStdString();
-        loop.quit();
-    };
-    QObject::connect(&job, success, &loop, &QEventLoop::quit);
-    QObject::connect(&job, &Job::failed, &loop, fail);
-    for (const int signal : {SIGINT, SIGTERM})
-        std::signal(signal, [](int) { interrupted = 1; });
-    QTimer watch;
-    QObject::connect(&watch, &QTimer::timeout, &loop, [&] {
-        if (interrupted != 0)
-            fail("Stopped.");
-    });
-    watch.start(std::chrono::milliseconds(100));
-    loop.exec();
-    showStatus("");
-    return failure;
+void printNote(const Notice& notice) {
+    std::cerr << "Note: " << printable(withRemedy(notice)) << '\n';
 }
 
 std::string devicesReport(const Options& options) {
-    DeviceQuery query(options.worker);
-    DeviceList list;
-    QObject::connect(&query, &DeviceQuery::answered, [&](const DeviceList& answer) { list = answer; });
-    if (const auto failure = await(query, &DeviceQuery::answered))
-        throw Error(*failure);
+    const DeviceList list = findDevices(options.job);
     return options.format == Format::Json  ? devicesJson(list)
            : options.format == Format::Csv ? devicesCsv(list)
                                            : devicesText(list);
@@ -95,63 +53,7 @@ std::string pythonsReport() {
     return alignedAfterNames(lines, lines[0].size());
 }
 
-void announceEpoch(const Run& run, const Epoch& epoch) {
-    showStatus("");
-    std::cerr << "Epoch " << epoch.number << " of " << run.training()->settings.epochs << ": "
-              << bytesText(static_cast<double>(epoch.peakAllocatedBytes.value_or(0))) << " peak " << memoryName(run)
-              << ", " << quantityText(epoch.seconds.value_or(0), Unit::Seconds) << '\n';
-}
-
-Outcome runModel(std::shared_ptr<const Model> model, const Options& options) {
-    if (model->hasGraph() && !options.worker.build.code.empty())
-        std::cerr << "Note: This file has a graph of its own, so --model is not used.\n";
-    RunJob job(std::move(model), options.settings, options.worker);
-    Outcome outcome;
-    std::size_t announced = 0;
-    QObject::connect(&job, &RunJob::published, [&](const std::shared_ptr<const Run>& run) {
-        outcome.run = run;
-        for (; run->history && announced < run->history->epochs.size(); ++announced)
-            announceEpoch(*run, run->history->epochs[announced]);
-    });
-    QObject::connect(&job, &RunJob::progressed, [](const Progress& progress) { showStatus(progressText(progress)); });
-    outcome.failure = await(job, &RunJob::succeeded);
-    if (interrupted != 0)
-        job.markStopped();
-    if (!outcome.run || (outcome.failure && announced == 0 && !outcome.run->latency()))
-        throw Error(outcome.failure.value_or("The worker ended without a result."));
-    return outcome;
-}
-
-Outcome readLog(const Options& options) {
-    LogReader reader(options.file, options.log);
-    reader.update();
-    try {
-        return {runOf(reader)};
-    } catch (const LogQuestion& question) {
-        throw Error(question.what() + (question.about == LogQuestion::About::Column
-                                           ? " If one is the memory, name it with --column."
-                                           : " Give it with --unit: " + join(question.choices, ", ") + "."));
-    }
-}
-
-Outcome outcomeOf(const Options& options) {
-    if (isSavedRun(options.file)) {
-        auto run = std::make_shared<const Run>(readSavedRun(options.file));
-        if (options.command != Command::Inspect)
-            std::cerr << "Note: This is a saved run. It is shown as it was saved, and nothing is run.\n";
-        return {std::move(run)};
-    }
-    if (options.command == Command::Log)
-        return readLog(options);
-    const auto model = std::make_shared<const Model>(readModel(options.file, options.part));
-    return options.command == Command::Inspect ? Outcome{std::make_shared<const Run>(inspectionRun(model))}
-                                               : runModel(model, options);
-}
-
-std::string comparisonReport(const Options& options) {
-    Runs runs;
-    for (const auto& path : options.runs)
-        runs.push_back(std::make_shared<const Run>(readSavedRun(path)));
+std::string comparisonReport(Runs runs, const Options& options) {
     if (options.byBatch && options.format != Format::Json)
         return options.format == Format::Csv ? sweepCsv(runs) : sweepText(runs);
     const Comparison comparison = compareRuns(std::move(runs));
@@ -164,7 +66,7 @@ std::string comparisonReport(const Options& options) {
 std::string runReport(const std::shared_ptr<const Run>& result, const Options& options) {
     const Run& run = *result;
     if (options.format == Format::Json)
-        return runJson(run);
+        return runJson(run, withRemedy);
     if (options.byBatch)
         return options.format == Format::Csv ? sweepCsv({result}) : sweepText({result});
     if (run.forecast && !options.grouping)
@@ -175,77 +77,131 @@ std::string runReport(const std::shared_ptr<const Run>& result, const Options& o
     if (options.format == Format::Csv)
         return runCsv(run, grouping);
     const int depth = options.depth.value_or(grouping == Grouping::Operator ? 0 : std::numeric_limits<int>::max());
-    return runText(run, grouping, depth) + (run.sweep.empty() ? "" : "\n" + sweepText({result}));
+    return runText(run, grouping, depth, withRemedy) + (run.sweep.empty() ? "" : "\n" + sweepText({result}));
 }
 
-std::optional<std::string> reportWithoutARun(const Options& options) {
-    if (options.command == Command::Devices)
-        return devicesReport(options);
-    if (options.command == Command::Pythons)
-        return pythonsReport();
-    if (options.command == Command::Compare)
-        return comparisonReport(options);
-    if (asksForValues(options))
-        return valuesReport(readModel(options.file, options.part), options);
+/// A saved run is shown as it was saved, unless it is a forecast and another card is asked for.
+std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, const Options& options) {
+    const auto* asked = options.settings.as<ForecastTask>();
+    if (asked && (asked->card || options.contextGiven) && servesForecast(*run, run->settings)) {
+        Order order{.of = run, .settings = run->settings, .reason = Order::Reason::AnotherCard};
+        auto& task = std::get<ForecastTask>(order.settings.task);
+        task.card = asked->card ? asked->card : task.card;
+        task.contextBytes = options.contextGiven ? asked->contextBytes : task.contextBytes;
+        printNote({.text = "This is a saved forecast. Its card and context change; its other settings stay as saved."});
+        return order;
+    }
+    if (options.command != Command::Inspect && options.command != Command::Show)
+        printNote({.text = "This is a saved run. It is shown as it was saved, and nothing is run."});
     return std::nullopt;
 }
 
-/// Before a long run, not after it.
-void checkDestinations(const Options& options) {
-    std::vector<std::string> sources = options.runs;
-    sources.push_back(options.file);
-    for (const auto& destination : {options.output, options.save}) {
-        for (std::size_t i = 0; !destination.empty() && i < sources.size(); ++i)
-            checkWritable(destination, sources[i]);
-    }
-    const auto whole = [](const std::string& path) {
-        return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-    };
-    if (!options.save.empty() && !options.output.empty() && whole(options.save) == whole(options.output))
-        throw Error("--save and --output name the same file. Give each its own.");
+/// Unset if the file is only to be shown.
+std::optional<Order> orderFor(const Opened& opened, const Options& options) {
+    if (opened.role == FileRole::SavedRun)
+        return orderForSavedRun(opened.run, options);
+    if (opened.role == FileRole::Log || options.command == Command::Inspect)
+        return std::nullopt;
+    const Model& model = *opened.run->model;
+    if (model.hasGraph() && !options.job.build.code.empty())
+        printNote({.text = "This file has a graph of its own, so --model is not used."});
+    if (options.command != Command::Show)
+        return Order{opened.run, options.settings};
+    if (!model.runnable() || needsUnpickling(model, options.job.build))
+        return std::nullopt;
+    return Order{.of = opened.run, .settings = {taskOnOpening}, .reason = Order::Reason::Opened};
 }
 
-/// Under its full path, so that the window finds the model from any folder.
-void save(Run run, const Options& options) {
-    if (!run.model->fromSavedRun) {
-        auto model = std::make_shared<Model>(*run.model);
-        model->file = std::filesystem::absolute(model->file).lexically_normal();
-        run.model = std::move(model);
-    }
-    writeAtomically(options.save, savedRunText(run));
+Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs) {
+    auto order = orderFor(opened, options);
+    if (!order)
+        return {options.name.empty() ? opened.run : renamed(*opened.run, options.name)};
+    order->label = newRunLabel();
+    order->label->name = options.name;
+    bool warned = false;
+    const Outcome outcome = carryOut(*order, options.job, [&](const std::shared_ptr<const Run>& run) {
+        // A pipe or a terminal would get one copy of the run for each epoch.
+        if (std::error_code ignored; std::filesystem::is_other(options.save, ignored))
+            return;
+        try {
+            outputs.save(run);
+        } catch (const Error& error) { // training goes on, and the next write may succeed
+            if (!std::exchange(warned, true))
+                printNote(error.notice());
+        }
+    });
+    if (outcome.run)
+        return outcome;
+    // As in the window, a checkpoint that cannot be built still shows its layers.
+    if (order->reason != Order::Reason::Opened || !opened.run->model->needsPython())
+        throw Error(outcome.failure.value_or(Notice()));
+    printNote(outcome.failure.value_or(Notice()));
+    return {opened.run};
 }
 
-void write(const std::string& report, const Options& options) {
-    if (!options.output.empty())
-        writeAtomically(options.output, report);
-    else if (!(std::cout << report << std::flush))
-        throw Error("Cannot write to standard output.");
+void reportOnFile(const Options& options, Outputs& outputs) {
+    const auto expected = options.command == Command::Show
+                              ? std::nullopt
+                              : std::optional(options.command == Command::Log ? FileRole::Log : FileRole::Model);
+    const Opened opened = openAnything(options.file, {expected, options.part, options.log});
+    outputs.protect(*opened.run);
+    if (asksForValues(options)) {
+        if (opened.role != FileRole::Model)
+            throw Error(fileName(options.file) + " is no model file, so it holds no tensors or values.");
+        return outputs.write(valuesReport(*opened.run->model, options));
+    }
+    const Outcome outcome = outcomeOf(opened, options, outputs);
+    // A save that fails must not cost the report of a long run as well.
+    outputs.protect(*outcome.run);
+    std::optional<Notice> failure = outcome.failure;
+    try {
+        outputs.save(outcome.run);
+    } catch (const Error& error) {
+        failure = error.notice();
+    }
+    for (const Notice& notice : outcome.run->notices)
+        printNote(notice);
+    outputs.write(runReport(outcome.run, options));
+    // Freeing a large model's many small parts would take a tenth of the whole time, and the process ends here.
+    [[maybe_unused]] static const auto* const neverFreed = new auto(outcome.run);
+    if (failure)
+        throw Error(*failure);
+}
+
+void compare(const Options& options, Outputs& outputs) {
+    Runs runs;
+    for (const auto& path : options.runs)
+        outputs.protect(*runs.emplace_back(std::make_shared<const Run>(readSavedRun(path))));
+    outputs.write(comparisonReport(std::move(runs), options));
+}
+
+std::string diagnosticsReport() {
+    std::string report;
+    for (const QString& line : diagnosticLogText().split('\n', Qt::SkipEmptyParts))
+        report += printable(line.toStdString()) + '\n';
+    printNote({.text = (report.empty() ? "Nothing has been logged yet in " : "This is ") +
+                       diagnosticLogPath().toStdString() + "."});
+    return report;
 }
 
 } // namespace
 
 int runCommand(const Options& options) {
     try {
-        checkDestinations(options);
-        if (const auto report = reportWithoutARun(options)) {
-            write(*report, options);
-            return 0;
-        }
-        Outcome outcome = outcomeOf(options);
-        if (!options.name.empty())
-            outcome.run = renamed(*outcome.run, options.name);
-        if (!options.save.empty())
-            save(*outcome.run, options);
-        for (const auto& warning : outcome.run->warnings)
-            std::cerr << "Note: " << printable(warning) << '\n';
-        write(runReport(outcome.run, options), options);
-        // Freeing a large model's many small parts would take a tenth of the whole time, and the process ends here.
-        [[maybe_unused]] static const auto* const neverFreed = new auto(outcome.run);
-        if (outcome.failure)
-            throw Error(*outcome.failure);
+        Outputs outputs(options);
+        if (options.command == Command::Devices)
+            outputs.write(devicesReport(options));
+        else if (options.command == Command::Pythons)
+            outputs.write(pythonsReport());
+        else if (options.command == Command::Diagnostics)
+            outputs.write(diagnosticsReport());
+        else if (options.command == Command::Compare)
+            compare(options, outputs);
+        else
+            reportOnFile(options, outputs);
         return 0;
     } catch (const std::exception& error) {
-        std::cerr << "Error: " << printable(error.what()) << '\n';
+        std::cerr << "Error: " << printable(withRemedy(noticeOf(error))) << '\n';
         return 1;
     }
 }

@@ -1,9 +1,9 @@
 #include "app/cli/file_commands.h"
 
 #include "core/analysis/roll_up.h"
-#include "core/formats/values/tensor_values.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/values/tensor_values.h"
 #include "core/report/csv.h"
 #include "core/report/file_report.h"
 #include "core/report/json_report.h"

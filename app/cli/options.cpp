@@ -1,9 +1,9 @@
 #include "app/cli/options.h"
 
-#include "core/workspace/card_table.h"
-#include "core/imports/logs/quantity.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/imports/logs/quantity.h"
+#include "core/workspace/card_table.h"
 
 #include <CLI/CLI.hpp>
 
@@ -31,6 +31,15 @@ CLI::Option* addChoice(CLI::App& command, const std::string& name, Value& value,
         }
     };
     return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("");
+}
+
+/// Of all the values of an enum, by their names.
+template <typename Enum>
+void addChoice(CLI::App& command, const std::string& name, Enum& value, const std::string& help) {
+    std::vector<std::pair<std::string, Enum>> choices;
+    for (const Enum choice : valuesOf<Enum>())
+        choices.emplace_back(nameOf(choice), choice);
+    addChoice(command, name, value, choices, help);
 }
 
 void addCount(CLI::App& command, const std::string& name, std::optional<int>& value, int least, int most,
@@ -86,12 +95,12 @@ void addModelOptions(CLI::App& command, Options& options) {
 }
 
 void addWorkerOptions(CLI::App& command, Options& options) {
-    command.add_option("--load-library", options.worker.libraries, "Load custom operators or a device first")
+    command.add_option("--load-library", options.job.libraries, "Load custom operators or a device first")
         ->allow_extra_args(false)
         ->type_name("FILE.so");
     command
         .add_option_function<int>(
-            "--timeout", [&options](int seconds) { options.worker.patience = std::chrono::seconds(seconds); },
+            "--timeout", [&options](int seconds) { options.job.timeout = std::chrono::seconds(seconds); },
             "Give up when one step takes this long; 0 never does. Default: 300")
         ->check(CLI::Range(0, 1'000'000).description(""))
         ->type_name("SECONDS");
@@ -157,13 +166,17 @@ void addRunOptions(CLI::App& command, RunSettings& settings) {
 
 void addEpochOptions(CLI::App& command, TrainSettings& training) {
     const auto positive = CLI::Range(1, 1'000'000).description("");
-    command.add_option("--epochs", training.epochs, "Default: 3")->check(positive)->type_name("N");
-    command.add_option("--steps", training.steps, "Batches in an epoch. Default: 10")->check(positive)->type_name("N");
+    command.add_option("--epochs", training.epochs, "Default: " + std::to_string(training.epochs))
+        ->check(positive)
+        ->type_name("N");
+    command.add_option("--steps", training.steps, "Batches in an epoch. Default: " + std::to_string(training.steps))
+        ->check(positive)
+        ->type_name("N");
 }
 
 void addTrainOptions(CLI::App& command, TrainSettings& training) {
-    addChoice(command, "--optimizer", training.optimizer, optimizers, "Default: adam");
-    addChoice(command, "--amp", training.mixedPrecision, mixedPrecisions, "Mixed precision. Default: off");
+    addChoice(command, "--optimizer", training.optimizer, "Default: " + std::string(nameOf(training.optimizer)));
+    addChoice(command, "--amp", training.mixedPrecision, "Mixed precision. Default: off");
     command.add_option("--freeze", training.frozen, "A layer that gets no gradients; repeat it for several")
         ->allow_extra_args(false)
         ->type_name("PATH");
@@ -176,7 +189,7 @@ std::int64_t memorySize(const std::string& option, const std::string& text) {
     return *bytes;
 }
 
-void addForecastOptions(CLI::App& command, ForecastSettings& forecast) {
+void addForecastOptions(CLI::App& command, ForecastTask& forecast) {
     CLI::Option* gpu = command
                            .add_option_function<std::string>(
                                "--gpu", [&forecast](const std::string& name) { forecast.card = findCard(name); },
@@ -201,9 +214,6 @@ void addForecastOptions(CLI::App& command, ForecastSettings& forecast) {
 }
 
 void addLogOptions(CLI::App& command, Options& options) {
-    command.add_option("file", options.file, "A training log, CSV or JSON Lines")->required()->type_name("FILE");
-    addSaveOptions(command, options);
-    addResultOptions(command, options);
     command.add_option("--column", options.log.column, "The memory column, where several could be")->type_name("NAME");
     command.add_option("--unit", options.log.unit, "Its unit, where the file does not say: " + join(byteUnits(), ", "))
         ->check(
@@ -211,16 +221,45 @@ void addLogOptions(CLI::App& command, Options& options) {
         ->type_name("UNIT");
 }
 
-void addTimingOptions(CLI::App& command, RunSettings& settings) {
-    addCount(command, "--warmup", settings.warmup, 0, 1'000'000, "Passes before timing. Default: 1 to 3");
-    addCount(command, "--repeat", settings.repeat, 0, 1'000'000, "Timed passes; 0 only counts. Default: 3 to 30");
-    command.add_option("--sweep", settings.sweep, "Also time the whole model at these batch sizes, such as 1,2,4,8")
+void addTimingOptions(CLI::App& command, ProfileTask& task) {
+    addCount(command, "--warmup", task.warmup, 0, 1'000'000, "Passes before timing. Default: 1 to 3");
+    addCount(command, "--repeat", task.repeat, 0, 1'000'000, "Timed passes; 0 only counts. Default: 3 to 30");
+    command.add_option("--sweep", task.sweep, "Also time the whole model at these batch sizes, such as 1,2,4,8")
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::Range(1, 1'000'000'000).description(""))
         ->type_name("N,N,...");
-    command.add_flag("--dry", settings.dry, "Only count, on shapes alone: quick for a model of any size")
+    command.add_flag("--dry")
+        ->description("Only count, on shapes alone: quick for a model of any size")
         ->excludes("--sweep");
+}
+
+/// The flags of every task, of which one command's are filled in.
+struct TaskFlags {
+    ProfileTask profile;
+    TrainSettings training;
+    ForecastTask forecast;
+};
+
+void chooseTask(const CLI::App& command, TaskFlags flags, Options& options) {
+    RunSettings& settings = options.settings;
+    if (options.command == Command::Profile && command.get_option("--dry")->as<bool>()) {
+        settings.task = CountTask();
+    } else if (options.command == Command::Profile) {
+        const std::set sizes(flags.profile.sweep.begin(), flags.profile.sweep.end());
+        flags.profile.sweep.assign(sizes.begin(), sizes.end());
+        settings.task = flags.profile;
+    } else if (options.command == Command::Train) {
+        settings.task = TrainTask{flags.training};
+    } else if (options.command == Command::Forecast) {
+        if (command.count("--inference") == 0)
+            flags.forecast.training = flags.training;
+        else if (flags.training.mixedPrecision != MixedPrecision::Off)
+            settings.precision =
+                flags.training.mixedPrecision == MixedPrecision::BFloat16 ? DType::BFloat16 : DType::Float16;
+        settings.task = flags.forecast;
+        options.contextGiven = command.count("--context") > 0;
+    }
 }
 
 } // namespace
@@ -240,6 +279,13 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
 
     addCommand("pythons", Command::Pythons, "List the Python interpreters that can build a checkpoint's model");
 
+    addCommand("diagnostics", Command::Diagnostics, "Print the log of what the worker and Python were asked and said");
+
+    CLI::App& show = addCommand("show", Command::Show, "Show any file as a drop on the window would");
+    addModelOptions(show, options);
+    addLogOptions(show, options);
+
+    TaskFlags flags;
     CLI::App& inspect = addCommand("inspect", Command::Inspect, "Show layers and parameters without running anything");
     addModelOptions(inspect, options);
     inspect.add_option("--tensor", options.tensor, "Read this tensor, and show its min, max, mean, zeros, NaN and Inf")
@@ -250,31 +296,33 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     CLI::App& profile = addCommand("profile", Command::Profile, "Run the model and show FLOPs, memory and time");
     addModelOptions(profile, options);
     addRunOptions(profile, options.settings);
-    addTimingOptions(profile, options.settings);
+    addTimingOptions(profile, flags.profile);
     addWorkerOptions(profile, options);
-    addBuildOptions(profile, options.worker.build);
+    addBuildOptions(profile, options.job.build);
 
-    TrainSettings training;
     CLI::App& train = addCommand("train", Command::Train, "Train the model and show its memory in each epoch");
     addModelOptions(train, options);
     addRunOptions(train, options.settings);
-    addEpochOptions(train, training);
-    addTrainOptions(train, training);
+    addEpochOptions(train, flags.training);
+    addTrainOptions(train, flags.training);
     addWorkerOptions(train, options);
-    addBuildOptions(train, options.worker.build);
+    addBuildOptions(train, options.job.build);
 
-    ForecastSettings forecastSettings;
     CLI::App& forecast =
         addCommand("forecast", Command::Forecast, "Forecast its GPU memory, and whether it fits, without a GPU");
     addModelOptions(forecast, options);
     addRunOptions(forecast, options.settings);
     forecast.remove_option(forecast.get_option("--device"));
-    addTrainOptions(forecast, training);
-    addForecastOptions(forecast, forecastSettings);
+    addTrainOptions(forecast, flags.training);
+    addForecastOptions(forecast, flags.forecast);
     addWorkerOptions(forecast, options);
-    addBuildOptions(forecast, options.worker.build);
+    addBuildOptions(forecast, options.job.build);
 
-    addLogOptions(addCommand("log", Command::Log, "Show the GPU memory in a log of your own training"), options);
+    CLI::App& log = addCommand("log", Command::Log, "Show the GPU memory in a log of your own training");
+    log.add_option("file", options.file, "A training log, CSV or JSON Lines")->required()->type_name("FILE");
+    addSaveOptions(log, options);
+    addResultOptions(log, options);
+    addLogOptions(log, options);
     addCompareOptions(addCommand("compare", Command::Compare, "Compare saved runs, layer by layer"), options);
 
     try {
@@ -289,17 +337,9 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
         std::cerr << app.help();
         return wrongUsage;
     }
-    const std::set sizes(options.settings.sweep.begin(), options.settings.sweep.end());
-    options.settings.sweep.assign(sizes.begin(), sizes.end());
-    if (options.command == Command::Forecast)
-        options.settings.forecast = forecastSettings;
-    if (options.command == Command::Train ||
-        (options.command == Command::Forecast && forecast.count("--inference") == 0))
-        options.settings.training = training;
-    else if (training.mixedPrecision != MixedPrecision::Off)
-        options.settings.precision =
-            training.mixedPrecision == MixedPrecision::BFloat16 ? DType::BFloat16 : DType::Float16;
-    if (options.command != Command::Pythons && app.get_subcommands().front()->count("--format") == 0) {
+    const CLI::App& command = *app.get_subcommands().front();
+    chooseTask(command, flags, options);
+    if (const CLI::Option* format = command.get_option_no_throw("--format"); format && format->count() == 0) {
         const std::string extension = lowercase(lastName(options.output));
         options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;
     }

@@ -1,13 +1,13 @@
 // The command line of layerscope-cli, parsed.
 #pragma once
 
-#include "core/jobs/worker_process.h"
 #include "core/imports/logs/log.h"
+#include "core/jobs/job_options.h"
 #include "core/report/columns.h"
 
 namespace layerscope::cli {
 
-enum class Command { Devices, Pythons, Inspect, Profile, Train, Forecast, Log, Compare };
+enum class Command { Devices, Pythons, Diagnostics, Show, Inspect, Profile, Train, Forecast, Log, Compare };
 enum class Format { Table, Csv, Json };
 
 struct Options {
@@ -16,7 +16,9 @@ struct Options {
     /// The saved runs to compare, the baseline first.
     std::vector<std::string> runs;
     RunSettings settings;
-    WorkerOptions worker;
+    /// Whether a forecast's context is the user's and not the default.
+    bool contextGiven = false;
+    JobOptions job;
     LogOptions log;
     Format format = Format::Table;
     /// "" for standard output.

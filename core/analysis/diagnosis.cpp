@@ -46,7 +46,7 @@ std::string asSentence(const std::string& text) {
 
 std::string causeInModel(const Failure& failure) {
     if (!failure.operation)
-        return asSentence(failure.message);
+        return asSentence(failure.notice.text);
     if (std::string expected = expectation(*failure.operation); !expected.empty())
         return expected;
     std::vector<std::string> shapes;
@@ -57,7 +57,7 @@ std::string causeInModel(const Failure& failure) {
     constexpr std::size_t mostShapes = 4;
     shapes.resize(std::min(shapes.size(), mostShapes));
     return fmt::format("{}({}) says: {}", shortOperatorName(failure.operation->name), join(shapes, ", "),
-                       asSentence(failure.message));
+                       asSentence(failure.notice.text));
 }
 
 bool sameShapes(const Inputs& a, const Inputs& b) {
@@ -88,29 +88,37 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
 
 } // namespace
 
-std::string describeLayer(const Model& model, const std::string& path) {
-    const auto index = model.tree.find(path);
-    if (!index && path.starts_with('('))
-        return "the " + path.substr(1, path.size() - 2);
-    const std::string type = index ? model.tree.layers()[*index].type : "";
+std::string describePlace(const Model& model, const Place& place) {
+    if (!place.layer)
+        return place.phase == Phase::Forward    ? "the loss"
+               : place.phase == Phase::Backward ? "the backward pass"
+                                                : "the optimizer";
+    const std::string& path = *place.layer;
+    const LayerIndex index = model.tree.find(path);
+    const std::string type = index ? model.tree.layers()[index].type : "";
     return (path.empty() ? "the top module" : "layer " + path) + (type.empty() ? "" : " (" + type + ")");
 }
 
-std::string explainFailure(const Model& model, const RunSettings& settings, const Failure& failure) {
+Notice explainFailure(const Model& model, const RunSettings& settings, const Failure& failure) {
     const std::string file = fileName(model.file);
     const std::string where = (failure.step ? fmt::format(" at step {}", *failure.step) : "") +
-                              (failure.layer ? " in " + describeLayer(model, *failure.layer) : "");
+                              (failure.place ? " in " + describePlace(model, *failure.place) : "");
+    Notice notice = failure.notice;
     if (failure.kind == FailureKind::OutOfMemory) {
-        return fmt::format("{} ran out of memory on {}{}. {}Try a smaller batch, microbatches or a lower precision.",
-                           file, settings.device, where,
-                           failure.message.empty() ? "" : asSentence(failure.message) + " ");
+        notice.code = NoticeCode::TooLarge;
+        notice.text =
+            fmt::format("{} ran out of memory on {}{}. {}Try a smaller batch, microbatches or a lower precision.", file,
+                        settings.device, where, notice.text.empty() ? "" : asSentence(notice.text) + " ");
+    } else if (failure.kind == FailureKind::Explained) {
+        if (failure.place)
+            notice.text = fmt::format("{} was stopped{}. {}", file, where, notice.text);
+    } else if (!failure.place) {
+        notice.text = fmt::format("Cannot run {}: {}", file, asSentence(notice.text));
+    } else {
+        notice.text = fmt::format("{} failed{} with the input {}. {} {}", file, where, briefInputsText(failure.inputs),
+                                  causeInModel(failure), nextStep(model, settings, failure));
     }
-    if (failure.kind == FailureKind::Explained)
-        return failure.layer ? fmt::format("{} was stopped{}. {}", file, where, failure.message) : failure.message;
-    if (!failure.layer)
-        return fmt::format("Cannot run {}: {}", file, asSentence(failure.message));
-    return fmt::format("{} failed{} with the input {}. {} {}", file, where, briefInputsText(failure.inputs),
-                       causeInModel(failure), nextStep(model, settings, failure));
+    return notice;
 }
 
 } // namespace layerscope

@@ -5,9 +5,9 @@
 
 namespace layerscope {
 
-std::string explainFailure(const Model& model, const RunSettings& settings, const Failure& failure);
+Notice explainFailure(const Model& model, const RunSettings& settings, const Failure& failure);
 
-/// "layer features.0 (Conv2d)", or "the top module".
-std::string describeLayer(const Model& model, const std::string& path);
+/// "layer features.0 (Conv2d)", "the top module" or "the loss".
+std::string describePlace(const Model& model, const Place& place);
 
 } // namespace layerscope

@@ -3,7 +3,7 @@
 #include "core/analysis/costs/operation_costs.h"
 #include "core/analysis/costs/statistics.h"
 #include "core/analysis/memory/step_memory.h"
-#include "core/analysis/warnings.h"
+#include "core/analysis/notices.h"
 
 #include <algorithm>
 #include <array>
@@ -74,9 +74,8 @@ struct LayerTally {
     std::int64_t calls = 0;
     CallShapes shapes;
     std::vector<OperatorUse> operators;
-    std::vector<int> children;
-    /// Its index in Run::layers.
-    int row = -1;
+    std::vector<LayerIndex> children;
+    RowIndex row;
 
     OperatorUse& use(const std::string& name) {
         const auto known = std::find_if(operators.begin(), operators.end(), [&](auto& it) { return it.name == name; });
@@ -101,13 +100,14 @@ Sizes sizesOf(const Layer& layer, std::optional<DType> convertedTo) {
 class RunBuilder {
 public:
     RunBuilder(std::shared_ptr<const Model> model, std::optional<Execution> execution)
-        : m_run{.model = std::move(model),
-                .origin = execution
-                              ? std::optional(execution->conditions.device.kind == DeviceKind::Meta ? Origin::Dry
-                                                                                                    : Origin::Measured)
-                              : std::nullopt,
-                .execution = std::move(execution)},
-          m_layers(m_run.model->tree.layers()), m_tallies(m_layers.size()) {}
+        : m_run{.file = model->file, .model = std::move(model), .execution = std::move(execution)},
+          m_layers(m_run.model->tree.layers()), m_tallies(m_layers.size()) {
+        if (m_run.execution)
+            m_run.origin = m_run.execution->conditions.device.kind == DeviceKind::Meta ? Origin::Dry : Origin::Measured;
+        for (std::size_t i = 1; i < m_layers.size(); ++i)
+            m_tallies[m_layers[i].parent].children.emplace_back(i);
+        putInTreeOrder(topLayer);
+    }
 
     void addTrace(const Trace& trace) {
         const Dataflow dataflow(trace);
@@ -124,9 +124,13 @@ public:
             use.tally.add(counted);
         }
         m_trace = &trace;
-        m_step = stepMemory(trace);
-        for (std::size_t call = 0; call < m_step.savedBytesByCall.size(); ++call)
-            tallyOf(trace.calls[call].path).own.savedBytes += m_step.savedBytesByCall[call];
+        IndexedList<CallIndex, RowIndex> rows;
+        for (const LayerCall& call : trace.calls)
+            rows.push_back(tallyOf(call.path).row);
+        StepMemory step = stepMemory(trace, rows);
+        for (std::size_t call = 0; call < step.savedBytesByCall.size(); ++call)
+            tallyOf(trace.calls[call].path).own.savedBytes += step.savedBytesByCall[call];
+        m_run.step = std::move(step.moments);
     }
 
     void addTimings(const Timings& timings) {
@@ -140,26 +144,28 @@ public:
 
     Run finish() {
         addUp();
-        addLayerRows(0, -1);
+        addLayerRows();
         addFlatRows();
         addOperatorRows();
-        m_run.step = std::move(m_step.moments);
-        for (auto& moment : m_run.step)
-            moment.layer = moment.layer < 0 ? -1 : tallyOf(m_trace->calls.at(moment.layer).path).row;
-        m_run.warnings = warningsFor(m_run);
+        m_run.notices = noticesFor(m_run);
         return std::move(m_run);
     }
 
 private:
     /// What the index does not list as a layer is charged to the whole model.
-    LayerTally& tallyOf(const std::string& path) { return m_tallies[m_run.model->tree.find(path).value_or(0)]; }
+    LayerTally& tallyOf(const std::string& path) { return m_tallies[std::max(m_run.model->tree.find(path), topLayer)]; }
+
+    void putInTreeOrder(LayerIndex layer) {
+        m_tallies[layer].row = m_order.add(layer);
+        for (const LayerIndex child : m_tallies[layer].children)
+            putInTreeOrder(child);
+    }
 
     void addUp() {
         std::optional<DType> convertedTo;
         if (m_run.execution && m_run.execution->conditions.converted)
             convertedTo = m_run.execution->conditions.precision;
-        for (std::size_t i = 1; i < m_layers.size(); ++i)
-            m_tallies[m_layers[i].parent].children.push_back(static_cast<int>(i));
+
         for (std::size_t i = m_layers.size(); i-- > 0;) {
             LayerTally& layer = m_tallies[i];
             layer.own.sizes = sizesOf(m_layers[i], convertedTo);
@@ -194,34 +200,34 @@ private:
             row.timePercent = 100 * row.time->milliseconds / m_wholeTime->milliseconds;
     }
 
-    void addLayerRows(int index, int parent) {
-        LayerTally& layer = m_tallies[index];
-        layer.row = static_cast<int>(m_run.layers.size());
-        m_order.push_back(index);
-        Row row{.path = m_layers[index].path,
-                .type = m_layers[index].type,
-                .parent = parent,
-                .depth = parent < 0 ? 0 : m_run.layers[parent].depth + 1,
-                .layer = layer.row,
-                .inputs = layer.shapes.inputs,
-                .outputs = layer.shapes.outputs,
-                .sizes = layer.total.sizes};
-        // A container such as a ModuleList is never called, though its children are.
-        if (m_trace && (layer.calls > 0 || layer.total.operations == 0))
-            row.calls = layer.calls;
-        setFigures(row, layer.total, layer.own);
-        m_run.layers.push_back(std::move(row));
-        for (const int child : layer.children)
-            addLayerRows(child, layer.row);
+    void addLayerRows() {
+        m_run.layers.reserve(m_order.size());
+        for (const LayerIndex index : m_order) {
+            const LayerTally& layer = m_tallies[index];
+            const RowIndex parent = m_layers[index].parent ? m_tallies[m_layers[index].parent].row : RowIndex();
+            Row row{.path = m_layers[index].path,
+                    .type = m_layers[index].type,
+                    .parent = parent,
+                    .depth = parent ? m_run.layers[parent].depth + 1 : 0,
+                    .layer = layer.row,
+                    .inputs = layer.shapes.inputs,
+                    .outputs = layer.shapes.outputs,
+                    .sizes = layer.total.sizes};
+            // A container such as a ModuleList is never called, though its children are.
+            if (m_trace && (layer.calls > 0 || layer.total.operations == 0))
+                row.calls = layer.calls;
+            setFigures(row, layer.total, layer.own);
+            m_run.layers.push_back(std::move(row));
+        }
     }
 
     void addFlatRows() {
-        for (const int index : m_order) {
+        for (const LayerIndex index : m_order) {
             const LayerTally& layer = m_tallies[index];
             if (layer.operators.empty() && m_layers[index].weights.empty())
                 continue;
             Row row = m_run.layers[layer.row];
-            row.parent = -1;
+            row.parent = {};
             row.sizes = layer.own.sizes;
             setFigures(row, layer.own, layer.own);
             m_run.flatLayers.push_back(std::move(row));
@@ -250,10 +256,10 @@ private:
     void addOperatorRows() {
         struct Group {
             OperatorUse all;
-            std::vector<std::pair<int, const OperatorUse*>> uses;
+            std::vector<std::pair<RowIndex, const OperatorUse*>> uses;
         };
         std::map<std::string, Group> byName;
-        for (const int index : m_order) {
+        for (const LayerIndex index : m_order) {
             for (const auto& use : m_tallies[index].operators) {
                 Group& group = byName[use.name];
                 group.all.name = use.name;
@@ -271,8 +277,7 @@ private:
                          [](auto* a, auto* b) { return a->all.tally.costs.flops > b->all.tally.costs.flops; });
 
         for (const Group* group : groups) {
-            const int parent = static_cast<int>(m_run.operators.size());
-            m_run.operators.push_back(operatorRow(group->all));
+            const RowIndex parent = m_run.operators.add(operatorRow(group->all));
             for (const auto& [layer, use] : group->uses) {
                 Row& row = m_run.operators.emplace_back(operatorRow(*use));
                 row.path = m_run.layers[layer].path;
@@ -286,14 +291,13 @@ private:
     }
 
     Run m_run;
-    const std::vector<Layer>& m_layers;
-    /// In the order of m_layers.
-    std::vector<LayerTally> m_tallies;
-    /// Indices in m_layers, in tree order.
-    std::vector<int> m_order;
+    const Layers& m_layers;
+    IndexedList<LayerIndex, LayerTally> m_tallies;
+    /// The layer of each row of the tree.
+    IndexedList<RowIndex, LayerIndex> m_order;
     const Trace* m_trace = nullptr;
     std::vector<CountedOperation> m_counted;
-    StepMemory m_step;
+
     std::size_t m_passes = 0;
     std::optional<Duration> m_wholeTime;
 };

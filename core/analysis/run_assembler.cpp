@@ -1,132 +1,145 @@
 #include "core/analysis/run_assembler.h"
 
-#include "core/analysis/memory/growth.h"
-#include "core/analysis/roll_up.h"
 #include "core/analysis/costs/statistics.h"
-#include "core/analysis/warnings.h"
+#include "core/analysis/forecast/replay.h"
+#include "core/analysis/memory/growth.h"
+#include "core/analysis/notices.h"
+#include "core/analysis/roll_up.h"
+#include "core/base/error.h"
 
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace layerscope {
 namespace {
 
-MemoryHistory trainingHistory(const Conditions& conditions, const std::vector<Epoch>& epochs) {
-    MemoryHistory history{
-        .source = conditions.training.value_or(TrainingSetup()).data, .device = conditions.device.id, .epochs = epochs};
-    const auto addSeries = [&](MemorySeries series, std::optional<std::int64_t> Epoch::*figure) {
-        for (const auto& epoch : epochs) {
-            if (const auto bytes = epoch.*figure)
-                series.points.push_back({static_cast<double>(epoch.number), *bytes});
-        }
-        if (conditions.device.memoryBytes > 0)
-            series.capacityBytes = conditions.device.memoryBytes;
-        if (!series.points.empty())
-            history.series.push_back(std::move(series));
-    };
-    addSeries({"peak_allocated_bytes", Measures::PeakAllocated, Reset::EachEpoch}, &Epoch::peakAllocatedBytes);
-    addSeries({"peak_reserved_bytes", Measures::PeakReserved, Reset::EachEpoch}, &Epoch::peakReservedBytes);
-    addSeries({"held_bytes", Measures::CurrentAllocated, Reset::NotAPeak}, &Epoch::heldBytes);
-    return history;
+void addSweep(Run& run, const std::vector<BatchTimings>& sweep) {
+    bool explained = false;
+    for (const BatchTimings& timings : sweep) {
+        if (const auto latency = summarise(timings.latencyMilliseconds))
+            run.sweep.push_back({timings.batch, *latency, timings.peakBytes});
+        else if (!std::exchange(explained, true)) // the first reason stands for all
+            run.notices.push_back({NoticeCode::SweepIncomplete,
+                                   fmt::format("The sweep lacks batch {}. {}", timings.batch, timings.failure)});
+    }
 }
 
-Run withBatch(Run run, const BatchTimings& timings) {
-    constexpr std::string_view lacking = "The sweep lacks batch ";
-    if (const auto latency = summarise(timings.latencyMilliseconds))
-        run.sweep.push_back({timings.batch, *latency, timings.peakBytes});
-    else if (run.warnings.empty() || !run.warnings.back().starts_with(lacking)) // the first reason stands for all
-        run.warnings.push_back(fmt::format("{}{}. {}", lacking, timings.batch, timings.failure));
-    return run;
+/// The number of events and the bytes that they allocate.
+std::pair<std::size_t, std::uint64_t> totalOf(const Rehearsal& rehearsal) {
+    std::uint64_t bytes = 0;
+    for (const AllocationEvent& event : rehearsal.events)
+        bytes += event.bytes;
+    return {rehearsal.events.size(), bytes};
 }
 
-Run withHistory(Run run, MemoryHistory history) {
-    assessGrowth(history);
-    run.history = std::move(history);
-    run.warnings = warningsFor(run);
-    return run;
-}
+Run forecastRun(std::shared_ptr<const Model> model, const Recording& recording, const ForecastTask& task,
+                const Forecast& forecast) {
+    // The step was recorded without cuBLAS's workspaces, whose size depends on the card.
+    const Allocations& events = recording.rehearsals.at(0)->events;
+    const auto isWorkspace = [](const AllocationEvent& event) { return event.bytes == AllocationEvent::workspace; };
+    const std::int64_t workspaces =
+        std::count_if(events.begin(), events.end(), isWorkspace) * cublasWorkspaceBytes(task.card);
+    Trace trace = *recording.trace;
+    for (Operation& operation : trace.operations)
+        operation.peakBytes += operation.depth == 0 ? workspaces : 0;
 
-Run withForecast(Run run, const Forecast& forecast, const std::optional<Card>& card) {
+    Run run = profileRun(std::move(model), trace, nullptr);
     run.origin = Origin::Forecast;
     run.forecast = forecast;
-    const auto capacity = card ? std::optional(card->bytes) : std::nullopt;
-    run.history = MemoryHistory{.source = "forecast", .device = card ? card->name : ""};
-    run.history->series.push_back({"peak_allocated_bytes",
-                                   Measures::PeakAllocated,
-                                   Reset::EachEpoch,
-                                   XUnit::Epoch,
-                                   {{1, forecast.peaks.allocatedBytes}},
-                                   capacity});
-    run.history->series.push_back({"peak_reserved_bytes",
-                                   Measures::PeakReserved,
-                                   Reset::EachEpoch,
-                                   XUnit::Epoch,
-                                   {{1, forecast.peaks.reservedBytes}},
-                                   capacity});
     // The step counts the bytes that were asked for. What the allocator rounds them up by goes with the temporaries.
     if (const StepMoment* peak = peakOf(run.step)) {
         StepMoment& moment = run.step[peak - run.step.data()];
         moment.temporaries =
             std::max<std::int64_t>(0, moment.temporaries + forecast.peaks.allocatedBytes - moment.total());
     }
-    run.warnings = warningsFor(run);
     return run;
 }
 
 } // namespace
 
-std::optional<Run> RunAssembler::nextStage(const Message& message) {
-    if (const auto* forecast = std::get_if<Forecast>(&message); forecast && m_settings.forecast)
-        return withForecast(m_latest ? *m_latest : profileRun(m_model, m_trace, nullptr), *forecast,
-                            m_settings.forecast->card);
-    if (const auto* trace = std::get_if<Trace>(&message); trace && m_settings.forecast) {
-        m_trace = *trace;
+RunAssembler::RunAssembler(std::shared_ptr<const Model> model, RunSettings settings, Recording recording)
+    : m_model(std::move(model)), m_settings(std::move(settings)), m_recording(std::move(recording)) {
+    if (const auto* task = m_settings.as<ForecastTask>())
+        m_forecaster.emplace(*task);
+    m_checkedModel = m_recording.rehearsals.empty();
+    updateForecast();
+}
+
+bool RunAssembler::has(const Message& message) {
+    if (const auto* rehearsal = std::get_if<Rehearsal>(&message)) {
+        const auto& all = m_recording.rehearsals;
+        const auto known =
+            std::find_if(all.begin(), all.end(), [&](const auto& it) { return it->plan == rehearsal->plan; });
+        // A worker that adds to a recording starts with its first plan again, which shows whether it has the same
+        // model.
+        if (!all.empty() && !std::exchange(m_checkedModel, true) &&
+            (known == all.end() || totalOf(**known) != totalOf(*rehearsal)))
+            throw Error({NoticeCode::SourceChanged,
+                         fileName(m_model->file) + " no longer allocates as it did in this forecast, so no other batch "
+                                                   "size is added to it. Forecast it afresh."});
+        return known != all.end();
+    }
+    return (std::holds_alternative<Trace>(message) && m_recording.trace) ||
+           (std::holds_alternative<PlanLimits>(message) && m_recording.limits);
+}
+
+bool RunAssembler::accept(Message message) {
+    if (const auto* conditions = std::get_if<Conditions>(&message)) {
+        m_conditions = *conditions;
+        m_hasNews = true;
+    }
+    if (!isRecorded(message) || has(message))
+        return false;
+    addTo(m_recording, std::move(message));
+    m_hasNews |= !m_forecaster;
+    updateForecast();
+    return true;
+}
+
+/// Its news are the first peaks, the largest batch, and the end, rather than each of some twenty rehearsals.
+void RunAssembler::updateForecast() {
+    if (!m_forecaster || !m_recording.trace || m_recording.rehearsals.empty())
+        return;
+    Forecast forecast = m_forecaster->forecast(m_recording);
+    m_hasNews |= !m_forecast || m_forecast->largestBatch != forecast.largestBatch || !m_forecaster->wanted();
+    m_forecast = std::move(forecast);
+}
+
+std::optional<Run> RunAssembler::run() {
+    m_hasNews = false;
+    if (m_forecaster ? !m_forecast : !m_recording.trace && !m_conditions)
         return std::nullopt;
-    }
-    if (const auto* conditions = std::get_if<Conditions>(&message))
-        return startedRun(m_model, *conditions);
-    if (const auto* trace = std::get_if<Trace>(&message))
-        return profileRun(m_model, m_trace = *trace, nullptr);
-    if (const auto* timings = std::get_if<Timings>(&message))
-        return profileRun(m_model, m_trace, timings);
-    if (const auto* timings = std::get_if<BatchTimings>(&message); timings && m_latest)
-        return withBatch(*m_latest, *timings);
-    return std::nullopt;
-}
-
-std::shared_ptr<const Run> RunAssembler::accept(const Message& message) {
-    auto run = nextStage(message);
-    if (!run)
-        return nullptr;
-    run->settings = m_settings;
-    run->label = m_label;
-    return m_latest = std::make_shared<const Run>(std::move(*run));
-}
-
-Run withEpochs(Run run, const std::vector<Epoch>& epochs) {
-    MemoryHistory history = trainingHistory(run.execution.value_or(Execution()).conditions, epochs);
-    return withHistory(std::move(run), std::move(history));
-}
-
-Run endedEarly(Run run, std::string_view how) {
-    if (!run.history || !run.training())
-        return run;
-    const auto finished = std::ssize(run.history->epochs);
-    const int planned = run.training()->settings.epochs;
-    if (finished < planned) {
-        run.history->ending = fmt::format("Training {} in epoch {} of {}. {}", how, finished + 1, planned,
-                                          finished == 0   ? "No epoch had finished."
-                                          : finished == 1 ? "The finished epoch is kept."
-                                                          : fmt::format("The {} finished epochs are kept.", finished));
-    }
-    run.warnings = warningsFor(run);
+    Run run = m_forecast          ? forecastRun(m_model, m_recording, *m_settings.as<ForecastTask>(), *m_forecast)
+              : m_recording.trace ? profileRun(m_model, *m_recording.trace, m_recording.timings.get())
+                                  : startedRun(m_model, *m_conditions);
+    run.settings = m_settings;
+    run.notices = noticesFor(run);
+    addSweep(run, m_recording.sweep);
     return run;
 }
 
-Run logRun(const std::string& file, MemoryHistory history, std::vector<std::string> notes) {
-    Run run = inspectionRun(
-        std::make_shared<Model>(Model{.file = file, .kind = FileKind::TrainingLog, .notes = std::move(notes)}));
-    run.origin = Origin::Log;
-    return withHistory(std::move(run), std::move(history));
+Run withEpochs(Run run, const std::vector<Epoch>& epochs) {
+    run.history = trainingHistory(run.execution.value_or(Execution()).conditions, epochs);
+    run.notices = noticesFor(run);
+    return run;
+}
+
+Run endedEarly(Run run, Ending ending) {
+    if (!run.history || !run.training())
+        return run;
+    run.history->ending = endingText(ending, std::ssize(run.history->epochs), run.training()->settings.epochs);
+    run.notices = noticesFor(run);
+    return run;
+}
+
+Run logRun(const std::string& file, MemoryHistory history, Notices notices) {
+    assessGrowth(history);
+    Run run{.file = file, .origin = Origin::Log, .history = std::move(history)};
+    run.notices = std::move(notices);
+    for (Notice& notice : noticesFor(run))
+        run.notices.push_back(std::move(notice));
+    return run;
 }
 
 } // namespace layerscope

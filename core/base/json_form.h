@@ -2,22 +2,33 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/model/input_spec.h"
+#include "core/base/index.h"
+#include "core/base/names.h"
 
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <optional>
 #include <set>
+#include <variant>
 
 namespace layerscope {
 
-// A struct takes part through `describe(fields, value)`, which calls `fields("key", value.member)` for each member, and
-// an enum through `jsonNames(value)`. What is unset or empty is left out, and a key that is absent keeps its default.
+// A struct takes part through `describe(fields, value)`, which calls `fields("key", value.member)` for each member. An
+// enum is its name, and a variant is {NAME: value}, both from `namesOf`. A value with a text form of its own has
+// `jsonTextOf` and `readJsonText`. What is unset or empty is left out, and a key that is absent keeps its default.
 
 /// Set it for a struct of which there are thousands, to write its fields as an array without their keys.
 template <typename Value>
 constexpr bool writtenAsArray = false;
+
+/// Set it for a struct whose reader expects every key, to write its empty lists too.
+template <typename Value>
+constexpr bool writtenInFull = false;
+
+/// Set it for an enum to which later versions may add: a name that is not known then reads as the first value.
+template <typename Value>
+constexpr bool isOpenEnded = false;
 
 /// Throws Error for text that nests too deeply to be handled safely, and nlohmann's exception for what is not JSON.
 nlohmann::json parseJson(std::string_view text);
@@ -33,19 +44,35 @@ concept ListValue = !std::is_same_v<Value, std::string> && requires(Value list) 
 };
 
 template <typename Value>
+concept TextValue = requires(const Value& value) {
+    jsonTextOf(value);
+};
+
+template <typename Value>
+concept IndexValue = requires(const Value& value) {
+    value.place();
+};
+
+template <typename Value>
+concept VariantValue = requires {
+    std::variant_size<Value>::value;
+};
+
+template <typename Value>
 nlohmann::json toJson(const Value& value);
 template <typename Value>
 void fromJson(const nlohmann::json& in, Value& value);
 
 struct FieldWriter {
     nlohmann::json out;
+    bool inFull = false;
 
     template <typename Value>
     void operator()(const char* key, const Value& value) {
         nlohmann::json field = toJson(value);
         if (out.is_array())
             out.push_back(std::move(field));
-        else if (!field.is_null() && !(field.is_array() && field.empty()))
+        else if (inFull || (!field.is_null() && !(field.is_array() && field.empty())))
             out[key] = std::move(field);
     }
 };
@@ -70,12 +97,17 @@ nlohmann::json toJson(const Value& value) {
         return std::isfinite(value) ? json(value) : json(std::to_string(value)); // JSON has no "inf" or "nan"
     } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
         return value;
-    } else if constexpr (std::is_same_v<Value, DType>) {
-        return dtypeName(value);
-    } else if constexpr (std::is_same_v<Value, InputSpec>) {
-        return inputText(value);
+    } else if constexpr (TextValue<Value>) {
+        return jsonTextOf(value);
+    } else if constexpr (IndexValue<Value>) {
+        return value.place();
     } else if constexpr (std::is_enum_v<Value>) {
-        return jsonNames(value).at(static_cast<std::size_t>(value));
+        return nameOf(value);
+    } else if constexpr (VariantValue<Value>) {
+        json tagged;
+        tagged[std::string(namesOf(value).at(value.index()).key)] =
+            std::visit([](const auto& it) { return toJson(it); }, value);
+        return tagged;
     } else if constexpr (OptionalValue<Value>) {
         return value ? toJson(*value) : json();
     } else if constexpr (ListValue<Value>) {
@@ -84,9 +116,22 @@ nlohmann::json toJson(const Value& value) {
             list.push_back(toJson(item));
         return list;
     } else {
-        FieldWriter fields{writtenAsArray<Value> ? json::array() : json::object()};
+        FieldWriter fields{writtenAsArray<Value> ? json::array() : json::object(), writtenInFull<Value>};
         describe(fields, const_cast<Value&>(value)); // the writer only reads
         return std::move(fields.out);
+    }
+}
+
+/// Returns false if `in` has none of the variant's names.
+template <typename Variant, std::size_t Place = 0>
+bool readVariant(const nlohmann::json& in, Variant& value) {
+    if constexpr (Place == std::variant_size_v<Variant>) {
+        return false;
+    } else if (const auto body = in.find(namesOf(value)[Place].key); body != in.end()) {
+        fromJson(*body, value.template emplace<Place>());
+        return true;
+    } else {
+        return readVariant<Variant, Place + 1>(in, value);
     }
 }
 
@@ -98,16 +143,20 @@ void fromJson(const nlohmann::json& in, Value& value) {
         if (in.is_number_float())
             throw Error(in.dump() + " is not a whole number");
         in.get_to(value);
-    } else if constexpr (std::is_same_v<Value, DType>) {
-        value = parseDType(in.get_ref<const std::string&>()).value_or(DType::Unknown);
-    } else if constexpr (std::is_same_v<Value, InputSpec>) {
-        value = parseInput(in.get_ref<const std::string&>());
+    } else if constexpr (TextValue<Value>) {
+        readJsonText(in.get_ref<const std::string&>(), value);
+    } else if constexpr (IndexValue<Value>) {
+        int place = -1;
+        fromJson(in, place);
+        value = Value(place);
     } else if constexpr (std::is_enum_v<Value>) {
-        const auto names = jsonNames(value);
-        const auto found = std::find(names.begin(), names.end(), in.get_ref<const std::string&>());
-        if (found == names.end())
+        const auto named = valueNamed<Value>(in.get_ref<const std::string&>());
+        if (!named && !isOpenEnded<Value>)
             throw Error(in.dump() + " is not a value that this version knows");
-        value = static_cast<Value>(found - names.begin());
+        value = named.value_or(Value());
+    } else if constexpr (VariantValue<Value>) {
+        if (!readVariant(in, value))
+            throw Error("it has a kind of record that this version does not know");
     } else if constexpr (OptionalValue<Value>) {
         if (!in.is_null())
             fromJson(in, value.emplace());

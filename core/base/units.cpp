@@ -1,10 +1,9 @@
 #include "core/base/units.h"
 
-#include "core/base/text.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
+#include <vector>
 
 namespace layerscope {
 namespace {
@@ -53,14 +52,6 @@ std::string groupedText(std::int64_t number) {
     for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3)
         digits.insert(at, ",");
     return digits;
-}
-
-std::string shapesText(const std::vector<TensorSpec>& specs) {
-    std::vector<std::string> parts;
-    parts.reserve(specs.size());
-    for (const auto& spec : specs)
-        parts.push_back(shapeText(spec.shape, "\u00d7"));
-    return join(parts, ", ");
 }
 
 std::string rateText(double rate) {

@@ -1,7 +1,9 @@
 // Numbers as people read them: counts by 1000 and bytes by 1024, to three figures, in any locale.
 #pragma once
 
-#include "core/model/tensor_spec.h"
+#include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace layerscope {
 
@@ -23,7 +25,5 @@ std::string ratioText(double ratio);
 std::string percentText(double percent);
 /// "25,557,032".
 std::string groupedText(std::int64_t number);
-/// "1×64×56×56, 1×10".
-std::string shapesText(const std::vector<TensorSpec>& specs);
 
 } // namespace layerscope

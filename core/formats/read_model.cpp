@@ -1,14 +1,14 @@
 #include "core/formats/read_model.h"
 
-#include "core/formats/checkpoint/checkpoint.h"
-#include "core/formats/pt2/exported_model.h"
-#include "core/formats/checkpoint/model_folder.h"
-#include "core/formats/checkpoint/safetensors.h"
-#include "core/formats/io/sniff.h"
-#include "core/formats/checkpoint/torch_save.h"
-#include "core/formats/torchscript/torchscript.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/checkpoint/model_folder.h"
+#include "core/formats/checkpoint/safetensors.h"
+#include "core/formats/checkpoint/torch_save.h"
+#include "core/formats/io/sniff.h"
+#include "core/formats/pt2/exported_model.h"
+#include "core/formats/torchscript/torchscript.h"
 
 #include <fmt/format.h>
 
@@ -34,7 +34,7 @@ FileContents readWeights(const std::string& path) {
     case Container::ShardIndex:
         throw Error("It is another index of shards. Download the folder again.");
     default:
-        throw Error(sign.advice);
+        throw Error(sign.advice, sign.remedy);
     }
 }
 
@@ -57,6 +57,7 @@ Model readArchive(const std::string& path, const Part& part) {
 }
 
 Model readFile(const std::string& path, const Part& part) {
+    const Source opened = sourceAt(path);
     const Container container = sniff(path).container;
     Model model =
         container == Container::Zip
@@ -64,15 +65,25 @@ Model readFile(const std::string& path, const Part& part) {
             : checkpointModel(
                   container == Container::ShardIndex ? shardedContents(path, readWeights) : readWeights(path), part);
     model.file = path;
+    model.sources = {opened};
+    for (const SourceFile& shard : model.contents->files) {
+        if (shard.path != path)
+            model.sources.push_back({sourceAt(shard.path).path, shard.identity});
+    }
+    if (!model.hasGraph())
+        model.sources.push_back(sourceAt(configBeside(path)));
     if (part && model.hasGraph())
         throw Error(fmt::format("It holds one model, so there is no part '{}' to choose.", *part));
     if (isNamedAsShard(path))
-        model.notes.emplace_back(
-            "This is one shard of a larger model. Open its index file or its folder to see the whole.");
+        model.notes.push_back(
+            {NoticeCode::PartOfModel,
+             "This is one shard of a larger model. Open its index file or its folder to see the whole."});
     if (const auto names = model.contents->unsafeImports(); !names.empty() && model.kind != FileKind::PickledModule)
-        model.notes.push_back(fmt::format(
-            "Loading this file in Python would import {}, beyond PyTorch's safe list. Nothing in it has been run.",
-            briefList(names, 3)));
+        model.notes.push_back(
+            {NoticeCode::UnsafeImports,
+             fmt::format(
+                 "Loading this file in Python would import {}, beyond PyTorch's safe list. Nothing in it has been run.",
+                 briefList(names, 3))});
     return model;
 }
 
@@ -86,13 +97,15 @@ Model readFolder(const std::string& folder, const Part& part) {
         Model model = readFile(choice.path, part);
         if (!choice.others.empty())
             model.notes.push_back(
-                fmt::format("Of the models in this folder, {} is shown. To see {}, open it by itself.", name,
-                            briefList(choice.others, 3)));
+                {NoticeCode::OtherModels,
+                 fmt::format("Of the models in this folder, {} is shown. To see {}, open it by itself.", name,
+                             briefList(choice.others, 3))});
+
         if (!model.hasGraph())
             model.file = folder;
         return model;
     } catch (const Error& error) {
-        throw Error(fmt::format("Its file {} does not open. {}", name, error.what()));
+        throw error.after(fmt::format("Its file {} does not open. ", name));
     }
 }
 
@@ -113,7 +126,7 @@ Model readModel(const std::string& path, const Part& part) {
         // With a name of its own, also if it was given as "." or with a slash at its end.
         return readFolder((std::filesystem::absolute(path) / "").lexically_normal().parent_path(), part);
     } catch (const Error& error) {
-        throw Error("Cannot open " + (fileName(path).empty() ? path : fileName(path)) + ": " + error.what());
+        throw error.after("Cannot open " + (fileName(path).empty() ? path : fileName(path)) + ": ");
     }
 }
 

@@ -2,17 +2,17 @@
 
 namespace layerscope {
 
-DeviceQuery::DeviceQuery(const WorkerOptions& options, QObject* parent)
-    : QObject(parent), m_worker({.task = Task::ListDevices}, options) {
-    const auto keep = [this](const Message& message) {
-        if (const auto* list = std::get_if<DeviceList>(&message))
-            m_list = *list;
-    };
-    connect(&m_worker, &WorkerProcess::received, this, keep, Qt::DirectConnection);
-    connect(&m_worker, &WorkerProcess::succeeded, this, [this] { emit answered(m_list); });
-    connect(&m_worker, &WorkerProcess::failed, this, [this](const WorkerFault& fault) {
-        emit failed(QString::fromStdString(fault.text(" while looking for devices")).trimmed());
-    });
+DeviceQuery::DeviceQuery(const JobOptions& options, QObject* parent)
+    : QObject(parent),
+      m_stream(std::make_unique<Launcher>(workerInvocation()),
+               {Request().capability(), encode(Request{.libraries = options.libraries}), false, options.timeout},
+               [this](const Message& message, std::string_view /*line*/, const Background::Ticket& /*ticket*/) {
+                   if (const auto* list = std::get_if<DeviceList>(&message))
+                       m_list = *list;
+               }) {
+    connect(&m_stream, &MessageStream::succeeded, this, [this] { emit answered(m_list); });
+    connect(&m_stream, &MessageStream::failed, this,
+            [this](const StreamFault& fault) { emit failed(fault.notice(" while looking for devices")); });
 }
 
 } // namespace layerscope

@@ -1,7 +1,8 @@
 // Asks the worker which devices its LibTorch finds.
 #pragma once
 
-#include "core/jobs/worker_process.h"
+#include "core/jobs/job_options.h"
+#include "core/jobs/message_stream.h"
 
 namespace layerscope {
 
@@ -9,16 +10,16 @@ class DeviceQuery : public QObject {
     Q_OBJECT
 
 public:
-    explicit DeviceQuery(const WorkerOptions& options, QObject* parent = nullptr);
+    explicit DeviceQuery(const JobOptions& options, QObject* parent = nullptr);
 
 signals:
     /// Exactly one of these comes.
     void answered(const layerscope::DeviceList& list);
-    void failed(const QString& message);
+    void failed(const layerscope::Notice& notice);
 
 private:
     DeviceList m_list;
-    WorkerProcess m_worker;
+    MessageStream m_stream;
 };
 
 } // namespace layerscope

@@ -1,12 +1,12 @@
 #include "core/jobs/export_job.h"
 
-#include "core/jobs/helper_request.h"
 #include "core/base/error.h"
+#include "core/jobs/diagnostic_log.h"
+#include "core/jobs/helper_request.h"
+#include "core/jobs/preconditions.h"
 
 #include <QCryptographicHash>
 #include <QDirIterator>
-#include <QJsonArray>
-#include <QJsonDocument>
 
 namespace layerscope {
 
@@ -25,13 +25,14 @@ Interpreter choosePython(const QList<Interpreter>& found, const QList<QStringLis
         std::max_element(found.begin(), found.end(), [&](const auto& a, const auto& b) { return score(a) < score(b); });
     if (best != found.end() && score(*best) >= 0)
         return *best;
-    const std::string next = " Install it (pip install torch torchvision timm transformers), or choose a Python that "
-                             "has it, with Run > Python or --python.";
+    const std::string next =
+        " Install it (pip install torch torchvision timm transformers), or choose a Python that has it.";
     if (named.empty())
-        throw Error("It has no graph, so its costs need a Python with PyTorch, and none was found." + next);
+        throw Error("It has no graph, so its costs need a Python with PyTorch, and none was found." + next,
+                    Remedy::ChoosePython);
     if (found.at(0).version.isEmpty())
-        throw Error(named + " does not run as Python 3.9 or later. Choose another, with Run > Python or --python.");
-    throw Error(named + " has no PyTorch." + next);
+        throw Error(named + " does not run as Python 3.9 or later.", Remedy::ChoosePython);
+    throw Error(named + " has no PyTorch." + next, Remedy::ChoosePython);
 }
 
 QString hashOf(const QByteArray& bytes) {
@@ -51,23 +52,29 @@ QString helperHash() {
 
 } // namespace
 
-ExportJob::ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settings, WorkerOptions options,
-                     QObject* parent)
-    : QObject(parent), m_checkpoint(std::move(checkpoint)), m_settings(std::move(settings)),
-      m_options(std::move(options)) {
-    QTimer::singleShot(0, this, [this] { attempt([this] { findPython(); }); });
+ExportJob::ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settings, JobOptions options)
+    : m_checkpoint(std::move(checkpoint)), m_settings(std::move(settings)), m_options(std::move(options)) {
+    attempt([this](const Background::Ticket& ticket) {
+        checkBuildable(*m_checkpoint, m_settings, m_options.build);
+        ticket.post([this] { findPython(); });
+    });
 }
 
-void ExportJob::attempt(const std::function<void()>& step) {
-    try {
-        step();
-    } catch (const std::exception& error) {
-        emit failed(QString::fromStdString("Cannot run " + fileName(m_checkpoint->file) + ": " + error.what()));
-    }
+void ExportJob::fail(const Notice& notice) {
+    emit failed(Error(notice).after("Cannot run " + fileName(m_checkpoint->file) + ": ").notice());
+}
+
+void ExportJob::attempt(Background::Work step) {
+    m_background.start([this, step = std::move(step)](const Background::Ticket& ticket) {
+        try {
+            step(ticket);
+        } catch (const std::exception& error) {
+            ticket.post([this, notice = noticeOf(error)] { fail(notice); });
+        }
+    });
 }
 
 void ExportJob::findPython() {
-    checkBuildable(*m_checkpoint, m_options.build);
     emit progressed({"Looking for Python"});
     const auto wanted = wantedModules(*m_checkpoint, m_options.build);
     const std::string& named = m_options.build.python;
@@ -75,79 +82,79 @@ void ExportJob::findPython() {
                                                           : QStringList(QString::fromStdString(named)),
                                             std::accumulate(wanted.begin(), wanted.end(), QStringList()));
     connect(m_query.get(), &PythonQuery::answered, this, [this, wanted](const QList<Interpreter>& found) {
-        attempt([&] { exportWith(choosePython(found, wanted, m_options.build.python)); });
-    });
-}
-
-/// Under the checkpoint's name, which the worker's messages then use.
-QString ExportJob::graphIn(const QString& folder) const {
-    return folder + "/" + QString::fromStdString(fileName(m_checkpoint->file));
-}
-
-void ExportJob::exportWith(const Interpreter& python) {
-    m_python = python;
-    QJsonObject request = helperRequest(*m_checkpoint, m_settings, m_options.build);
-    request["environment"] =
-        QJsonArray{python.path, python.version, python.packages.values().join(' '), helperHash(), graphIn({})};
-    m_cache = std::make_unique<ExportCache>(request);
-    if (!m_cache->record().isEmpty() && QFile::exists(graphIn(m_cache->entry())))
-        return readGraph();
-
-    QDir(m_cache->entry()).removeRecursively();
-    const QString draft = m_cache->makeDraft();
-    request["graph"] = graphIn(draft);
-    request["record"] = ExportCache::recordIn(draft);
-    request["index"] = ExportCache::folder() + "/architectures-" +
-                       hashOf((python.packages["torchvision"] + python.packages["timm"]).toUtf8()) + ".txt";
-    request["tensors"] = tensorPlaces(*m_checkpoint);
-    m_helper = std::make_unique<WorkerProcess>(
-        WorkerProcess::Command{"Python",
-                               python.path,
-                               {"-B", resourcePath("python/export_graph.py")},
-                               QJsonDocument(request).toJson(QJsonDocument::Compact) + '\n'},
-        m_options.patience);
-    const auto forward = [this](const Message& message) {
-        if (const auto* progress = std::get_if<Progress>(&message))
-            QMetaObject::invokeMethod(
-                this, [this, step = *progress] { emit progressed(step); }, Qt::QueuedConnection);
-    };
-    connect(m_helper.get(), &WorkerProcess::received, this, forward, Qt::DirectConnection);
-    connect(m_helper.get(), &WorkerProcess::failed, this,
-            [this](const WorkerFault& fault) { attempt([&] { throw Error(fault.text()); }); });
-    connect(m_helper.get(), &WorkerProcess::succeeded, this, [this] {
-        m_cache->commitDraft();
-        readGraph();
-    });
-}
-
-void ExportJob::readGraph() {
-    const QJsonObject record = m_cache->record();
-    Result result{
-        .request = {.task = Task::Run, .file = graphIn(m_cache->entry()).toStdString(), .settings = m_settings}};
-    // The graph has the user's inputs as its own. Only a file may hold more than that: a whole data set.
-    RunSettings& settings = result.request.settings;
-    std::erase_if(settings.inputs, [](const InputSpec& input) { return input.kind != InputKind::File; });
-    if (settings.resizesBatch())
-        settings.batch = settings.batch.value_or(record["batch"].toInt(1));
-    m_reader.start([this, result, record]() mutable {
-        std::string cause;
-        try {
-            result.model = std::make_shared<const Model>(builtModel(m_checkpoint, result.request.file, record));
-        } catch (const std::exception& error) {
-            cause = error.what();
-        }
-        QMetaObject::invokeMethod(this, [this, result, cause] {
-            if (result.model)
-                return emit built(result);
-            attempt([&] {
-                throw Error("The graph that PyTorch " + m_python.packages["torch"].toStdString() + " in " +
-                            m_python.path.toStdString() +
-                            " wrote cannot be read here. Choose a Python whose PyTorch is nearer to the LibTorch that "
-                            "'devices' names. (" +
-                            cause + ")");
-            });
+        attempt([this, wanted, found](const Background::Ticket& ticket) {
+            m_python = choosePython(found, wanted, m_options.build.python);
+            lookInCache(ticket);
         });
     });
+}
+
+void ExportJob::lookInCache(const Background::Ticket& ticket) {
+    HelperRequest request = helperRequest(*m_checkpoint, m_settings, m_options.build);
+    // The graph has the checkpoint's name, which the worker's messages then use.
+    const QString graphName = QString::fromStdString(fileName(m_checkpoint->file));
+    for (const QString& part :
+         {m_python.path, m_python.version, m_python.packages.values().join(' '), helperHash(), graphName})
+        request.environment.push_back(part.toStdString());
+    m_cache = std::make_unique<ExportCache>(encode(request), graphName);
+    if (const auto report = m_cache->find()) {
+        try {
+            return ticket.post([this, result = resultOf(*report)] { emit built(result); });
+        } catch (const Error& damage) {
+            logDiagnostic("The cache drops an entry", damage.what());
+        }
+    }
+    m_cache->discard();
+    request.graph = m_cache->makeDraft().toStdString();
+    request.index =
+        (ExportCache::folder() + "/architectures-" +
+         hashOf((m_python.packages.value("torchvision") + m_python.packages.value("timm")).toUtf8()) + ".txt")
+            .toStdString();
+    request.tensors = tensorPlaces(*m_checkpoint);
+    request.weightsFitInMemory = !memoryShortage(*m_checkpoint);
+    ticket.post([this, line = encode(request)] { startHelper(line); });
+}
+
+void ExportJob::startHelper(const std::string& request) {
+    const Invocation helper{"Python", m_python.path, {"-B", resourcePath("python/export_graph.py")}};
+    const auto receive = [this](const Message& message, std::string_view /*line*/, const Background::Ticket& ticket) {
+        if (const auto* progress = std::get_if<Progress>(&message))
+            ticket.post([this, step = *progress] { emit progressed(step); });
+        else if (const auto* report = std::get_if<Built>(&message))
+            m_report = *report;
+    };
+    m_helper =
+        std::make_unique<MessageStream>(std::make_unique<Launcher>(helper),
+                                        MessageStream::Opening{"build", request, false, m_options.timeout}, receive);
+    connect(m_helper.get(), &MessageStream::failed, this, [this](const StreamFault& fault) { fail(fault.notice()); });
+    connect(m_helper.get(), &MessageStream::succeeded, this,
+            [this] { attempt([this](const Background::Ticket& ticket) { keepGraph(ticket); }); });
+}
+
+void ExportJob::keepGraph(const Background::Ticket& ticket) {
+    checkUnchanged(*m_checkpoint); // or the graph might have another file's weights
+    m_cache->commitDraft(m_report);
+    try {
+        ticket.post([this, result = resultOf(m_report)] { emit built(result); });
+    } catch (const Error& error) {
+        m_cache->discard();
+        throw Error(
+            "The graph that PyTorch " + m_python.packages.value("torch").toStdString() + " in " +
+                m_python.path.toStdString() +
+                " wrote cannot be read here. Choose a Python whose PyTorch is nearer to Layerscope's LibTorch. (" +
+                error.what() + ")",
+            Remedy::ChoosePython);
+    }
+}
+
+ExportJob::Result ExportJob::resultOf(const Built& report) const {
+    Result result{.graph = m_cache->graph().toStdString(), .settings = m_settings};
+    result.model = std::make_shared<const Model>(builtModel(m_checkpoint, result.graph, report));
+    // The graph has the user's inputs as its own. Only a file may hold more than that: a whole data set.
+    std::erase_if(result.settings.inputs, [](const InputSpec& input) { return input.kind != InputKind::File; });
+    if (m_settings.resizesBatch())
+        result.settings.batch = m_settings.batch.value_or(report.batch);
+    return result;
 }
 
 } // namespace layerscope

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/jobs/export_cache.h"
+#include "core/jobs/job_options.h"
+#include "core/jobs/message_stream.h"
 #include "core/jobs/python_query.h"
-#include "core/jobs/worker_process.h"
-#include "core/model/model.h"
 
 namespace layerscope {
 
@@ -16,35 +16,38 @@ public:
     struct Result {
         std::shared_ptr<const Model> model;
         /// What the worker is to run.
-        Request request;
+        std::string graph;
+        RunSettings settings;
     };
 
-    ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settings, WorkerOptions options,
-              QObject* parent = nullptr);
+    ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settings, JobOptions options);
 
 signals:
     void progressed(const layerscope::Progress& progress);
     /// Exactly one of these comes last.
     void built(const layerscope::ExportJob::Result& result);
-    void failed(const QString& message);
+    void failed(const layerscope::Notice& notice);
 
 private:
-    /// Runs `step`, and fails if it throws.
-    void attempt(const std::function<void()>& step);
+    void fail(const Notice& notice);
+    /// Runs `step` in the background, and fails if it throws.
+    void attempt(Background::Work step);
     void findPython();
-    void exportWith(const Interpreter& python);
-    void readGraph();
-    QString graphIn(const QString& folder) const;
+    void lookInCache(const Background::Ticket& ticket);
+    void startHelper(const std::string& request);
+    void keepGraph(const Background::Ticket& ticket);
+    Result resultOf(const Built& report) const;
 
     const std::shared_ptr<const Model> m_checkpoint;
     const RunSettings m_settings;
-    const WorkerOptions m_options;
+    const JobOptions m_options;
     Interpreter m_python;
+    Built m_report;
     std::unique_ptr<PythonQuery> m_query;
     std::unique_ptr<ExportCache> m_cache;
-    /// After the cache, so that it has ended before its draft is removed.
-    std::unique_ptr<WorkerProcess> m_helper;
-    QThreadPool m_reader;
+    /// After the cache, so that the helper has ended before its draft is removed.
+    std::unique_ptr<MessageStream> m_helper;
+    Background m_background;
 };
 
 } // namespace layerscope

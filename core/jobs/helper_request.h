@@ -1,31 +1,23 @@
 // What the Python helper is told about a checkpoint and a run, and the Model that comes of its answer.
 #pragma once
 
-#include "core/jobs/build_options.h"
-#include "core/model/model.h"
+#include "core/jobs/job_options.h"
 #include "core/model/run_settings.h"
+#include "core/protocol/helper_messages.h"
 
-#include <QJsonObject>
+#include <QStringList>
 
 namespace layerscope {
-
-/// Throws Error if the file cannot be built at all, has changed since it was read, or needs a trust that is not given.
-void checkBuildable(const Model& checkpoint, const BuildOptions& options);
-
-/// Whether building it means loading its pickle.
-bool needsUnpickling(const Model& checkpoint, const BuildOptions& options);
 
 /// The Python modules beyond torch that would help, in groups of which any one will do.
 QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& options);
 
-/// Everything that decides what the graph is. It is the key in the cache, too.
-QJsonObject helperRequest(const Model& checkpoint, const RunSettings& settings, const BuildOptions& options);
+/// With everything that decides what the graph is, but for the Python.
+HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const BuildOptions& options);
 
-/// The name and place of each weight, so that Python can read them without unpickling anything.
-QJsonArray tensorPlaces(const Model& checkpoint);
+std::vector<TensorPlace> tensorPlaces(const Model& checkpoint);
 
 /// The graph's layers under the checkpoint's name, with notes on how it was built.
-Model builtModel(const std::shared_ptr<const Model>& checkpoint, const std::string& graphFile,
-                 const QJsonObject& record);
+Model builtModel(const std::shared_ptr<const Model>& checkpoint, const std::string& graphFile, const Built& report);
 
 } // namespace layerscope

@@ -1,16 +1,13 @@
 #include "core/jobs/python_query.h"
 
-#include <QCoreApplication>
+#include "core/jobs/launcher.h"
+
 #include <QDir>
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QStandardPaths>
 
 namespace layerscope {
-
-QString resourcePath(const QString& name) {
-    return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/../share/layerscope/" + name);
-}
 
 QStringList PythonQuery::usualPaths() {
     QStringList paths{qEnvironmentVariable("LAYERSCOPE_PYTHON")};
@@ -39,11 +36,11 @@ PythonQuery::PythonQuery(const QStringList& paths, const QStringList& modules, Q
         connect(probe, &QProcess::stateChanged, this, &PythonQuery::concludeIfDone, Qt::QueuedConnection);
         probe->start(path, QStringList{"-B", resourcePath("python/probe.py")} + modules, QIODevice::ReadOnly);
     }
-    connect(&m_patience, &QTimer::timeout, this, [this] {
+    connect(&m_timeout, &QTimer::timeout, this, [this] {
         for (QProcess* probe : std::as_const(m_probes))
             probe->kill();
     });
-    m_patience.start(std::chrono::seconds(30));
+    m_timeout.start(std::chrono::seconds(30));
     QMetaObject::invokeMethod(this, &PythonQuery::concludeIfDone, Qt::QueuedConnection);
 }
 
@@ -56,9 +53,9 @@ PythonQuery::~PythonQuery() {
 
 void PythonQuery::concludeIfDone() {
     const auto runs = [](const QProcess* probe) { return probe->state() != QProcess::NotRunning; };
-    if (!m_patience.isActive() || std::any_of(m_probes.cbegin(), m_probes.cend(), runs))
+    if (!m_timeout.isActive() || std::any_of(m_probes.cbegin(), m_probes.cend(), runs))
         return;
-    m_patience.stop();
+    m_timeout.stop();
     QList<Interpreter> found;
     QStringList prefixes;
     for (QProcess* probe : std::as_const(m_probes)) {

@@ -18,9 +18,6 @@ struct Interpreter {
     QMap<QString, QString> packages;
 };
 
-/// A file under share/layerscope, beside the folder of the programs.
-QString resourcePath(const QString& name);
-
 /// Destroying it stops it.
 class PythonQuery : public QObject {
     Q_OBJECT
@@ -41,7 +38,7 @@ private:
     void concludeIfDone();
 
     QList<QProcess*> m_probes;
-    QTimer m_patience;
+    QTimer m_timeout;
 };
 
 } // namespace layerscope

@@ -1,19 +1,30 @@
-// Profiles or trains a model in the worker, after Python has built it if need be, and publishes its Run in stages.
+// Carries out one task in the worker, after Python has built the model if need be, and publishes its Run in stages.
 #pragma once
 
 #include "core/analysis/run_assembler.h"
 #include "core/jobs/export_job.h"
-#include "core/jobs/worker_process.h"
 
 namespace layerscope {
+
+/// A fresh id, and the time now.
+RunLabel newRunLabel();
 
 /// Destroying it stops it.
 class RunJob : public QObject {
     Q_OBJECT
 
 public:
-    RunJob(std::shared_ptr<const Model> model, RunSettings settings, const WorkerOptions& options,
-           QObject* parent = nullptr);
+    struct Brief {
+        /// As read from its file.
+        std::shared_ptr<const Model> model;
+        RunSettings settings;
+        JobOptions options;
+        RunLabel label = newRunLabel();
+        /// For a forecast: what has been recorded already, for another card.
+        PackedRecording recording;
+    };
+
+    explicit RunJob(Brief brief, QObject* parent = nullptr);
 
     /// For a job that is about to be destroyed: publishes what training has finished, marked as stopped.
     void markStopped();
@@ -24,27 +35,36 @@ signals:
     void published(const std::shared_ptr<const layerscope::Run>& run);
     /// Exactly one of these comes last.
     void succeeded();
-    void failed(const QString& message);
+    void failed(const layerscope::Notice& notice);
 
 private:
-    void startWorker(const Request& request, const WorkerOptions& options);
-    /// On the worker's decoding thread.
-    void receive(const Message& message);
-    /// With `how`, as a training run that ended early in that way.
-    void publish(std::string_view how = {});
-    QString explain(const WorkerFault& fault) const;
+    void startWorker(const std::string& file, const RunSettings& settings);
+    /// In the background.
+    void receive(Message message, std::string_view line, const Background::Ticket& ticket);
+    void startAssembler();
+    void addEpoch(const Epoch& epoch);
+    void publish(std::optional<Ending> ending = std::nullopt);
+    void fail(const StreamFault& fault);
 
+    const Brief m_brief;
+    /// The brief's, or the one that Python built from it.
     std::shared_ptr<const Model> m_model;
-    const RunSettings m_settings;
     std::unique_ptr<ExportJob> m_export;
-    std::unique_ptr<RunAssembler> m_assembler;
+
+    // Only the background touches these.
+    std::optional<RunAssembler> m_assembler;
+    PackedRecording m_recording;
+
     /// Without the epochs.
     std::shared_ptr<const Run> m_latest;
     std::vector<Epoch> m_epochs;
-    /// A tiny model ends thousands of epochs a second, and those are published together.
-    QTimer m_epochsWaiting;
-    /// Last, so that its thread has ended before the members that it uses go.
-    std::unique_ptr<WorkerProcess> m_worker;
+    std::size_t m_publishedEpochs = 0;
+    /// Runs for a while after epochs were published. Those that end meanwhile are published together.
+    QTimer m_pause;
+
+    Background m_checking;
+    /// Last, so that its background has ended before the members that it uses go.
+    std::unique_ptr<MessageStream> m_worker;
 };
 
 } // namespace layerscope

@@ -1,13 +1,12 @@
 // Reads the values of one tensor, or checks all of them, in the background.
 #pragma once
 
+#include "core/jobs/background.h"
 #include "core/model/file_contents.h"
 #include "core/model/tensor_statistics.h"
 
 #include <QObject>
-#include <QThreadPool>
 
-#include <atomic>
 #include <memory>
 
 namespace layerscope {
@@ -19,7 +18,6 @@ class TensorJob : public QObject {
 public:
     /// `tensor` is an index in the contents' tensors; without one, all are checked.
     TensorJob(std::shared_ptr<const FileContents> contents, std::optional<int> tensor, QObject* parent = nullptr);
-    ~TensorJob() override;
 
 signals:
     void progressed(int percent);
@@ -29,10 +27,9 @@ signals:
     void failed(const QString& message);
 
 private:
-    void work(const FileContents& contents, std::optional<int> tensor);
+    void work(const FileContents& contents, std::optional<int> tensor, const Background::Ticket& ticket);
 
-    std::atomic<bool> m_stopping = false;
-    QThreadPool m_thread;
+    Background m_background;
 };
 
 } // namespace layerscope

@@ -1,6 +1,8 @@
 // The devices that the worker's LibTorch can, or cannot, run on.
 #pragma once
 
+#include "core/base/names.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,6 +12,10 @@ namespace layerscope {
 /// A plug-in device comes from a loaded library and is never presented as a GPU.
 /// Meta computes nothing: it is where a dry run happens.
 enum class DeviceKind { Cpu, Gpu, PlugIn, Meta };
+
+constexpr auto namesOf(DeviceKind /*kind*/) {
+    return std::to_array<EnumName>({{"cpu", "CPU"}, {"gpu", "GPU"}, {"plug-in", "Plug-in"}, {"meta"}});
+}
 
 struct Device {
     /// As PyTorch writes it: "cpu", "cuda:0".

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/tensor_spec.h"
+#include "core/platform/file_identity.h"
 
 #include <optional>
 #include <string>
@@ -83,8 +84,7 @@ struct SourceFile {
 
     std::string path;
     std::int64_t bytes = 0;
-    /// In nanoseconds, to notice that it has changed since it was read.
-    std::int64_t modified = 0;
+    FileIdentity identity;
     bool bigEndian = false;
     std::unordered_map<std::string, Storage> storages;
 };

@@ -1,4 +1,4 @@
-// What a forecast of GPU memory is asked for, and what it finds.
+// A GPU, and what a forecast of memory finds for it.
 #pragma once
 
 #include <cstdint>
@@ -16,15 +16,6 @@ struct Card {
     double computeCapability = 0;
 
     bool operator==(const Card&) const = default;
-};
-
-struct ForecastSettings {
-    /// Unset gives only the peaks.
-    std::optional<Card> card;
-    /// An allowance for what the driver and the CUDA context take outside PyTorch's allocator.
-    std::int64_t contextBytes = std::int64_t{512} << 20;
-
-    bool operator==(const ForecastSettings&) const = default;
 };
 
 struct ForecastPeaks {

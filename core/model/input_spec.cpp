@@ -11,13 +11,10 @@
 namespace layerscope {
 namespace {
 
-constexpr auto valueKinds = std::to_array<std::pair<InputKind, std::string_view>>({
-    {InputKind::Int, "int"},
-    {InputKind::Float, "float"},
-    {InputKind::Bool, "bool"},
-    {InputKind::String, "str"},
-    {InputKind::File, "file"},
-});
+/// Whether it is written as NAME:VALUE.
+bool hasValue(InputKind kind) {
+    return kind != InputKind::Tensor && kind != InputKind::None;
+}
 
 [[noreturn]] void reject(std::string_view text, std::string_view cause) {
     throw Error(fmt::format("'{}' is not an input: {}. Write it like 1x3x224x224, input_ids=1x128:int64, int:16000 "
@@ -32,12 +29,8 @@ void replaceAll(std::string& text, std::string_view from, std::string_view to) {
 
 std::optional<InputKind> valueKind(std::string_view text) {
     const auto colon = text.find(':');
-    const std::string word = lowercase(trimmed(text.substr(0, colon)));
-    for (const auto& [kind, prefix] : valueKinds) {
-        if (colon != std::string_view::npos && word == prefix)
-            return kind;
-    }
-    return std::nullopt;
+    const auto kind = valueNamed<InputKind>(lowercase(trimmed(text.substr(0, colon))));
+    return colon != std::string_view::npos && kind && hasValue(*kind) ? kind : std::nullopt;
 }
 
 Shape parseShape(std::string_view text, std::string_view whole) {
@@ -129,10 +122,8 @@ std::string inputText(const InputSpec& input) {
     const std::string name = input.name.empty() ? "" : input.name + "=";
     if (input.kind == InputKind::None)
         return name + "none";
-    for (const auto& [kind, prefix] : valueKinds) {
-        if (kind == input.kind)
-            return fmt::format("{}{}:{}", name, prefix, input.value);
-    }
+    if (hasValue(input.kind))
+        return fmt::format("{}{}:{}", name, nameOf(input.kind), input.value);
     return name + shapeText(input.shape) + (input.dtype ? ":" + std::string(dtypeName(*input.dtype)) : "");
 }
 

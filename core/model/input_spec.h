@@ -1,6 +1,7 @@
 // One input of a model, and its text form: [NAME=]SHAPE[:DTYPE], int:16000, file:sample.pt and so on.
 #pragma once
 
+#include "core/base/names.h"
 #include "core/model/tensor_spec.h"
 
 #include <optional>
@@ -8,6 +9,10 @@
 namespace layerscope {
 
 enum class InputKind { Tensor, Int, Float, Bool, String, None, File };
+
+constexpr auto namesOf(InputKind /*kind*/) {
+    return std::to_array<EnumName>({{"tensor"}, {"int"}, {"float"}, {"bool"}, {"str"}, {"none"}, {"file"}});
+}
 
 struct InputSpec {
     /// A dotted name reaches into dicts, lists and tuples. Empty means "the next input".

@@ -1,7 +1,6 @@
 #include "core/model/memory.h"
 
 #include <algorithm>
-#include <array>
 
 namespace layerscope {
 
@@ -39,29 +38,8 @@ std::optional<std::int64_t> Epoch::*epochFigureOf(const MemorySeries& series) {
 }
 
 bool isPeak(Measures measures) {
-    return measuresName(measures).starts_with("peak");
-}
-
-std::string_view measuresName(Measures measures) {
-    constexpr std::array names{"unknown",          "peak allocated", "peak reserved", "current allocated",
-                               "current reserved", "whole device",   "peak",          "peak process",
-                               "current process"};
-    return names.at(static_cast<std::size_t>(measures));
-}
-
-std::string_view resetName(Reset reset) {
-    constexpr std::array names{"unknown", "", "each epoch", "each line", "never"};
-    return names.at(static_cast<std::size_t>(reset));
-}
-
-std::string_view xUnitName(XUnit unit) {
-    constexpr std::array names{"epoch", "step", "second", "sample"};
-    return names.at(static_cast<std::size_t>(unit));
-}
-
-std::string_view phaseName(Phase phase) {
-    constexpr std::array names{"forward", "backward", "optimizer"};
-    return names.at(static_cast<std::size_t>(phase));
+    return measures == Measures::PeakAllocated || measures == Measures::PeakReserved || measures == Measures::Peak ||
+           measures == Measures::PeakProcess;
 }
 
 } // namespace layerscope

@@ -1,6 +1,9 @@
 // Memory over the epochs of a training run or a log, and within one training step.
 #pragma once
 
+#include "core/base/names.h"
+#include "core/model/indices.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,11 +39,31 @@ enum class Measures {
     CurrentProcess,
 };
 
+constexpr auto namesOf(Measures /*measures*/) {
+    return std::to_array<EnumName>({{"unknown"},
+                                    {"peak allocated"},
+                                    {"peak reserved"},
+                                    {"current allocated"},
+                                    {"current reserved"},
+                                    {"whole device"},
+                                    {"peak"},
+                                    {"peak process"},
+                                    {"current process"}});
+}
+
 /// When a peak starts again from zero.
 enum class Reset { Unknown, NotAPeak, EachEpoch, EachLine, Never };
 
+constexpr auto namesOf(Reset /*reset*/) {
+    return std::to_array<EnumName>({{"unknown"}, {"not a peak"}, {"each epoch"}, {"each line"}, {"never"}});
+}
+
 /// A sample is a row of a table that has no other position.
 enum class XUnit { Epoch, Step, Second, Sample };
+
+constexpr auto namesOf(XUnit /*unit*/) {
+    return std::to_array<EnumName>({{"epoch", "Epoch"}, {"step", "Step"}, {"second", "Time"}, {"sample", "Sample"}});
+}
 
 struct MemoryPoint {
     double x = 0;
@@ -67,6 +90,10 @@ enum class Trend {
     Growing,
 };
 
+constexpr auto namesOf(Trend /*trend*/) {
+    return std::to_array<EnumName>({{"too short"}, {"level"}, {"cannot tell"}, {"growing"}});
+}
+
 /// A steady rise of a series.
 struct Growth {
     /// Index in MemoryHistory::series.
@@ -82,8 +109,8 @@ struct MemoryHistory {
     std::string source;
     /// "" where a log does not say.
     std::string device;
-    /// The log is a table from no tool that we know, so the user may know its unit better.
-    bool unitIsOpen = false;
+    /// Whether the user may change the unit: the log is a table from a tool that we do not know.
+    bool unitCanChange = false;
     std::vector<Epoch> epochs;
     /// The most telling one first.
     std::vector<MemorySeries> series;
@@ -93,6 +120,8 @@ struct MemoryHistory {
     /// Where and why a training run ended early; "" if it did not.
     std::string ending;
 
+    /// The points of its first series.
+    std::size_t length() const { return series.empty() ? 0 : series[0].points.size(); }
     /// The highest point of the first series.
     std::optional<std::int64_t> highestBytes() const;
     std::optional<std::int64_t> capacityBytes() const {
@@ -102,11 +131,15 @@ struct MemoryHistory {
 
 enum class Phase { Forward, Backward, Optimizer };
 
+constexpr auto namesOf(Phase /*phase*/) {
+    return std::to_array<EnumName>({{"forward"}, {"backward"}, {"optimizer"}});
+}
+
 /// What is in memory at the peak of one operator of a training step.
 struct StepMoment {
     Phase phase = Phase::Forward;
-    /// Index in Run::layers; -1 in the loss and in the optimizer.
-    int layer = -1;
+    /// In Run::layers; none in the loss and in the optimizer.
+    RowIndex layer;
     std::string operatorName;
     std::int64_t weights = 0;
     std::int64_t gradients = 0;
@@ -133,10 +166,5 @@ const StepMoment* peakOf(const std::vector<StepMoment>& moments);
 /// The figure of an Epoch that a series gives; null if it is none of them.
 std::optional<std::int64_t> Epoch::*epochFigureOf(const MemorySeries& series);
 bool isPeak(Measures measures);
-std::string_view measuresName(Measures measures);
-/// "" for a series that is no peak.
-std::string_view resetName(Reset reset);
-std::string_view xUnitName(XUnit unit);
-std::string_view phaseName(Phase phase);
 
 } // namespace layerscope

@@ -10,53 +10,36 @@
 
 namespace layerscope {
 
-std::string_view fileKindName(FileKind kind) {
-    switch (kind) {
-    case FileKind::TorchScript:
-        return "TorchScript";
-    case FileKind::ExportedProgram:
-        return "exported program";
-    case FileKind::TrainingLog:
-        return "training log";
-    case FileKind::PickledModule:
-        return "pickled module";
-    case FileKind::StateDict:
-        break;
-    }
-    return "state dict";
-}
-
-LayerTree::LayerTree() : m_layers(1), m_indexByPath{{"", 0}} {}
+LayerTree::LayerTree() : m_layers(1), m_indexByPath{{"", topLayer}} {}
 
 LayerTree::LayerTree(std::vector<Layer> layers) : LayerTree() {
     for (auto& layer : layers) {
         for (const auto& weight : layer.weights)
             weight.spec.elements(); // rejects impossible shapes
-        const int index = add(layer.path);
+        const LayerIndex index = add(layer.path);
         layer.parent = m_layers[index].parent;
         m_layers[index] = std::move(layer);
     }
 }
 
-int LayerTree::add(std::string_view path) {
-    if (const auto known = find(path))
-        return *known;
+LayerIndex LayerTree::add(std::string_view path) {
+    if (const LayerIndex known = find(path))
+        return known;
     constexpr int deepest = 200;
     if (std::count(path.begin(), path.end(), '.') >= deepest)
         throw Error("Its layers nest more than " + std::to_string(deepest) + " deep.");
     spend(sizeof(Layer) + 2 * path.size());
-    const int parent = add(parentPath(path));
-    const int index = static_cast<int>(m_layers.size());
-    m_layers.push_back({.path = std::string(path), .parent = parent});
+    const LayerIndex parent = add(parentPath(path));
+    const LayerIndex index = m_layers.add({.path = std::string(path), .parent = parent});
     m_indexByPath.emplace(path, index);
     return index;
 }
 
-void LayerTree::setType(int layer, std::string type) {
+void LayerTree::setType(LayerIndex layer, std::string type) {
     spend(std::exchange(m_layers.at(layer).type, std::move(type)).empty() ? m_layers[layer].type.size() : 0);
 }
 
-void LayerTree::setSettings(int layer, std::string settings) {
+void LayerTree::setSettings(LayerIndex layer, std::string settings) {
     spend(settings.size());
     m_layers.at(layer).settings = std::move(settings);
 }
@@ -77,15 +60,15 @@ Weight& LayerTree::addWeight(std::string_view dottedName, const TensorSpec& spec
         if (!isNew)
             weight.sharedWith = first->second;
     }
-    const int layer = add(parentPath(dottedName));
+    const LayerIndex layer = add(parentPath(dottedName));
     spend(weight.sharedWith.size());
     return m_layers[layer].weights.emplace_back(std::move(weight));
 }
 
-void LayerTree::addAsSecondName(int layer, int first) {
+void LayerTree::addAsSecondName(LayerIndex layer, LayerIndex first) {
     if (layer == first)
         return;
-    setSettings(layer, "the same module as " + (first == 0 ? "the whole model" : m_layers[first].path));
+    setSettings(layer, "the same module as " + (first == topLayer ? "the whole model" : m_layers[first].path));
     m_layers[layer].weights = m_layers[first].weights;
     for (auto& weight : m_layers[layer].weights) {
         if (weight.sharedWith.empty())
@@ -99,7 +82,7 @@ void LayerTree::sortNumberedLayers() {
     for (int index = 1; index < std::ssize(m_layers); ++index) {
         std::string stem(lastName(m_layers[index].path));
         if (std::erase_if(stem, [](char c) { return c >= '0' && c <= '9'; }) > 0)
-            alike[stem.append(".").append(std::to_string(m_layers[index].parent))].push_back(index);
+            alike[stem.append(".").append(std::to_string(m_layers[index].parent.place()))].push_back(index);
     }
     std::vector<int> order(m_layers.size());
     std::iota(order.begin(), order.end(), 0);
@@ -114,7 +97,7 @@ void LayerTree::sortNumberedLayers() {
     if (std::is_sorted(order.begin(), order.end()))
         return;
     // By depth, which keeps the new order among siblings, and has every parent in place before its children.
-    std::vector<int> depths(m_layers.size());
+    IndexedList<LayerIndex, int> depths(m_layers.size());
     for (std::size_t index = 1; index < depths.size(); ++index)
         depths[index] = depths[m_layers[index].parent] + 1;
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return depths[a] < depths[b]; });
@@ -134,9 +117,23 @@ std::int64_t LayerTree::params() const {
     return sum;
 }
 
-std::optional<int> LayerTree::find(std::string_view path) const {
+std::int64_t LayerTree::weightBytes() const {
+    std::int64_t sum = 0;
+    for (const auto& layer : m_layers) {
+        for (const auto& weight : layer.weights)
+            sum += weight.sharedWith.empty() ? weight.storedBytes.value_or(weight.spec.bytes()) : 0;
+    }
+    return sum;
+}
+
+LayerIndex LayerTree::find(std::string_view path) const {
     const auto found = m_indexByPath.find(std::string(path));
-    return found == m_indexByPath.end() ? std::nullopt : std::optional(found->second);
+    return found == m_indexByPath.end() ? LayerIndex() : found->second;
+}
+
+const Source* Model::changedSource() const {
+    const auto found = std::find_if(sources.begin(), sources.end(), [](const Source& it) { return it.hasChanged(); });
+    return found == sources.end() ? nullptr : &*found;
 }
 
 DType Model::savedPrecision() const {

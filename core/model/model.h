@@ -1,7 +1,10 @@
 // What a file's index says about a model: its layer tree, its tensors and its inputs. No weights.
 #pragma once
 
+#include "core/base/notice.h"
+#include "core/model/indices.h"
 #include "core/model/input_spec.h"
+#include "core/platform/file_identity.h"
 
 #include <limits>
 #include <memory>
@@ -11,9 +14,12 @@ namespace layerscope {
 
 struct FileContents;
 
-enum class FileKind { TorchScript, ExportedProgram, StateDict, TrainingLog, PickledModule };
+enum class FileKind { TorchScript, ExportedProgram, StateDict, PickledModule };
 
-std::string_view fileKindName(FileKind kind);
+constexpr auto namesOf(FileKind /*kind*/) {
+    return std::to_array<EnumName>(
+        {{"torchscript", "TorchScript"}, {"exported program"}, {"state dict"}, {"pickled module"}});
+}
 
 struct Weight {
     std::string name;
@@ -34,13 +40,15 @@ struct Layer {
     std::string path;
     /// The class name; "" where the file does not say.
     std::string type;
-    int parent = -1;
+    LayerIndex parent;
     std::vector<Weight> weights;
     /// A pickled module's plain attributes: "in_features=3, out_features=5".
     std::string settings;
 };
 
-/// Layers in a list where a parent comes before its children. Index 0 is the whole model.
+using Layers = IndexedList<LayerIndex, Layer>;
+
+/// Layers in a list where a parent comes before its children. The first is the whole model.
 class LayerTree {
 public:
     LayerTree();
@@ -48,22 +56,25 @@ public:
     explicit LayerTree(std::vector<Layer> layers);
 
     /// The index of the layer at `path`, adding it and its ancestors where missing.
-    int add(std::string_view path);
-    void setType(int layer, std::string type);
-    void setSettings(int layer, std::string settings);
+    LayerIndex add(std::string_view path);
+    void setType(LayerIndex layer, std::string type);
+    void setSettings(LayerIndex layer, std::string settings);
     /// Tensors with the same non-empty `identity` are one tensor, which is counted under its first name.
     Weight& addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity,
                       bool frozen = false);
 
     /// Makes `layer` another name for `first`, with its weights as shared ones and without its children.
-    void addAsSecondName(int layer, int first);
+    void addAsSecondName(LayerIndex layer, LayerIndex first);
     /// Among layers of one parent whose names differ only in their numbers, puts 2 before 10.
     void sortNumberedLayers();
 
-    std::optional<int> find(std::string_view path) const;
+    /// None if there is no such layer.
+    LayerIndex find(std::string_view path) const;
     /// With shared ones once.
     std::int64_t params() const;
-    const std::vector<Layer>& layers() const { return m_layers; }
+    /// Of all parameters and buffers, with shared ones once.
+    std::int64_t weightBytes() const;
+    const Layers& layers() const { return m_layers; }
 
 private:
     /// Throws Error once the tree is larger than any real model's.
@@ -71,8 +82,8 @@ private:
 
     std::size_t m_spent = 0;
     std::int64_t m_elements = 0;
-    std::vector<Layer> m_layers;
-    std::unordered_map<std::string, int> m_indexByPath;
+    Layers m_layers;
+    std::unordered_map<std::string, LayerIndex> m_indexByPath;
     std::unordered_map<std::string, std::string> m_firstNameByIdentity;
 };
 
@@ -88,6 +99,10 @@ struct DynamicSize {
 };
 
 enum class InputSource { File, Guess, User };
+
+constexpr auto namesOf(InputSource /*source*/) {
+    return std::to_array<EnumName>({{"file"}, {"guess"}, {"user"}});
+}
 
 /// What the model takes, as far as the file tells.
 struct Signature {
@@ -129,12 +144,14 @@ struct Model {
     bool fromSavedRun = false;
     /// The key under which a checkpoint holds this model; "" for its top.
     std::string part;
-    /// Null for a log and for a saved run.
+    /// Every file that it was read or built from.
+    std::vector<Source> sources;
+    /// Null for a saved run.
     std::shared_ptr<const FileContents> contents;
     LayerTree tree;
     Signature signature;
     /// Things that the user should know about this file.
-    std::vector<std::string> notes;
+    Notices notes;
     /// Set if the tree is that of a graph that Python has built. The checkpoint as it was read is then kept, to build
     /// again.
     std::optional<BuildRecord> build;
@@ -147,6 +164,8 @@ struct Model {
                (tree.layers().size() > 1 || !tree.layers()[0].weights.empty() || kind == FileKind::PickledModule);
     }
     bool runnable() const { return hasGraph() || needsPython(); }
+    /// The first of its sources that is no longer as it was read; null if all are.
+    const Source* changedSource() const;
     /// The floating type that holds most of the weights, else that of the inputs, else float32.
     DType savedPrecision() const;
 };

@@ -1,7 +1,6 @@
 #include "core/model/run.h"
 
 #include <algorithm>
-#include <array>
 
 namespace layerscope {
 
@@ -19,18 +18,9 @@ Costs& Costs::operator+=(const Costs& other) {
     return *this;
 }
 
-std::string_view familyName(Family family) {
-    constexpr std::array names{"Convolution",   "Matrix product",      "Attention",    "Recurrent",
-                               "Normalisation", "Pooling, resampling", "Element-wise", "Other"};
-    return names.at(static_cast<std::size_t>(family));
-}
-
-std::string_view originName(Origin origin) {
-    constexpr std::array names{"measured", "log", "dry", "forecast"};
-    return names.at(static_cast<std::size_t>(origin));
-}
-
 std::optional<std::int64_t> Run::peakBytes() const {
+    if (forecast)
+        return forecast->peaks.allocatedBytes;
     if (history)
         return history->highestBytes();
     const auto& costs = layers.at(0).costs;
@@ -42,9 +32,9 @@ std::shared_ptr<const Run> renamed(Run run, std::string name) {
     return std::make_shared<const Run>(std::move(run));
 }
 
-int Run::layerAt(std::string_view path) const {
+RowIndex Run::layerAt(std::string_view path) const {
     const auto found = std::find_if(layers.begin(), layers.end(), [&](const Row& row) { return row.path == path; });
-    return found == layers.end() ? -1 : found->layer;
+    return found == layers.end() ? RowIndex() : found->layer;
 }
 
 } // namespace layerscope

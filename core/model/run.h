@@ -1,8 +1,8 @@
-// An immutable result: a model's figures for each layer and, once it has run, the conditions it ran under.
+// An immutable result, in independent sections. Whoever shows a run asks for the section that they need.
 #pragma once
 
+#include "core/model/recording.h"
 #include "core/model/run_settings.h"
-#include "core/model/trace.h"
 
 #include <memory>
 #include <set>
@@ -11,6 +11,17 @@ namespace layerscope {
 
 /// The kind of work that an operator does.
 enum class Family { Convolution, MatrixProduct, Attention, Recurrent, Normalisation, Pooling, ElementWise, Other };
+
+constexpr auto namesOf(Family /*family*/) {
+    return std::to_array<EnumName>({{"convolution", "Convolution"},
+                                    {"matrix product", "Matrix product"},
+                                    {"attention", "Attention"},
+                                    {"recurrent", "Recurrent"},
+                                    {"normalisation", "Normalisation"},
+                                    {"pooling", "Pooling, resampling"},
+                                    {"element-wise", "Element-wise"},
+                                    {"other", "Other"}});
+}
 
 /// The middle of repeated measurements.
 struct Duration {
@@ -64,11 +75,11 @@ struct BackwardCosts {
 struct Row {
     std::string path;
     std::string type;
-    /// Index of the row above it in its table's tree, or -1.
-    int parent = -1;
+    /// The row above it in its own table's tree, if any.
+    RowIndex parent;
     int depth = 0;
-    /// Index in Run::layers of the layer that it is about, or -1.
-    int layer = -1;
+    /// In Run::layers, the layer that it is about, if any.
+    RowIndex layer;
     std::optional<std::int64_t> calls;
     /// Of the first call.
     std::vector<TensorSpec> inputs;
@@ -88,9 +99,13 @@ struct Row {
 };
 
 /// In tree order: each row is followed by its descendants.
-using Table = std::vector<Row>;
+using Table = IndexedList<RowIndex, Row>;
 
 enum class Origin { Measured, Log, Dry, Forecast };
+
+constexpr auto namesOf(Origin /*origin*/) {
+    return std::to_array<EnumName>({{"measured"}, {"log"}, {"dry"}, {"forecast"}});
+}
 
 struct Execution {
     Conditions conditions;
@@ -121,47 +136,58 @@ struct RunLabel {
 };
 
 struct Run {
-    std::shared_ptr<const Model> model;
+    RunLabel label;
+    /// What its figures are of: a model's file or folder, or a log.
+    std::string file;
     /// Unset if only the file's index was read.
     std::optional<Origin> origin;
-    /// Set if the model ran here.
+    /// What was asked for; the execution's conditions say what came of it.
+    RunSettings settings;
+    /// What to know before trusting its figures.
+    Notices notices;
+
+    // Each of the sections below may be unset or empty.
+
+    /// Null for a log.
+    std::shared_ptr<const Model> model;
+    /// Set if the model ran.
     std::optional<Execution> execution;
-    /// The tree, where a parent includes its children. Row 0 is the whole model.
+    /// The tree, where a parent includes its children. The first row is the whole model.
     Table layers;
     /// Each layer that has weights or operators of its own, without its children, so that the rows add up.
     Table flatLayers;
     /// Each kind of operator, and under it the layers that call it.
     Table operators;
-    /// Set for a training run and for a log.
+    /// Memory over epochs, steps or time.
     std::optional<MemoryHistory> history;
-    /// One training step, operator by operator.
+    /// One step, operator by operator.
     std::vector<StepMoment> step;
-    std::vector<std::string> warnings;
     /// In order of batch size.
     std::vector<SweepPoint> sweep;
-    /// Its history then has the two peaks as series of one point.
     std::optional<Forecast> forecast;
-    /// What was asked for; the execution's conditions say what came of it.
-    RunSettings settings;
-    RunLabel label;
+    /// What the sections above were made from.
+    PackedRecording recording;
 
     /// The user's name for it, or else its file's.
-    std::string name() const { return label.name.empty() ? fileName(model->file) : label.name; }
+    std::string name() const { return label.name.empty() ? fileName(file) : label.name; }
+    bool runnable() const { return model && model->runnable(); }
     std::optional<Duration> latency() const { return execution ? execution->latency : std::nullopt; }
-    /// Its index in `layers`; -1 if there is none.
-    int layerAt(std::string_view path) const;
-    /// Of its epochs, or else of its pass.
+    /// Its row in `layers`, if it has one.
+    RowIndex layerAt(std::string_view path) const;
+    /// Of its forecast, its epochs, or else its pass.
     std::optional<std::int64_t> peakBytes() const;
-
+    /// Null unless its steps had a backward pass.
     const TrainingSetup* training() const {
         return execution && execution->conditions.training ? &*execution->conditions.training : nullptr;
     }
-    bool isLog() const { return origin == Origin::Log; }
+    /// The card of its forecast, if it has both.
+    std::optional<Card> card() const {
+        return settings.as<ForecastTask>() ? settings.as<ForecastTask>()->card : std::nullopt;
+    }
 };
 
-std::shared_ptr<const Run> renamed(Run run, std::string name);
+using Runs = std::vector<std::shared_ptr<const Run>>;
 
-std::string_view familyName(Family family);
-std::string_view originName(Origin origin);
+std::shared_ptr<const Run> renamed(Run run, std::string name);
 
 } // namespace layerscope

@@ -1,13 +1,60 @@
-// What the user asks of a run.
+// What the user asks of a run: one task, and the settings that all tasks share.
 #pragma once
 
 #include "core/model/forecast.h"
 #include "core/model/input_spec.h"
 #include "core/model/training.h"
 
+#include <variant>
+
 namespace layerscope {
 
+/// Run on real values, and time it.
+struct ProfileTask {
+    /// Unset means as many passes as fit in a few seconds.
+    std::optional<int> warmup;
+    std::optional<int> repeat;
+    /// Batch sizes at which to time the whole model as well, in rising order.
+    std::vector<int> sweep;
+
+    bool operator==(const ProfileTask&) const = default;
+};
+
+/// Count on shapes alone, and time nothing: a dry run.
+struct CountTask {
+    bool operator==(const CountTask&) const = default;
+};
+
+struct TrainTask {
+    TrainSettings training;
+
+    bool operator==(const TrainTask&) const = default;
+};
+
+/// Forecast a GPU's memory.
+struct ForecastTask {
+    /// Unset for inference.
+    std::optional<TrainSettings> training;
+    /// Unset gives only the peaks.
+    std::optional<Card> card;
+    /// An allowance for what the driver and the CUDA context take outside PyTorch's allocator.
+    std::int64_t contextBytes = std::int64_t{512} << 20;
+
+    bool operator==(const ForecastTask&) const = default;
+};
+
+using Task = std::variant<ProfileTask, CountTask, TrainTask, ForecastTask>;
+
+constexpr auto namesOf(const Task& /*task*/) {
+    return std::to_array<EnumName>({{"profile"}, {"count"}, {"train"}, {"forecast"}});
+}
+
+inline std::string_view taskName(const Task& task) {
+    return namesOf(task).at(task.index()).key;
+}
+
 struct RunSettings {
+    Task task;
     /// Empty means the file's own inputs, or a guess.
     Inputs inputs;
     std::string device = "cpu";
@@ -15,26 +62,27 @@ struct RunSettings {
     std::optional<DType> precision;
     /// Unset means LibTorch's default.
     std::optional<int> threads;
-    /// Unset means as many passes as fit in a few seconds.
-    std::optional<int> warmup;
-    std::optional<int> repeat;
     /// Unset means the inputs' own first size.
     std::optional<int> batch;
     /// Unset means whole batches.
     std::optional<int> microbatch;
-    /// Set to train the model rather than profile it.
-    std::optional<TrainSettings> training;
-    /// Batch sizes at which to time the whole model as well, in rising order.
-    std::vector<int> sweep;
 
-    /// Count on shapes alone, and time nothing.
-    bool dry = false;
-    /// Set to forecast a GPU's memory: in training if that is set, and else in inference.
-    std::optional<ForecastSettings> forecast;
+    /// Null if the task is of another kind.
+    template <typename Kind>
+    const Kind* as() const {
+        return std::get_if<Kind>(&task);
+    }
 
-    bool onShapesAlone() const { return dry || forecast; }
-    bool resizesBatch() const { return batch || microbatch || !sweep.empty() || forecast; }
+    /// Of training, or of a forecast of it; else unset.
+    std::optional<TrainSettings> training() const;
+    bool onShapesAlone() const { return as<CountTask>() || as<ForecastTask>(); }
+    /// Whether the graph must take other batch sizes than its input's.
+    bool resizesBatch() const;
+
     bool operator==(const RunSettings&) const = default;
 };
+
+/// Whether both are forecasts of the same work, so that one's recording serves the other.
+bool differOnlyInCard(RunSettings one, RunSettings other);
 
 } // namespace layerscope

@@ -1,6 +1,7 @@
 #include "core/model/tensor_spec.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace layerscope {
 
@@ -23,6 +24,14 @@ std::string shapeText(const Shape& shape, std::string_view times) {
         text += std::to_string(size);
     }
     return shape.empty() ? "scalar" : text;
+}
+
+std::string shapesText(const std::vector<TensorSpec>& specs) {
+    std::vector<std::string> parts;
+    parts.reserve(specs.size());
+    for (const auto& spec : specs)
+        parts.push_back(shapeText(spec.shape, "\u00d7"));
+    return join(parts, ", ");
 }
 
 } // namespace layerscope

@@ -25,4 +25,7 @@ struct TensorSpec {
     bool operator==(const TensorSpec&) const = default;
 };
 
+/// "1×64×56×56, 1×10".
+std::string shapesText(const std::vector<TensorSpec>& specs);
+
 } // namespace layerscope

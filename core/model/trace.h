@@ -44,8 +44,8 @@ struct Operation {
     std::string name;
     /// 0 if the model called it, 1 if such an operator did, and so on. Inner operators follow their caller.
     int depth = 0;
-    /// Index in Trace::calls; in the backward pass, of the call that it is the gradient of. -1 outside the model.
-    int call = 0;
+    /// In the backward pass, the call that it is the gradient of. None outside the model.
+    CallIndex call = topCall;
     Phase phase = Phase::Forward;
     OperatorTraits traits;
     std::vector<Argument> arguments;
@@ -57,11 +57,14 @@ struct Operation {
     const Argument* argument(std::string_view argumentName) const;
 };
 
-/// One call of a layer. Index 0 is the call of the whole model.
+/// One call of a layer.
 struct LayerCall {
     std::string path;
-    int caller = -1;
+    CallIndex caller;
 };
+
+/// A caller comes before its callees, and the first is the call of the whole model.
+using Calls = IndexedList<CallIndex, LayerCall>;
 
 /// The conditions of an execution, with every default filled in.
 struct Conditions {
@@ -89,13 +92,17 @@ struct Lifetime {
     std::int64_t born = 0;
     /// The first operation that it does not live to see; -1 if it outlives the step.
     std::int64_t died = -1;
-    /// The call that was running as it was freed, or -1.
-    int freedIn = -1;
+    /// The call that was running as it was freed, if any.
+    CallIndex freedIn;
 };
+
+constexpr auto namesOf(Lifetime::Role /*role*/) {
+    return std::to_array<EnumName>({{"other"}, {"weight"}, {"gradient"}, {"optimizer"}, {"input"}});
+}
 
 struct Trace {
     Conditions conditions;
-    std::vector<LayerCall> calls;
+    Calls calls;
     std::vector<Operation> operations;
     std::vector<TensorUse> inputs;
     std::vector<TensorUse> outputs;

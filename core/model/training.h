@@ -1,22 +1,27 @@
 // How a model is to be trained, and how it then was.
 #pragma once
 
+#include "core/base/names.h"
+
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace layerscope {
 
 enum class Optimizer { Sgd, Momentum, Adam, AdamW };
+
+constexpr auto namesOf(Optimizer /*optimizer*/) {
+    return std::to_array<EnumName>({{"sgd", "SGD"}, {"momentum", "Momentum"}, {"adam", "Adam"}, {"adamw", "AdamW"}});
+}
+
 enum class MixedPrecision { Off, BFloat16, Float16 };
 
-/// With their names on the command line and in JSON.
-inline const std::vector<std::pair<std::string, Optimizer>> optimizers{
-    {"sgd", Optimizer::Sgd}, {"momentum", Optimizer::Momentum}, {"adam", Optimizer::Adam}, {"adamw", Optimizer::AdamW}};
-inline const std::vector<std::pair<std::string, MixedPrecision>> mixedPrecisions{
-    {"off", MixedPrecision::Off}, {"bf16", MixedPrecision::BFloat16}, {"fp16", MixedPrecision::Float16}};
+constexpr auto namesOf(MixedPrecision /*mixed*/) {
+    return std::to_array<EnumName>({{"off"}, {"bf16"}, {"fp16"}});
+}
 
+/// Its defaults are those of the window and of the command line.
 struct TrainSettings {
     int epochs = 3;
     /// In each epoch.
@@ -27,10 +32,6 @@ struct TrainSettings {
     std::vector<std::string> frozen;
 
     bool operator==(const TrainSettings&) const = default;
-    const std::string& optimizerName() const { return optimizers.at(static_cast<std::size_t>(optimizer)).first; }
-    const std::string& mixedPrecisionName() const {
-        return mixedPrecisions.at(static_cast<std::size_t>(mixedPrecision)).first;
-    }
 };
 
 /// Whether a graph does in training what its Python code would.
@@ -42,6 +43,10 @@ enum class TrainingMode {
     /// It has no operator that tells.
     Unknown,
 };
+
+constexpr auto namesOf(TrainingMode /*mode*/) {
+    return std::to_array<EnumName>({{"faithful"}, {"switched"}, {"unknown"}});
+}
 
 struct TrainingSetup {
     TrainSettings settings;

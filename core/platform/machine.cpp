@@ -3,8 +3,10 @@
 #include "core/base/text.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include <array>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 
@@ -29,12 +31,34 @@ std::int64_t memoryInfo(std::string_view key) {
     return kibibytes ? *kibibytes * 1024 : unlimited;
 }
 
+/// The lowest limit of this process's control group and those above it: a container's, or a Slurm job's.
 std::int64_t containerLimit() {
-    for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-        if (std::int64_t limit = 0; std::ifstream(path) >> limit)
-            return limit;
+    std::int64_t lowest = unlimited;
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const auto fields = split(line, ':'); // number, controllers, path
+        if (fields.size() != 3 || !(fields[1].empty() || fields[1] == "memory"))
+            continue;
+        for (std::filesystem::path group(fields[2]);; group = group.parent_path()) {
+            std::ifstream file(fields[1].empty() ? "/sys/fs/cgroup" + group.string() + "/memory.max"
+                                                 : "/sys/fs/cgroup/memory" + group.string() + "/memory.limit_in_bytes");
+            if (std::int64_t limit = 0; file >> limit)
+                lowest = std::min(lowest, limit);
+            if (!group.has_relative_path())
+                break;
+        }
     }
-    return unlimited;
+    return lowest;
+}
+
+/// What `ulimit -v` and `ulimit -d` allow.
+std::int64_t processLimit() {
+    rlim_t lowest = unlimited;
+    for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+            lowest = std::min(lowest, limit.rlim_cur);
+    }
+    return static_cast<std::int64_t>(lowest);
 }
 
 void* driverLibrary() {
@@ -62,7 +86,7 @@ std::int64_t totalMemoryBytes() {
 }
 
 std::int64_t availableMemoryBytes() {
-    return std::min(memoryInfo("MemAvailable"), containerLimit());
+    return std::min({memoryInfo("MemAvailable"), containerLimit(), processLimit()});
 }
 
 bool hasNvidiaDriver() {

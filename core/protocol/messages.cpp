@@ -4,16 +4,6 @@
 
 namespace layerscope {
 
-constexpr auto jsonNames(Task /*task*/) {
-    return std::array{"devices", "run"};
-}
-constexpr auto jsonNames(FailureKind /*kind*/) {
-    return std::array{"explained", "model", "memory", "signal"};
-}
-constexpr auto jsonNames(Lifetime::Role /*role*/) {
-    return std::array{"other", "weight", "gradient", "optimizer", "input"};
-}
-
 template <>
 constexpr bool writtenAsArray<TensorUse> = true;
 template <>
@@ -25,8 +15,16 @@ constexpr bool writtenAsArray<Operation> = true;
 template <>
 constexpr bool writtenAsArray<Lifetime> = true;
 
+template <>
+constexpr bool writtenAsArray<AllocationEvent> = true;
+
+void describe(auto& fields, Greeting& greeting) {
+    fields("protocol", greeting.protocol);
+    fields("program", greeting.program);
+    fields("capabilities", greeting.capabilities);
+}
+
 void describe(auto& fields, Request& request) {
-    fields("task", request.task);
     fields("libraries", request.libraries);
     fields("file", request.file);
     fields("settings", request.settings);
@@ -123,65 +121,142 @@ void describe(auto& fields, BatchTimings& timings) {
     fields("failure", timings.failure);
 }
 
+void describe(auto& fields, AllocationEvent& event) {
+    fields("block", event.block);
+    fields("bytes", event.bytes);
+}
+
+void describe(auto& fields, Plan& plan) {
+    fields("batch", plan.batch);
+    fields("microbatch", plan.microbatch);
+    fields("training", plan.training);
+}
+
+void describe(auto& fields, Rehearsal& rehearsal) {
+    fields("plan", rehearsal.plan);
+    fields("events", rehearsal.events);
+    fields("failure", rehearsal.failure);
+    fields("refused", rehearsal.refused);
+}
+
+void describe(auto& fields, PlanLimits& limits) {
+    fields("largest_batch", limits.largestBatch);
+    fields("fixed_because", limits.fixedBecause);
+    fields("parameters", limits.parameters);
+}
+
+void describe(auto& fields, Dependency& dependency) {
+    fields("kind", dependency.kind);
+    fields("name", dependency.name);
+    fields("fingerprint", dependency.fingerprint);
+}
+
+void describe(auto& fields, Built& built) {
+    fields("record", built.record);
+    fields("batch", built.batch);
+    fields("dependencies", built.dependencies);
+    fields("graph", built.graph);
+}
+
+void describe(auto& fields, Place& place) {
+    fields("layer", place.layer);
+    fields("phase", place.phase);
+}
+
 void describe(auto& fields, Failure& failure) {
     fields("kind", failure.kind);
-    fields("message", failure.message);
-    fields("layer", failure.layer);
+    fields("notice", failure.notice);
+    fields("place", failure.place);
     fields("operation", failure.operation);
     fields("inputs", failure.inputs);
     fields("step", failure.step);
 }
 
+void describe(auto& /*fields*/, Ready& /*ready*/) {}
+
 void describe(auto& /*fields*/, Done& /*done*/) {}
 
 namespace {
 
-/// In the order of Message's alternatives.
-constexpr std::array messageNames{"progress", "devices", "conditions", "epoch", "trace",
-                                  "timings",  "batch",   "forecast",   "error", "done"};
-static_assert(messageNames.size() == std::variant_size_v<Message>);
+constexpr const char* greetingKey = "layerscope";
 
-template <std::size_t Index = 0>
-Message messageFrom(const nlohmann::json& value) {
-    if constexpr (Index == messageNames.size()) {
-        throw Error("The worker sent a message of an unknown kind. Is it from another version of Layerscope?");
-    } else if (const auto body = value.find(messageNames[Index]); body != value.end()) {
-        std::variant_alternative_t<Index, Message> message;
-        fromJson(*body, message);
-        return message;
-    } else {
-        return messageFrom<Index + 1>(value);
-    }
-}
-
-} // namespace
-
-std::string encode(const Request& request) {
-    return jsonText(toJson(request)) + '\n';
-}
-
-std::string encode(const Message& message) {
-    nlohmann::json value;
-    std::visit([&](const auto& body) { value[messageNames.at(message.index())] = toJson(body); }, message);
-    return jsonText(value) + '\n';
-}
-
-Request decodeRequest(std::string_view line) {
+template <typename Value>
+Value decodeInput(std::string_view line) {
     try {
-        Request request;
-        fromJson(parseJson(line), request);
-        return request;
+        Value value;
+        fromJson(parseJson(line), value);
+        return value;
     } catch (const nlohmann::json::exception& error) {
         throw Error(std::string("The worker cannot read its request: ") + error.what());
     }
 }
 
-Message decodeMessage(std::string_view line) {
+} // namespace
+
+std::string encode(const Greeting& greeting) {
+    return jsonText({{greetingKey, toJson(greeting)}}) + '\n';
+}
+
+std::string encode(const Request& request) {
+    return jsonText(toJson(request)) + '\n';
+}
+
+std::string encode(const Plan& plan) {
+    return jsonText(toJson(plan)) + '\n';
+}
+
+std::string encode(const Message& message) {
+    return jsonText(toJson(message)) + '\n';
+}
+
+Request decodeRequest(std::string_view line) {
+    return decodeInput<Request>(line);
+}
+
+Plan decodePlan(std::string_view line) {
+    return decodeInput<Plan>(line);
+}
+
+std::optional<Message> decodeMessage(std::string_view line) {
     try {
-        return messageFrom(parseJson(line));
+        Message message;
+
+        return readVariant(parseJson(line), message) ? std::optional(std::move(message)) : std::nullopt;
     } catch (const nlohmann::json::exception& error) {
-        throw Error(std::string("The worker's answer cannot be read: ") + error.what());
+        throw Error(std::string("The worker's answer cannot be read: ") + error.what(), Remedy::ShowDiagnostics);
     }
+}
+
+std::optional<Greeting> findGreeting(std::string_view line) {
+    const auto start = line.find(std::string("{\"") + greetingKey + "\":");
+    if (start == std::string_view::npos)
+        return std::nullopt;
+    try {
+        Greeting greeting{.protocol = 0};
+        fromJson(parseJson(line.substr(start)).at(greetingKey), greeting);
+        return greeting;
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
+}
+
+bool isRecorded(const Message& message) {
+    return std::holds_alternative<Trace>(message) || std::holds_alternative<Timings>(message) ||
+           std::holds_alternative<BatchTimings>(message) || std::holds_alternative<Rehearsal>(message) ||
+           std::holds_alternative<PlanLimits>(message);
+}
+
+void addTo(Recording& recording, Message message) {
+    if (auto* trace = std::get_if<Trace>(&message))
+        recording.trace = std::make_shared<const Trace>(std::move(*trace));
+    else if (auto* timings = std::get_if<Timings>(&message))
+        recording.timings = std::make_shared<const Timings>(std::move(*timings));
+    else if (auto* batch = std::get_if<BatchTimings>(&message))
+        recording.sweep.push_back(std::move(*batch));
+    else if (auto* rehearsal = std::get_if<Rehearsal>(&message))
+        recording.rehearsals.push_back(std::make_shared<const Rehearsal>(std::move(*rehearsal)));
+    else if (auto* limits = std::get_if<PlanLimits>(&message))
+        recording.limits = std::move(*limits);
 }
 
 } // namespace layerscope

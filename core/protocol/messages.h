@@ -1,22 +1,38 @@
-// What the worker is asked and what it answers, each as one line of JSON.
+// What an engine is asked and what it answers, each as one line of JSON. docs/architecture.md shows a conversation.
 #pragma once
 
+#include "core/model/recording.h"
 #include "core/model/run_settings.h"
-#include "core/model/trace.h"
+#include "core/protocol/helper_messages.h"
 
 #include <functional>
 #include <variant>
 
 namespace layerscope {
 
-enum class Task { ListDevices, Run };
+/// Raise it for a change that the other side would misread. A new key, message or capability is none. Saved runs hold
+/// the messages of their Recording, so those must stay readable in every later version.
+constexpr int protocolVersion = 1;
 
+/// The first line that an engine writes. Whatever comes before it, such as a shell's banner, is noise.
+struct Greeting {
+    int protocol = protocolVersion;
+    /// "worker" or "helper".
+    std::string program;
+    /// The requests that it can carry out: "devices", "build", or the name of a task.
+    std::vector<std::string> capabilities;
+};
+
+/// The first line that the worker reads.
 struct Request {
-    Task task = Task::ListDevices;
     /// Shared libraries to load first: custom operators, or a device.
     std::vector<std::string> libraries;
     std::string file;
-    RunSettings settings;
+    /// Unset to list the devices.
+    std::optional<RunSettings> settings;
+
+    /// What an engine must be able to do for it.
+    std::string capability() const { return std::string(settings ? taskName(settings->task) : "devices"); }
 };
 
 struct Progress {
@@ -28,38 +44,91 @@ struct Progress {
 };
 
 enum class FailureKind {
-    /// The message is complete as it stands.
+    /// The notice is complete as it stands.
     Explained,
     /// The model's own code, or an operator in it, raised the message.
     InModel,
+    /// The same, because an index was out of range.
+    BadIndex,
+    /// The same, because it ran on shapes alone and needed values.
+    NeedsValues,
     OutOfMemory,
     /// The worker is about to die of a signal. Only the layer is known.
     Signal,
 };
 
+constexpr auto namesOf(FailureKind /*kind*/) {
+    return std::to_array<EnumName>({{"explained"}, {"model"}, {"index"}, {"values"}, {"memory"}, {"signal"}});
+}
+
+/// Where a model was when it failed.
+struct Place {
+    /// Unset outside the model's layers.
+    std::optional<std::string> layer;
+    /// Outside them, the forward phase is the loss.
+    Phase phase = Phase::Forward;
+};
+
 struct Failure {
     FailureKind kind = FailureKind::Explained;
-    std::string message;
-    /// Where the model was, if it was running: a path, or in brackets a part of a training step, such as "(loss)".
-    std::optional<std::string> layer;
+    Notice notice;
+    /// Unset if the model was not running.
+    std::optional<Place> place;
     std::optional<Operation> operation;
     Inputs inputs;
     /// Counted from 1 within its epoch, if it was training.
     std::optional<int> step;
+
+    bool isInModel() const {
+        return kind == FailureKind::InModel || kind == FailureKind::BadIndex || kind == FailureKind::NeedsValues;
+    }
 };
+
+/// In a forecast: the engine now reads a Plan to rehearse, or the end of its input.
+struct Ready {};
 
 /// The last message of a task that succeeded.
 struct Done {};
 
-using Message =
-    std::variant<Progress, DeviceList, Conditions, Epoch, Trace, Timings, BatchTimings, Forecast, Failure, Done>;
+using Message = std::variant<Progress, DeviceList, Conditions, Epoch, Trace, Timings, BatchTimings, Rehearsal,
+                             PlanLimits, Built, Ready, Failure, Done>;
+
+constexpr auto namesOf(const Message& /*message*/) {
+    return std::to_array<EnumName>({{"progress"},
+                                    {"devices"},
+                                    {"conditions"},
+                                    {"epoch"},
+                                    {"trace"},
+                                    {"timings"},
+                                    {"batch"},
+                                    {"rehearsal"},
+                                    {"limits"},
+                                    {"built"},
+                                    {"ready"},
+                                    {"error"},
+                                    {"done"}});
+}
 
 using Send = std::function<void(const Message&)>;
 
+/// Each with its line feed.
+std::string encode(const Greeting& greeting);
 std::string encode(const Request& request);
+std::string encode(const Plan& plan);
 std::string encode(const Message& message);
-/// Both throw Error for a line that is not what they expect.
+
+// These throw Error for a line that is not what they expect.
 Request decodeRequest(std::string_view line);
-Message decodeMessage(std::string_view line);
+Plan decodePlan(std::string_view line);
+/// Unset for a kind of message that a later version has added.
+std::optional<Message> decodeMessage(std::string_view line);
+
+/// Unset for noise. The greeting need not start its line, since a banner may lack its line feed.
+std::optional<Greeting> findGreeting(std::string_view line);
+
+/// Whether it is a part of a Recording.
+bool isRecorded(const Message& message);
+/// Adds such a message, and passes over any other.
+void addTo(Recording& recording, Message message);
 
 } // namespace layerscope

@@ -9,23 +9,42 @@
 
 namespace layerscope {
 
-constexpr auto jsonNames(DeviceKind /*kind*/) {
-    return std::array{"cpu", "gpu", "plug-in", "meta"};
+inline std::string jsonTextOf(DType dtype) {
+    return std::string(dtypeName(dtype));
 }
-constexpr auto jsonNames(InputSource /*source*/) {
-    return std::array{"file", "guess", "user"};
+
+inline void readJsonText(const std::string& text, DType& dtype) {
+    dtype = parseDType(text).value_or(DType::Unknown);
 }
-constexpr auto jsonNames(Optimizer /*optimizer*/) {
-    return std::array{"sgd", "momentum", "adam", "adamw"};
+
+inline std::string jsonTextOf(const InputSpec& input) {
+    return inputText(input);
 }
-constexpr auto jsonNames(MixedPrecision /*mixed*/) {
-    return std::array{"off", "bf16", "fp16"};
+
+inline void readJsonText(const std::string& text, InputSpec& input) {
+    input = parseInput(text);
 }
-constexpr auto jsonNames(TrainingMode /*mode*/) {
-    return std::array{"faithful", "switched", "unknown"};
+
+template <>
+inline constexpr bool isOpenEnded<NoticeCode> = true;
+template <>
+inline constexpr bool isOpenEnded<Remedy> = true;
+
+void describe(auto& fields, Notice& notice) {
+    fields("code", notice.code);
+    fields("text", notice.text);
+    fields("remedy", notice.remedy);
 }
-constexpr auto jsonNames(Phase /*phase*/) {
-    return std::array{"forward", "backward", "optimizer"};
+
+void describe(auto& fields, FileIdentity& identity) {
+    fields("bytes", identity.bytes);
+    fields("modified_ns", identity.modified);
+    fields("changed_ns", identity.changed);
+}
+
+void describe(auto& fields, Source& source) {
+    fields("path", source.path);
+    fields("identity", source.identity);
 }
 
 template <>
@@ -34,6 +53,13 @@ inline constexpr bool writtenAsArray<std::pair<std::string, double>> = true;
 void describe(auto& fields, std::pair<std::string, double>& named) {
     fields("name", named.first);
     fields("value", named.second);
+}
+
+void describe(auto& fields, BuildRecord& build) {
+    fields("how", build.how);
+    fields("architectures", build.architectures);
+    fields("missing_keys", build.missingKeys);
+    fields("unexpected_keys", build.unexpectedKeys);
 }
 
 void describe(auto& fields, Device& device) {
@@ -59,45 +85,32 @@ void describe(auto& fields, Card& card) {
     fields("compute_capability", card.computeCapability);
 }
 
-void describe(auto& fields, ForecastSettings& settings) {
-    fields("card", settings.card);
-    fields("context_bytes", settings.contextBytes);
+void describe(auto& fields, ProfileTask& task) {
+    fields("warmup", task.warmup);
+    fields("repeat", task.repeat);
+    fields("sweep", task.sweep);
 }
 
-void describe(auto& fields, ForecastPeaks& peaks) {
-    fields("batch", peaks.batch);
-    fields("allocated_bytes", peaks.allocatedBytes);
-    fields("reserved_bytes", peaks.reservedBytes);
-    fields("fits", peaks.fits);
+void describe(auto& /*fields*/, CountTask& /*task*/) {}
+
+void describe(auto& fields, TrainTask& task) {
+    fields("training", task.training);
 }
 
-void describe(auto& fields, Alternative& alternative) {
-    fields("change", alternative.change);
-    fields("peaks", alternative.peaks);
-}
-
-void describe(auto& fields, Forecast& forecast) {
-    fields("peaks", forecast.peaks);
-    fields("margin_bytes", forecast.marginBytes);
-    fields("largest_batch", forecast.largestBatch);
-    fields("batch_note", forecast.batchNote);
-    fields("by_batch", forecast.byBatch);
-    fields("alternatives", forecast.alternatives);
+void describe(auto& fields, ForecastTask& task) {
+    fields("training", task.training);
+    fields("card", task.card);
+    fields("context_bytes", task.contextBytes);
 }
 
 void describe(auto& fields, RunSettings& settings) {
+    fields("task", settings.task);
     fields("inputs", settings.inputs);
     fields("device", settings.device);
     fields("dtype", settings.precision);
     fields("threads", settings.threads);
-    fields("warmup", settings.warmup);
-    fields("repeat", settings.repeat);
     fields("batch", settings.batch);
     fields("microbatch", settings.microbatch);
-    fields("training", settings.training);
-    fields("sweep", settings.sweep);
-    fields("dry", settings.dry);
-    fields("forecast", settings.forecast);
 }
 
 void describe(auto& fields, TrainingSetup& setup) {

@@ -202,10 +202,10 @@ const Table& tableOf(const Run& run, Grouping grouping) {
 }
 
 std::string rowName(const Run& run, const Row& row, Grouping grouping) {
-    if (row.layer < 0)
+    if (!row.layer)
         return row.type;
     if (row.path.empty())
-        return grouping == Grouping::Tree ? fileName(run.model->file) : "(top module)";
+        return grouping == Grouping::Tree ? fileName(run.file) : "(top module)";
     return grouping == Grouping::Tree ? std::string(lastName(row.path)) : row.path;
 }
 

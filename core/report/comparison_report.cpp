@@ -4,6 +4,7 @@
 #include "core/base/units.h"
 #include "core/report/comparison_summary.h"
 #include "core/report/csv.h"
+#include "core/report/forecast_report.h"
 #include "core/report/json_values.h"
 #include "core/report/text_table.h"
 
@@ -26,9 +27,9 @@ std::string suffixOf(std::size_t run) {
 /// What says where a run's figures come from.
 std::vector<Cell> sourceCells(const Run& run, const std::string& label) {
     if (!run.execution)
-        return {label, run.origin ? Cell(std::string(originName(*run.origin))) : Cell(), Cell(), Cell()};
+        return {label, run.origin ? Cell(std::string(nameOf(*run.origin))) : Cell(), Cell(), Cell()};
     const Conditions& conditions = run.execution->conditions;
-    return {label, std::string(originName(*run.origin)), conditions.device.id,
+    return {label, std::string(nameOf(*run.origin)), conditions.device.id,
             std::string(dtypeName(conditions.precision))};
 }
 
@@ -194,11 +195,17 @@ std::string historiesCsv(const Runs& runs) {
     const auto labels = runLabels(runs);
     std::string csv = csvLine({"run", "origin", "device", "dtype", "series", "measures", "x_unit", "x", "bytes"});
     for (std::size_t run = 0; run < runs.size(); ++run) {
+        for (const MemoryLevel& level : forecastLevels(*runs[run])) { // which hold at every x
+            auto cells = sourceCells(*runs[run], labels[run]);
+            cells.insert(cells.end(),
+                         {std::string(level.name), std::string(nameOf(level.measures)), Cell(), Cell(), level.bytes});
+            csv += csvLine(cells);
+        }
         for (const auto& series : runs[run]->history.value_or(MemoryHistory()).series) {
             for (const auto& [x, bytes] : series.points) {
                 auto cells = sourceCells(*runs[run], labels[run]);
-                cells.insert(cells.end(), {series.name, std::string(measuresName(series.measures)),
-                                           std::string(xUnitName(series.xUnit)), x, bytes});
+                cells.insert(cells.end(), {series.name, std::string(nameOf(series.measures)),
+                                           std::string(nameOf(series.xUnit)), x, bytes});
                 csv += csvLine(cells);
             }
         }

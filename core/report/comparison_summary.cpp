@@ -1,8 +1,8 @@
 #include "core/report/comparison_summary.h"
 
-#include "core/model/input_binding.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/model/input_binding.h"
 #include "core/report/forecast_report.h"
 #include "core/report/summary.h"
 
@@ -44,12 +44,13 @@ struct Aspect {
 };
 
 const auto aspects = std::to_array<Aspect>({
-    {"model", [](const Run& run) { return fileName(run.model->file); }, false},
+    {"model", [](const Run& run) { return fileName(run.file); }, false},
     {"params",
-     [](const Run& run) { return run.isLog() ? unknown : groupedText(run.layers[0].sizes.value_or(Sizes()).params); },
+     [](const Run& run) {
+         return run.layers.empty() ? unknown : groupedText(run.layers[0].sizes.value_or(Sizes()).params);
+     },
      false, false},
-    {"origin", [](const Run& run) { return std::string(run.origin ? originName(*run.origin) : "not run"); }, false,
-     false},
+    {"origin", [](const Run& run) { return std::string(run.origin ? nameOf(*run.origin) : "not run"); }, false, false},
     {"device", deviceLabel},
     {"processor",
      [](const Run& run) {
@@ -136,7 +137,7 @@ std::vector<std::string> runLabels(const Runs& runs) {
         const Run& run = *runs[i];
         labels.push_back(!run.label.name.empty() || parts[i].empty() ? run.name() : join(parts[i], ", "));
         if (run.origin && run.origin != Origin::Measured)
-            labels.back() += fmt::format(" ({})", originName(*run.origin));
+            labels.back() += fmt::format(" ({})", nameOf(*run.origin));
     }
     const auto plain = labels;
     for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -185,8 +186,9 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
 }
 
 std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comparison) {
-    std::vector<std::vector<std::string>> lines{{"Run", "Origin", "Latency", "Throughput", "Peak memory", "Speed-up",
-                                                 "Per sample", "Moving weights", "Moving inputs"}};
+    std::vector<std::vector<std::string>> lines{{"Run", "Origin", "Latency", "Throughput", "Peak memory",
+                                                 std::string(speedupTitle), "Per sample", "Moving weights",
+                                                 "Moving inputs"}};
     const auto labels = runLabels(comparison.runs);
     for (std::size_t i = 0; i < labels.size(); ++i) {
         const Run& run = *comparison.runs[i];

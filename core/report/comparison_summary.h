@@ -21,6 +21,8 @@ std::vector<Difference> differences(const Runs& runs);
 /// Sentences on what differed, on layers that only some runs have, and on figures that are no measurement of a GPU.
 std::vector<std::string> comparisonNotes(const Comparison& comparison);
 
+constexpr std::string_view speedupTitle = "Speed-up";
+
 /// A line of titles, and then a line of figures for each run. Columns that no run has are left out.
 std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comparison);
 

@@ -3,6 +3,9 @@
 #include "core/report/history_table.h"
 #include "core/report/summary.h"
 
+#include <iomanip>
+#include <sstream>
+
 namespace layerscope {
 namespace {
 
@@ -13,10 +16,7 @@ std::string field(const Cell& cell, char separator) {
         text.insert(0, "'");
     if (text.find_first_of(std::string("\"\r\n;") + separator) == std::string::npos)
         return text;
-    std::string quoted = "\"";
-    for (const char c : text)
-        quoted.append(c == '"' ? 2 : 1, c);
-    return quoted + '"';
+    return (std::ostringstream() << std::quoted(text, '"', '"')).str();
 }
 
 std::string line(const std::vector<Cell>& cells, char separator = ',', std::string_view end = "\r\n") {
@@ -57,7 +57,7 @@ std::string runCsv(const Run& run, Grouping grouping) {
     std::vector<Cell> conditions;
     if (run.execution && run.origin) {
         header.insert(header.end(), {"origin", "device", "dtype"});
-        conditions = {std::string(originName(*run.origin)), run.execution->conditions.device.id,
+        conditions = {std::string(nameOf(*run.origin)), run.execution->conditions.device.id,
                       std::string(dtypeName(run.execution->conditions.precision))};
     }
     std::string csv = line(header);
@@ -79,7 +79,7 @@ std::string historyCsv(const Run& run) {
     std::string csv = line(cells);
     for (const auto& row : table.rows) {
         cells = row;
-        cells.insert(cells.end(), {std::string(originName(run.origin.value_or(Origin::Log))), history.device});
+        cells.insert(cells.end(), {std::string(nameOf(run.origin.value_or(Origin::Log))), history.device});
         csv += line(cells);
     }
     return csv;
@@ -88,7 +88,7 @@ std::string historyCsv(const Run& run) {
 std::string devicesCsv(const DeviceList& list) {
     std::string csv = line({"id", "name", "kind", "memory_bytes", "available", "reason"});
     for (const auto& device : list.devices) {
-        csv += line({device.id, device.name, std::string(deviceKindName(device.kind)),
+        csv += line({device.id, device.name, std::string(nameOf(device.kind)),
                      device.memoryBytes > 0 ? Cell(device.memoryBytes) : Cell(), device.available() ? "true" : "false",
                      device.unavailableBecause});
     }

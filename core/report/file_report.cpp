@@ -51,7 +51,7 @@ const std::vector<ByteShare>& byteShares() {
 
 std::string formatText(const Model& model) {
     const FileContents& contents = *model.contents;
-    std::vector<std::string> parts{std::string(fileKindName(model.kind)), contents.container, contents.version,
+    std::vector<std::string> parts{std::string(titleOf(model.kind)), contents.container, contents.version,
                                    bytesText(static_cast<double>(contents.shares.total()))};
     std::erase(parts, "");
     return join(parts, " \u00b7 ");
@@ -72,7 +72,7 @@ std::vector<int> plainValues(const FileContents& contents) {
     return plain;
 }
 
-std::string contentsText(const Model& model) {
+std::string contentsText(const Model& model, const Wording& wording) {
     const FileContents& contents = *model.contents;
     std::vector<std::string> shares;
     for (const auto& share : byteShares()) {
@@ -89,7 +89,11 @@ std::string contentsText(const Model& model) {
     values.resize(std::min(count, mostValues));
     if (count > 0)
         text += "\n" + valueLines(contents, values);
-    return count > mostValues ? text + fmt::format("({} more; --by value lists all.)\n", count - mostValues) : text;
+    if (count > mostValues)
+        text += "(" +
+                wording({.text = fmt::format("There are {} more.", count - mostValues), .remedy = Remedy::ListValues}) +
+                ")\n";
+    return text;
 }
 
 std::string valuesText(const FileContents& contents) {

@@ -19,7 +19,7 @@ const std::vector<ByteShare>& byteShares();
 std::string formatText(const Model& model);
 
 /// The format, the bytes, the imports, and the first values outside the models and the optimizer.
-std::string contentsText(const Model& model);
+std::string contentsText(const Model& model, const Wording& wording);
 
 /// Every value: its path, its type and its text.
 std::string valuesText(const FileContents& contents);

@@ -15,14 +15,17 @@ std::string sizeText(std::int64_t bytes) {
     return bytesText(static_cast<double>(bytes));
 }
 
-ForecastSettings settingsOf(const Run& run) {
-    return run.settings.forecast.value_or(ForecastSettings());
-}
-
 } // namespace
 
+std::vector<MemoryLevel> forecastLevels(const Run& run) {
+    if (!run.forecast)
+        return {};
+    return {{"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes},
+            {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes}};
+}
+
 std::string cardText(const Run& run) {
-    const auto card = settingsOf(run).card;
+    const auto card = run.card();
     return !card                ? "a GPU"
            : card->name.empty() ? sizeText(card->bytes)
                                 : fmt::format("{} ({})", card->name, sizeText(card->bytes));
@@ -60,7 +63,7 @@ std::vector<ForecastPart> forecastParts(const Run& run) {
     for (const auto& part : memoryParts())
         parts.push_back({part.key, part.title, peak ? peak->*part.bytes : 0});
     parts.push_back({"cached_bytes", "Cached, for reuse", peaks.reservedBytes - peaks.allocatedBytes});
-    parts.push_back({"context_bytes", "CUDA context", settingsOf(run).contextBytes});
+    parts.push_back({"context_bytes", "CUDA context", run.settings.as<ForecastTask>()->contextBytes});
     return parts;
 }
 
@@ -93,7 +96,7 @@ std::string forecastText(const Run& run) {
 }
 
 std::string forecastCsv(const Run& run) {
-    const auto card = settingsOf(run).card;
+    const auto card = run.card();
     std::vector<Cell> cells{"change", "batch", "peak_allocated_bytes", "peak_reserved_bytes",
                             "fits",   "card",  "capacity_bytes",       "origin"};
     const auto parts = forecastParts(run);
@@ -108,7 +111,7 @@ std::string forecastCsv(const Run& run) {
                  card ? Cell(peaks.fits ? "true" : "false") : Cell(),
                  card ? Cell(card->name) : Cell(),
                  card ? Cell(card->bytes) : Cell(),
-                 std::string(originName(Origin::Forecast))};
+                 std::string(nameOf(Origin::Forecast))};
         for (const auto& part : parts)
             cells.push_back(change.empty() ? Cell(part.bytes) : Cell());
         csv += csvLine(cells);

@@ -6,7 +6,17 @@
 
 namespace layerscope {
 
-// Each of these takes a run that has its forecast.
+/// A peak that a forecast expects in every epoch.
+struct MemoryLevel {
+    std::string_view name;
+    Measures measures;
+    std::int64_t bytes = 0;
+};
+
+/// Allocated and reserved; none for a run without a forecast.
+std::vector<MemoryLevel> forecastLevels(const Run& run);
+
+// Each of the following takes a run that has its forecast.
 
 /// "RTX 4090 (24.0 GiB)" or "8.00 GiB"; "a GPU" without a card.
 std::string cardText(const Run& run);

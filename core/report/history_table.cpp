@@ -34,10 +34,8 @@ constexpr auto epochColumns = std::to_array<EpochColumn>({
 class TableBuilder {
 public:
     explicit TableBuilder(XUnit unit) {
-        const std::string name(unit == XUnit::Second ? "time" : xUnitName(unit));
-        m_table.columns.push_back({unit == XUnit::Second ? "time_s" : name,
-                                   static_cast<char>(name[0] - 'a' + 'A') + name.substr(1),
-                                   unit == XUnit::Second ? Unit::Seconds : Unit::Number});
+        m_table.columns.push_back({unit == XUnit::Second ? "time_s" : std::string(nameOf(unit)),
+                                   std::string(titleOf(unit)), unit == XUnit::Second ? Unit::Seconds : Unit::Number});
     }
 
     std::size_t column(const HistoryColumn& wanted) {

@@ -4,25 +4,25 @@ namespace layerscope {
 
 std::vector<IcicleBlock> icicleBlocks(const Run& run, const Column& cost) {
     const std::size_t count = run.layers.size();
-    std::vector<double> own(count);
-    std::vector<Family> ownFamily(count, Family::Other);
+    IndexedList<RowIndex, double> own(count);
+    IndexedList<RowIndex, Family> ownFamily(count, Family::Other);
     for (const auto& row : run.flatLayers) {
         own[row.layer] = numberIn(cost.cell(row)).value_or(0);
         ownFamily[row.layer] = row.family;
     }
-    std::vector<double> ofChildren(count);
+    IndexedList<RowIndex, double> ofChildren(count);
     for (std::size_t i = count; i-- > 1;)
         ofChildren[run.layers[i].parent] += own[i] + ofChildren[i];
 
     std::vector<IcicleBlock> blocks;
-    std::vector<double> nextStart(count);
+    IndexedList<RowIndex, double> nextStart(count);
     for (std::size_t i = 0; i < count; ++i) {
         const Row& row = run.layers[i];
         const double width = own[i] + ofChildren[i];
         if (width <= 0)
             continue;
-        const double start = row.parent < 0 ? 0 : nextStart[row.parent];
-        if (row.parent >= 0)
+        const double start = row.parent ? nextStart[row.parent] : 0;
+        if (row.parent)
             nextStart[row.parent] += width;
         nextStart[i] = start;
         const bool isLeaf = ofChildren[i] <= 0;

@@ -6,8 +6,7 @@
 namespace layerscope {
 
 struct IcicleBlock {
-    /// Index in Run::layers.
-    int layer = 0;
+    RowIndex layer;
     /// Set for the part of a parent that its own operators or weights make up.
     bool ownPart = false;
     int depth = 0;

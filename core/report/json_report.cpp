@@ -40,9 +40,9 @@ Json seriesJson(const MemorySeries& series) {
     for (const auto& [x, bytes] : series.points)
         points.push_back({x == std::floor(x) ? Json(std::llround(x)) : Json(x), bytes});
     return {{"name", series.name},
-            {"measures", measuresName(series.measures)},
-            {"reset", orNull(resetName(series.reset))},
-            {"x_unit", xUnitName(series.xUnit)},
+            {"measures", nameOf(series.measures)},
+            {"reset", series.reset == Reset::NotAPeak ? Json() : Json(nameOf(series.reset))},
+            {"x_unit", nameOf(series.xUnit)},
             {"capacity_bytes", orNull(series.capacityBytes)},
             {"points", points}};
 }
@@ -56,7 +56,7 @@ void addHistory(Json& report, const MemoryHistory& history) {
         const MemorySeries& series = history.series.at(growth->series);
         report["growth"] = {{"series", series.name},
                             {"bytes_per_x", growth->bytesPerX},
-                            {"x_unit", xUnitName(series.xUnit)},
+                            {"x_unit", nameOf(series.xUnit)},
                             {"full_at", orNull(growth->fullAt)}};
     }
     report["epochs"] = Json::array();
@@ -76,7 +76,7 @@ Json peaksJson(const ForecastPeaks& peaks) {
 
 void addForecast(Json& report, const Run& run) {
     const Forecast& forecast = *run.forecast;
-    const auto& card = run.settings.forecast->card;
+    const auto card = run.card();
     report.update(peaksJson(forecast.peaks));
     report["fits"] = card ? Json(forecast.peaks.fits) : Json();
     report["margin_bytes"] = orNull(forecast.marginBytes);
@@ -117,8 +117,8 @@ void addContents(Json& report, const Model& model) {
 
 void addTraining(Json& report, const Run& run) {
     const TrainingSetup& training = *run.training();
-    report["optimizer"] = training.settings.optimizerName();
-    report["amp"] = training.settings.mixedPrecisionName();
+    report["optimizer"] = nameOf(training.settings.optimizer);
+    report["amp"] = nameOf(training.settings.mixedPrecision);
     report["steps"] = training.settings.steps;
     report["frozen"] = training.settings.frozen;
     report["trainable_params"] = training.trainableParams;
@@ -129,8 +129,8 @@ void addTraining(Json& report, const Run& run) {
         report[key] = valueOf(column(key), run.layers.at(0));
     Json& atPeak = report["step_peak"];
     if (const StepMoment* peak = peakOf(run.step)) {
-        atPeak = {{"phase", phaseName(peak->phase)},
-                  {"layer", peak->layer < 0 ? Json() : Json(run.layers[peak->layer].path)},
+        atPeak = {{"phase", nameOf(peak->phase)},
+                  {"layer", peak->layer ? Json(run.layers[peak->layer].path) : Json()},
                   {"total_bytes", peak->total()}};
         for (const auto& part : memoryParts())
             atPeak[std::string(part.key)] = peak->*part.bytes;
@@ -139,17 +139,23 @@ void addTraining(Json& report, const Run& run) {
 
 } // namespace
 
-std::string runJson(const Run& run) {
-    const Row& whole = run.layers.at(0);
+std::string runJson(const Run& run, const Wording& wording) {
     Json report;
     addSource(report, run);
-    report["warnings"] = run.warnings;
+    report["warnings"] = Json::array();
+    report["notices"] = Json::array();
+    for (const Notice& notice : run.notices) {
+        report["warnings"].push_back(wording(notice));
+        report["notices"].push_back(
+            {{"code", nameOf(notice.code)}, {"text", notice.text}, {"remedy", nameOf(notice.remedy)}});
+    }
     if (run.forecast)
         addForecast(report, run);
-    else if (run.history)
+    if (run.history)
         addHistory(report, *run.history);
-    if (run.isLog())
+    if (!run.model)
         return reportText(report);
+    const Row& whole = run.layers.at(topRow);
     if (run.training())
         addTraining(report, run);
     if (const auto& build = run.model->build) {
@@ -172,8 +178,8 @@ std::string runJson(const Run& run) {
     for (const auto& row : run.layers) {
         layers.push_back(rowJson(row, known));
         if (const auto layer =
-                run.model->kind == FileKind::PickledModule ? run.model->tree.find(row.path) : std::nullopt)
-            layers.back()["settings"] = run.model->tree.layers()[*layer].settings;
+                run.model->kind == FileKind::PickledModule ? run.model->tree.find(row.path) : LayerIndex())
+            layers.back()["settings"] = run.model->tree.layers()[layer].settings;
     }
     if (run.execution) {
         Json& operators = report["operators"] = Json::array();
@@ -190,7 +196,7 @@ std::string devicesJson(const DeviceList& list) {
     for (const auto& device : list.devices) {
         devices.push_back({{"id", device.id},
                            {"name", device.name},
-                           {"kind", deviceKindName(device.kind)},
+                           {"kind", nameOf(device.kind)},
                            {"memory_bytes", device.memoryBytes > 0 ? Json(device.memoryBytes) : Json()},
                            {"available", device.available()},
                            {"reason", orNull(device.unavailableBecause)}});

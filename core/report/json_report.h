@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-std::string runJson(const Run& run);
+std::string runJson(const Run& run, const Wording& wording);
 std::string devicesJson(const DeviceList& list);
 
 } // namespace layerscope

@@ -40,11 +40,11 @@ Json cellJson(const Cell& cell) {
 }
 
 void addSource(Json& report, const Run& run) {
-    report["file"] = run.model->file;
-    report["format"] = fileKindName(run.model->kind);
+    report["file"] = run.file;
+    report["format"] = formatName(run);
     if (!run.origin)
         return;
-    report["origin"] = originName(*run.origin);
+    report["origin"] = nameOf(*run.origin);
     report["name"] = run.name();
     report["date"] = orNull(run.label.date);
 }
@@ -53,7 +53,7 @@ void addInputs(Json& report, const Inputs& inputs, InputSource source) {
     report["inputs"] = Json::array();
     for (const auto& input : inputs)
         report["inputs"].push_back(inputText(input));
-    report["input_source"] = inputSourceName(source);
+    report["input_source"] = nameOf(source);
 }
 
 void addExecution(Json& report, const Run& run) {
@@ -61,7 +61,7 @@ void addExecution(Json& report, const Run& run) {
     const Conditions& conditions = execution.conditions;
     report["device"] = conditions.device.id;
     report["device_name"] = conditions.device.name;
-    report["device_kind"] = deviceKindName(conditions.device.kind);
+    report["device_kind"] = nameOf(conditions.device.kind);
     report["dtype"] = dtypeName(conditions.precision);
     report["threads"] = conditions.threads;
     report["libtorch"] = conditions.libTorchVersion;

@@ -60,7 +60,7 @@ std::vector<Headline> logHeadlines(const MemoryHistory& history) {
         {"capacity", cellOf(history.capacityBytes()), Unit::Bytes, "The device's memory, where the log gives it"},
         {byEpoch                        ? "epochs"
          : first.xUnit == XUnit::Second ? "logged"
-                                        : std::string(xUnitName(first.xUnit)) + "s",
+                                        : std::string(nameOf(first.xUnit)) + "s",
          extent, !byEpoch && first.xUnit == XUnit::Second ? Unit::Seconds : Unit::Count, "How far the log goes"},
         growthHeadline(history)};
 }
@@ -68,8 +68,8 @@ std::vector<Headline> logHeadlines(const MemoryHistory& history) {
 } // namespace
 
 std::vector<Headline> headlines(const Run& run) {
-    if (run.isLog() && run.history)
-        return logHeadlines(*run.history);
+    if (run.layers.empty())
+        return logHeadlines(run.history.value_or(MemoryHistory()));
     const auto figure = [&](std::string label, std::string_view key) {
         const Column& source = column(key);
         return Headline{std::move(label), source.cell(run.layers.at(0)), source.unit, std::string(source.meaning)};
@@ -102,9 +102,7 @@ std::vector<Headline> headlines(const Run& run) {
 }
 
 std::string deviceText(const Device& device) {
-    const std::string kind = device.kind == DeviceKind::Cpu   ? "CPU"
-                             : device.kind == DeviceKind::Gpu ? "GPU"
-                                                              : "Plug-in";
+    const std::string_view kind = titleOf(device.kind);
     if (!device.available())
         return fmt::format("{}: unavailable ({})", kind, device.unavailableBecause);
     const std::string index = device.kind == DeviceKind::Gpu ? " " + device.id.substr(device.id.find(':') + 1) : "";
@@ -113,10 +111,10 @@ std::string deviceText(const Device& device) {
 }
 
 std::string conditionsText(const Run& run) {
-    std::vector<std::string> parts{std::string(fileKindName(run.model->kind)) + (run.model->traced ? " (traced)" : "")};
-    if (!run.model->part.empty())
+    std::vector<std::string> parts{std::string(formatName(run)) + (run.model && run.model->traced ? " (traced)" : "")};
+    if (run.model && !run.model->part.empty())
         parts[0] += " under '" + run.model->part + "'";
-    if (run.isLog() && run.history) {
+    if (run.origin == Origin::Log && run.history) {
         parts.push_back(run.history->source);
         parts.push_back(run.history->device.empty() ? "as logged" : "as logged on " + run.history->device);
     } else if (run.execution && run.origin) {
@@ -151,20 +149,20 @@ std::string memoryName(const Run& run) {
 
 std::string seriesText(const MemorySeries& series) {
     const std::string measures(series.measures == Measures::Unknown ? "the log does not say of what"
-                                                                    : measuresName(series.measures));
+                                                                    : nameOf(series.measures));
     if (series.reset == Reset::NotAPeak || (series.reset == Reset::Unknown && !isPeak(series.measures)))
         return measures;
     return measures + (series.reset == Reset::Never     ? ", never reset"
                        : series.reset == Reset::Unknown ? ", not known to be reset"
-                                                        : ", reset " + std::string(resetName(series.reset)));
+                                                        : ", reset " + std::string(nameOf(series.reset)));
 }
 
 std::string momentText(const Run& run, const StepMoment& moment) {
-    const std::string layer = moment.layer < 0    ? "the loss"
-                              : moment.layer == 0 ? "the top module"
-                                                  : run.layers.at(moment.layer).path;
+    const std::string layer = !moment.layer            ? "the loss"
+                              : moment.layer == topRow ? "the top module"
+                                                       : run.layers.at(moment.layer).path;
     return (moment.phase == Phase::Optimizer ? "the optimizer"
-                                             : fmt::format("the {} pass of {}", phaseName(moment.phase), layer)) +
+                                             : fmt::format("the {} pass of {}", nameOf(moment.phase), layer)) +
            " (" + shortOperatorName(moment.operatorName) + ")";
 }
 
@@ -176,18 +174,14 @@ std::string progressText(const Progress& progress) {
                                                  : "");
 }
 
-std::string_view deviceKindName(DeviceKind kind) {
-    return std::array{"cpu", "gpu", "plug-in", "meta"}.at(static_cast<std::size_t>(kind));
-}
-
-std::string_view inputSourceName(InputSource source) {
-    return source == InputSource::File ? "file" : source == InputSource::Guess ? "guess" : "user";
+std::string_view formatName(const Run& run) {
+    return run.model ? titleOf(run.model->kind) : "training log";
 }
 
 std::string originText(const Run& run) {
     if (!run.origin)
         return "not run";
-    const std::string origin(originName(*run.origin));
+    const std::string origin(nameOf(*run.origin));
     if (run.forecast)
         return "forecast for " + cardText(run);
     if (run.origin == Origin::Dry)
@@ -203,9 +197,9 @@ std::string threadsText(int threads) {
 }
 
 std::string trainingText(const TrainSettings& settings) {
-    std::vector<std::string> parts{settings.optimizerName()};
+    std::vector<std::string> parts{std::string(nameOf(settings.optimizer))};
     if (settings.mixedPrecision != MixedPrecision::Off)
-        parts.push_back(settings.mixedPrecisionName() + " autocast");
+        parts.push_back(std::string(nameOf(settings.mixedPrecision)) + " autocast");
     if (!settings.frozen.empty())
         parts.push_back(join(settings.frozen, ", ") + " frozen");
     return join(parts, ", ");

@@ -38,7 +38,7 @@ std::string momentText(const Run& run, const StepMoment& moment);
 /// "Epoch 2 of 3, step 4 of 10, about 12 s left".
 std::string progressText(const Progress& progress);
 
-std::string_view deviceKindName(DeviceKind kind);
-std::string_view inputSourceName(InputSource source);
+/// "TorchScript", "training log" and so on.
+std::string_view formatName(const Run& run);
 
 } // namespace layerscope

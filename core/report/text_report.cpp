@@ -69,7 +69,7 @@ std::string historyRows(const MemoryHistory& history) {
 std::string historyText(const Run& run) {
     const MemoryHistory history = run.history.value_or(MemoryHistory());
     std::string text = headingText(run) + historyRows(history) + "\n";
-    for (std::size_t i = 0; run.isLog() && i < history.series.size(); ++i)
+    for (std::size_t i = 0; !run.execution && i < history.series.size(); ++i)
         text += printable(history.series[i].name) + ": " + seriesText(history.series[i]) + "\n";
     if (const StepMoment* peak = peakOf(run.step)) {
         std::vector<TextLine> lines;
@@ -81,7 +81,7 @@ std::string historyText(const Run& run) {
     return text + printable(trendText(history)) + "\n";
 }
 
-std::string runText(const Run& run, Grouping grouping, int deepest) {
+std::string runText(const Run& run, Grouping grouping, int deepest, const Wording& wording) {
     const auto shown = textColumns(run, grouping);
     std::vector<TextLine> lines(1);
     std::vector<bool> toTheRight;
@@ -97,7 +97,7 @@ std::string runText(const Run& run, Grouping grouping, int deepest) {
             line.push_back(cellText(run, row, grouping, *each));
     }
     return headingText(run) + aligned(lines, toTheRight) +
-           (!run.origin && run.model->contents ? "\n" + contentsText(*run.model) : "");
+           (!run.origin && run.model && run.model->contents ? "\n" + contentsText(*run.model, wording) : "");
 }
 
 std::string devicesText(const DeviceList& list) {

@@ -6,7 +6,7 @@
 namespace layerscope {
 
 /// The headlines, then the rows down to `deepest`.
-std::string runText(const Run& run, Grouping grouping, int deepest);
+std::string runText(const Run& run, Grouping grouping, int deepest, const Wording& wording);
 /// The headlines, the epochs, what each series measures, and what a training step has in memory at its peak.
 std::string historyText(const Run& run);
 std::string devicesText(const DeviceList& list);

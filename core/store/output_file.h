@@ -6,11 +6,10 @@
 
 namespace layerscope {
 
-/// Writes beside `path` and renames. Follows a symbolic link and keeps an existing file's permissions. Throws Error,
-/// naming the file and the cause.
+/// Follows a symbolic link and keeps an existing file's permissions. Throws Error, naming the file and the cause.
 void writeAtomically(const std::string& path, std::string_view bytes);
 
-/// Throws the Error that writing would, where it can be told beforehand, or if `path` is the file `source`.
-void checkWritable(const std::string& path, const std::string& source);
+/// Throws the Error that writing would, where that can be told beforehand.
+void checkWritable(const std::string& path);
 
 } // namespace layerscope

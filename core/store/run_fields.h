@@ -6,30 +6,6 @@
 
 namespace layerscope {
 
-constexpr auto jsonNames(FileKind /*kind*/) {
-    return std::array{"torchscript", "exported program", "state dict", "training log", "pickled module"};
-}
-constexpr auto jsonNames(Origin /*origin*/) {
-    return std::array{"measured", "log", "dry", "forecast"};
-}
-constexpr auto jsonNames(Family /*family*/) {
-    return std::array{"convolution",   "matrix product", "attention",    "recurrent",
-                      "normalisation", "pooling",        "element-wise", "other"};
-}
-constexpr auto jsonNames(Measures /*measures*/) {
-    return std::array{"unknown",      "peak allocated", "peak reserved", "current allocated", "current reserved",
-                      "whole device", "peak",           "peak process",  "current process"};
-}
-constexpr auto jsonNames(Reset /*reset*/) {
-    return std::array{"unknown", "not a peak", "each epoch", "each line", "never"};
-}
-constexpr auto jsonNames(XUnit /*unit*/) {
-    return std::array{"epoch", "step", "second", "sample"};
-}
-constexpr auto jsonNames(Trend /*trend*/) {
-    return std::array{"too short", "level", "cannot tell", "growing"};
-}
-
 template <>
 inline constexpr bool writtenAsArray<TensorSpec> = true;
 template <>
@@ -74,13 +50,6 @@ void describe(auto& fields, Signature& signature) {
     fields("dynamic_sizes", signature.dynamicSizes);
 }
 
-void describe(auto& fields, BuildRecord& build) {
-    fields("how", build.how);
-    fields("architectures", build.architectures);
-    fields("missing_keys", build.missingKeys);
-    fields("unexpected_keys", build.unexpectedKeys);
-}
-
 /// Without its tree, which is a list of layers beside these.
 void describe(auto& fields, Model& model) {
     fields("file", model.file);
@@ -88,6 +57,7 @@ void describe(auto& fields, Model& model) {
     fields("traced", model.traced);
     fields("part", model.part);
     fields("signature", model.signature);
+    fields("sources", model.sources);
     fields("notes", model.notes);
     fields("build", model.build);
 }
@@ -198,11 +168,33 @@ void describe(auto& fields, StepMoment& moment) {
     fields("temporary_bytes", moment.temporaries);
 }
 
-/// Without its model.
+void describe(auto& fields, ForecastPeaks& peaks) {
+    fields("batch", peaks.batch);
+    fields("allocated_bytes", peaks.allocatedBytes);
+    fields("reserved_bytes", peaks.reservedBytes);
+    fields("fits", peaks.fits);
+}
+
+void describe(auto& fields, Alternative& alternative) {
+    fields("change", alternative.change);
+    fields("peaks", alternative.peaks);
+}
+
+void describe(auto& fields, Forecast& forecast) {
+    fields("peaks", forecast.peaks);
+    fields("margin_bytes", forecast.marginBytes);
+    fields("largest_batch", forecast.largestBatch);
+    fields("batch_note", forecast.batchNote);
+    fields("by_batch", forecast.byBatch);
+    fields("alternatives", forecast.alternatives);
+}
+
+/// Without its model and its recording.
 void describe(auto& fields, Run& run) {
     fields("id", run.label.id);
     fields("name", run.label.name);
     fields("date", run.label.date);
+    fields("file", run.file);
     fields("origin", run.origin);
     fields("settings", run.settings);
     fields("execution", run.execution);
@@ -213,7 +205,7 @@ void describe(auto& fields, Run& run) {
     fields("forecast", run.forecast);
     fields("history", run.history);
     fields("step", run.step);
-    fields("warnings", run.warnings);
+    fields("notices", run.notices);
 }
 
 } // namespace layerscope

@@ -1,7 +1,10 @@
 #include "core/store/saved_run.h"
 
 #include "core/base/text.h"
+#include "core/store/migration.h"
 #include "core/store/run_fields.h"
+
+#include <QByteArray>
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -16,7 +19,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view formatName = "layerscope-run";
+constexpr std::string_view formatMark = "layerscope-run";
 constexpr std::size_t headerBytes = 200;
 
 std::uint64_t checksum(const std::string& text) {
@@ -29,36 +32,39 @@ void require(bool holds, const char* otherwise) {
 }
 
 void checkRows(const Run& run) {
-    const auto layerCount = std::ssize(run.layers);
-    require(layerCount > 0, "it has no layers");
-    for (int i = 0; i < layerCount; ++i) {
-        const Row& row = run.layers[i];
-        require(row.layer == i && row.parent < i && (row.parent < 0) == (i == 0), "its layers form no tree");
-        require(i == 0 ? row.depth == 0 && row.path.empty()
-                       : row.depth == run.layers[row.parent].depth + 1 &&
-                             parentPath(row.path) == run.layers[row.parent].path,
+    require(run.layers.empty() == !run.model, "it has no layers");
+    for (std::size_t place = 0; place < run.layers.size(); ++place) {
+        const RowIndex index(place);
+        const Row& row = run.layers[index];
+        require(row.layer == index && row.parent < index && !row.parent == (index == topRow),
+                "its layers form no tree");
+        require(row.parent ? row.depth == run.layers[row.parent].depth + 1 &&
+                                 parentPath(row.path) == run.layers[row.parent].path
+                           : row.depth == 0 && row.path.empty(),
                 "a layer is in the wrong place");
     }
     for (const Row& row : run.flatLayers)
-        require(row.layer >= 0 && row.layer < layerCount && row.parent == -1, "a row names no layer");
-    for (int i = 0; i < std::ssize(run.operators); ++i) {
-        const Row& row = run.operators[i];
-        require(row.layer < layerCount && row.parent >= -1 && row.parent < i && row.depth == (row.parent < 0 ? 0 : 1),
+        require(run.layers.has(row.layer) && !row.parent, "a row names no layer");
+    for (std::size_t place = 0; place < run.operators.size(); ++place) {
+        const Row& row = run.operators[place];
+        require(run.model && (!row.layer || run.layers.has(row.layer)) && row.parent < RowIndex(place) &&
+                    row.depth == (row.parent ? 1 : 0),
                 "an operator names no layer");
     }
     for (const auto& moment : run.step)
-        require(moment.layer < layerCount, "its step names no layer");
+        require(!moment.layer || run.layers.has(moment.layer), "its step names no layer");
 }
 
 /// What the rest of the program takes for granted of a Run.
 void checkRun(const Run& run) {
     checkRows(run);
-    require(run.isLog() ? run.history && !run.execution : run.origin.has_value() == run.execution.has_value(),
+    require(run.origin == Origin::Log ? run.history && !run.execution && !run.model
+                                      : run.model && run.origin.has_value() == run.execution.has_value(),
             "its origin does not fit its figures");
     for (const auto& point : run.sweep)
         require(point.batch > 0 && point.latency.milliseconds > 0, "its sweep has an impossible point");
     require(run.forecast.has_value() == (run.origin == Origin::Forecast) &&
-                (!run.forecast || (run.history && run.settings.forecast)),
+                (!run.forecast || run.settings.as<ForecastTask>()),
             "its forecast is incomplete");
     if (!run.history)
         return;
@@ -69,15 +75,27 @@ void checkRun(const Run& run) {
             "its growth names no series");
 }
 
-Run runFrom(const json& body) {
+std::shared_ptr<const Model> modelFrom(const json& body) {
     auto model = std::make_shared<Model>();
-    fromJson(body.at("model"), *model);
+    fromJson(body, *model);
     std::vector<Layer> layers;
-    fromJson(body.at("model").at("layers"), layers);
+    fromJson(body.at("layers"), layers);
     model->tree = LayerTree(std::move(layers));
     model->fromSavedRun = true;
-    Run run{.model = std::move(model)};
+    return model;
+}
+
+Run runFrom(const json& body) {
+    Run run;
     fromJson(body, run);
+    if (body.contains("model"))
+        run.model = modelFrom(body["model"]);
+    // It stays compressed until something needs it.
+    for (const json& part : body.value("recording", json::array())) {
+        const auto base64 = QByteArray::fromStdString(part.at("zlib").get_ref<const std::string&>());
+        run.recording.push_back(std::make_shared<const PackedPart>(
+            PackedPart{part.at("bytes"), QByteArray::fromBase64(base64).toStdString()}));
+    }
     checkRun(run);
     return run;
 }
@@ -107,18 +125,23 @@ void refuseIfTooNew(std::int64_t version) {
 
 std::string savedRunText(const Run& run) {
     json body = toJson(run);
-    body["model"] = toJson(*run.model);
-    body["model"]["layers"] = toJson(run.model->tree.layers());
+    if (run.model) {
+        body["model"] = toJson(*run.model);
+        body["model"]["layers"] = toJson(run.model->tree.layers());
+    }
+    for (const auto& part : run.recording)
+        body["recording"].push_back(
+            {{"bytes", part->bytes}, {"zlib", QByteArray::fromStdString(part->zlib).toBase64().toStdString()}});
     const std::string text = jsonText(body);
-    return fmt::format("{{\"format\":\"{}\",\"version\":{},\"crc32\":{},\n\"run\":{}}}\n", formatName, savedRunVersion,
+    return fmt::format("{{\"format\":\"{}\",\"version\":{},\"crc32\":{},\n\"run\":{}}}\n", formatMark, savedRunVersion,
                        checksum(text), text);
 }
 
 Run parseSavedRun(std::string_view text) {
     if (text.empty())
         throw Error("It is empty. Save or copy it again.");
-    if (!contains(text, formatName))
-        throw Error("It is not a saved run. Write one with File > Save Run, or with --save.");
+    if (!contains(text, formatMark))
+        throw Error("It is not a saved run.", Remedy::SaveRun);
     refuseIfTooNew(versionIn(text.substr(0, headerBytes)));
     json file;
     try {
@@ -133,6 +156,7 @@ Run parseSavedRun(std::string_view text) {
     try {
         require(!file.contains("crc32") || file["crc32"] == checksum(jsonText(file.at("run"))),
                 "its checksum does not match");
+        migrateRun(file.at("run"), version);
         return runFrom(file.at("run"));
     } catch (const json::exception&) {
         throw Error(damaged("a value is missing or of the wrong type"));
@@ -146,7 +170,7 @@ bool isSavedRun(const std::string& path) {
     std::string header(headerBytes, '\0');
     if (std::filesystem::is_regular_file(path, ignored))
         std::ifstream(path, std::ios::binary).read(header.data(), headerBytes);
-    return path.ends_with(".lsrun") || (header[0] == '{' && contains(header, fmt::format("\"{}\"", formatName)));
+    return path.ends_with(".lsrun") || (header[0] == '{' && contains(header, fmt::format("\"{}\"", formatMark)));
 }
 
 Run readSavedRun(const std::string& path) {
@@ -162,7 +186,7 @@ Run readSavedRun(const std::string& path) {
             throw Error(std::string(std::strerror(errno)) + ".");
         return parseSavedRun((std::ostringstream() << file.rdbuf()).str());
     } catch (const Error& error) {
-        throw Error("Cannot open " + fileName(path) + ": " + error.what());
+        throw error.after("Cannot open " + fileName(path) + ": ");
     }
 }
 

@@ -6,7 +6,7 @@
 namespace layerscope {
 
 /// Raise it only for a change that older versions would misread; a new key is none.
-constexpr int savedRunVersion = 1;
+constexpr int savedRunVersion = 2;
 
 std::string savedRunText(const Run& run);
 /// Throws Error, which tells a wrong format, a damaged run and one that is too new apart.

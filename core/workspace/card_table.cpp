@@ -1,8 +1,8 @@
 #include "core/workspace/card_table.h"
 
-#include "core/imports/logs/quantity.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/imports/logs/quantity.h"
 
 #include <QSettings>
 

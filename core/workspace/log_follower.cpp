@@ -1,36 +1,31 @@
 #include "core/workspace/log_follower.h"
 
-#include "core/analysis/run_assembler.h"
-#include "core/workspace/run_keeper.h"
+#include "core/workspace/open_anything.h"
 
 namespace layerscope {
 
-std::shared_ptr<const Run> runOf(const LogReader& reader) {
-    Log log = reader.log();
-    Run run = logRun(reader.path(), std::move(log.history), std::move(log.notes));
-    run.label = newRunLabel();
-    return std::make_shared<const Run>(std::move(run));
-}
-
-LogFollower::LogFollower(std::shared_ptr<LogReader> reader, QObject* parent)
-    : QObject(parent), m_reader(std::move(reader)) {
+LogFollower::LogFollower(std::shared_ptr<LogReader> reader) : m_reader(std::move(reader)) {
     m_timer.setSingleShot(true);
-    connect(&m_timer, &QTimer::timeout, this, [this] { m_thread.start([this] { poll(); }); });
+    connect(&m_timer, &QTimer::timeout, this,
+            [this] { m_background.start([this](const Background::Ticket& ticket) { poll(ticket); }); });
     m_timer.start(std::chrono::seconds(1));
 }
 
-void LogFollower::poll() {
+void LogFollower::poll(const Background::Ticket& ticket) {
     std::shared_ptr<const Run> run;
     try {
-        if (m_reader->update())
+        const LogReader::Change change = m_reader->update();
+        m_replaced |= change == LogReader::Change::Replaced;
+        if (change != LogReader::Change::None)
             run = runOf(*m_reader);
     } catch (const Error&) {
-        run = nullptr; // the file is gone, or has been started afresh and has no memory yet: what was read stays
+        m_replaced = true; // the file is gone, or has been started afresh and has no memory yet: what was read stays
     }
-    QMetaObject::invokeMethod(this, [this, run] {
-        m_timer.start();
+    ticket.post([this, run, replaced = run && std::exchange(m_replaced, false)] {
+        // Each growth is stored, which takes longer the longer the log is.
+        m_timer.start(std::chrono::milliseconds(1000 + (run ? run->history->length() / 20 : 0)));
         if (run)
-            emit published(run);
+            emit published(run, replaced);
     });
 }
 

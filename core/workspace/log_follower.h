@@ -1,17 +1,13 @@
-// Reads a log in the background, and again whenever it grows.
+// Reads a log again whenever it changes, in the background.
 #pragma once
 
 #include "core/imports/logs/log_reader.h"
+#include "core/jobs/background.h"
 #include "core/model/run.h"
 
-#include <QObject>
-#include <QThreadPool>
 #include <QTimer>
 
 namespace layerscope {
-
-/// The Run of what `reader` has read. Throws as LogReader::log() does.
-std::shared_ptr<const Run> runOf(const LogReader& reader);
 
 /// Destroying it stops it.
 class LogFollower : public QObject {
@@ -19,18 +15,21 @@ class LogFollower : public QObject {
 
 public:
     /// `reader` has read the file once.
-    explicit LogFollower(std::shared_ptr<LogReader> reader, QObject* parent = nullptr);
+    explicit LogFollower(std::shared_ptr<LogReader> reader);
 
 signals:
-    void published(const std::shared_ptr<const layerscope::Run>& run);
+    /// With `replaced`, the file has been written anew since the last run, and may be of another training.
+    void published(const std::shared_ptr<const layerscope::Run>& run, bool replaced);
 
 private:
-    void poll();
+    void poll(const Background::Ticket& ticket);
 
-    std::shared_ptr<LogReader> m_reader;
+    const std::shared_ptr<LogReader> m_reader;
+    /// Only the background touches it.
+    bool m_replaced = false;
     /// Polled, because change notifications do not cross the network file systems that clusters write logs to.
     QTimer m_timer;
-    QThreadPool m_thread;
+    Background m_background;
 };
 
 } // namespace layerscope

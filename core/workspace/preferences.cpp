@@ -6,18 +6,16 @@
 namespace layerscope::preferences {
 namespace {
 
-const Setting<QString> themeName{"window/theme", "system"};
-
 /// A hash, because QSettings reads the slashes of a path as groups.
-QString fileKey(const QString& group, const QString& path, const std::string& part = {}) {
-    return group +
-           QCryptographicHash::hash(QFileInfo(path).canonicalFilePath().toUtf8() + QByteArray::fromStdString(part),
-                                    QCryptographicHash::Sha1)
-               .toHex();
+QString fileKey(const QString& group, const std::string& path, const std::string& part = {}) {
+    return group + QCryptographicHash::hash(QFileInfo(QString::fromStdString(path)).canonicalFilePath().toUtf8() +
+                                                QByteArray::fromStdString(part),
+                                            QCryptographicHash::Sha1)
+                       .toHex();
 }
 
 QString modelKey(const Model& model, BuildChoice choice) {
-    return fileKey(choice == Code ? "code/" : "architectures/", QString::fromStdString(model.file), model.part);
+    return fileKey(choice == Code ? "code/" : "architectures/", model.file, model.part);
 }
 
 void setOrRemove(const QString& key, const QString& value) {
@@ -29,15 +27,6 @@ void setOrRemove(const QString& key, const QString& value) {
 
 } // namespace
 
-Theme theme() {
-    const QString name = themeName.get();
-    return name == "light" ? Theme::Light : name == "dark" ? Theme::Dark : Theme::System;
-}
-
-void setTheme(Theme theme) {
-    themeName.set(theme == Theme::Light ? "light" : theme == Theme::Dark ? "dark" : "system");
-}
-
 void addRecentFile(const QString& path) {
     constexpr qsizetype most = 10;
     QStringList paths = recentFiles.get();
@@ -46,12 +35,12 @@ void addRecentFile(const QString& path) {
     recentFiles.set(paths.mid(0, most));
 }
 
-QString inputsFor(const QString& path) {
-    return QSettings().value(fileKey("inputs/", path)).toString();
+std::string inputsFor(const std::string& path) {
+    return QSettings().value(fileKey("inputs/", path)).toString().toStdString();
 }
 
-void setInputsFor(const QString& path, const QString& inputs) {
-    setOrRemove(fileKey("inputs/", path), inputs);
+void setInputsFor(const std::string& path, const std::string& inputs) {
+    setOrRemove(fileKey("inputs/", path), QString::fromStdString(inputs));
 }
 
 QString forModel(const Model& model, BuildChoice choice) {

@@ -1,9 +1,8 @@
 // What the window remembers between starts. The keys are a stored format: add to them, never change them.
 #pragma once
 
-#include "core/model/forecast.h"
 #include "core/model/model.h"
-#include "ui/style/theme.h"
+#include "core/model/run_settings.h"
 
 #include <QSettings>
 
@@ -27,7 +26,7 @@ inline const Setting<QStringList> libraries{"run/libraries"};
 inline const Setting<QString> python{"run/python"};
 inline const Setting<QString> card{"forecast/card"};
 inline const Setting<int> contextMebibytes{"forecast/contextMebibytes",
-                                           static_cast<int>(ForecastSettings().contextBytes >> 20)};
+                                           static_cast<int>(ForecastTask().contextBytes >> 20)};
 inline const Setting<QStringList> recentFiles{"files/recent"};
 inline const Setting<QString> exportFolder{"files/exportFolder"};
 /// Column keys; empty for the default ones.
@@ -35,16 +34,15 @@ inline const Setting<QStringList> shownColumns{"layers/columns"};
 inline const Setting<QStringList> shownTrainingColumns{"layers/trainingColumns"};
 inline const Setting<QByteArray> windowGeometry{"window/geometry"};
 
-Theme theme();
-void setTheme(Theme theme);
+inline const Setting<QString> theme{"window/theme", "system"};
 
 void addRecentFile(const QString& path);
 
 /// The inputs that the user last ran this file with, as typed; "" for none.
-QString inputsFor(const QString& path);
-void setInputsFor(const QString& path, const QString& inputs);
+std::string inputsFor(const std::string& path);
+void setInputsFor(const std::string& path, const std::string& inputs);
 
-/// How to build the model of one checkpoint, as --model and --architecture take it; "" for no choice.
+/// How to build the model of one checkpoint, as BuildOptions has it; "" for no choice.
 enum BuildChoice { Code, Architecture };
 QString forModel(const Model& model, BuildChoice choice);
 void setForModel(const Model& model, BuildChoice choice, const QString& value);

@@ -6,99 +6,106 @@
 
 #include <QDir>
 #include <QStandardPaths>
-#include <QUuid>
 
 namespace layerscope {
 namespace {
 
-QString pathOf(const QString& id) {
-    return RunStore::folder() + "/" + id + ".lsrun";
-}
-
-std::pair<QDateTime, qint64> stampOf(const QFileInfo& file) {
-    return {file.lastModified(), file.size()};
+std::string keptPath(const std::string& id) {
+    return RunKeeper::folder().toStdString() + "/" + id + ".lsrun";
 }
 
 } // namespace
 
-RunLabel newRunLabel() {
-    return {.id = QUuid::createUuid().toString(QUuid::Id128).toStdString(),
-            .date = QDateTime::currentDateTimeUtc().toString(Qt::ISODateWithMs).toStdString()};
-}
-
-RunStore::RunStore(QObject* parent) : QObject(parent) {
-    m_thread.setMaxThreadCount(1);
+RunKeeper::RunKeeper() {
     if (QDir().mkpath(folder()))
         m_watcher.addPath(folder());
-    const auto rescan = [this] { m_thread.start([this] { scan(); }); };
+    const auto rescan = [this] { m_background.start([this](const Background::Ticket& ticket) { scan(ticket); }); };
     connect(&m_watcher, &QFileSystemWatcher::directoryChanged, this, rescan);
     rescan();
-    m_thread.start([this] {
-        QMetaObject::invokeMethod(this, [this] {
+    m_background.start([this](const Background::Ticket& ticket) {
+        ticket.post([this] {
             m_loading = false;
             emit loaded();
         });
     });
 }
 
-RunStore::~RunStore() {
+RunKeeper::~RunKeeper() {
     m_closing = true;
-    m_thread.waitForDone();
+    m_background.finish();
 }
 
-QString RunStore::folder() {
+QString RunKeeper::folder() {
     return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/layerscope/runs";
 }
 
-void RunStore::keep(std::shared_ptr<const Run> run) {
-    m_thread.start([this, run = std::move(run)] {
-        const QString id = QString::fromStdString(run->label.id);
-        try {
-            QDir().mkpath(folder());
-            writeAtomically(pathOf(id).toStdString(), savedRunText(*run));
-            m_known[id] = stampOf(QFileInfo(pathOf(id)));
-        } catch (const Error& error) {
-            emit failed(tr("This run will not be here after a restart. %1 File > Save Run writes it elsewhere.")
-                            .arg(error.what()));
-        }
-    });
+void RunKeeper::keep(std::shared_ptr<const Run> run) {
+    const std::string id = run->label.id;
+    change(id, std::move(run));
 }
 
-void RunStore::remove(const std::string& id) {
-    m_thread.start([this, name = QString::fromStdString(id)] {
-        QFile::remove(pathOf(name));
-        m_known.remove(name);
-    });
+void RunKeeper::remove(const std::string& id) {
+    change(id, nullptr);
 }
 
-void RunStore::scan() {
+void RunKeeper::change(const std::string& id, std::shared_ptr<const Run> run) {
+    const std::lock_guard lock(m_mutex);
+    if (m_unwritten.insert_or_assign(id, std::move(run)).second)
+        m_background.start([this, id](const Background::Ticket& ticket) { write(id, ticket); });
+}
+
+void RunKeeper::write(const std::string& id, const Background::Ticket& ticket) {
+    std::unique_lock lock(m_mutex);
+    const std::shared_ptr<const Run> run = std::move(m_unwritten.extract(id).mapped());
+    lock.unlock();
+    if (!run) {
+        QFile::remove(QString::fromStdString(keptPath(id)));
+        m_known.erase(id);
+        return;
+    }
+    try {
+        QDir().mkpath(folder());
+        writeAtomically(keptPath(id), savedRunText(*run));
+        m_known[id] = identityOf(keptPath(id));
+    } catch (const Error& error) {
+        const Notice notice{
+            .text =
+                std::string("This run will not be here after a restart, unless you save it elsewhere. ") + error.what(),
+            .remedy = Remedy::SaveRun};
+        ticket.post([this, notice] { emit failed(notice); });
+    }
+}
+
+void RunKeeper::scan(const Background::Ticket& ticket) {
     constexpr std::size_t announcedTogether = 25;
     auto missing = m_known;
     Runs runs;
+    const auto announce = [&] { ticket.post([this, some = std::exchange(runs, {})] { emit found(some); }); };
     for (const QFileInfo& file : QDir(folder()).entryInfoList({"*.lsrun"}, QDir::Files, QDir::Time)) {
         if (m_closing)
             return;
-        const QString id = file.completeBaseName();
-        missing.remove(id);
-        if (std::exchange(m_known[id], stampOf(file)) == stampOf(file))
+        const std::string id = file.completeBaseName().toStdString();
+        missing.erase(id);
+        if (const FileIdentity identity = identityOf(keptPath(id)); std::exchange(m_known[id], identity) == identity)
             continue;
         try {
-            Run run = readSavedRun(file.filePath().toStdString());
-            run.label.id = id.toStdString();
+            Run run = readSavedRun(keptPath(id));
+            run.label.id = id;
             runs.push_back(std::make_shared<const Run>(std::move(run)));
         } catch (const Error& error) {
+            const Notice notice{.text = error.what() + (" It is one of the runs kept in " + folder().toStdString()) +
+                                        ", and is left as it is."};
             if (QFile::exists(file.filePath()))
-                emit failed(
-                    tr("%1 It is one of the runs kept in %2, and is left as it is.").arg(error.what(), folder()));
+                ticket.post([this, notice] { emit failed(notice); });
         }
         if (runs.size() == announcedTogether)
-            emit found(std::exchange(runs, {}));
+            announce();
     }
     if (!runs.empty())
-        emit found(runs);
-    for (const QString& id : missing.keys()) {
-        m_known.remove(id);
-        emit gone(id);
+        announce();
+    for (const auto& known : missing) {
+        m_known.erase(known.first);
+        ticket.post([this, id = known.first] { emit gone(id); });
     }
 }
 

@@ -1,149 +1,163 @@
 #include "core/workspace/run_library.h"
 
-#include "ui/style/theme.h"
+#include "core/analysis/run_assembler.h"
+
+#include <set>
 
 namespace layerscope {
+namespace {
 
-EntryList::EntryList(QObject* parent) : QObject(parent) {
-    connect(&m_store, &RunStore::found, this, &EntryList::addKept);
-    connect(&m_store, &RunStore::loaded, this, &EntryList::busyChanged);
-    connect(&m_store, &RunStore::failed, this, &EntryList::reportError);
-    connect(&m_store, &RunStore::gone, this, [this](const QString& id) {
-        const auto same = [&](const Entry& entry) { return entry.run->label.id == id.toStdString(); };
-        if (const auto entry = std::find_if(m_entries.begin(), m_entries.end(), same); entry != m_entries.end())
-            forget(entry->key);
+std::size_t lengthOf(const Run& run) {
+    return run.history ? run.history->length() : 0;
+}
+
+} // namespace
+
+std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
+    const bool unfinished = run->history && run->training() && run->history->ending.empty() &&
+                            std::ssize(run->history->epochs) < run->training()->settings.epochs;
+    return unfinished ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
+}
+
+RunLibrary::RunLibrary() {
+    connect(&m_keeper, &RunKeeper::found, this, &RunLibrary::addKept);
+    connect(&m_keeper, &RunKeeper::loaded, this, &RunLibrary::loaded);
+    connect(&m_keeper, &RunKeeper::failed, this, &RunLibrary::failed);
+    connect(&m_keeper, &RunKeeper::gone, this, [this](const std::string& runId) {
+        if (const Entry* entry = withRunId(runId))
+            forget(entry->id);
     });
 }
 
-EntryList::~EntryList() {
-    for (const Entry& entry : m_entries) {
-        if (entry.follower) // it may have grown since it was opened
-            m_store.keep(entry.run);
-    }
-}
-
-const Entry* EntryList::find(int key) const {
-    const auto found =
-        std::find_if(m_entries.begin(), m_entries.end(), [key](const Entry& it) { return it.key == key; });
+const Entry* RunLibrary::find(EntryId id) const {
+    const auto found = std::find_if(m_entries.begin(), m_entries.end(), [id](const Entry& it) { return it.id == id; });
     return found == m_entries.end() ? nullptr : &*found;
 }
 
-void EntryList::select(int key) {
-    follow(key);
+Entry* RunLibrary::withRunId(const std::string& runId) {
+    const auto found =
+        std::find_if(m_entries.begin(), m_entries.end(), [&](const Entry& it) { return it.run->label.id == runId; });
+    return found == m_entries.end() ? nullptr : &*found;
+}
+
+void RunLibrary::select(EntryId id) {
+    follow(id);
     emit navigated();
 }
 
-void EntryList::follow(int key) {
-    m_current = key;
+void RunLibrary::follow(EntryId id) {
+    m_current = id;
     emit entriesChanged();
 }
 
-void EntryList::mark(Entry& entry) {
-    if (entry.key < 0)
-        entry.key = m_nextKey++;
-    if (entry.colour < 0 && entry.isRun())
+void RunLibrary::giveIdAndColour(Entry& entry) {
+    if (!entry.id)
+        entry.id = EntryId(m_nextId++);
+    if (!entry.colour && entry.isRun())
         entry.colour = m_nextColour++ % runColourCount;
 }
 
-int EntryList::put(Entry entry) {
-    Entry* earlier = at(entry.key);
+EntryId RunLibrary::put(Entry entry) {
+    Entry* earlier = at(entry.id);
     if (earlier) {
         entry.colour = earlier->colour;
         entry.compared = earlier->compared;
         if (entry.run->label.name != earlier->run->label.name)
             entry.run = renamed(*entry.run, earlier->run->label.name);
-        if (earlier->kept && earlier->run->label.id != entry.run->label.id)
-            m_store.remove(earlier->run->label.id);
-        else
-            entry.kept = earlier->kept;
+        entry.kept = earlier->kept && earlier->run->label.id == entry.run->label.id;
+        if (earlier->kept && !entry.kept)
+            m_keeper.remove(earlier->run->label.id);
     }
-    mark(entry);
-    const int key = entry.key;
+    giveIdAndColour(entry);
+    const EntryId id = entry.id;
     (earlier ? *earlier : m_entries.emplace_back()) = std::move(entry);
     separateColours();
     emit entriesChanged();
-    return key;
+    return id;
 }
 
-void EntryList::keep(int key) {
-    if (Entry* entry = at(key); entry && entry->isRun()) {
+void RunLibrary::keep(EntryId id) {
+    if (Entry* entry = at(id); entry && entry->isRun()) {
         entry->kept = true;
-        m_store.keep(entry->run);
+        m_keeper.keep(asStored(entry->run));
     }
 }
 
-void EntryList::addKept(const Runs& runs) {
+void RunLibrary::addKept(const Runs& runs) {
     for (const auto& run : runs) {
-        const auto same = std::find_if(m_entries.begin(), m_entries.end(),
-                                       [&](const Entry& it) { return it.run->label.id == run->label.id; });
-        if (same != m_entries.end()) { // another window has renamed it, or has read further in a log
-            same->run = run->isLog() && !same->follower ? run : renamed(*same->run, run->label.name);
+        if (Entry* same = withRunId(run->label.id)) {
+            // Another window has renamed it or added to it. Whichever copy is longer counts, so that none shrinks.
+            const bool oursIsLonger = lengthOf(*same->run) > lengthOf(*run);
+            same->run = oursIsLonger || same->followedWith ? renamed(*same->run, run->label.name) : run;
+            same->settings = same->run->settings;
+            if (oursIsLonger)
+                keep(same->id);
             continue;
         }
         Entry entry{.run = run, .settings = run->settings, .kept = true, .earlier = true};
-        mark(entry);
+        giveIdAndColour(entry);
         const auto later = [&](const Entry& it) { return !it.isRun() || it.run->label.date > run->label.date; };
         m_entries.insert(std::find_if(m_entries.begin(), m_entries.end(), later), std::move(entry));
     }
     emit entriesChanged();
 }
 
-void EntryList::rename(int key, const QString& name) {
-    Entry* entry = at(key);
+void RunLibrary::rename(EntryId id, const QString& name) {
+    Entry* entry = at(id);
     if (!entry || !entry->isRun() || name.simplified().toStdString() == entry->run->name())
         return;
     entry->run = renamed(*entry->run, name.simplified().toStdString());
     if (entry->kept)
-        keep(key);
+        keep(id);
     emit entriesChanged();
 }
 
-void EntryList::forget(int key) {
-    const auto place = m_entries.erase(m_entries.begin() + (find(key) - m_entries.data()));
-    const int next = m_entries.empty() ? -1 : (place == m_entries.end() ? m_entries.back() : *place).key;
-    if (key == m_current)
+void RunLibrary::forget(EntryId id) {
+    const auto place = m_entries.erase(m_entries.begin() + (find(id) - m_entries.data()));
+    const EntryId next = m_entries.empty() ? EntryId() : (place == m_entries.end() ? m_entries.back() : *place).id;
+    if (id == m_current)
         select(next);
     else
         emit entriesChanged();
-    emit removed(key);
+    emit removed(id);
 }
 
-void EntryList::remove(const std::vector<int>& keys) {
+void RunLibrary::remove(const std::vector<EntryId>& ids) {
     m_removed.clear();
-    for (const int key : keys) {
-        if (const Entry* entry = find(key)) {
+    for (const EntryId id : ids) {
+        if (const Entry* entry = find(id)) {
             m_removed.push_back(*entry);
-            m_removed.back().follower.reset();
+            m_removed.back().followedWith.reset();
             if (entry->kept)
-                m_store.remove(entry->run->label.id);
-            forget(key);
+                m_keeper.remove(entry->run->label.id);
+            forget(id);
         }
     }
 }
 
-void EntryList::restore() {
-    int key = m_current;
+void RunLibrary::restore() {
+    EntryId id = m_current;
     for (Entry& entry : std::exchange(m_removed, {}))
-        keep(key = put(std::move(entry)));
-    select(key);
+        keep(id = put(std::move(entry)));
+    select(id);
 }
 
-std::vector<const Entry*> EntryList::compared() const {
+std::vector<const Entry*> RunLibrary::compared() const {
     std::vector<const Entry*> ticked;
     for (const Entry& entry : m_entries) {
         if (entry.compared && entry.isRun())
-            ticked.insert(entry.key == m_baseline ? ticked.begin() : ticked.end(), &entry);
+            ticked.insert(entry.id == m_baseline ? ticked.begin() : ticked.end(), &entry);
     }
     return ticked;
 }
 
-/// There are more runs than safe colours. A run whose colour another in the comparison has gets a free one, everywhere.
-void EntryList::separateColours() {
+/// There are more runs than colours. If two compared runs have the same one, the later run is given a free colour.
+void RunLibrary::separateColours() {
     std::vector<Entry*> clashing;
-    std::set<int> taken;
+    std::set<std::optional<int>> taken;
     for (const Entry* entry : compared()) {
         if (!taken.insert(entry->colour).second)
-            clashing.push_back(at(entry->key));
+            clashing.push_back(at(entry->id));
     }
     for (int colour = 0; colour < runColourCount && !clashing.empty(); ++colour) {
         if (!taken.contains(colour)) {
@@ -153,53 +167,36 @@ void EntryList::separateColours() {
     }
 }
 
-void EntryList::setCompared(int key, bool compared) {
-    if (Entry* entry = at(key))
+void RunLibrary::setCompared(EntryId id, bool compared) {
+    if (Entry* entry = at(id))
         entry->compared = compared;
     separateColours();
     emit entriesChanged();
 }
 
-void EntryList::compareOnly(const std::vector<int>& keys) {
+void RunLibrary::compareOnly(const std::vector<EntryId>& ids) {
     for (Entry& entry : m_entries)
-        entry.compared = std::count(keys.begin(), keys.end(), entry.key) > 0;
-    setBaseline(keys.empty() ? -1 : keys[0]);
+        entry.compared = std::count(ids.begin(), ids.end(), entry.id) > 0;
+    setBaseline(ids.empty() ? EntryId() : ids[0]);
 }
 
-void EntryList::setBaseline(int key) {
-    m_baseline = key;
+void RunLibrary::setBaseline(EntryId id) {
+    m_baseline = id;
     separateColours();
     emit entriesChanged();
 }
 
-void EntryList::suggestComparison() {
+void RunLibrary::suggestComparison() {
     const Entry* shown = current();
     if (!compared().empty() || !shown || !shown->isRun())
         return;
-    const auto alike = std::find_if(m_entries.rbegin(), m_entries.rend(), [&](const Entry& it) {
+    const auto alike = std::find_if(m_entries.crbegin(), m_entries.crend(), [&](const Entry& it) {
         return &it != shown && it.run->origin == shown->run->origin &&
                it.run->history.has_value() == shown->run->history.has_value() &&
-               fileName(it.run->model->file) == fileName(shown->run->model->file);
+               fileName(it.run->file) == fileName(shown->run->file);
     });
-    if (alike != m_entries.rend())
-        compareOnly(
-            {std::min(&*alike, const_cast<Entry*>(shown))->key, std::max(&*alike, const_cast<Entry*>(shown))->key});
-}
-
-void EntryList::reportError(const QString& message) {
-    if (!m_errors.contains(message))
-        m_errors.append(message);
-    emit errorsChanged();
-}
-
-void EntryList::dismissError(const QString& message) {
-    m_errors.removeAll(message);
-    emit errorsChanged();
-}
-
-void EntryList::clearErrors() {
-    m_errors.clear();
-    emit errorsChanged();
+    if (alike != m_entries.crend()) // the one that is higher in the list is the baseline
+        compareOnly({std::min(&*alike, shown)->id, std::max(&*alike, shown)->id});
 }
 
 } // namespace layerscope

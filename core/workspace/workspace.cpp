@@ -1,15 +1,7 @@
 #include "core/workspace/workspace.h"
 
-#include "core/analysis/roll_up.h"
-#include "core/formats/read_model.h"
-#include "core/formats/io/sniff.h"
-#include "core/jobs/helper_request.h"
-#include "core/base/error.h"
-#include "core/model/file_contents.h"
-#include "core/base/text.h"
-#include "core/store/saved_run.h"
+#include "core/jobs/preconditions.h"
 #include "core/workspace/preferences.h"
-#include "ui/style/qt_text.h"
 
 #include <QFileInfo>
 
@@ -18,335 +10,306 @@ namespace {
 
 Inputs rememberedInputs(const Model& model) {
     try {
-        // A locked input cannot be edited, so one remembered for an earlier file of this name could not be undone.
-        return model.signature.locked() ? Inputs()
-                                        : parseInputs(preferences::inputsFor(qtText(model.file)).toStdString());
+        // The user cannot edit a fixed input, and so could not undo one that was remembered for an earlier file.
+        return model.signature.locked() ? Inputs() : parseInputs(preferences::inputsFor(model.file));
     } catch (const Error&) {
         return {};
     }
 }
 
-std::pair<std::string, std::int64_t> stampOf(const Model& model) {
-    return {model.contents->files.at(0).path, model.contents->files[0].modified};
-}
-
-/// An earlier result stays, but for a bare inspection, and a dry run whose every figure the new run has too.
-bool givesWay(const Entry& earlier, const RunSettings& next) {
+/// A new run replaces an inspection. It also replaces a dry run with the same input, since it has all of that one's
+/// figures, and a forecast that is only being shown for another card. Other results are kept.
+bool isReplacedBy(const Entry& earlier, const Order& order) {
     const RunSettings& before = earlier.settings;
+    const RunSettings& next = order.settings;
+    if (order.reason == Order::Reason::AnotherCard)
+        return !earlier.isValued();
     return !earlier.isRun() ||
-           (before.dry && !earlier.compared && !next.training && !next.forecast && before.inputs == next.inputs &&
-            before.precision == next.precision && before.microbatch == next.microbatch);
+           (before.as<CountTask>() && !earlier.compared && (next.as<CountTask>() || next.as<ProfileTask>()) &&
+            before.inputs == next.inputs && before.precision == next.precision && before.microbatch == next.microbatch);
 }
 
-bool isEmptyLog(const QFileInfo& file) {
-    return file.isFile() && file.size() == 0 && isOneOf(file.suffix().toStdString(), "log txt out csv tsv jsonl");
+/// Whether an entry shows this very file as opening it does, so that opening it again need not add another.
+bool showsOpened(const Entry& entry, const Entry& opened) {
+    const auto& model = entry.run->model;
+    if (!model || entry.settings != opened.settings || !entry.run->label.name.empty() ||
+        model->file != opened.run->file || model->part != opened.run->model->part)
+        return false;
+    return !entry.isRun() || model->sources.empty() || model->sources[0] == opened.run->model->sources.at(0);
 }
 
-std::shared_ptr<const Run> inspectFile(const std::string& path, const std::optional<std::string>& part = std::nullopt) {
-    return std::make_shared<Run>(inspectionRun(std::make_shared<Model>(readModel(path, part))));
+bool isCopyOf(const Run& run, const Run& other) {
+    return run.origin && run.label.date == other.label.date && run.file == other.file &&
+           run.settings == other.settings && run.peakBytes() == other.peakBytes() &&
+           (!run.history || !other.history || run.history->length() >= other.history->length());
 }
 
 } // namespace
 
-Workspace::Workspace(QStringList libraries, QObject* parent) : EntryList(parent), m_libraries(std::move(libraries)) {
-    m_reader.setMaxThreadCount(1); // so that files arrive in the order given
-    connect(this, &EntryList::removed, this, [this](int key) {
-        std::erase_if(m_queue, [key](const Entry& waiting) { return waiting.key == key; });
-        if (m_job && m_running.key == key) {
-            m_job.reset();
-            startNext();
-        }
+Workspace::Workspace(QStringList libraries)
+    : m_libraries(std::move(libraries)),
+      m_queue([this](const Model& model) { return jobOptionsFor(model); }, RunQueue::Untrusted::Ask) {
+    connect(&m_library, &RunLibrary::loaded, this, &Workspace::busyChanged);
+    connect(&m_library, &RunLibrary::failed, &m_notices, &NoticeBoard::reportError);
+    connect(&m_library, &RunLibrary::navigated, this, [this] { m_notices.advise(std::nullopt); });
+    connect(&m_library, &RunLibrary::removed, this, [this](EntryId id) {
+        m_queue.dropWaiting(id);
+        if (m_queue.running() && m_target == id)
+            m_queue.abandonRunning();
     });
+    connect(&m_logs, &FollowedLogs::restarted, &m_notices, &NoticeBoard::advise);
+    connect(&m_queue, &RunQueue::started, this, &Workspace::onStarted);
+    connect(&m_queue, &RunQueue::reread, this, &Workspace::onReread);
+    connect(&m_queue, &RunQueue::published, this, &Workspace::onPublished);
+    connect(&m_queue, &RunQueue::ended, this, &Workspace::onEnded);
+    connect(&m_queue, &RunQueue::trustNeeded, this, &Workspace::trustNeeded);
+    connect(&m_queue, &RunQueue::busyChanged, this, &Workspace::busyChanged);
+    connect(&m_queue, &RunQueue::progressed, this, [this](const Progress& step) {
+        emit progressed(QString::fromStdString(fileName(m_queue.running()->of->file)), step);
+    });
+    m_reading.start([](const Background::Ticket& /*ticket*/) { ExportCache::removeAbandonedDrafts(); });
 }
 
 Workspace::~Workspace() {
-    m_reader.clear();
-    m_reader.waitForDone();
+    // Whoever listened may be half destroyed.
+    for (QObject* part : std::initializer_list<QObject*>{this, &m_library, &m_notices})
+        part->blockSignals(true);
+    stop();
 }
 
-WorkerOptions Workspace::workerOptions() const {
-    WorkerOptions options;
+JobOptions Workspace::jobOptions() const {
+    JobOptions options;
     for (const QString& library : m_libraries + preferences::libraries.get())
         options.libraries.push_back(library.toStdString());
     if (const int seconds = preferences::timeLimitSeconds.get(); seconds >= 0)
-        options.patience = std::chrono::seconds(seconds);
+        options.timeout = std::chrono::seconds(seconds);
     return options;
 }
 
-BuildOptions Workspace::buildOptions(const Model& model) const {
-    return {.python = preferences::python.get().toStdString(),
-            .code = preferences::forModel(model, preferences::Code).toStdString(),
-            .architecture = preferences::forModel(model, preferences::Architecture).toStdString(),
-            .trust = m_trusted.contains(stampOf(model))};
+JobOptions Workspace::jobOptionsFor(const Model& model) const {
+    JobOptions options = jobOptions();
+    options.build = {.python = preferences::python.get().toStdString(),
+                     .code = preferences::forModel(model, preferences::Code).toStdString(),
+                     .architecture = preferences::forModel(model, preferences::Architecture).toStdString(),
+                     .trust = m_trust.covers(model)};
+    return options;
 }
 
-bool Workspace::lacksTrust(const Model& model) const {
-    const BuildOptions options = buildOptions(model);
-    return needsUnpickling(model, options) && !options.trust;
-}
-
-void Workspace::trust() {
-    if (m_awaitingTrust.empty())
-        return;
-    m_trusted.insert(stampOf(*m_awaitingTrust.front().run->model));
-    m_queue.insert(m_queue.begin(), m_awaitingTrust.begin(), m_awaitingTrust.end());
-    m_awaitingTrust.clear();
-    startNext();
+FilesInUse Workspace::filesInUse() const {
+    FilesInUse files;
+    files.add(jobOptions());
+    for (const Entry& entry : m_library.entries()) {
+        files.add(*entry.run);
+        files.add(entry.settings);
+        if (entry.run->model)
+            files.add(jobOptionsFor(*entry.run->model));
+    }
+    return files;
 }
 
 void Workspace::findDevices() {
-    m_deviceQuery = std::make_unique<DeviceQuery>(workerOptions());
+    m_deviceQuery = std::make_unique<DeviceQuery>(jobOptions());
     connect(m_deviceQuery.get(), &DeviceQuery::answered, this, [this](const DeviceList& list) {
         m_devices = list;
         emit devicesFound(list);
         emit busyChanged();
     });
-    connect(m_deviceQuery.get(), &DeviceQuery::failed, this, &Workspace::reportError);
-}
-
-void Workspace::beginAction() {
-    stop();
-    clearErrors();
+    connect(m_deviceQuery.get(), &DeviceQuery::failed, &m_notices, &NoticeBoard::reportError);
 }
 
 void Workspace::open(const QStringList& paths, const RunSettings& settings) {
     if (paths.isEmpty())
         return;
-    const auto isSaved = [](const QString& path) { return isSavedRun(path.toStdString()); };
-    const auto isModel = [&](const QString& path) {
-        return !isSaved(path) && (isMeantAsModel(path.toStdString()) || !isTextFile(path.toStdString())) &&
-               !isEmptyLog(QFileInfo(path));
-    };
-    if (!training() && std::any_of(paths.begin(), paths.end(), isModel))
+    QList<FileRole> roles;
+    for (const QString& path : paths)
+        roles << roleOf(path.toStdString());
+    if (!training() && roles.contains(FileRole::Model))
         stop();
-    clearErrors();
-    const bool together = std::count_if(paths.begin(), paths.end(), isSaved) > 1;
+    m_notices.clear();
+    const bool together = roles.count(FileRole::SavedRun) > 1;
     if (together)
-        compareOnly({});
-    for (const QString& given : paths) {
-        const QString path = QFileInfo(given).absoluteFilePath();
-        if (isSaved(path))
-            openSavedRun(path, together);
-        else if (isModel(path))
+        m_library.compareOnly({});
+    for (qsizetype i = 0; i < paths.size(); ++i) {
+        const QString path = QFileInfo(paths[i]).absoluteFilePath();
+        if (roles[i] == FileRole::Model)
             openModel(path, settings);
-        else
+        else if (roles[i] == FileRole::Log)
             openLog(path, {});
+        else
+            read(path, {FileRole::SavedRun},
+                 [this, together](const Opened& opened) { addSavedRun(*opened.run, together); });
     }
 }
 
-void Workspace::inBackground(const QString& path, std::function<std::function<void()>()> read) {
+void Workspace::read(const QString& path, const OpenOptions& options, std::function<void(const Opened&)> take) {
     ++m_filesBeingRead;
-    m_reader.start([this, read = std::move(read)] {
+    m_reading.start([=, this, take = std::move(take)](const Background::Ticket& ticket) {
         std::function<void()> finish;
         try {
-            finish = read();
+            const Opened opened = openAnything(path.toStdString(), options);
+            if (opened.role != options.expected)
+                throw Error(
+                    {NoticeCode::SourceChanged, path.toStdString() + " changed as it was opened. Open it again."});
+            finish = [=] {
+                preferences::addRecentFile(path);
+                take(opened);
+            };
+        } catch (const LogQuestion& question) {
+            finish = [=, this] { emit logQuestionRaised(path, options.log, question); };
         } catch (const std::exception& error) {
-            finish = [this, message = QString(error.what())] { reportError(message); };
+            finish = [this, notice = noticeOf(error)] { m_notices.reportError(notice); };
         }
-        QMetaObject::invokeMethod(this, [this, finish] {
-            --m_filesBeingRead;
+        ticket.post([this, finish] {
             finish();
-            startNext();
+            --m_filesBeingRead;
+            emit busyChanged();
         });
     });
     emit busyChanged();
-    if (!m_job)
+    if (!m_queue.running())
         emit progressed(QFileInfo(path).fileName(), {"Reading"});
 }
 
 void Workspace::choosePart(const std::string& part) {
     beginAction();
-    openModel(qtText(current()->run->model->file), {.device = current()->settings.device}, part,
-              current()->settings.dry && current()->run->label.name.empty() ? current()->key : -1);
+    const Entry& entry = *m_library.current();
+    openModel(QString::fromStdString(entry.run->file), {.device = entry.settings.device}, part,
+              entry.settings.as<CountTask>() && !entry.isValued() ? entry.id : EntryId());
 }
 
 void Workspace::openModel(const QString& path, const RunSettings& settings, const std::optional<std::string>& part,
-                          int replaced) {
-    inBackground(path, [=, this, stops = m_stops] {
-        return [=, this, inspection = inspectFile(path.toStdString(), part)] {
-            preferences::addRecentFile(path);
-            Entry entry{inspection, settings, replaced};
-            entry.settings.inputs = rememberedInputs(*inspection->model);
-            entry.settings.dry = true;
-            for (const Entry& earlier : entries()) { // or every opening would leave one more of the same
-                if (entry.key < 0 && earlier.settings == entry.settings && earlier.run->label.name.empty() &&
-                    earlier.run->model->file == inspection->model->file &&
-                    earlier.run->model->part == inspection->model->part)
-                    entry.key = earlier.key;
-            }
-            select(entry.key = put(entry));
-            entry.automatic = true;
-            if (inspection->model->runnable() && !lacksTrust(*inspection->model) && stops == m_stops &&
-                preferences::runAutomatically.get())
-                m_queue.push_back(entry);
-        };
+                          EntryId replaced) {
+    read(path, {FileRole::Model, part}, [=, this, mayStart = m_mayStart](const Opened& opened) {
+        const Model& model = *opened.run->model;
+        Entry entry{opened.run, settings, replaced};
+        entry.settings.task = taskOnOpening;
+        entry.settings.inputs = rememberedInputs(model);
+        for (const Entry& earlier : m_library.entries()) {
+            if (!entry.id && showsOpened(earlier, entry))
+                entry.id = earlier.id;
+        }
+        m_library.select(entry.id = m_library.put(entry));
+        const BuildOptions build = jobOptionsFor(model).build;
+        if (*mayStart && model.runnable() && (build.trust || !needsUnpickling(model, build)) &&
+            preferences::runAutomatically.get())
+            m_queue.add({entry.run, entry.settings, entry.id, Order::Reason::Opened});
     });
 }
 
-void Workspace::openSavedRun(const QString& path, bool compared) {
-    inBackground(path, [=, this] {
-        return [=, this, saved = std::make_shared<Run>(readSavedRun(path.toStdString()))] {
-            preferences::addRecentFile(path);
-            // The id names a file of ours, so it is made anew from the one that the file claims.
-            const auto same = std::find_if(entries().begin(), entries().end(), [&](const Entry& it) {
-                return it.isRun() && it.run->label.date == saved->label.date &&
-                       it.run->model->file == saved->model->file && it.settings == saved->settings &&
-                       (!saved->isLog() || it.run->peakBytes() == saved->peakBytes());
-            });
-            saved->label.id = newRunLabel().id;
-            const int key = same != entries().end() ? same->key : put({saved, saved->settings});
-            keep(key);
-            select(key);
-            if (!compared)
-                return;
-            setCompared(key, true);
-            if (EntryList::compared().size() == 1)
-                setBaseline(key);
-            emit comparisonOpened();
-        };
-    });
+void Workspace::addSavedRun(const Run& saved, bool compared) {
+    const auto& entries = m_library.entries();
+    const auto same =
+        std::find_if(entries.begin(), entries.end(), [&](const Entry& it) { return isCopyOf(*it.run, saved); });
+    EntryId id = same == entries.end() ? EntryId() : same->id;
+    if (!id) {
+        auto run = std::make_shared<Run>(saved);
+        run->label.id = newRunLabel().id; // it becomes the name of a file of ours, so the file's own is not trusted
+        id = m_library.put({run, run->settings});
+    }
+    m_library.keep(id);
+    m_library.select(id);
+    if (!compared)
+        return;
+    m_library.setCompared(id, true);
+    if (m_library.compared().size() == 1)
+        m_library.setBaseline(id);
+    emit comparisonOpened();
 }
 
 void Workspace::openLog(const QString& path, const LogOptions& options) {
-    inBackground(path, [=, this]() -> std::function<void()> {
-        const auto reader = std::make_shared<LogReader>(path.toStdString(), options);
-        reader->update();
-        try {
-            return [=, this, run = runOf(*reader)] { addLog({.run = run, .logOptions = options}, reader); };
-        } catch (const LogQuestion& question) {
-            return [=, this] { emit logQuestionRaised(path, options, question); };
-        }
-    });
-}
-
-void Workspace::addLog(Entry entry, std::shared_ptr<LogReader> reader) {
-    preferences::addRecentFile(qtText(reader->path()));
-    for (const Entry& earlier : entries()) {
-        // A kept log that the user has named stays as it was: the file may be of another training by now.
-        if (earlier.run->model->file == reader->path() && (earlier.follower || earlier.run->label.name.empty()))
-            entry.key = earlier.key;
-    }
-    entry.follower = std::make_shared<LogFollower>(std::move(reader));
-    const int key = put(entry);
-    connect(entry.follower.get(), &LogFollower::published, this, [this, key](const std::shared_ptr<const Run>& run) {
-        Entry grown = *find(key); // the follower goes with its entry
-        auto labelled = std::make_shared<Run>(*run);
-        labelled->label = grown.run->label;
-        grown.run = std::move(labelled);
-        put(std::move(grown));
-    });
-    keep(key);
-    select(key);
+    read(path, {.expected = FileRole::Log, .log = options},
+         [this](const Opened& opened) { m_library.select(m_logs.add(opened.run, opened.reader)); });
 }
 
 void Workspace::run(const RunSettings& settings) {
-    if (!current() || !current()->run->model->runnable())
+    if (!m_library.current() || !m_library.current()->run->runnable())
         return;
     beginAction();
-    enqueue({current()->key, settings}, false);
+    m_queue.add({m_library.current()->run, settings, m_library.current()->id});
 }
 
-void Workspace::runAndCompare(const std::vector<Order>& orders) {
+void Workspace::chooseCard(const RunSettings& settings) {
+    const Entry* entry = m_library.current();
+    // Nothing but the user ends training.
+    if (!entry || training() || !servesForecast(*entry->run, settings) || entry->settings == settings)
+        return;
     beginAction();
-    compareOnly({});
-    for (const Order& order : orders)
-        enqueue(order, true);
+    entry = m_library.current();
+    m_queue.add({entry->run, settings, entry->id, Order::Reason::AnotherCard,
+                 entry->isValued() ? std::nullopt : std::optional(entry->run->label)});
 }
 
-void Workspace::enqueue(const Order& order, bool compared) {
-    const Entry waiting{
-        .run = find(order.entry)->run, .settings = order.settings, .key = order.entry, .compared = compared};
-    const std::shared_ptr<const Model> model = waiting.run->model;
-    if (!model->fromSavedRun && m_filesBeingRead == 0) {
-        m_queue.push_back(waiting);
-        startNext();
-        return;
+void Workspace::runAndCompare(const Orders& orders) {
+    beginAction();
+    m_library.compareOnly({});
+    for (Order order : orders) {
+        order.reason = Order::Reason::Comparison;
+        m_queue.add(std::move(order));
     }
-    inBackground(qtText(model->file), [=, this, stops = m_stops] {
-        Entry ready = waiting;
-        if (model->fromSavedRun && !QFileInfo::exists(qtText(model->file)))
-            throw Error("This run's model, " + model->file +
-                        ", is not on this machine. Open a copy of it to run it here.");
-        if (model->fromSavedRun)
-            ready.run = inspectFile(model->file, model->part.empty() ? std::nullopt : std::optional(model->part));
-        return [=, this] {
-            if (stops == m_stops)
-                m_queue.push_back(ready);
-        };
-    });
 }
 
-void Workspace::startNext() {
-    if (!m_job && !m_queue.empty() && lacksTrust(*m_queue.front().run->model)) {
-        m_awaitingTrust = std::exchange(m_queue, {});
-        emit trustNeeded(m_awaitingTrust.front().run->model);
-    }
-    if (m_job || m_queue.empty()) {
-        emit busyChanged();
-        return;
-    }
-    m_running = std::move(m_queue.front());
-    m_queue.pop_front();
-    m_runningFor = m_running.key;
-    if (const Entry* asking = find(m_running.key); !asking || !givesWay(*asking, m_running.settings))
-        m_running.key = -1;
-    const auto model = m_running.run->model;
-    m_running.run = nullptr;
-    WorkerOptions options = workerOptions();
-    options.build = buildOptions(*model);
-    m_job = std::make_unique<RunJob>(model, m_running.settings, options);
-    const QString file = qtText(fileName(model->file));
-    connect(m_job.get(), &RunJob::progressed, this,
-            [this, file](const Progress& step) { emit progressed(file, step); });
-    connect(m_job.get(), &RunJob::published, this, &Workspace::publish);
-    connect(m_job.get(), &RunJob::succeeded, this, &Workspace::endJob);
-    connect(m_job.get(), &RunJob::failed, this, [this, model](const QString& message) {
-        if (m_running.automatic && model->needsPython() && current() && current()->key == m_runningFor)
-            emit adviceRaised(message);
-        else
-            reportError(message);
-        endJob();
-    });
-    emit busyChanged();
-    emit progressed(file, {"Starting"});
-}
-
-void Workspace::publish(const std::shared_ptr<const Run>& run) {
-    const bool isFirst = !std::exchange(m_running.run, run);
-    const bool watching =
-        current() && (current()->key == m_runningFor || current()->run->model->contents == run->model->contents);
-    m_running.key = put(m_running);
-    if (isFirst && m_running.compared)
-        setCompared(m_running.key, true);
-    if (isFirst && watching)
-        follow(m_running.key);
-    // Only inputs that have run are remembered, and not those of training, which may be a whole data set.
-    if (isFirst && !run->training())
-        preferences::setInputsFor(qtText(run->model->file), qtText(inputsText(m_running.settings.inputs)));
-}
-
-void Workspace::keepResult() {
-    if (m_running.run)
-        keep(m_running.key);
-}
-
-void Workspace::endJob() {
-    keepResult();
-    m_job->setParent(this);
-    m_job.release()->deleteLater(); // we are inside one of its signals
-    startNext();
+void Workspace::trust(const Model& model) {
+    m_trust.give(model);
+    m_queue.resume();
 }
 
 void Workspace::stop() {
-    ++m_stops;
-    m_awaitingTrust.clear();
-    m_queue.clear();
-    if (m_job) {
-        m_job->markStopped();
-        keepResult();
-    }
-    m_job.reset();
-    emit busyChanged();
+    *std::exchange(m_mayStart, std::make_shared<bool>(true)) = false;
+    m_queue.stop();
+}
+
+void Workspace::beginAction() {
+    stop();
+    m_notices.clear();
+}
+
+void Workspace::onStarted(const Order& order) {
+    const Entry* asking = m_library.find(order.entry);
+    m_target = asking && isReplacedBy(*asking, order) ? order.entry : EntryId();
+    m_hasPublished = false;
+    emit progressed(QString::fromStdString(fileName(order.of->file)), {"Starting"});
+}
+
+void Workspace::onReread(const std::shared_ptr<const Run>& inspection) {
+    if (const Entry* target = m_library.find(m_target); target && target->isRun())
+        m_target = {}; // it is a result of the earlier file
+    else if (target)
+        m_library.put({inspection, target->settings, m_target});
+    m_notices.advise(
+        Notice{NoticeCode::SourceChanged,
+               fileName(inspection->file) + ", or a file that it is built from, has changed. It has been read again."});
+}
+
+void Workspace::onPublished(const std::shared_ptr<const Run>& run) {
+    const Order order = *m_queue.running();
+    const Entry* shown = m_library.current();
+    const bool watching = shown && (shown->id == order.entry || (shown->run->model && run->model->contents &&
+                                                                 shown->run->model->contents == run->model->contents));
+    m_target = m_library.put({run, order.settings, m_target});
+    if (run->history && !run->history->epochs.empty()) // so that a kill loses none
+        m_library.keep(m_target);
+    if (std::exchange(m_hasPublished, true))
+        return;
+    if (order.reason == Order::Reason::Comparison)
+        m_library.setCompared(m_target, true);
+    if (watching)
+        m_library.follow(m_target);
+    // Only inputs that have run are remembered, and not those of training, which may be a whole data set.
+    if (!run->training() && order.reason != Order::Reason::AnotherCard)
+        preferences::setInputsFor(run->file, inputsText(order.settings.inputs));
+}
+
+void Workspace::onEnded(const std::optional<Notice>& failure) {
+    if (m_hasPublished)
+        m_library.keep(m_target);
+    if (!failure)
+        return;
+    const Order& order = *m_queue.running();
+    const bool shown = m_library.current() && m_library.current()->id == order.entry;
+    if (order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown)
+        m_notices.advise(failure);
+    else
+        m_notices.reportError(*failure);
 }
 
 } // namespace layerscope

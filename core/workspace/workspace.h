@@ -1,103 +1,107 @@
-// What the window is doing, without any widget: reading files, and running models one at a time.
+// Connects the parts of a sitting: files that are opened go to the library, orders to the queue, and results back.
 #pragma once
 
 #include "core/jobs/device_query.h"
-#include "core/jobs/run_job.h"
-#include "core/workspace/run_library.h"
-
-#include <deque>
+#include "core/workspace/destination.h"
+#include "core/workspace/followed_logs.h"
+#include "core/workspace/notice_board.h"
+#include "core/workspace/open_anything.h"
+#include "core/workspace/plans.h"
+#include "core/workspace/run_queue.h"
+#include "core/workspace/trust.h"
 
 namespace layerscope {
 
-class Workspace : public EntryList {
+class Workspace : public QObject {
     Q_OBJECT
-public:
-    /// One run to make: of an entry's model, with these settings.
-    struct Order {
-        int entry = -1;
-        RunSettings settings;
-    };
 
+public:
     /// `libraries` are loaded in addition to the remembered ones.
-    explicit Workspace(QStringList libraries, QObject* parent = nullptr);
+    explicit Workspace(QStringList libraries = {});
+    /// Keeps what training has finished.
     ~Workspace() override;
+
+    RunLibrary& library() { return m_library; }
+    const RunLibrary& library() const { return m_library; }
+    NoticeBoard& notices() { return m_notices; }
+    /// Empty until the worker has answered.
+    const DeviceList& devices() const { return m_devices; }
+    /// What no export may overwrite.
+    FilesInUse filesInUse() const;
 
     /// Reads the files in the background, and starts a dry run of each model with `settings` if the user lets it. A new
     /// model takes the place of one that is being profiled, but waits for training. Several saved runs are compared.
     void open(const QStringList& paths, const RunSettings& settings);
     /// Goes over to another model in the current entry's checkpoint.
     void choosePart(const std::string& part);
-    /// Reads a log with the user's answers, in place of any entry for the same file.
+    /// Reads a log with the user's answers.
     void openLog(const QString& path, const LogOptions& options);
-    /// Profiles or trains the current entry's model, in place of whatever is running.
+
+    /// Runs the current entry's model, in place of whatever is running.
     void run(const RunSettings& settings);
+    /// Shows the current forecast for another card. Does nothing unless its recording serves these settings.
+    void chooseCard(const RunSettings& settings);
     /// Makes the runs one after the other, and compares them against the first.
-    void runAndCompare(const std::vector<Order>& orders);
+    void runAndCompare(const Orders& orders);
     /// Allows the pickled module that trustNeeded() asked about to be loaded, and goes on with its runs.
-    void trust();
+    void trust(const Model& model);
     void stop();
-    /// Call it after the libraries have changed.
-    void findDevices();
     /// Stops what is running and clears earlier errors, as every new start does.
     void beginAction();
+    /// Call it again after the libraries have changed.
+    void findDevices();
 
-    /// Empty until the worker has answered.
-    const DeviceList& devices() const { return m_devices; }
     /// On something that the user has asked for.
-    bool working() const { return m_job || m_filesBeingRead > 0; }
-    bool busy() const { return working() || loading(); }
-    bool training() const { return m_job && m_running.settings.training && !m_running.settings.forecast; }
+    bool working() const { return m_queue.running() || m_filesBeingRead > 0; }
+    bool busy() const { return working() || m_library.loading(); }
+    bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
     /// Whether runs for a comparison are still being made.
-    bool comparing() const { return m_job && m_running.compared; }
+    bool comparing() const { return m_queue.running() && m_queue.running()->reason == Order::Reason::Comparison; }
 
 signals:
+    void busyChanged();
+    void progressed(const QString& file, const layerscope::Progress& progress);
+    void devicesFound(const layerscope::DeviceList& list);
     /// Answer it with openLog().
     void logQuestionRaised(const QString& path, const layerscope::LogOptions& options,
                            const layerscope::LogQuestion& question);
-
-    void progressed(const QString& file, const layerscope::Progress& progress);
-    void devicesFound(const layerscope::DeviceList& list);
     /// The runs of this model wait for trust().
     void trustNeeded(const std::shared_ptr<const layerscope::Model>& model);
-    /// Why a checkpoint that was just opened has no costs.
-    void adviceRaised(const QString& advice);
     /// Saved runs have been opened together.
     void comparisonOpened();
 
 private:
-    WorkerOptions workerOptions() const;
-    BuildOptions buildOptions(const Model& model) const;
-    bool lacksTrust(const Model& model) const;
-    /// Runs `read` on the reading thread, and what it returns on this one. If it throws, that is reported instead.
-    void inBackground(const QString& path, std::function<std::function<void()>()> read);
-    void openModel(const QString& path, const RunSettings& settings,
-                   const std::optional<std::string>& part = std::nullopt, int replaced = -1);
-    void openSavedRun(const QString& path, bool compared);
-    void addLog(Entry entry, std::shared_ptr<LogReader> reader);
-    void enqueue(const Order& order, bool compared);
-    void startNext();
-    void publish(const std::shared_ptr<const Run>& run);
-    void keepResult();
-    void endJob();
+    JobOptions jobOptions() const;
+    JobOptions jobOptionsFor(const Model& model) const;
 
-    QStringList m_libraries;
+    /// Opens the file in the background, and hands it to `take`. If that fails, it is reported instead.
+    void read(const QString& path, const OpenOptions& options, std::function<void(const Opened&)> take);
+    void openModel(const QString& path, const RunSettings& settings,
+                   const std::optional<std::string>& part = std::nullopt, EntryId replaced = {});
+    void addSavedRun(const Run& saved, bool compared);
+
+    void onStarted(const Order& order);
+    void onReread(const std::shared_ptr<const Run>& inspection);
+    void onPublished(const std::shared_ptr<const Run>& run);
+    void onEnded(const std::optional<Notice>& failure);
+
+    const QStringList m_libraries;
+    RunLibrary m_library;
+    NoticeBoard m_notices;
+    FollowedLogs m_logs{m_library};
+    Trust m_trust;
+    RunQueue m_queue;
+    /// The entry that the running order's next result takes the place of; none for a new one.
+    EntryId m_target;
+    bool m_hasPublished = false;
+
     DeviceList m_devices;
-    /// Waiting for the worker, which profiles one model at a time so that timings do not disturb each other. Each has
-    /// the key of the entry that asked for it.
-    std::deque<Entry> m_queue;
-    std::deque<Entry> m_awaitingTrust;
-    /// Paths and times of the files that the user trusts. It is never stored.
-    std::set<std::pair<std::string, std::int64_t>> m_trusted;
-    /// The job's settings, with the key of the entry that its next result replaces, or -1.
-    Entry m_running;
-    /// The entry that asked for the job. While it is the current one, the result takes that place.
-    int m_runningFor = -1;
-    std::unique_ptr<RunJob> m_job;
     std::unique_ptr<DeviceQuery> m_deviceQuery;
+
     int m_filesBeingRead = 0;
-    /// Counts calls of stop(), so that a file whose reading began before one is not then run.
-    int m_stops = 0;
-    QThreadPool m_reader;
+    /// Shared with the files that are being read. stop() clears it: they still open, but do not start to run.
+    std::shared_ptr<bool> m_mayStart = std::make_shared<bool>(true);
+    Background m_reading;
 };
 
 } // namespace layerscope

@@ -20,7 +20,7 @@ def main() -> int:
 
         task.run(request)
     except channel.Problem as problem:
-        channel.fail(str(problem))
+        channel.fail(problem)
     except (Exception, SystemExit) as error:
         channel.fail(channel.explain(error))
     else:

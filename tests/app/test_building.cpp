@@ -3,6 +3,7 @@
 #include "tests/support/profiling.h"
 
 #include <QJsonArray>
+#include <QProcess>
 #include <QTemporaryDir>
 
 using namespace layerscope;
@@ -25,6 +26,7 @@ class TestBuilding : public QObject {
 
     QTemporaryDir m_folder;
     const ScopedVariable m_cache{"XDG_CACHE_HOME", m_folder.filePath("cache")};
+    const ScopedVariable m_data{"XDG_DATA_HOME", m_folder.filePath("data")};
 
     static Result profile(const QString& file, const QStringList& more = {}) {
         return cli(QStringList{"profile", fixture("built/" + file), "--repeat", "0", "--format", "json"} + more);
@@ -100,6 +102,85 @@ private slots:
         const QDateTime written = graphTime();
         VERIFY_SUCCEEDED(profile("own.ckpt", options));
         QVERIFY(written.isValid() && graphTime() == written);
+    }
+
+    void theCacheNoticesWhatTheCodeLookedAt() {
+        writeFile("configured.py", readFile(fixture("built/users_code.py")));
+        QDir().mkdir("parts");
+        const auto times = [] {
+            const Result result = profile("own.ckpt", {"--model", "configured.py:Configured", "--input", "1x3"});
+            return layerOf(result.json(), "net.body.0")["calls"].toInt();
+        };
+        const auto builds = [] { return cli({"diagnostics"}).out.count("export_graph.py"); };
+        writeFile("settings.json", R"({"times": 1})");
+        QCOMPARE(times(), 1);
+        writeFile("unrelated.txt", "");
+        const qsizetype before = builds();
+        QCOMPARE(times(), 1);
+        QCOMPARE(builds(), before);
+        writeFile("settings.json", R"({"times": 2})");
+        QCOMPARE(times(), 2);
+        writeFile("more", "");
+        QCOMPARE(times(), 3);
+        writeFile("parts/a", "");
+        QCOMPARE(times(), 4);
+        const ScopedVariable more("MORE_TIMES", "1");
+        QCOMPARE(times(), 5);
+        VERIFY_CONTAINS(
+            profile("own.ckpt", {"--model", "configured.py:Configured", "--input", "1x3", "--output", "settings.json"})
+                .err,
+            "being read");
+    }
+
+    void aCutOffEntryIsBuiltAgainAndDraftsAreSweptUp() {
+        const ScopedVariable noRoom("LAYERSCOPE_CACHE_MIB", "0");
+        const QStringList options{"--model", fixture("built/users_code.py:Net(6)"), "--input", "7x3"};
+        QProcess killed;
+        killed.start(program(), QStringList{"profile", fixture("built/own.ckpt")} + options);
+        const QDir cache(m_folder.filePath("cache/layerscope/exports"));
+        QTRY_VERIFY_WITH_TIMEOUT(!cache.entryList({"draft*"}, QDir::Dirs).isEmpty(), 60'000);
+        killed.kill();
+        QVERIFY(killed.waitForFinished());
+        VERIFY_SUCCEEDED(profile("own.ckpt", options));
+        QCOMPARE(cache.entryList({"draft*"}, QDir::AllEntries), QStringList());
+
+        QVERIFY(QFile::resize(cached().value(0).filePath() + "/own.ckpt", 1000));
+        QCOMPARE(profile("own.ckpt", options).json()["macs"], 7 * (3 * 6 + 6 * 2));
+    }
+
+    void aCacheThatCannotBeWrittenIsNamed() {
+        const QString code = fixture("built/users_code.py:Net(6)");
+        // A limit on the size of files fails a write as a full disk does, and holds for root too.
+        QProcess limited;
+        limited.start("sh", {"-c", "trap '' XFSZ; ulimit -f 4; exec \"$@\"", "sh", program(), "profile",
+                             fixture("built/own.ckpt"), "--model", code, "--input", "9x3"});
+        QVERIFY(limited.waitForFinished(120'000));
+        const QString said = limited.readAllStandardError();
+        VERIFY_CONTAINS(said, "cannot be written to the cache");
+        VERIFY_CONTAINS(said, "File too large");
+
+        const ScopedVariable readOnly("XDG_CACHE_HOME", "/proc/self");
+        VERIFY_CONTAINS(profile("own.ckpt", {"--model", code}).err, "cannot be written to the cache in /proc/self");
+    }
+
+    void aCheckpointLargerThanMemoryIsRefusedAndRunsDry() {
+        // 4 TiB of weights, in a sparse file.
+        constexpr qint64 side = 1 << 20;
+        const QByteArray header = QString(R"({"weight":{"dtype":"F32","shape":[%1,%1],"data_offsets":[0,%2]}})")
+                                      .arg(side)
+                                      .arg(4 * side * side)
+                                      .toUtf8();
+        writeFile("vast.safetensors", QByteArray(1, static_cast<char>(header.size())) + QByteArray(7, '\0') + header);
+        if (!QFile::resize("vast.safetensors", 8 + header.size() + 4 * side * side))
+            QSKIP("This file system has no sparse files of that size");
+        const QStringList command{"profile",  "vast.safetensors",
+                                  "--model",  "torch.nn:Linear(1048576, 1048576, bias=False)",
+                                  "--format", "json"};
+        const Result refused = cli(command);
+        QCOMPARE(refused.status, 1);
+        VERIFY_CONTAINS(refused.err, "4.00 TiB of weights");
+        VERIFY_CONTAINS(refused.err, "--dry");
+        QCOMPARE(cli(command + QStringList{"--dry"}).json()["macs"].toInteger(), side * side);
     }
 
     void tracesWhatCannotBeExportedAndTrainsIt() {

@@ -69,7 +69,7 @@ private slots:
             const double ours =
                 forecast(file, {"--batch", "128", "--optimizer", "sgd"})["peak_allocated_bytes"].toDouble() / mib;
             qInfo("%s: %.1f MiB, measured %.1f MiB", file, ours, measured);
-            QVERIFY(std::abs(ours / measured - 1) < 0.02);
+            QVERIFY(std::abs(ours / measured - 1) < 0.001); // as the README says
         }
     }
 
@@ -80,7 +80,7 @@ private slots:
         QCOMPARE(report["params"], 124'373'760);
         const double ours = report["peak_allocated_bytes"].toDouble() / mib / 1024;
         qInfo("%.3f GiB, measured 21.898 GiB", ours);
-        QVERIFY(std::abs(ours / 21.898 - 1) < 0.07);
+        QVERIFY(std::abs(ours / 21.898 - 1) < 0.055);
     }
 
     void followsWhatAGpuKeeps() {
@@ -134,6 +134,30 @@ private slots:
         }
         QCOMPARE(cli({"forecast", fixture("drops.pt2"), "--gpu", "A10"}).status, 2);
         QCOMPARE(cli({"forecast", fixture("drops.pt2"), "--memory", "8"}).status, 2);
+    }
+
+    void aSavedForecastServesAnotherCardWithoutItsModel() {
+        const QTemporaryDir folder;
+        const QString model = folder.filePath("drops.pt2");
+        const QString saved = folder.filePath("f.lsrun");
+        QVERIFY(QFile::copy(fixture("drops.pt2"), model));
+        VERIFY_SUCCEEDED(cli({"forecast", model, "--batch", "64", "--gpu", "T4", "--save", saved}));
+        // An H100 has other workspaces too.
+        const QJsonObject fresh = forecast("drops.pt2", {"--batch", "64", "--gpu", "H100"});
+        const QStringList again{"forecast", saved, "--gpu", "H100", "--format", "json"};
+        const QJsonObject traced = cli(again).json();
+        for (const char* key : {"largest_batch", "by_batch", "alternatives", "layers"})
+            QCOMPARE(traced[key], fresh[key]);
+
+        QVERIFY(QFile::remove(model));
+        const ScopedVariable noWorker("LAYERSCOPE_WORKER", "/nonexistent");
+        const Result replayed = cli(again);
+        VERIFY_SUCCEEDED(replayed);
+        for (const char* key :
+             {"card", "peak_allocated_bytes", "peak_reserved_bytes", "margin_bytes", "split", "alternatives"})
+            QCOMPARE(replayed.json()[key], fresh[key]);
+        QVERIFY(replayed.json()["largest_batch"].isNull());
+        VERIFY_CONTAINS(replayed.json()["batch_note"].toString(), "have not been traced");
     }
 
     void isSavedAndExportedAsAForecast() {

@@ -1,17 +1,45 @@
 // Saving runs, opening them without their model, comparing them, and the timing of work that completes late.
+#include "core/analysis/run_assembler.h"
 #include "core/base/error.h"
 #include "core/report/csv.h"
 #include "core/report/json_report.h"
+#include "core/store/packed_recording.h"
 #include "core/store/saved_run.h"
 #include "tests/support/command_line.h"
 #include "tests/support/profiling.h"
 
+#include <QProcess>
 #include <QTemporaryDir>
 
 #include <rapidcheck.h>
 
+#include <csignal>
+
 using namespace layerscope;
 using namespace layerscope::test;
+
+namespace {
+
+std::string plainText(const Notice& notice) {
+    return notice.text;
+}
+
+/// The path of the first value that `earlier` has and `later` lacks or has changed; "" if there is none.
+QString firstLoss(const QJsonValue& earlier, const QJsonValue& later, const QString& path = "run") {
+    QString loss;
+    if (earlier.isObject()) {
+        for (const QString& key : earlier.toObject().keys())
+            loss = loss.isEmpty() ? firstLoss(earlier[key], later[key], path + "." + key) : loss;
+    } else if (earlier.isArray() && earlier.toArray().size() == later.toArray().size()) {
+        for (qsizetype i = 0; i < earlier.toArray().size() && loss.isEmpty(); ++i)
+            loss = firstLoss(earlier[i], later[i], path + "." + QString::number(i));
+    } else if (earlier != later) {
+        loss = path;
+    }
+    return loss;
+}
+
+} // namespace
 
 class TestSavedRuns : public QObject {
     Q_OBJECT
@@ -74,6 +102,70 @@ private slots:
         }
     }
 
+    /// Beside each file is the JSON that the release which saved it showed for it.
+    void showsAllThatTheReleaseShowed() {
+        const QFileInfoList reports = QDir(testData("runs")).entryInfoList({"*.json"});
+        QCOMPARE(reports.size(), 7);
+        for (const QFileInfo& report : reports) {
+            const QString saved = report.dir().filePath(report.baseName() + ".lsrun");
+            const Result opened = cli({"inspect", saved, "--format", "json", "--save", path("migrated.lsrun")});
+            QCOMPARE(report.baseName() + firstLoss(readJson(report.filePath()), opened.json()), report.baseName());
+            QCOMPARE(cli({"inspect", path("migrated.lsrun"), "--format", "json"}).out, opened.out);
+        }
+        const auto settingsOf = [](const QString& name) {
+            return readSavedRun(testData("runs/" + name + "-v1.lsrun").toStdString()).settings;
+        };
+        QCOMPARE(std::get<ProfileTask>(settingsOf("profile").task).sweep.size(), 2U);
+        QCOMPARE(std::get<TrainTask>(settingsOf("train").task).training.epochs, 2);
+        QVERIFY(settingsOf("built").as<CountTask>());
+        QVERIFY(settingsOf("forecast").training() && !settingsOf("inference").training());
+    }
+
+    void itsRecordingGivesItsFiguresAgain() {
+        VERIFY_SUCCEEDED(
+            cli({"profile", fixture("convnet.pt2"), "--repeat", "3", "--sweep", "1,2", "--save", path("r.lsrun")}));
+        const Run saved = readSavedRun(path("r.lsrun").toStdString());
+        const Run again =
+            RunAssembler(saved.model, saved.settings, unpackRecording(saved.recording)).run().value_or(Run());
+        QCOMPARE(runCsv(again, Grouping::Operator), runCsv(saved, Grouping::Operator));
+        QCOMPARE(again.sweep.size(), 2U);
+
+        PackedRecording damaged = saved.recording;
+        damaged[0] = packMessage(R"({"trace": {"calls": [{"path": "", "caller": 0}]}})");
+        QVERIFY_THROWS_EXCEPTION(Error, unpackRecording(damaged));
+        damaged[0] = packMessage(R"({"rehearsal": {"events": [[5, 0]]}})");
+        QVERIFY_THROWS_EXCEPTION(Error, unpackRecording(damaged));
+    }
+
+    void longTrainingRecordsNoMoreThanShort() {
+        const auto recordedBytes = [this](const char* epochs) {
+            cli({"train", fixture("chain.pt2"), "--epochs", epochs, "--steps", "4", "--save", path("t.lsrun")});
+            std::int64_t bytes = 0;
+            for (const auto& part : readSavedRun(path("t.lsrun").toStdString()).recording)
+                bytes += part->bytes;
+            return bytes;
+        };
+        const std::int64_t brief = recordedBytes("2");
+        QVERIFY(brief > 0 && recordedBytes("500") < brief + brief / 10);
+    }
+
+    void noSignalLosesAnAnnouncedEpoch() {
+        for (const int signal : {SIGHUP, SIGTERM, SIGKILL}) {
+            QFile::remove(path("cut.lsrun"));
+            QProcess training;
+            training.start(program(), {"train", fixture("chain.pt2"), "--epochs", "999999", "--steps", "50", "--save",
+                                       path("cut.lsrun")});
+            QByteArray announced;
+            QTRY_VERIFY_WITH_TIMEOUT((announced += training.readAllStandardError()).contains("Epoch 3 of"), 120'000);
+            kill(static_cast<pid_t>(training.processId()), signal);
+            QVERIFY(training.waitForFinished());
+            const QJsonObject kept = cli({"inspect", path("cut.lsrun"), "--format", "json"}).json();
+            QVERIFY(kept["epochs"].toArray().size() >=
+                    (announced + training.readAllStandardError()).count(" of 999999: "));
+            VERIFY_CONTAINS(kept["ended_early"].toString(), signal == SIGKILL ? "had not ended" : "was stopped");
+        }
+    }
+
     void tellsItsFaultsApart_data() {
         QTest::addColumn<QByteArray>("bytes");
         QTest::addColumn<QString>("cause");
@@ -111,7 +203,8 @@ private slots:
             }
             try {
                 const Run run = parseSavedRun(text);
-                return !runJson(run).empty() && !runCsv(run, Grouping::Operator).empty() && !historyCsv(run).empty();
+                return !runJson(run, plainText).empty() && !runCsv(run, Grouping::Operator).empty() &&
+                       !historyCsv(run).empty();
             } catch (const Error& error) {
                 return *error.what() != '\0';
             }

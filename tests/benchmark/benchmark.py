@@ -143,6 +143,19 @@ def forecasts(programs, folder, rounds):
         yield Comparison(f"Llama 7B: memory of the {what} / 1 GB", "MiB", [peak_megabytes(*command)], [954], 0, 1)
 
 
+def depth(programs, folder, rounds):
+    """Training and forecasts against themselves on ten times the layers."""
+    subprocess.run([sys.executable, "-B", HERE / "deep_models.py", folder], check=True)
+    for task in (["train"], ["forecast"], ["forecast", "--gpu", "T4"]):
+        for kind in ("pt2", "pt"):
+            result = Comparison(f"{' '.join(task)}: 2,000 / 200 layers, .{kind}", "s", [], [], 0, 12)
+            for _ in range(min(rounds, 3)):
+                for layers, seconds in ((2000, result.ours), (200, result.peers)):
+                    file = Path(folder, f"{layers}.{kind}")
+                    seconds.append(run(programs / "layerscope-cli", *task, file, "--format", "json")[0])
+            yield result
+
+
 def window(programs, folder, rounds):
     """On a virtual display, with no preferences and no kept runs."""
     for script, target in [("llama.py", Path(folder, "llama.pt2")), ("large_checkpoints.py", folder)]:
@@ -170,7 +183,7 @@ def window(programs, folder, rounds):
 
 
 def main():
-    groups = {"window": window, "models": models, "forecasts": forecasts, "files": files, "logs": logs}
+    groups = {group.__name__: group for group in (window, models, forecasts, depth, files, logs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--rounds", type=int, default=9)

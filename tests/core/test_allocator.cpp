@@ -1,6 +1,7 @@
 // The model of CUDA's caching allocator, and the search for the largest batch.
-#include "core/analysis/memory/caching_allocator.h"
+#include "core/analysis/forecast/batch_search.h"
 #include "core/analysis/forecast/replay.h"
+#include "core/analysis/memory/caching_allocator.h"
 #include "tests/support/files.h"
 
 #include <QDir>
@@ -21,6 +22,10 @@ Allocations eventsOf(const std::vector<std::int64_t>& sizes) {
     return events;
 }
 
+ForecastTask within(std::int64_t budget) {
+    return {.card = Card{.bytes = budget}, .contextBytes = 0};
+}
+
 } // namespace
 
 class TestAllocator : public QObject {
@@ -29,7 +34,7 @@ class TestAllocator : public QObject {
 private slots:
     void roundsAndSplitsByTheRules() {
         const auto peaks = [](const std::vector<std::int64_t>& sizes) {
-            const ForecastPeaks found = replay(eventsOf(sizes), std::nullopt);
+            const ForecastPeaks found = replay({.events = eventsOf(sizes)}, {});
             return std::pair(found.allocatedBytes, found.reservedBytes);
         };
         QCOMPARE(peaks({1, 513}), std::pair(std::int64_t{512 + 1024}, 2 * mib));
@@ -39,12 +44,12 @@ private slots:
     }
 
     void givesEmptySegmentsBackBeforeItFails() {
-        const Allocations events = eventsOf({30 * mib, -1, 40 * mib});
-        QCOMPARE(replay(events, std::nullopt).reservedBytes, 70 * mib);
-        QCOMPARE(replay(events, 50 * mib).reservedBytes, 40 * mib);
-        QVERIFY(replay(events, 40 * mib).fits && !replay(events, 39 * mib).fits);
-        QVERIFY(std::abs(marginOf(events, 50 * mib) - 10 * mib) <= mib);
-        QVERIFY(std::abs(marginOf(events, 30 * mib) + 10 * mib) <= mib);
+        const Rehearsal steps{.events = eventsOf({30 * mib, -1, 40 * mib})};
+        QCOMPARE(replay(steps, {}).reservedBytes, 70 * mib);
+        QCOMPARE(replay(steps, within(50 * mib)).reservedBytes, 40 * mib);
+        QVERIFY(replay(steps, within(40 * mib)).fits && !replay(steps, within(39 * mib)).fits);
+        QVERIFY(std::abs(marginOf(steps, within(50 * mib)).value_or(0) - 10 * mib) <= mib);
+        QVERIFY(std::abs(marginOf(steps, within(30 * mib)).value_or(0) + 10 * mib) <= mib);
     }
 
     void findsTheLargestBatchInFewSteps() {
@@ -56,7 +61,7 @@ private slots:
                     const std::int64_t bytes = 1000 + 7 * batch;
                     return ForecastPeaks{batch, bytes, bytes, bytes <= budget};
                 };
-                QCOMPARE(largestFittingBatch(peaksAt(start), budget, 100'000, peaksAt),
+                QCOMPARE(largestFittingBatch(peaksAt(start), budget, 100'000, peaksAt).value_or(-1),
                          std::clamp<std::int64_t>((budget - 1000) / 7, 0, 100'000));
                 QVERIFY(calls < 25);
             }

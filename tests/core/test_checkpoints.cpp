@@ -1,6 +1,6 @@
 // Checkpoints in every container and wrapping, and the values of their tensors.
-#include "core/formats/read_model.h"
 #include "core/formats/pickle/safe_imports.h"
+#include "core/formats/read_model.h"
 #include "core/report/file_report.h"
 #include "tests/support/command_line.h"
 #include "tests/support/profiling.h"

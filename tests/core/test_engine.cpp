@@ -1,8 +1,8 @@
 // The engine in this process, where its tensors and the test device's counter can be seen.
-#include "core/engine/runtime/devices.h"
-#include "core/engine/runtime/operator_library.h"
 #include "core/engine/measure/operator_timer.h"
 #include "core/engine/measure/recorder.h"
+#include "core/engine/runtime/devices.h"
+#include "core/engine/runtime/operator_library.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/engine/training/trainer.h"
 #include "tests/support/profiling.h"
@@ -164,7 +164,7 @@ private Q_SLOTS:
         const QString name = file.section('.', 0, 0);
         RunSettings settings = settingsFor(device, "file:" + fixture(name + ".data.pt")); // 7 samples and their targets
         settings.microbatch = microbatch;
-        settings.training.emplace();
+        settings.task = TrainTask();
         Loaded loaded(file, settings);
         Trainer trainer(loaded, {});
         const std::int64_t before = hostCopies();
@@ -183,7 +183,7 @@ private Q_SLOTS:
     void syntheticLabelsDoNotDependOnTheChunks() {
         std::vector<at::Tensor> whole;
         for (const int microbatch : {7, 4}) {
-            RunSettings settings{.microbatch = microbatch, .training = TrainSettings()};
+            RunSettings settings{.task = TrainTask(), .microbatch = microbatch};
             Loaded loaded("learner.pt2", settings);
             Trainer trainer(loaded, {});
             trainSteps(trainer, 1);
@@ -197,9 +197,11 @@ private Q_SLOTS:
 
     void optimizersStepAsPyTorchsDo() {
         for (const QString& device : bothDevices) {
-            for (const auto& [name, optimizer] : optimizers) {
+            for (const Optimizer optimizer : valuesOf<Optimizer>()) {
+                const std::string name(nameOf(optimizer));
                 RunSettings settings = settingsFor(device, "file:" + fixture("learner.data.pt"));
-                const TrainSettings training = settings.training.emplace(TrainSettings{.optimizer = optimizer});
+                const TrainSettings training{.optimizer = optimizer};
+                settings.task = TrainTask{training};
                 Loaded loaded("learner.pt2", settings);
                 Trainer trainer(loaded, training);
                 trainSteps(trainer, 30);

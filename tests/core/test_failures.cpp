@@ -32,8 +32,8 @@ private slots:
         add("wrong type", "nested.pt", "times=1x2", {"'times' must be of type int"});
         add("unknown part", "nested.pt", "pair.0=4; pair.1=4; pair.2=4", {"no place for the input pair.2"});
         add("missing input file", "convnet.pt2", "file:absent.pt", {"absent.pt", "No such file"});
-        add("missing operator", "custom.pt", "", {"testops::square", "--load-library"});
-        add("missing operator, exported", "custom.pt2", "", {"testops::square", "--load-library"});
+        add("missing operator", "custom.pt", "", {"testops::square", "Load the library"});
+        add("missing operator, exported", "custom.pt2", "", {"testops::square", "Load the library"});
         add("no model", "kinds/optimizer.pt", "", {"no graph and no model weights"});
         add("no weights", "meta.pt2", "", {"meta device"});
         add("out of memory", "greedy.pt", "", {"out of memory", "layer bad (Greedy)"});
@@ -95,7 +95,7 @@ private slots:
     }
 
     void aHangEndsAtTheTimeLimit() {
-        const QString error = profile(fixture("endless.pt"), {.patienceSeconds = 8}).error;
+        const QString error = profile(fixture("endless.pt"), {.timeoutSeconds = 8}).error;
         VERIFY_CONTAINS(error, "no progress for 8 s");
         VERIFY_CONTAINS(error, "layer bad (Endless)");
     }
@@ -105,7 +105,7 @@ private slots:
         qputenv("LAYERSCOPE_WORKER", "/nonexistent/worker");
         VERIFY_CONTAINS(profile(fixture("convnet.pt2")).error, "/nonexistent/worker did not start");
         qputenv("LAYERSCOPE_WORKER", "/bin/cat");
-        VERIFY_CONTAINS(profile(fixture("convnet.pt2")).error, "unknown kind");
+        VERIFY_CONTAINS(profile(fixture("convnet.pt2")).error, "never greeted");
     }
 };
 

@@ -1,7 +1,7 @@
 // Files that are damaged, or made to be too much: each is read, or refused with a reason.
+#include "core/base/error.h"
 #include "core/formats/read_model.h"
 #include "core/formats/values/tensor_values.h"
-#include "core/base/error.h"
 #include "tests/support/profiling.h"
 
 #include <QTemporaryDir>

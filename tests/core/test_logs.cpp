@@ -1,11 +1,12 @@
 // Training logs: every format, in its real unit, and as people save them.
+#include "core/base/text.h"
 #include "core/imports/logs/log_parser.h"
 #include "core/imports/logs/log_reader.h"
-#include "core/base/text.h"
 #include "tests/support/files.h"
 
 #include <QStringEncoder>
 #include <QTemporaryDir>
+#include <QTemporaryFile>
 #include <QTest>
 
 #include <rapidcheck.h>
@@ -17,11 +18,17 @@ namespace {
 
 constexpr qint64 mib = 1 << 20;
 
+/// Through a file that grows by `chunk` bytes at a time.
 Log parse(const QByteArray& bytes, const LogOptions& options = {}, qsizetype chunk = 1 << 20) {
-    LogParser parser(options);
-    for (qsizetype at = 0; at < bytes.size(); at += chunk)
-        parser.feed(bytes.mid(at, chunk).toStdString());
-    return parser.result();
+    QTemporaryFile file;
+    file.open();
+    LogReader reader(file.fileName().toStdString(), options);
+    for (qsizetype at = 0; at < bytes.size(); at += chunk) {
+        file.write(bytes.mid(at, chunk));
+        file.flush();
+        reader.update();
+    }
+    return reader.log();
 }
 
 /// Each series as "measures/reset/x: x=bytes ...", or the message that refuses the log.
@@ -29,9 +36,10 @@ QString summary(const QByteArray& bytes, const LogOptions& options = {}, qsizety
     try {
         QStringList all;
         for (const auto& series : parse(bytes, options, chunk).history.series) {
-            QString text = QString::fromStdString(std::string(measuresName(series.measures)) + "/" +
-                                                  std::string(resetName(series.reset)) + "/" +
-                                                  std::string(xUnitName(series.xUnit)) + ":");
+            QString text =
+                QString::fromStdString(std::string(nameOf(series.measures)) + "/" +
+                                       std::string(series.reset == Reset::NotAPeak ? "" : nameOf(series.reset)) + "/" +
+                                       std::string(nameOf(series.xUnit)) + ":");
             for (const auto& [x, value] : series.points)
                 text += QString(" %1=%2").arg(x).arg(value);
             all << text;
@@ -40,7 +48,7 @@ QString summary(const QByteArray& bytes, const LogOptions& options = {}, qsizety
     } catch (const LogQuestion& question) {
         return QString::fromStdString("asks: " + join(question.choices, ","));
     } catch (const Error& error) {
-        return QString("error: ") + error.what();
+        return "error: " + QString(error.what()).section(": ", 1); // without the file's name
     }
 }
 
@@ -161,7 +169,7 @@ private slots:
         for (const auto encoding : {QStringEncoder::Utf16LE, QStringEncoder::Utf16BE}) {
             QCOMPARE(summary(QStringEncoder(encoding, QStringEncoder::Flag::WriteBom)(QString::fromUtf8(crlf)), {}, 33),
                      expected);
-            QCOMPARE(summary(QStringEncoder(encoding)(QString::fromUtf8(log))), expected);
+            VERIFY_CONTAINS(summary(QStringEncoder(encoding)(QString::fromUtf8(log))), "without a byte order mark");
         }
         QCOMPARE(summary(QByteArray(log).replace("\n", "\x1b[0m\n\x1b[1;32m")), expected);
         if (takesPrefixes) {
@@ -180,7 +188,7 @@ private slots:
 
         const Log onCpu = parse("Epoch 0 end\nduration: 2.00 hours\n");
         QVERIFY(onCpu.history.epochs.at(0).seconds == 7200 && !onCpu.history.epochs[0].peakAllocatedBytes);
-        VERIFY_CONTAINS(QString::fromStdString(onCpu.notes.at(0)), "no GPU memory");
+        VERIFY_CONTAINS(QString::fromStdString(onCpu.notes.at(0).text), "no GPU memory");
     }
 
     void eachGpuHasItsOwnCapacity() {
@@ -234,7 +242,7 @@ private slots:
         QCOMPARE(summary("epoch,usage\n1,2\n"), "asks: epoch,usage");
         VERIFY_CONTAINS(summary(log, {.column = "nope"}), "Its columns are: epoch, mem_a, mem_b");
         VERIFY_CONTAINS(summary("step,mem_mib\n1,\"6,814\"\n"), "'6,814' on line 2");
-        VERIFY_CONTAINS(QString::fromStdString(parse("step,mem_mb\n1,5\n").notes.at(0)), "powers of 1000");
+        VERIFY_CONTAINS(QString::fromStdString(parse("step,mem_mb\n1,5\n").notes.at(0).text), "powers of 1000");
     }
 
     void saysWhenThereIsNoMemoryAndHowToGetIt() {
@@ -259,7 +267,21 @@ private slots:
         QVERIFY(read.history.highestBytes() == 9'000'000);
         QVERIFY(std::all_of(points.begin(), points.end(),
                             [](auto& point) { return point.x == point.bytes || point.x == 123'457; }));
-        VERIFY_CONTAINS(QString::fromStdString(read.notes.at(0)), "highest of a few neighbours");
+        VERIFY_CONTAINS(QString::fromStdString(read.notes.at(0).text), "highest of a few neighbours");
+    }
+
+    void readsQuotedFieldsAsRfc4180Says() {
+        const QString expected = series("unknown/unknown/epoch", 1, 10 * mib, 2, 20 * mib);
+        const QByteArray noted =
+            "note,epoch,mem_mib\n\"two lines,\n7,7777\n\"\"quoted\"\"\",1,10\n\"\n# no comment\",2,20\n";
+        QCOMPARE(summary(noted), expected);
+        QCOMPARE(summary(noted, {}, 3), expected);
+        QCOMPARE(summary("epoch,\"GPU memory\n(MiB)\"\n1,10\n2,20\n"), expected);
+        const QByteArray named = "epoch,\"the \"\"big\"\" one\"\n1,10\n2,20\n";
+        QCOMPARE(parse(named, {"the \"big\" one", "MiB"}).history.series.at(0).name, "the \"big\" one");
+        VERIFY_CONTAINS(summary("note,epoch,mem_mib\na,1,10\n\"open,2,20\nb,3,30\n"), "opens on line 3");
+        // The end of the file may be in the middle of a field that is still being written.
+        QCOMPARE(summary("epoch,mem_mib,note\n1,10,a\n2,20,b\n3,30,\"cut"), expected);
     }
 
     void followsAFileThatGrowsOrIsReplaced() {
@@ -269,7 +291,8 @@ private slots:
         LogReader reader(path.toStdString(), {});
         const auto after = [&](const QByteArray& bytes) {
             writeFile(path, bytes);
-            return reader.update() ? reader.log().history.highestBytes().value_or(0) / mib : -1;
+            return reader.update() != LogReader::Change::None ? reader.log().history.highestBytes().value_or(0) / mib
+                                                              : -1;
         };
         QCOMPARE(after(log.left(log.lastIndexOf("2000") + 2)), 1000);
         QCOMPARE(after(log), 2000);

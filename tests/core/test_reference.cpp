@@ -1,5 +1,5 @@
-// Real files and full-size architectures, which are too large or not ours to keep here. docs/building.md says how to
-// supply them; without them these tests skip.
+// Well-known architectures in a small form, or at full size from LAYERSCOPE_MODELS_DIR; and real files, which are not
+// ours to keep here, so that their tests skip without LAYERSCOPE_REFERENCE_DIR.
 #include "tests/support/profiling.h"
 
 #include <QDir>
@@ -19,7 +19,7 @@ QString realFile(const QString& name) {
 }
 
 QString model(const QString& name) {
-    return qEnvironmentVariable("LAYERSCOPE_MODELS_DIR") + "/" + name;
+    return qEnvironmentVariable("LAYERSCOPE_MODELS_DIR", fixture("well_known")) + "/" + name;
 }
 
 } // namespace
@@ -54,23 +54,30 @@ private slots:
                 continue;
             VERIFY_RAN(outcome);
             const Sizes sizes = outcome.sizes();
-            QCOMPARE(sizes.params, expected["params"].toInteger(sizes.params));
-            QCOMPARE(sizes.params + sizes.buffers,
-                     expected["params_and_buffers"].toInteger(sizes.params + sizes.buffers));
-            QVERIFY2(sizes.params > 1000, qPrintable(name));
+            if (expected.contains("params"))
+                QCOMPARE(sizes.params, expected["params"].toInteger());
+            else if (expected.contains("params_and_buffers"))
+                QCOMPARE(sizes.params + sizes.buffers, expected["params_and_buffers"].toInteger());
+            else // PyTorch has no right count for these two, and they are looked at below
+                QVERIFY2(name == "silero_micro.jit" || name == "action_classifier.ptl",
+                         qPrintable(name + " has no expected count"));
         }
         QVERIFY(inspect(realFile("silero_micro.jit")).sizes().params > 5216);
         QCOMPARE(inspect(realFile("vdsr_whole_module_2017.pth")).layer("residual_layer.17.conv").type, "Conv2d");
+        QVERIFY(inspect(realFile("action_classifier.ptl")).sizes().params > 0);
         VERIFY_CONTAINS(profile(realFile("action_classifier.ptl")).error, "optimized for mobile");
         VERIFY_CONTAINS(inspect(realFile("tch_foo_2019.pt")).error, "too old");
     }
 
     void countsEqualPyTorchs() {
-        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+
         const QStringList names = QDir(model("")).entryList({"*.expected.json"});
         QVERIFY(!names.isEmpty());
+        if (qEnvironmentVariableIsEmpty("LAYERSCOPE_MODELS_DIR"))
+            QCOMPARE(names.size(), 13); // the README's number
         for (const QString& name : names) {
             const QJsonObject expected = readJson(model(name));
+            QVERIFY(expected["files"].toArray().contains(name.section('.', 0, 0) + ".pt2"));
             for (const auto entry : expected["files"].toArray()) {
                 const QString file = entry.toString();
                 QCOMPARE(inspect(model(file)).sizes().params, expected["params"].toInteger());
@@ -87,7 +94,7 @@ private slots:
     }
 
     void everyModelTrainsWithAllOfItsBackwardPassCounted() {
-        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+
         for (const QString& file : QDir(model("")).entryList({"*.script.pt", "*.pt2"})) {
 
             const Outcome outcome = profile(model(file), {.training = TrainSettings{.epochs = 1, .steps = 1}});
@@ -100,7 +107,7 @@ private slots:
     }
 
     void gpt2RunsInBFloat16() {
-        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+
         for (const QString& device : bothDevices) {
             const Outcome outcome = profile(model("gpt2.pt2"), {.device = device, .precision = DType::BFloat16});
             VERIFY_RAN(outcome);
@@ -110,9 +117,9 @@ private slots:
     }
 
     void fixedExportsRefuseAnotherBatch() {
-        REQUIRE_FOLDER("LAYERSCOPE_MODELS_DIR");
+
         VERIFY_CONTAINS(profile(model("lstm.pt2"), {.inputs = "8x35x64"}).error, "dynamic_shapes");
-        VERIFY_CONTAINS(profile(model("bert_base.pt2"), {.inputs = "2x128"}).error, "dynamic_shapes");
+        VERIFY_CONTAINS(profile(model("bert_base.pt2"), {.inputs = "2x16"}).error, "dynamic_shapes");
     }
 };
 

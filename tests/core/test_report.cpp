@@ -1,10 +1,10 @@
 // Units, CSV and atomic writes.
 #include "core/base/error.h"
 #include "core/base/units.h"
-#include "core/store/output_file.h"
 #include "core/report/csv.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
+#include "core/store/output_file.h"
 #include "tests/support/profiling.h"
 
 #include <QDir>

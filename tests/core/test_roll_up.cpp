@@ -20,25 +20,25 @@ TensorUse weight(const Shape& shape) {
 
 /// block(fc(x)), where block applies an in-place ReLU to fc's result and views it.
 Trace blockTrace() {
-    return {.calls = {{"", -1}, {"block", 0}, {"block.fc", 1}},
+    return {.calls = {{""}, {"block", topCall}, {"block.fc", CallIndex(1)}},
             .operations = {{.name = "aten::linear",
-                            .call = 2,
+                            .call = CallIndex(2),
                             .arguments = {{"input", {value(1, {2, 3})}}, {"weight", {weight({5, 3})}}},
                             .outputs = {value(2, {2, 5}, true)},
                             .peakBytes = 500},
                            {.name = "aten::mm",
                             .depth = 1,
-                            .call = 2,
+                            .call = CallIndex(2),
                             .arguments = {{"self", {value(0, {2, 3})}}, {"mat2", {weight({3, 5})}}},
                             .outputs = {value(0, {2, 5}, true)}},
                            {.name = "aten::relu_",
-                            .call = 1,
+                            .call = CallIndex(1),
                             .traits = {.pointwise = true, .inPlace = true},
                             .arguments = {{"self", {value(2, {2, 5})}}},
                             .outputs = {value(3, {2, 5})},
                             .peakBytes = 300},
                            {.name = "aten::view",
-                            .call = 1,
+                            .call = CallIndex(1),
                             .traits = {.view = true},
                             .arguments = {{"self", {value(3, {2, 5})}}},
                             .outputs = {value(4, {10})},
@@ -115,7 +115,7 @@ private slots:
         for (const Table* table : {&outcome.run->flatLayers, &outcome.run->operators}) {
             Costs sum;
             for (const Row& row : *table)
-                sum += row.parent < 0 ? row.costs.value_or(Costs()) : Costs();
+                sum += !row.parent ? row.costs.value_or(Costs()) : Costs();
             QCOMPARE(sum.flops, 70);
         }
     }

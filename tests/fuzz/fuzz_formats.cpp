@@ -1,7 +1,7 @@
 // The libFuzzer target for the pickle, archive and safetensors readers, and for reading the tensors that they find.
+#include "core/base/error.h"
 #include "core/formats/read_model.h"
 #include "core/formats/values/tensor_values.h"
-#include "core/base/error.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

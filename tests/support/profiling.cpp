@@ -1,10 +1,10 @@
 #include "tests/support/profiling.h"
 
 #include "core/analysis/roll_up.h"
-#include "core/formats/read_model.h"
-#include "core/jobs/run_job.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/read_model.h"
+#include "core/jobs/run_job.h"
 
 #include <QEventLoop>
 
@@ -34,14 +34,17 @@ const Row& Outcome::layer(const std::string& path) const {
 }
 
 QString Outcome::warnings() const {
-    return QString::fromStdString(join(run->warnings, "\n"));
+    QStringList texts;
+    for (const Notice& notice : run->notices)
+        texts << QString::fromStdString(notice.text);
+    return texts.join('\n');
 }
 
 Outcome inspect(const QString& path) {
     try {
         return {std::make_shared<Run>(inspectionRun(std::make_shared<Model>(readModel(path.toStdString()))))};
     } catch (const Error& error) {
-        return {nullptr, error.what()};
+        return {nullptr, error.what(), error.notice().remedy};
     }
 }
 
@@ -49,28 +52,29 @@ Outcome profile(const QString& path, const Trial& trial) {
     Outcome opened = inspect(path);
     if (!opened.run)
         return opened;
-    WorkerOptions options{.patience = std::chrono::seconds(trial.patienceSeconds)};
+    JobOptions options{.timeout = std::chrono::seconds(trial.timeoutSeconds)};
     if (trial.device == testDevice)
         options.libraries.push_back(testDeviceLibrary().toStdString());
     if (trial.customOperators)
         options.libraries.push_back(customOperatorLibrary().toStdString());
-    RunJob job(opened.run->model,
-               {.inputs = parseInputs(trial.inputs.toStdString()),
-                .device = trial.device.toStdString(),
-                .precision = trial.precision,
-                .warmup = 0,
-                .repeat = trial.repeat,
-                .batch = trial.batch,
-                .microbatch = trial.microbatch,
-                .training = trial.training,
-                .dry = trial.dry},
-               options);
+    RunSettings settings{.task = ProfileTask{.warmup = 0, .repeat = trial.repeat},
+                         .inputs = parseInputs(trial.inputs.toStdString()),
+                         .device = trial.device.toStdString(),
+                         .precision = trial.precision,
+                         .batch = trial.batch,
+                         .microbatch = trial.microbatch};
+    if (trial.training)
+        settings.task = TrainTask{*trial.training};
+    else if (trial.dry)
+        settings.task = CountTask();
+    RunJob job({opened.run->model, settings, options});
     Outcome outcome;
     QEventLoop loop;
     QObject::connect(&job, &RunJob::published, [&](const std::shared_ptr<const Run>& run) { outcome.run = run; });
     QObject::connect(&job, &RunJob::succeeded, &loop, &QEventLoop::quit);
-    QObject::connect(&job, &RunJob::failed, [&](const QString& message) {
-        outcome.error = message;
+    QObject::connect(&job, &RunJob::failed, [&](const Notice& notice) {
+        outcome.error = QString::fromStdString(notice.text);
+        outcome.remedy = notice.remedy;
         loop.quit();
     });
     loop.exec();

@@ -1,8 +1,8 @@
 // Profiles a file through the real worker, as the window and the command line do.
 #pragma once
 
-#include "core/protocol/messages.h"
 #include "core/model/run.h"
+#include "core/protocol/messages.h"
 #include "tests/support/files.h"
 
 #include <QTest>
@@ -19,7 +19,7 @@ struct Trial {
     std::optional<DType> precision;
     int repeat = 0;
     bool customOperators = false;
-    int patienceSeconds = 120;
+    int timeoutSeconds = 120;
     std::optional<int> batch;
     std::optional<int> microbatch;
     std::optional<TrainSettings> training;
@@ -30,6 +30,7 @@ struct Outcome {
     /// Null if it failed before its counts.
     std::shared_ptr<const Run> run;
     QString error;
+    Remedy remedy = Remedy::None;
 
     /// Throws if there is no such layer.
     const Row& layer(const std::string& path) const;

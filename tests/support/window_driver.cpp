@@ -20,16 +20,9 @@
 namespace layerscope::test {
 namespace {
 
-constexpr int patienceMilliseconds = 120'000;
+constexpr int timeoutMilliseconds = 120'000;
 
 } // namespace
-
-FreshPreferences::FreshPreferences() {
-    QApplication::setOrganizationName("layerscope-test");
-    qputenv("XDG_DATA_HOME", m_folder.filePath("data").toUtf8());
-    qputenv("XDG_CACHE_HOME", m_folder.filePath("cache").toUtf8());
-    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, m_folder.path());
-}
 
 WindowDriver::WindowDriver(const QStringList& libraries) : m_window(libraries) {
     m_window.resize(1280, 720);
@@ -57,7 +50,7 @@ void WindowDriver::drop(const QStringList& paths) {
 }
 
 bool WindowDriver::settle() const {
-    return QTest::qWaitFor([this] { return !m_window.workspace().busy(); }, patienceMilliseconds);
+    return QTest::qWaitFor([this] { return !m_window.workspace().busy(); }, timeoutMilliseconds);
 }
 
 bool WindowDriver::dropAndSettle(const QString& path) {
@@ -86,9 +79,9 @@ void WindowDriver::type(const QString& field, const QString& text) const {
 void WindowDriver::choose(const QString& comboBox, const QString& text) const {
     auto* box = find<QComboBox>(comboBox);
     const auto place = [&] { return box->findText(text, Qt::MatchContains); };
-    if (!QTest::qWaitFor([&] { return place() >= 0; }, patienceMilliseconds))
+    if (!QTest::qWaitFor([&] { return place() >= 0; }, timeoutMilliseconds))
         qFatal("'%s' never offered '%s'", qPrintable(comboBox), qPrintable(text));
-    QTest::mouseClick(box, Qt::LeftButton);
+    QTest::mouseClick(box, Qt::LeftButton, {}, {box->width() - 6, box->height() / 2}); // on its arrow
     QTest::qWait(QApplication::doubleClickInterval() + 50); // the list ignores a click that comes sooner
     QTest::mouseClick(box->view()->viewport(), Qt::LeftButton, {},
                       box->view()->visualRect(box->model()->index(place(), 0)).topLeft() + QPoint(8, 8));

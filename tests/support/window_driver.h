@@ -1,24 +1,13 @@
 // Works the real window as a user does: by dropping, clicking and typing, and by reading what it shows.
 #pragma once
 
+#include "tests/support/fresh_preferences.h"
 #include "tests/support/profiling.h"
 #include "ui/shell/main_window.h"
-
-#include <QTemporaryDir>
 
 class QTreeView;
 
 namespace layerscope::test {
-
-/// Gives the windows made during its life no preferences, no kept runs and no cache.
-class FreshPreferences {
-public:
-    FreshPreferences();
-    QString filePath(const QString& name) const { return m_folder.filePath(name); }
-
-private:
-    QTemporaryDir m_folder;
-};
 
 class WindowDriver {
 public:

@@ -80,7 +80,7 @@ private slots:
             driver.showTab("Compare");
             driver.click("compareDevicesOffer");
             QVERIFY(driver.settle());
-            const auto compared = driver.window().workspace().compared();
+            const auto compared = driver.window().workspace().library().compared();
             QCOMPARE(compared.size(), 2U);
             QCOMPARE(Outcome{compared[0]->run}.execution().conditions.device.id, "cpu");
             QCOMPARE(Outcome{compared[1]->run}.execution().conditions.device.id, testDevice.toStdString());
@@ -135,7 +135,7 @@ private slots:
         driver.choose("largestBatch", "4");
         driver.click("sweepButton");
         QVERIFY(driver.settle());
-        const auto compared = driver.window().workspace().compared();
+        const auto compared = driver.window().workspace().library().compared();
         for (int run = 0; run < 2; ++run) {
             const auto& sweep = compared.at(run)->run->sweep;
             QCOMPARE(sweep.size(), 3U);
@@ -208,12 +208,12 @@ private slots:
             QTRY_COMPARE(namesIn(one), QStringList("second"));
             two.press(Qt::Key_Z, Qt::ControlModifier);
         }
-        writeFile(RunStore::folder() + "/broken.lsrun", readFile(first).left(300));
+        writeFile(RunKeeper::folder() + "/broken.lsrun", readFile(first).left(300));
         WindowDriver driver;
         QVERIFY(driver.settle());
         QCOMPARE(namesIn(driver), QStringList({"renamed", "second"}));
         VERIFY_CONTAINS(driver.notices("error"), "broken.lsrun");
-        QVERIFY(QFile::exists(RunStore::folder() + "/broken.lsrun"));
+        QVERIFY(QFile::exists(RunKeeper::folder() + "/broken.lsrun"));
     }
 
     void fiveHundredLayersScroll() {

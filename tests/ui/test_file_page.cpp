@@ -57,7 +57,7 @@ private slots:
         m_driver->choose("part", "head");
         QVERIFY(m_driver->settle());
         QCOMPARE(m_driver->headline("params"), "9");
-        QCOMPARE(m_driver->window().workspace().entries().size(), 1U);
+        QCOMPARE(m_driver->window().workspace().library().entries().size(), 1U);
     }
 
     void readsTheSelectedTensorAndChecksAll() {
@@ -94,7 +94,7 @@ private slots:
         m_driver->drop({fixture("kinds/shards/model.safetensors.index.json"), fixture("kinds/bin_shards"),
                         m_preferences->filePath("model.pt")});
         QVERIFY(m_driver->settle());
-        QCOMPARE(m_driver->window().workspace().entries().size(), 2U);
+        QCOMPARE(m_driver->window().workspace().library().entries().size(), 2U);
         QCOMPARE(m_driver->headline("params"), "24");
         VERIFY_CONTAINS(m_driver->notices("error"), "HTML page");
     }

@@ -26,7 +26,7 @@ private slots:
         driver.click("run");
         QVERIFY(driver.settle());
         QVERIFY(driver.headline("latency").endsWith("s"));
-        QCOMPARE(driver.window().workspace().entries().size(), 1U);
+        QCOMPARE(driver.window().workspace().library().entries().size(), 1U);
     }
 
     void givesAVerdictForATypedSize() {
@@ -43,7 +43,7 @@ private slots:
         driver.click("forecastButton");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "batch 128 fits");
-        const Forecast forecast = driver.window().workspace().current()->run->forecast.value_or(Forecast());
+        const Forecast forecast = driver.window().workspace().library().current()->run->forecast.value_or(Forecast());
         VERIFY_CONTAINS(driver.find<QLabel>("largestFitting")->text(),
                         QString::number(forecast.largestBatch.value_or(-1)));
         const QCPGraph* allocated = driver.find<QCustomPlot>("fitChart")->graph(0);
@@ -55,6 +55,20 @@ private slots:
         driver.type("cardText", "a big one");
         driver.click("forecastButton");
         VERIFY_CONTAINS(driver.notices("error"), "no card 'a big one'");
+    }
+
+    void choosingAnotherCardAnswersFromTheRecording() {
+        WindowDriver driver;
+        const QString model = m_preferences->filePath("drops.pt2");
+        QVERIFY(QFile::copy(fixture("drops.pt2"), model) && driver.dropAndSettle(model));
+        driver.press(Qt::Key_G, Qt::ControlModifier);
+        QVERIFY(driver.settle() && QFile::remove(model));
+        driver.choose("card", "RTX 3070");
+        QVERIFY(driver.settle());
+        QCOMPARE(driver.notices("error"), "");
+        VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "fits in RTX 3070");
+        VERIFY_CONTAINS(driver.find<QLabel>("largestFitting")->text(), "have not been traced");
+        QCOMPARE(driver.find<QListWidget>("runs")->count(), 2); // the dry run, and one forecast
     }
 
     void anAddedCardIsKeptAndAForecastLiesOverEpochs() {
@@ -78,7 +92,7 @@ private slots:
         const auto* history = driver.find<QCustomPlot>("history");
         VERIFY_CONTAINS(history->graph(0)->name(), "(forecast)");
         QCOMPARE(history->graph(0)->pen().style(), Qt::DashLine);
-        QVERIFY(history->graph(0)->data()->at(1)->key > 5);
+        QVERIFY(history->graph(0)->data()->at(1)->key > TrainSettings().epochs);
         QCOMPARE(history->graph(1)->pen().style(), Qt::SolidLine);
 
         QVERIFY(driver.dropAndSettle(fixture("two_linear.pt2")));

@@ -1,8 +1,8 @@
 // The Layers page: sorting, filtering, columns, flat views, details and the icicle chart.
 #include "tests/support/window_driver.h"
 #include "ui/charts/icicle_chart.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/pages/layers/row_model.h"
+#include "ui/widgets/cost_bar_delegate.h"
 
 #include <QAbstractItemModelTester>
 #include <QClipboard>
@@ -51,7 +51,7 @@ private slots:
         const QAbstractItemModelTester rowsTester(&rows);
 
         for (const Grouping grouping : {Grouping::Operator, Grouping::Layer, Grouping::Tree}) {
-            rows.setRun(m_driver->window().workspace().current()->run, grouping);
+            rows.setRun(m_driver->window().workspace().library().current()->run, grouping);
             rows.sort(columnIndex("flops"), Qt::DescendingOrder);
             rows.sort(0, Qt::AscendingOrder);
             rows.setWords("conv");
@@ -147,7 +147,7 @@ private slots:
         m_driver->choose("chartCost", "MACs");
         auto* chart = m_driver->find<IcicleChart>("icicle");
         chart->replot();
-        const Run& run = *m_driver->window().workspace().current()->run;
+        const Run& run = *m_driver->window().workspace().library().current()->run;
         const auto block = std::find_if(chart->blocks().begin(), chart->blocks().end(),
                                         [&](const auto& it) { return run.layers[it.layer].path == "blocks.1.conv1"; });
         QCOMPARE(block->width, 2 * 8 * 8 * 8 * 72);

@@ -24,7 +24,8 @@ private slots:
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("built/whole.pt")));
         VERIFY_CONTAINS(driver.notices("warning"), "runs its code");
-        driver.click("run");
+        driver.click("remedy trust");
+        QVERIFY(driver.settle());
         auto* imports = driver.find<QDialog>("trustDialog")->findChild<QTreeWidget*>();
         QCOMPARE(imports->findItems("os.makedirs", Qt::MatchExactly).size(), 1);
         QTest::keyClick(driver.find<QDialog>("trustDialog"), Qt::Key_Return); // the default is no
@@ -33,6 +34,7 @@ private slots:
         QVERIFY(!QFile::exists("unpickled"));
 
         driver.click("run");
+        QVERIFY(driver.settle());
         driver.click("trust");
         QVERIFY(driver.settle());
         QCOMPARE(driver.headline("MACs"), "30");

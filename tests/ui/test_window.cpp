@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QPlainTextEdit>
 #include <QProcess>
 #include <QToolBar>
 #include <QToolButton>
@@ -117,7 +118,7 @@ private slots:
         QCOMPARE(driver.headline("FLOPs"), "–");
         VERIFY_CONTAINS(driver.notices("warning"), "no graph");
 
-        while (!driver.window().workspace().entries().empty())
+        while (!driver.window().workspace().library().entries().empty())
             driver.press(Qt::Key_W, Qt::ControlModifier);
         QVERIFY(showsLabel(driver, "Drop a PyTorch model"));
     }
@@ -179,11 +180,33 @@ private slots:
         QCOMPARE(driver.find<QLineEdit>("input")->text(), "1x3");
     }
 
-    void aLibraryLoadedFromTheMenuMendsAMissingOperator() {
+    void aCrashOffersTheDiagnosticLog() {
+        WindowDriver driver({customOperatorLibrary()});
+        QVERIFY(driver.dropAndSettle(fixture("crashes.pt")));
+        VERIFY_CONTAINS(driver.notices("error"), "crashed");
+        driver.click("remedy show diagnostics");
+        VERIFY_CONTAINS(driver.find<QPlainTextEdit>("diagnosticLog")->toPlainText(), "The worker: died");
+    }
+
+    void aReplacedFileShowsItsOwnFiguresAfterF5() {
+        WindowDriver driver;
+        const QString path = m_preferences->filePath("model.pt2");
+        writeFile(path, readFile(fixture("strided.pt2")));
+        QVERIFY(driver.dropAndSettle(path));
+        writeFile(path, readFile(fixture("two_linear.pt2")));
+        driver.press(Qt::Key_F5);
+        QVERIFY(driver.settle());
+        QCOMPARE(driver.headline("params") + " " + driver.headline("MACs"), "50 40");
+        QCOMPARE(driver.find<QLineEdit>("input")->text(), "1x3");
+        VERIFY_CONTAINS(driver.notices("warning"), "read again");
+    }
+
+    void aLibraryLoadedFromTheRemedyMendsAMissingOperator() {
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("custom.pt2")));
         VERIFY_CONTAINS(driver.notices("error"), "testops::square");
-        driver.find<QAction>("loadLibrary")->trigger();
+        QVERIFY(!driver.notices("error").contains("--"));
+        driver.click("remedy load library");
         driver.answerFileDialog(customOperatorLibrary());
         QVERIFY(driver.settle());
         QCOMPARE(driver.notices("error"), "");

@@ -3,7 +3,6 @@
 #include "core/report/summary.h"
 #include "ui/charts/chart.h"
 #include "ui/style/qt_text.h"
-#include "ui/dialogs/save_dialog.h"
 
 #include <QBoxLayout>
 #include <QToolButton>
@@ -48,7 +47,7 @@ void ChartPanel::addButton(const QString& text, const QKeySequence& keys, const 
 
 void ChartPanel::setSource(const std::shared_ptr<const Run>& run, const QString& subject) {
     if (run)
-        setSource(qtText(run->model->file), subject, qtText(run->name() + " \u00b7 " + conditionsText(*run)));
+        setSource(qtText(run->file), subject, qtText(run->name() + " \u00b7 " + conditionsText(*run)));
     else
         setSource({}, {}, {});
 }
@@ -63,8 +62,7 @@ void ChartPanel::setSource(const QString& file, const QString& subject, const QS
 
 void ChartPanel::exportChart() {
     const auto render = [this](const QString& extension) { return m_chart->exported(extension, m_caption); };
-    askAndSave(this, {tr("Export Chart"), {tr("PNG image (*.png)"), tr("PDF (*.pdf)")}, m_file, m_subject, render},
-               [this](const QString& path, const QString& error) { emit exported(path, error); });
+    emit exportRequested({tr("Export Chart"), {tr("PNG image (*.png)"), tr("PDF (*.pdf)")}, m_file, m_subject, render});
 }
 
 } // namespace layerscope

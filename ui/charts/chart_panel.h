@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
+#include "ui/widgets/export.h"
 
 #include <QWidget>
 
@@ -31,8 +32,7 @@ public:
     void setSource(const QString& file, const QString& subject, const QString& caption);
 
 signals:
-    /// One of the two is empty.
-    void exported(const QString& path, const QString& error);
+    void exportRequested(const layerscope::Export& what);
 
 private:
     void exportChart();

@@ -27,8 +27,8 @@ void HistogramChart::setStatistics(TensorStatistics statistics, const QString& w
     m_start = count > 1 ? low : low - m_binWidth / 2;
     auto* bars = new QCPBars(xAxis, yAxis);
     bars->setWidth(m_binWidth);
-    bars->setPen(runColour(0));
-    bars->setBrush(runColour(0));
+    bars->setPen(runColour(Entry()));
+    bars->setBrush(runColour(Entry()));
     for (std::size_t i = 0; i < bins.size(); ++i) {
         if (bins[i] > 0)
             bars->addData(m_start + (static_cast<double>(i) + 0.5) * m_binWidth, static_cast<double>(bins[i]));

@@ -8,19 +8,8 @@
 namespace layerscope {
 namespace {
 
-const MemorySeries& seriesOf(const HistoryChart::Curve& curve) {
-    return curve.run->history->series.at(curve.series);
-}
-
 Unit unitOf(XUnit x) {
     return x == XUnit::Second ? Unit::Seconds : Unit::Number;
-}
-
-QString titleOf(XUnit x) {
-    return x == XUnit::Epoch    ? HistoryChart::tr("Epoch")
-           : x == XUnit::Step   ? HistoryChart::tr("Step")
-           : x == XUnit::Second ? HistoryChart::tr("Time")
-                                : HistoryChart::tr("Sample");
 }
 
 /// A run has one colour, so its series differ in line and marker. Dashes are kept for forecasts.
@@ -28,17 +17,14 @@ void setLook(QCPGraph& graph, const HistoryChart::Curve& curve) {
     constexpr std::array shapes{QCPScatterStyle::ssDisc, QCPScatterStyle::ssSquare, QCPScatterStyle::ssTriangle,
                                 QCPScatterStyle::ssDiamond};
     constexpr std::array lines{Qt::SolidLine, Qt::DotLine, Qt::DashDotLine, Qt::DashDotDotLine};
-    if (curve.run->forecast)
-        return graph.setPen(QPen(curve.colour, curve.series == 0 ? 2.5 : 1, Qt::DashLine));
-    const std::size_t count = seriesOf(curve).points.size();
+    const std::size_t place = curve.line.place;
+    if (!curve.line.series)
+        return graph.setPen(QPen(curve.colour, place == 0 ? 2.5 : 1, Qt::DashLine));
+    const std::size_t count = curve.line.series->points.size();
     // Qt draws wide lines through many points very slowly.
-    graph.setPen(QPen(curve.colour,
-                      count > 2000        ? 1
-                      : curve.series == 0 ? 2
-                                          : 1.5,
-                      lines.at(curve.series % lines.size())));
+    graph.setPen(QPen(curve.colour, count > 2000 ? 1 : place == 0 ? 2 : 1.5, lines.at(place % lines.size())));
     if (count <= 60)
-        graph.setScatterStyle({shapes.at(curve.series % shapes.size()), curve.colour, 7});
+        graph.setScatterStyle({shapes.at(place % shapes.size()), curve.colour, 7});
 }
 
 } // namespace
@@ -53,8 +39,8 @@ HistoryChart::HistoryChart(QWidget* parent) : Chart(parent) {
 
 void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty) {
     const auto measured =
-        std::find_if(curves.begin(), curves.end(), [](const Curve& curve) { return !curve.run->forecast; });
-    const XUnit unit = measured == curves.end() ? XUnit::Epoch : seriesOf(*measured).xUnit;
+        std::find_if(curves.begin(), curves.end(), [](const Curve& curve) { return curve.line.series != nullptr; });
+    const XUnit unit = measured == curves.end() ? XUnit::Epoch : measured->line.series->xUnit;
     const bool following =
         m_curves.empty() || unit != m_xUnit || (xAxis->range() == m_wholeX && yAxis->range() == QCPRange(0, m_top));
     m_curves = std::move(curves);
@@ -67,28 +53,31 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
     std::set<std::string> kinds;
     m_top = 1;
     for (const auto& curve : m_curves) {
-        QVector<QCPGraphData> data;
-        for (const auto& [x, bytes] : seriesOf(curve).points) {
-            data.append({x, static_cast<double>(bytes)});
-            m_top = std::max(m_top, static_cast<double>(bytes));
-        }
         QCPGraph* graph = addGraph();
-        graph->data()->set(data, true);
         graph->setName(curve.label);
         graph->addToLegend();
         setLook(*graph, curve);
-        const TrainingSetup* training = curve.run->training();
-        const QCPRange own(data.first().key, training && curve.run->history->ending.empty() ? training->settings.epochs
-                                                                                            : data.last().key);
-        if (!curve.run->forecast)
-            extent = extent ? extent->expanded(own) : own;
-        kinds.insert(memoryName(*curve.run));
+        const Run& run = *curve.line.run;
+        kinds.insert(memoryName(run));
+        m_top = std::max(m_top, static_cast<double>(curve.line.level));
+        if (!curve.line.series)
+            continue;
+        QVector<QCPGraphData> data;
+        for (const auto& [x, bytes] : curve.line.series->points) {
+            data.append({x, static_cast<double>(bytes)});
+            m_top = std::max(m_top, static_cast<double>(bytes));
+        }
+        graph->data()->set(data, true);
+        // While training goes on, the axis already has room for all its epochs.
+        const bool growing = run.training() && run.history->ending.empty();
+        const QCPRange own(data.first().key, growing ? run.training()->settings.epochs : data.last().key);
+        extent = extent ? extent->expanded(own) : own;
     }
     const QCPRange all = extent.value_or(QCPRange(1, 5));
     const double margin = all.size() > 0 ? 0.02 * all.size() : 0.5;
     m_wholeX = {all.lower - margin, all.upper + margin};
     for (int i = 0; i < std::ssize(m_curves); ++i) { // a forecast holds for every epoch
-        if (const auto level = static_cast<double>(seriesOf(m_curves[i]).points[0].bytes); m_curves[i].run->forecast)
+        if (const auto level = static_cast<double>(m_curves[i].line.level); !m_curves[i].line.series)
             graph(i)->setData({m_wholeX.lower, m_wholeX.upper}, {level, level});
     }
     addCapacityLines();
@@ -96,7 +85,7 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
 
     QString kind = qtText(kinds.size() == 1 ? *kinds.begin() : "memory");
     setAxisUnit(yAxis, kind.replace(0, 1, kind.at(0).toUpper()), Unit::Bytes);
-    setAxisUnit(xAxis, titleOf(unit), unitOf(unit));
+    setAxisUnit(xAxis, qtText(titleOf(unit)), unitOf(unit));
     fitLegend();
     if (following)
         resetZoom();
@@ -106,9 +95,9 @@ void HistoryChart::setCurves(std::vector<Curve> curves, const QString& whyEmpty)
 void HistoryChart::addCapacityLines() {
     std::map<std::int64_t, QString> capacities;
     for (const auto& curve : m_curves) {
-        if (const auto capacity = seriesOf(curve).capacityBytes)
-            capacities.emplace(*capacity,
-                               curve.run->history->device.empty() ? tr("device") : qtText(curve.run->history->device));
+        const std::string device = curve.line.deviceName();
+        if (const auto capacity = curve.line.capacityBytes())
+            capacities.emplace(*capacity, device.empty() ? tr("device") : qtText(device));
     }
     const double highest = m_top;
     for (const auto& [capacity, device] : capacities) {
@@ -147,15 +136,19 @@ QString HistoryChart::hoverText(const QPoint& pixel) const {
         return {};
     const double x = xAxis->pixelToCoord(pixel.x());
     const auto nearest = [x](const Curve& curve) {
-        const auto& points = seriesOf(curve).points;
+        const auto& points = curve.line.series->points;
         return *std::min_element(points.begin(), points.end(),
                                  [x](auto& a, auto& b) { return std::abs(a.x - x) < std::abs(b.x - x); });
     };
     QStringList lines;
     for (const auto& curve : m_curves) {
+        if (!curve.line.series) {
+            lines << qtText(bytesText(static_cast<double>(curve.line.level))) + " · " + curve.label;
+            continue;
+        }
         const MemoryPoint point = nearest(curve);
         lines << QStringLiteral("%1 %2 · %3 · %4")
-                     .arg(titleOf(m_xUnit), qtText(quantityText(point.x, unitOf(m_xUnit))),
+                     .arg(qtText(titleOf(m_xUnit)), qtText(quantityText(point.x, unitOf(m_xUnit))),
                           qtText(bytesText(static_cast<double>(point.bytes))), curve.label);
     }
     return lines.join('\n');

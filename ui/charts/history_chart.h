@@ -1,6 +1,7 @@
 // Memory over epochs, steps or time, for any number of series of any number of runs.
 #pragma once
 
+#include "core/report/memory_lines.h"
 #include "ui/charts/chart.h"
 
 namespace layerscope {
@@ -10,9 +11,7 @@ class HistoryChart : public Chart {
 
 public:
     struct Curve {
-        std::shared_ptr<const Run> run;
-        /// Index in its history's series.
-        std::size_t series = 0;
+        MemoryLine line;
         QString label;
         QColor colour;
     };

@@ -72,7 +72,7 @@ void IcicleChart::addPlottables() {
             plottable->setBrush(blend(palette().color(QPalette::Base), palette().color(QPalette::Text), 0.16F));
         } else {
             // What a layer computes is known only once it has run.
-            plottable->setName(m_run->execution ? qtText(familyName(*family)) : tr("Layer"));
+            plottable->setName(m_run->execution ? qtText(titleOf(*family)) : tr("Layer"));
             plottable->setBrush(familyColour(m_run->execution ? *family : Family::Convolution));
         }
         plottable->addToLegend();
@@ -93,10 +93,10 @@ const IcicleBlock* IcicleChart::highlightedBlock() const {
     return found == m_blocks.end() ? nullptr : &*found;
 }
 
-void IcicleChart::highlightLayer(int layer) {
+void IcicleChart::highlightLayer(RowIndex layer) {
     m_highlighted = layer;
     const IcicleBlock* block = highlightedBlock();
-    m_outline->setVisible(block && layer > 0);
+    m_outline->setVisible(block && layer > topRow);
     if (block) {
         m_outline->topLeft->setCoords(placeOf(*block).topLeft());
         m_outline->bottomRight->setCoords(placeOf(*block).bottomRight());
@@ -145,7 +145,7 @@ QString IcicleChart::hoverText(const QPoint& pixel) const {
     if (!block)
         return {};
     const Row& row = m_run->layers[block->layer];
-    const QString name = qtText(row.path.empty() ? fileName(m_run->model->file) : row.path);
+    const QString name = qtText(row.path.empty() ? fileName(m_run->file) : row.path);
     const double value = block->ownPart ? block->width : numberIn(m_cost->cell(row)).value_or(0);
     return QStringLiteral("%1%2\n%3: %4 (%5)")
         .arg(name,

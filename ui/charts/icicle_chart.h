@@ -14,7 +14,7 @@ public:
 
     void setRun(std::shared_ptr<const Run> run, const Column& cost);
     /// By its index in Run::layers; -1 for none.
-    void highlightLayer(int layer);
+    void highlightLayer(RowIndex layer);
     void zoomToHighlighted();
     void resetZoom() override;
 
@@ -23,7 +23,7 @@ public:
     QRect pixelsOf(const IcicleBlock& block) const;
 
 signals:
-    void layerClicked(int layer);
+    void layerClicked(RowIndex layer);
 
 protected:
     QCPLayerable* selectionMark() const override { return m_outline; }
@@ -43,7 +43,7 @@ private:
     std::vector<IcicleBlock> m_blocks;
     double m_total = 1;
     int m_levels = 1;
-    int m_highlighted = -1;
+    RowIndex m_highlighted;
     QCPItemRect* m_outline;
 };
 

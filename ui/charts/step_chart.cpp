@@ -119,7 +119,7 @@ void StepChart::markPhases() {
         line->setPen(QPen(mutedText(palette()), 1, Qt::DashLine));
         line->setVisible(start > 0);
         m_marks.push_back(line);
-        const QString name = qtText(phaseName(moments[start].phase));
+        const QString name = qtText(nameOf(moments[start].phase));
         // A label needs about a twelfth of the width. The optimizer's ends at the chart's edge however short it is.
         if (isLast)
             addLabel(name, static_cast<double>(end), m_top, Qt::AlignTop | Qt::AlignRight);
@@ -144,16 +144,16 @@ void StepChart::markPeak() {
         ->setColor(palette().color(QPalette::Text));
 }
 
-void StepChart::highlightLayer(int layer) {
+void StepChart::highlightLayer(RowIndex layer) {
     m_highlighted = layer;
     if (!m_shade)
         return;
     std::vector<double> heights;
     for (const auto& moment : m_run->step) {
-        int above = moment.layer;
-        while (above > layer && above > 0)
+        RowIndex above = moment.layer;
+        while (above > layer && above > topRow)
             above = m_run->layers[above].parent;
-        heights.push_back(layer > 0 && above == layer ? m_top : 0);
+        heights.push_back(layer > topRow && above == layer ? m_top : 0);
     }
     setSteps(*m_shade, std::move(heights));
     QColor tint = palette().color(QPalette::Text);
@@ -194,7 +194,7 @@ QString StepChart::hoverText(const QPoint& pixel) const {
 }
 
 void StepChart::clickedAt(const QPoint& pixel) {
-    if (const StepMoment* moment = momentAt(pixel); moment && moment->layer >= 0)
+    if (const StepMoment* moment = momentAt(pixel); moment && moment->layer)
         emit layerClicked(moment->layer);
 }
 

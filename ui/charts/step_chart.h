@@ -14,14 +14,14 @@ public:
     /// Graph i is the top of the stack up to part i of memoryParts().
     void setRun(std::shared_ptr<const Run> run, const QString& whyEmpty);
     /// Shades the operators of this layer and its children; -1 or 0 for none.
-    void highlightLayer(int layer);
+    void highlightLayer(RowIndex layer);
     void resetZoom() override;
 
     QCPLayerable* selectionMark() const override { return m_shade; }
     QString hoverText(const QPoint& pixel) const override;
 
 signals:
-    void layerClicked(int layer);
+    void layerClicked(RowIndex layer);
 
 protected:
     void applyPalette() override;
@@ -36,7 +36,7 @@ private:
 
     std::shared_ptr<const Run> m_run;
     QString m_whyEmpty;
-    int m_highlighted = -1;
+    RowIndex m_highlighted;
     double m_top = 1;
     QCPGraph* m_shade = nullptr;
     std::vector<QCPAbstractItem*> m_marks;

@@ -42,13 +42,15 @@ QInputDialog* ask(QWidget* parent, Workspace& workspace, const QString& path, co
 void askAboutLog(QWidget* parent, Workspace& workspace, const QString& path, const LogOptions& options,
                  const LogQuestion& question) {
     QObject::connect(ask(parent, workspace, path, options, question), &QDialog::rejected, &workspace,
-                     [&workspace, message = QString(question.what())] { workspace.reportError(message); });
+                     [&workspace, notice = question.notice()] {
+                         workspace.notices().reportError({notice.code, notice.text});
+                     });
 }
 
 void askForLogUnit(QWidget* parent, Workspace& workspace) {
-    const Entry& entry = *workspace.current();
-    const std::string& file = entry.run->model->file;
-    ask(parent, workspace, qtText(file), entry.logOptions,
+    const Entry& entry = *workspace.library().current();
+    const std::string& file = entry.run->file;
+    ask(parent, workspace, qtText(file), entry.followedWith.value_or(LogOptions()),
         {"The memory in " + fileName(file) + " can be read in another unit.", LogQuestion::About::Unit, byteUnits()});
 }
 

@@ -16,7 +16,7 @@ QString extensionIn(const QString& filter) {
 
 } // namespace
 
-void askAndSave(QWidget* parent, Export what, std::function<void(const QString&, const QString&)> report) {
+void askAndSave(QWidget* parent, Workspace& workspace, Export what, std::function<void(const QString&)> saved) {
     const QString folder = preferences::exportFolder.get();
     auto* dialog = new QFileDialog(parent, what.title, folder.isEmpty() ? QDir::currentPath() : folder);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -28,25 +28,17 @@ void askAndSave(QWidget* parent, Export what, std::function<void(const QString&,
     QObject::connect(dialog, &QFileDialog::filterSelected, dialog,
                      [dialog](const QString& filter) { dialog->setDefaultSuffix(extensionIn(filter)); });
     QObject::connect(dialog, &QFileDialog::fileSelected, parent,
-                     [what = std::move(what), report = std::move(report)](const QString& path) {
+                     [&workspace, what = std::move(what), saved = std::move(saved)](const QString& path) {
                          try {
-                             checkWritable(path.toStdString(), what.source.toStdString());
+                             workspace.filesInUse().checkDestination(path.toStdString());
                              writeAtomically(path.toStdString(), what.render(QFileInfo(path).suffix().toLower()));
                              preferences::exportFolder.set(QFileInfo(path).absolutePath());
-                             report(path, {});
+                             saved(path);
                          } catch (const Error& error) {
-                             report({}, error.what());
+                             workspace.notices().reportError(error.notice());
                          }
                      });
     dialog->open();
-}
-
-Export csvOf(const QString& source, const QString& subject, std::function<std::string()> render) {
-    return {QFileDialog::tr("Export CSV"),
-            {QFileDialog::tr("CSV (*.csv)")},
-            source,
-            subject,
-            [render = std::move(render)](const QString&) { return render(); }};
 }
 
 } // namespace layerscope

@@ -1,7 +1,7 @@
 #include "ui/dialogs/trust_dialog.h"
 
-#include "ui/widgets/import_list.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/import_list.h"
 
 #include <QBoxLayout>
 #include <QDialog>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/workspace/run_library.h"
-#include "ui/dialogs/save_dialog.h"
+#include "ui/widgets/export.h"
 
 #include <QWidget>
 
@@ -17,7 +17,7 @@ public:
 
     /// Only the page on show is kept up to date, because training can end many epochs a second. There is a current
     /// entry, and this page suits it.
-    virtual void showEntries(const EntryList& list) = 0;
+    virtual void showEntries(const RunLibrary& list) = 0;
     virtual bool suits(const Run& /*run*/) const { return true; }
     /// What Export CSV writes here; unset for the layers of the current run.
     virtual std::optional<Export> csvExport() const { return std::nullopt; }

@@ -38,10 +38,10 @@ void HeadlineBar::addFigure() {
 }
 
 void HeadlineBar::setRun(const Run& run) {
-    const QString conditions = qtText((run.label.name.empty() ? "" : run.label.name + " \u00b7 ") +
-                                      fileName(run.model->file) + " \u00b7 " + conditionsText(run));
+    const QString conditions = qtText((run.label.name.empty() ? "" : run.label.name + " \u00b7 ") + fileName(run.file) +
+                                      " \u00b7 " + conditionsText(run));
     m_conditions->setText(conditions);
-    m_conditions->setToolTip(toolTipText(qtText(run.model->file) + "\n" + qtText(conditionsText(run))));
+    m_conditions->setToolTip(toolTipText(qtText(run.file) + "\n" + qtText(conditionsText(run))));
 
     const auto figures = headlines(run);
     while (m_figures.size() < figures.size())
@@ -57,8 +57,8 @@ void HeadlineBar::setRun(const Run& run) {
         value->setText(qtText(displayText(headline.value, headline.unit)));
         value->setToolTip(
             toolTipText(qtText(exactText(headline.value, headline.unit) + "\n" + headline.meaning).trimmed()));
-        label->setText(run.settings.dry && headline.unit == Unit::Milliseconds ? tr("latency: press Run")
-                                                                               : qtText(headline.label));
+        label->setText(run.settings.as<CountTask>() && headline.unit == Unit::Milliseconds ? tr("latency: press Run")
+                                                                                           : qtText(headline.label));
         label->setToolTip(value->toolTip());
     }
 }

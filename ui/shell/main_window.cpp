@@ -3,33 +3,32 @@
 #include "core/base/error.h"
 #include "core/report/csv.h"
 #include "core/store/saved_run.h"
+#include "core/workspace/preferences.h"
 #include "ui/charts/chart_panel.h"
+#include "ui/dialogs/log_dialog.h"
+#include "ui/dialogs/save_dialog.h"
+#include "ui/dialogs/trust_dialog.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/compare/compare_page.h"
 #include "ui/pages/file/file_page.h"
 #include "ui/pages/fit/fit_page.h"
 #include "ui/pages/layers/layers_page.h"
-#include "ui/dialogs/log_dialog.h"
 #include "ui/pages/memory/memory_page.h"
-#include "core/workspace/preferences.h"
-#include "ui/style/qt_text.h"
-#include "ui/shell/run_toolbar.h"
-#include "ui/dialogs/save_dialog.h"
-#include "ui/shell/source_bar.h"
-#include "ui/dialogs/trust_dialog.h"
 #include "ui/shell/headline_bar.h"
-#include "ui/widgets/job_status.h"
-#include "ui/widgets/remembered_splitter.h"
 #include "ui/shell/run_list.h"
+#include "ui/shell/run_toolbar.h"
+#include "ui/shell/source_bar.h"
 #include "ui/shell/start_page.h"
 #include "ui/shell/workspace_notices.h"
-#include "ui/shell/window_menus.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
+#include "ui/widgets/job_status.h"
+#include "ui/widgets/remembered_splitter.h"
 
 #include <QApplication>
 #include <QDragEnterEvent>
 #include <QFileDialog>
 #include <QLineEdit>
-#include <QMenuBar>
 #include <QMimeData>
 #include <QShortcut>
 #include <QStackedWidget>
@@ -39,8 +38,6 @@
 
 namespace layerscope {
 namespace {
-
-constexpr int messageMilliseconds = 8000;
 
 QStringList localFiles(const QMimeData& data) {
     QStringList paths;
@@ -54,13 +51,14 @@ QStringList localFiles(const QMimeData& data) {
 } // namespace
 
 MainWindow::MainWindow(const QStringList& libraries, QWidget* parent) : QMainWindow(parent), m_workspace(libraries) {
-    applyTheme(preferences::theme());
+    applyTheme(chosenTheme());
     setAcceptDrops(true);
     createActions();
     createPages();
     createMenus();
     connectWorkspace();
     connectWidgets();
+    offerRemedies();
     if (!restoreGeometry(preferences::windowGeometry.get()))
         resize(QSize(1360, 820).boundedTo(screen()->availableSize()));
     showCurrent();
@@ -72,41 +70,6 @@ MainWindow::~MainWindow() {
     delete takeCentralWidget(); // before the workspace, which it refers to
 }
 
-void MainWindow::createActions() {
-    const auto make = [this](const char* name, const QString& text, const QKeySequence& keys, auto slot) {
-        QAction* action = addAction(text, keys, this, slot);
-        action->setObjectName(name);
-        if (!keys.isEmpty())
-            action->setToolTip(action->iconText() + " (" + keys.toString(QKeySequence::NativeText) + ")");
-        return action;
-    };
-    m_open = make("open", tr("&Open…"), QKeySequence::Open, [this] { chooseFiles(false); });
-    m_openSample = make("openSample", tr("Open &Sample"), {}, [this] { openFiles({resourcePath("sample.pt")}); });
-    m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
-    m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
-    m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
-    m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {
-        m_runList->removeSelected();
-        statusBar()->showMessage(tr("Removed. Ctrl+Z brings it back."), messageMilliseconds);
-    });
-    m_restore = make("restore", tr("&Undo Remove"), QKeySequence::Undo, [this] { m_workspace.restore(); });
-    m_compare = new CompareActions(
-        m_workspace, [this] { return m_toolbar->settings(); }, this);
-    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(Start::Timed); });
-    m_train = make("train", tr("&Train"), {Qt::CTRL | Qt::Key_T}, [this] { run(Start::Training); });
-    m_forecast = make("forecast", tr("Forecast"), {Qt::CTRL | Qt::Key_G}, [this] { run(Start::Forecast); });
-    m_forecast->setIcon(runIcon());
-    m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
-    m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
-        m_workspace.stop();
-        statusBar()->showMessage(tr("Stopped."), messageMilliseconds);
-    });
-    m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
-    m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
-    m_run->setIcon(runIcon());
-    m_train->setIcon(runIcon());
-}
-
 void MainWindow::createPages() {
     m_toolbar = new RunToolbar(m_open, {m_run, m_exportCsv});
     addToolBar(m_toolbar);
@@ -114,7 +77,7 @@ void MainWindow::createPages() {
     statusBar()->addPermanentWidget(m_jobStatus);
     statusBar()->setMinimumHeight(m_jobStatus->sizeHint().height() + 6); // so that the page does not jump when it shows
 
-    m_runList = new RunList(m_workspace);
+    m_runList = new RunList(m_library);
     m_runList->addActions({m_rename, m_saveRun, m_close, m_restore});
     connect(new QShortcut(QKeySequence::Delete, m_runList, nullptr, nullptr, Qt::WidgetShortcut), &QShortcut::activated,
             m_close, &QAction::trigger);
@@ -153,65 +116,15 @@ void MainWindow::createPages() {
     setCentralWidget(splitter);
 }
 
-void MainWindow::createMenus() {
-    QMenu* file = menuBar()->addMenu(tr("&File"));
-    file->addAction(m_open);
-    file->addAction(tr("Open &Folder…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O}, this, [this] { chooseFiles(true); });
-    addRecentFilesMenu(*file, [this](const QString& path) { openFiles({path}); });
-    file->addAction(m_openSample);
-    file->addSeparator();
-    file->addActions({m_saveRun, m_exportCsv});
-    file->addSeparator();
-
-    file->addAction(tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, this, &QWidget::close);
-
-    QMenu* edit = menuBar()->addMenu(tr("&Edit"));
-    QMenu* view = menuBar()->addMenu(tr("&View"));
-    edit->addActions({m_restore, m_rename, m_close});
-    edit->addSeparator();
-    m_layersPage->fillMenus(*edit, *view);
-    edit->addAction(tr("&Filter"), QKeySequence::Find, this, [this] {
-        if (QLineEdit* filter = page()->filter()) {
-            filter->setFocus();
-            filter->selectAll();
-        }
-    });
-    view->addSeparator();
-    for (int tab = 0; tab < m_tabs->count(); ++tab) {
-        view->addAction(tr("%1 Page").arg(m_tabs->tabText(tab).remove('&')),
-                        QKeyCombination(Qt::ALT, Qt::Key(Qt::Key_1 + tab)), this, [this, tab] {
-                            if (m_tabs->isTabEnabled(tab)) {
-                                m_tabs->setCurrentIndex(tab);
-                                page()->setFocus();
-                            }
-                        });
-    }
-    view->addSeparator();
-    addThemeMenu(*view);
-
-    QMenu* running = menuBar()->addMenu(tr("&Run"));
-    running->addActions({m_run, m_train, m_forecast, m_stop});
-    running->addSeparator();
-    running->addActions({m_compare->devices, m_compare->precisions, m_compare->threads, m_compare->sweep});
-    running->addSeparator();
-    running->addActions({m_source->useCode, m_source->choosePython});
-    running->addSeparator();
-    addRunPreferences(*running, [this] {
-        runIfAutomatic();
-        m_workspace.findDevices();
-    });
-    fillHelpMenu(*menuBar()->addMenu(tr("&Help")));
-}
-
 void MainWindow::connectWorkspace() {
-    connect(&m_workspace, &Workspace::entriesChanged, this, &MainWindow::showCurrent);
-    connect(&m_workspace, &Workspace::navigated, this, &MainWindow::showEntry);
+    connect(&m_library, &RunLibrary::entriesChanged, this, &MainWindow::showCurrent);
+    connect(&m_library, &RunLibrary::navigated, this, &MainWindow::showEntry);
     connect(&m_workspace, &Workspace::comparisonOpened, this, &MainWindow::showComparison);
     connect(m_compare, &CompareActions::started, this, &MainWindow::showComparison);
     connect(m_compare, &CompareActions::gpuMissing, this, &MainWindow::showComparison);
 
     connect(&m_workspace, &Workspace::trustNeeded, this, [this](const std::shared_ptr<const Model>& model) {
-        askForTrust(this, *model, [this] { m_workspace.trust(); });
+        askForTrust(this, *model, [this, model] { m_workspace.trust(*model); });
     });
 
     connect(&m_workspace, &Workspace::busyChanged, this, &MainWindow::showBusy);
@@ -226,20 +139,22 @@ void MainWindow::connectWorkspace() {
 void MainWindow::connectWidgets() {
     connect(m_tabs, &QTabWidget::currentChanged, this, [this] {
         if (page() == m_comparePage && !m_workspace.comparing())
-            m_workspace.suggestComparison();
+            m_library.suggestComparison();
         showPage();
     });
     for (const Page* each : findChildren<Page*>())
         connect(each, &Page::layerSelected, this, [this](const std::string& path) { m_selectedLayer = path; });
     for (const ChartPanel* panel : findChildren<ChartPanel*>())
-        connect(panel, &ChartPanel::exported, this, &MainWindow::reportExport);
+        connect(panel, &ChartPanel::exportRequested, this, &MainWindow::save);
     connect(m_memoryPage, &MemoryPage::unitChangeRequested, this, [this] { askForLogUnit(this, m_workspace); });
 
     connect(m_toolbar, &RunToolbar::choiceChanged, this, &MainWindow::runIfAutomatic);
     connect(m_toolbar, &RunToolbar::inputEntered, this, [this] {
         run(page() == m_memoryPage ? Start::Training : page() == m_fitPage ? Start::Forecast : Start::AsBefore);
     });
-    connect(m_toolbar, &RunToolbar::adviceRequested, m_notices, &WorkspaceNotices::setAdvice);
+    connect(m_toolbar, &RunToolbar::adviceRequested, this,
+            [this](const Notice& advice) { m_workspace.notices().advise(advice); });
+    connect(m_fitPage, &FitPage::cardChosen, this, &MainWindow::chooseCard);
     connect(m_source, &SourceBar::buildChanged, this, [this] { run(Start::AsBefore); });
     connect(m_startPage, &StartPage::fileChosen, this, [this](const QString& path) { openFiles({path}); });
 }
@@ -261,25 +176,42 @@ void MainWindow::chooseFiles(bool folder) {
     dialog->open();
 }
 
+RunSettings MainWindow::settingsFor(Start start) const {
+    RunSettings settings = m_toolbar->settings();
+    const Entry* entry = m_library.current();
+    // Another device or number of threads can only show in the time.
+    const bool staysDry = start == Start::AsBefore && entry && entry->settings.onShapesAlone() &&
+                          settings.device == entry->settings.device && settings.threads == entry->settings.threads;
+    if (start == Start::Training)
+        m_memoryPage->addTraining(settings);
+    else if (start == Start::Forecast)
+        m_fitPage->addForecast(settings);
+    else if (start == Start::Dry || staysDry)
+        settings.task = CountTask();
+    return settings;
+}
+
 void MainWindow::run(Start start) {
-    m_notices->setAdvice({});
     try {
-        RunSettings settings = m_toolbar->settings();
-        if (start == Start::Training) {
-            m_memoryPage->addTraining(settings);
+        const RunSettings settings = settingsFor(start);
+        if (start == Start::Training)
             m_tabs->setCurrentWidget(m_memoryPage);
-        } else if (start == Start::Forecast) {
-            m_fitPage->addForecast(settings);
+        else if (start == Start::Forecast)
             m_tabs->setCurrentWidget(m_fitPage);
-        } else if (const Entry* entry = m_workspace.current();
-                   entry && start == Start::AsBefore) { // another device or number of threads can only show in the time
-            settings.dry = entry->settings.onShapesAlone() && settings.device == entry->settings.device &&
-                           settings.threads == entry->settings.threads;
-        }
         m_workspace.run(settings);
     } catch (const Error& error) {
         m_workspace.beginAction();
-        m_workspace.reportError(error.what());
+        m_workspace.notices().reportError(error.notice());
+    }
+}
+
+void MainWindow::chooseCard() {
+    try {
+        RunSettings settings = m_library.current()->settings;
+        if (m_fitPage->changeCard(settings))
+            m_workspace.chooseCard(settings);
+    } catch (const Error& error) {
+        m_workspace.notices().reportError(error.notice());
     }
 }
 
@@ -290,57 +222,52 @@ void MainWindow::runIfAutomatic() {
 }
 
 void MainWindow::exportCsv() {
-    const auto run = m_workspace.current()->run;
+    const auto run = m_library.current()->run;
     save(page()->csvExport().value_or(
-        csvOf(qtText(run->model->file), "layers", [run] { return runCsv(*run, Grouping::Tree); })));
+        csvOf(qtText(run->file), "layers", [run] { return runCsv(*run, Grouping::Tree); })));
 }
 
 void MainWindow::saveRun() {
-    const auto run = m_workspace.current()->run;
+    const auto run = m_library.current()->run;
     const QString subject = qtText(!run->label.name.empty() ? run->label.name
                                    : run->execution         ? run->execution->conditions.device.id
                                                             : "run");
-    save({tr("Save Run"), {tr("Saved run (*.lsrun)")}, qtText(run->model->file), subject, [run](const QString&) {
-              return savedRunText(*run);
+    save({tr("Save Run"), {tr("Saved run (*.lsrun)")}, qtText(run->file), subject, [run](const QString&) {
+              return savedRunText(*asStored(run));
           }});
 }
 
 void MainWindow::save(Export what) {
-    askAndSave(this, std::move(what), [this](const QString& path, const QString& error) { reportExport(path, error); });
-}
-
-void MainWindow::reportExport(const QString& path, const QString& error) {
-    if (error.isEmpty())
+    askAndSave(this, m_workspace, std::move(what), [this](const QString& path) {
         statusBar()->showMessage(tr("Saved %1").arg(path), messageMilliseconds);
-    else
-        m_workspace.reportError(error);
+    });
 }
 
 void MainWindow::showCurrent() {
-    const Entry* entry = m_workspace.current();
-    m_runList->setVisible(!m_workspace.entries().empty());
+    const Entry* entry = m_library.current();
+    m_runList->setVisible(!m_library.entries().empty());
     m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
-    m_run->setEnabled(entry && entry->run->model->runnable());
+    m_run->setEnabled(entry && entry->run->runnable());
     m_train->setEnabled(m_run->isEnabled());
     m_forecast->setEnabled(m_run->isEnabled());
     m_exportCsv->setEnabled(entry);
     m_close->setEnabled(entry);
     m_saveRun->setEnabled(entry && entry->isRun());
     m_rename->setEnabled(m_saveRun->isEnabled());
-    m_restore->setEnabled(m_workspace.canRestore());
+    m_restore->setEnabled(m_library.canRestore());
     // Qt reads "[*]" in a title as the place of its mark for unsaved changes.
-    setWindowTitle(entry ? qtText(fileName(entry->run->model->file)).replace("[*]", "[*][*]") : QString());
+    setWindowTitle(entry ? qtText(fileName(entry->run->file)).replace("[*]", "[*][*]") : QString());
     if (entry) {
         m_headlines->setRun(*entry->run);
         for (int tab = 0; tab < m_tabs->count(); ++tab)
             m_tabs->setTabEnabled(tab, qobject_cast<Page*>(m_tabs->widget(tab))->suits(*entry->run));
-        m_toolbar->showGuess(*entry);
+        m_toolbar->showResult(*entry);
     }
     showPage();
 }
 
 void MainWindow::showEntry() {
-    const Entry* entry = m_workspace.current();
+    const Entry* entry = m_library.current();
     m_toolbar->showEntry(entry);
 
     if (!entry)
@@ -364,14 +291,14 @@ void MainWindow::showComparison() {
 }
 
 void MainWindow::showPage() {
-    const Entry* entry = m_workspace.current();
+    const Entry* entry = m_library.current();
     m_headlines->setVisible(entry && page() != m_comparePage); // which has headlines of its own
     m_source->showEntry(entry);
-    m_notices->setShowsWarnings(page() != m_comparePage);
+    m_notices->setShowsRunNotices(page() != m_comparePage);
     if (!entry || !page()->suits(*entry->run))
         return;
     const std::string selected = m_selectedLayer;
-    page()->showEntries(m_workspace);
+    page()->showEntries(m_library);
     if (!selected.empty())
         page()->selectLayer(selected);
 }

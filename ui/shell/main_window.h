@@ -1,8 +1,8 @@
 // The window: lays out the pages, and connects them and the user's commands to the Workspace.
 #pragma once
 
-#include "ui/dialogs/save_dialog.h"
 #include "core/workspace/workspace.h"
+#include "ui/dialogs/save_dialog.h"
 
 #include <QMainWindow>
 
@@ -44,22 +44,27 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
+    /// How long a message stays in the status bar.
+    static constexpr int messageMilliseconds = 8000;
     void createActions();
     void createPages();
     void createMenus();
     void connectWorkspace();
     void connectWidgets();
+    void offerRemedies();
 
     void chooseFiles(bool folder);
     /// AsBefore is a dry run, unless the current one was timed.
-    enum class Start { Timed, AsBefore, Training, Forecast };
+    enum class Start { Timed, Dry, AsBefore, Training, Forecast };
+    /// Throws Error if a field's text is wrong.
+    RunSettings settingsFor(Start start) const;
 
     void run(Start start);
     void runIfAutomatic();
+    void chooseCard();
     void exportCsv();
     void saveRun();
     void save(Export what);
-    void reportExport(const QString& path, const QString& error);
 
     Page* page() const;
 
@@ -71,6 +76,7 @@ private:
     void showBusy();
 
     Workspace m_workspace;
+    RunLibrary& m_library = m_workspace.library();
     /// The path of the layer that is selected on every page.
     std::string m_selectedLayer;
 

@@ -1,7 +1,7 @@
 #include "ui/shell/run_list.h"
 
-#include "core/model/input_binding.h"
 #include "core/base/units.h"
+#include "core/model/input_binding.h"
 #include "core/report/summary.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
@@ -15,7 +15,7 @@
 namespace layerscope {
 namespace {
 
-enum Role { KeyRole = Qt::UserRole, ColourRole, DetailsRole };
+enum Role { IdRole = Qt::UserRole, ColourRole, DetailsRole };
 
 /// Draws an item's name as a title, and its details in smaller lines, each shortened on its own.
 class LinesDelegate : public QStyledItemDelegate {
@@ -84,32 +84,37 @@ private:
     }
 };
 
+EntryId idOf(const QListWidgetItem& item) {
+    return EntryId(item.data(IdRole).toInt());
+}
+
 QString dateText(const Run& run, const QString& format) {
     return QDateTime::fromString(qtText(run.label.date), Qt::ISODateWithMs).toLocalTime().toString(format);
 }
 
 QStringList details(const Run& run) {
     const QString date = dateText(run, "d MMM HH:mm");
-    if (run.isLog())
+    if (run.origin == Origin::Log)
         return {RunList::tr("log · %1").arg(qtText(run.history->source)), date};
     if (!run.execution)
-        return {run.model->runnable() ? RunList::tr("not run") : RunList::tr("no model")};
+        return {run.runnable() ? RunList::tr("not run") : RunList::tr("no model")};
     const Conditions& conditions = run.execution->conditions;
     const QString device = conditions.device.kind == DeviceKind::Cpu ? QStringLiteral("CPU ×%1").arg(conditions.threads)
                            : run.origin == Origin::Dry               ? RunList::tr("dry run")
                                                                      : qtText(conditions.device.name);
     const QString made = RunList::tr("%1 · torch %2").arg(date, qtText(conditions.libTorchVersion));
     if (run.forecast) {
-        return {RunList::tr("forecast · %1")
-                    .arg(run.training() ? qtText(run.training()->settings.optimizerName()) : RunList::tr("inference")),
-                RunList::tr("batch %1 · %2")
-                    .arg(run.forecast->peaks.batch)
-                    .arg(qtText(displayText(cellOf(run.peakBytes()), Unit::Bytes))),
-                made};
+        return {
+            RunList::tr("forecast · %1")
+                .arg(run.training() ? qtText(nameOf(run.training()->settings.optimizer)) : RunList::tr("inference")),
+            RunList::tr("batch %1 · %2")
+                .arg(run.forecast->peaks.batch)
+                .arg(qtText(displayText(cellOf(run.peakBytes()), Unit::Bytes))),
+            made};
     }
     if (run.training() && run.history) {
         return {RunList::tr("%1 · %2 · batch %3")
-                    .arg(device, qtText(run.training()->settings.optimizerName()),
+                    .arg(device, qtText(nameOf(run.training()->settings.optimizer)),
                          QString::number(batchSizeOf(conditions.inputs))),
                 RunList::tr("%1 epochs · %2")
                     .arg(run.history->epochs.size())
@@ -126,7 +131,7 @@ QStringList details(const Run& run) {
 
 } // namespace
 
-RunList::RunList(EntryList& list, QWidget* parent) : QListWidget(parent), m_list(list) {
+RunList::RunList(RunLibrary& list, QWidget* parent) : QListWidget(parent), m_list(list) {
     setObjectName("runs");
     setAccessibleName(tr("Runs"));
     setItemDelegate(new LinesDelegate(this));
@@ -136,20 +141,20 @@ RunList::RunList(EntryList& list, QWidget* parent) : QListWidget(parent), m_list
     setEditTriggers(DoubleClicked);
     setContextMenuPolicy(Qt::ActionsContextMenu);
     setMinimumWidth(120);
-    connect(&list, &EntryList::entriesChanged, this, &RunList::refresh);
+    connect(&list, &RunLibrary::entriesChanged, this, &RunList::refresh);
     connect(this, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
         if (!m_refreshing && item)
-            m_list.select(item->data(KeyRole).toInt());
+            m_list.select(idOf(*item));
     });
     connect(this, &QListWidget::itemChanged, this, [this](const QListWidgetItem* item) {
         if (m_refreshing)
             return;
-        const int key = item->data(KeyRole).toInt();
+        const EntryId id = idOf(*item);
         const bool ticked = item->checkState() == Qt::Checked;
-        if (ticked != m_list.find(key)->compared)
-            m_list.setCompared(key, ticked);
+        if (ticked != m_list.find(id)->compared)
+            m_list.setCompared(id, ticked);
         else
-            m_list.rename(key, item->text());
+            m_list.rename(id, item->text());
     });
 }
 
@@ -167,8 +172,8 @@ void RunList::refresh() {
         const Entry& entry = entries[row];
         QListWidgetItem& line = *item(row);
         current = &entry == m_list.current() ? &line : current;
-        line.setData(KeyRole, entry.key);
-        line.setData(ColourRole, entry.isRun() ? runColour(entry.colour) : QVariant());
+        line.setData(IdRole, entry.id.place());
+        line.setData(ColourRole, entry.isRun() ? runColour(entry) : QVariant());
         line.setData(Qt::CheckStateRole,
                      !entry.isRun() ? QVariant() : QVariant(entry.compared ? Qt::Checked : Qt::Unchecked));
         if (std::exchange(m_shown[row], entry.run) == entry.run)
@@ -179,8 +184,7 @@ void RunList::refresh() {
         line.setText(qtText(run.name()));
         line.setData(DetailsRole, details(run));
         line.setToolTip(toolTipText(
-            (qtText(run.model->file + "\n" + conditionsText(run)) + "\n" + dateText(run, "d MMMM yyyy, HH:mm:ss"))
-                .trimmed()));
+            (qtText(run.file + "\n" + conditionsText(run)) + "\n" + dateText(run, "d MMMM yyyy, HH:mm:ss")).trimmed()));
     }
     if (reshaped || current != currentItem())
         setCurrentItem(current, QItemSelectionModel::ClearAndSelect);
@@ -194,12 +198,12 @@ void RunList::renameCurrent() {
 }
 
 void RunList::removeSelected() {
-    std::vector<int> keys;
+    std::vector<EntryId> ids;
     for (int row = 0; row < count(); ++row) {
         if (item(row)->isSelected() || row == currentRow())
-            keys.push_back(item(row)->data(KeyRole).toInt());
+            ids.push_back(idOf(*item(row)));
     }
-    m_list.remove(keys);
+    m_list.remove(ids);
 }
 
 } // namespace layerscope

@@ -10,7 +10,7 @@ namespace layerscope {
 class RunList : public QListWidget {
     Q_OBJECT
 public:
-    explicit RunList(EntryList& list, QWidget* parent = nullptr);
+    explicit RunList(RunLibrary& list, QWidget* parent = nullptr);
 
     /// Starts to edit the current run's name.
     void renameCurrent();
@@ -20,7 +20,7 @@ public:
 private:
     void refresh();
 
-    EntryList& m_list;
+    RunLibrary& m_list;
     bool m_refreshing = false;
     /// What each row shows, so that only rows that changed are written again.
     std::vector<std::shared_ptr<const Run>> m_shown;

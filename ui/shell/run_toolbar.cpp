@@ -75,7 +75,8 @@ RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* par
         emit inputEntered();
     });
     connect(m_input, &QLineEdit::textChanged, this, &RunToolbar::updateInputLabel);
-    connect(m_whyFixed, &QAction::triggered, this, [this] { emit adviceRequested(qtText(fixedSizeAdvice(*m_model))); });
+    connect(m_whyFixed, &QAction::triggered, this,
+            [this] { emit adviceRequested({.text = fixedSizeAdvice(*m_model)}); });
     showEntry(nullptr);
 }
 
@@ -107,6 +108,7 @@ void RunToolbar::setDevices(const DeviceList& list) {
 
 void RunToolbar::showEntry(const Entry* entry) {
     const QSignalBlocker quiet(this);
+    m_hasEntry = entry != nullptr;
     m_model = entry ? entry->run->model : nullptr;
     const bool runnable = m_model && m_model->runnable();
     const bool locked = runnable && m_model->signature.locked();
@@ -135,6 +137,20 @@ void RunToolbar::showEntry(const Entry* entry) {
     updateInputLabel();
 }
 
+void RunToolbar::showResult(const Entry& entry) {
+    const auto& model = entry.run->model;
+    if (model && m_model && model->file == m_model->file && !model->sources.empty() &&
+        (m_model->sources.empty() || model->sources[0] != m_model->sources[0]))
+        showEntry(&entry);
+    else
+        showGuess(entry);
+}
+
+void RunToolbar::editInput() {
+    m_input->setFocus();
+    m_input->selectAll();
+}
+
 void RunToolbar::showGuess(const Entry& entry) {
     const auto& execution = entry.run->execution;
     if (!execution || entry.settings.batch || execution->conditions.inputSource != InputSource::Guess ||
@@ -155,9 +171,9 @@ void RunToolbar::showGuess(const Entry& entry) {
 
 void RunToolbar::setOwnInputs(const Inputs& inputs) {
     m_ownInputs = qtText(briefInputsText(inputs));
-    m_input->setPlaceholderText(m_model && !m_model->runnable()    ? tr("none: this file has no model")
-                                : m_model && m_ownInputs.isEmpty() ? tr("the model's usual one")
-                                                                   : m_ownInputs);
+    m_input->setPlaceholderText(m_hasEntry && !(m_model && m_model->runnable()) ? tr("none: this file has no model")
+                                : m_model && m_ownInputs.isEmpty()              ? tr("the model's usual one")
+                                                                                : m_ownInputs);
 }
 
 void RunToolbar::updateInputLabel() {

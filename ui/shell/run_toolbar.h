@@ -22,8 +22,9 @@ public:
     void setDevices(const DeviceList& list);
     /// Shows the settings of this entry, or of none.
     void showEntry(const Entry* entry);
-    /// Shows which guess ran, unless the user has typed something since.
-    void showGuess(const Entry& entry);
+    /// Follows what a run of the entry has found out: which guess ran, or that its file is now another model.
+    void showResult(const Entry& entry);
+    void editInput();
 
     /// Device, precision and threads.
     RunSettings choices() const;
@@ -36,10 +37,12 @@ signals:
     /// The user has pressed Enter in the input or the microbatch field.
     void inputEntered();
     /// The user has asked why the input is fixed.
-    void adviceRequested(const QString& advice);
+    void adviceRequested(const layerscope::Notice& advice);
 
 private:
     QLabel* addField(const QString& label, QWidget* field, const QString& name);
+    /// Shows which guess ran, unless the user has typed something since.
+    void showGuess(const Entry& entry);
     void setOwnInputs(const Inputs& inputs);
     void updateInputLabel();
 
@@ -50,6 +53,8 @@ private:
     QComboBox* m_precision;
     QComboBox* m_threads;
     QSpinBox* m_microbatch;
+    bool m_hasEntry = false;
+    /// Null for a log too.
     std::shared_ptr<const Model> m_model;
     /// The text that stands for the file's own inputs, or for the guess.
     QString m_ownInputs;

@@ -1,11 +1,11 @@
 #include "ui/shell/source_bar.h"
 
-#include "core/model/file_contents.h"
 #include "core/base/units.h"
+#include "core/model/file_contents.h"
 #include "core/workspace/preferences.h"
-#include "ui/style/qt_text.h"
 #include "ui/dialogs/code_dialog.h"
 #include "ui/dialogs/python_dialog.h"
+#include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 
 #include <QAction>
@@ -66,6 +66,16 @@ SourceBar::SourceBar(Workspace& workspace, QWidget* parent)
         });
         dialog->open();
     });
+}
+
+void SourceBar::showParts() {
+    if (m_part->isVisible())
+        m_part->showPopup();
+}
+
+void SourceBar::showArchitectures() {
+    if (m_architecture->isVisible())
+        m_architecture->showPopup();
 }
 
 void SourceBar::showEntry(const Entry* entry) {

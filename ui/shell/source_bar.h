@@ -17,6 +17,9 @@ public:
 
     /// It hides for a file with a graph of its own.
     void showEntry(const Entry* entry);
+    /// These open a list, if it has a choice.
+    void showParts();
+    void showArchitectures();
 
     QAction* const useCode;
     QAction* const choosePython;

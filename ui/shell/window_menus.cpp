@@ -1,9 +1,11 @@
 #include "ui/shell/window_menus.h"
 
-#include "core/jobs/worker_process.h"
+#include "core/jobs/job_options.h"
 #include "core/report/columns.h"
 #include "core/workspace/preferences.h"
+#include "ui/dialogs/diagnostics_dialog.h"
 #include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 #include <QActionGroup>
 #include <QApplication>
@@ -66,8 +68,8 @@ void addThemeMenu(QMenu& menu) {
     addChoices<Theme>(
         *menu.addMenu(QMenu::tr("&Theme")),
         {{QMenu::tr("&System"), Theme::System}, {QMenu::tr("&Light"), Theme::Light}, {QMenu::tr("&Dark"), Theme::Dark}},
-        preferences::theme(), [](Theme theme) {
-            preferences::setTheme(theme);
+        chosenTheme(), [](Theme theme) {
+            preferences::theme.set(qtText(nameOf(theme)));
             applyTheme(theme);
         });
 }
@@ -80,12 +82,14 @@ void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChange
     automatic->setChecked(preferences::runAutomatically.get());
 
     const int stored = preferences::timeLimitSeconds.get();
-    addChoices<int>(*menu.addMenu(QMenu::tr("&Time Limit")),
+    QMenu* timeLimit = menu.addMenu(QMenu::tr("&Time Limit"));
+    timeLimit->setObjectName("timeLimit");
+    addChoices<int>(*timeLimit,
                     {{QMenu::tr("1 minute a step"), 60},
                      {QMenu::tr("5 minutes a step"), 300},
                      {QMenu::tr("30 minutes a step"), 1800},
                      {QMenu::tr("None"), 0}},
-                    stored >= 0 ? stored : static_cast<int>(WorkerOptions().patience.count()),
+                    stored >= 0 ? stored : static_cast<int>(JobOptions().timeout.count()),
                     [](int seconds) { preferences::timeLimitSeconds.set(seconds); });
 
     menu.addSeparator();
@@ -117,6 +121,8 @@ void fillHelpMenu(QMenu& menu) {
                  "<table width=760>" + rows + "</table><p>" +
                      QMenu::tr("Counts go by 1000 and bytes by 1024. A dash means unknown.") + "</p>");
     });
+    menu.addAction(QMenu::tr("&Diagnostic Log…"), &menu, [&menu] { showDiagnostics(menu.parentWidget()->window()); })
+        ->setObjectName("diagnostics");
     menu.addAction(QMenu::tr("&About Layerscope"), &menu, [&menu] {
         showText(
             menu.parentWidget()->window(), QMenu::tr("About Layerscope"),

@@ -1,50 +1,53 @@
 #include "ui/shell/workspace_notices.h"
 
-#include "ui/style/qt_text.h"
-
 namespace layerscope {
 
 WorkspaceNotices::WorkspaceNotices(Workspace& workspace, QWidget* parent) : NoticeList(parent), m_workspace(workspace) {
-    for (const auto signal : {&EntryList::entriesChanged, &EntryList::errorsChanged, &EntryList::busyChanged})
-        connect(&workspace, signal, this, &WorkspaceNotices::refresh);
-    connect(&workspace, &Workspace::adviceRaised, this, &WorkspaceNotices::setAdvice);
-    connect(&workspace, &Workspace::navigated, this, [this] { setAdvice({}); });
-    connect(this, &NoticeList::dismissed, this, [this, &workspace](const QString& text) {
-        if (text == m_advice)
-            m_advice.clear();
-        else if (workspace.current())
-            m_dismissed.insert({qtText(workspace.current()->run->model->file), text});
-        workspace.dismissError(text);
+    connect(&workspace.library(), &RunLibrary::entriesChanged, this, &WorkspaceNotices::refresh);
+    connect(&workspace.notices(), &NoticeBoard::changed, this, &WorkspaceNotices::refresh);
+    connect(&workspace, &Workspace::busyChanged, this, &WorkspaceNotices::refresh);
+    connect(this, &NoticeList::remedyChosen, this, [this](Remedy remedy) { m_offers.at(remedy).action(); });
+    connect(this, &NoticeList::dismissed, this, [this](const Notice& notice) {
+        if (const Entry* entry = m_workspace.library().current())
+            m_dismissed[entry->run->file].push_back(notice);
+        m_workspace.notices().dismiss(notice);
     });
 }
 
-void WorkspaceNotices::setAdvice(const QString& advice) {
-    m_advice = advice;
+void WorkspaceNotices::offer(Remedy remedy, const QString& button, std::function<void()> action) {
+    m_offers[remedy] = {button, std::move(action)};
+}
+
+void WorkspaceNotices::setShowsRunNotices(bool shown) {
+    m_showsRunNotices = shown;
     refresh();
 }
 
-void WorkspaceNotices::setShowsWarnings(bool shown) {
-    m_showsWarnings = shown;
-    refresh();
+NoticeLine WorkspaceNotices::lineFor(NoticeLine::Severity severity, const Notice& notice) const {
+    const auto offer = m_offers.find(notice.remedy);
+    return {severity, notice, offer == m_offers.end() ? QString() : offer->second.button};
 }
 
 void WorkspaceNotices::refresh() {
-    QList<Notice> notices;
-    for (const QString& error : m_workspace.errors())
-        notices.append({Notice::Kind::Error, error});
-    if (!m_advice.isEmpty())
-        notices.append({Notice::Kind::Warning, m_advice});
-    if (const Entry* entry = m_workspace.current(); entry && m_showsWarnings) {
+    using Severity = NoticeLine::Severity;
+    QList<NoticeLine> lines;
+    const NoticeBoard& board = m_workspace.notices();
+    for (const Notice& error : board.errors())
+        lines << lineFor(Severity::Error, error);
+    if (board.advice())
+        lines << lineFor(Severity::Warning, *board.advice());
+    if (const Entry* entry = m_workspace.library().current(); entry && m_showsRunNotices) {
+        const Notices& dismissed = m_dismissed[entry->run->file];
         // That a checkpoint has no graph goes without saying while it is being built, or once advice says why not.
-        const Run& run = *entry->run;
-        const bool beingBuilt = !run.origin && (m_workspace.working() || !m_advice.isEmpty());
-        for (const auto& warning : beingBuilt ? run.model->notes : run.warnings) {
-            const bool saysHowBuilt = run.model->build && warning.starts_with(run.model->build->how);
-            if (!m_dismissed.contains({qtText(run.model->file), qtText(warning)}))
-                notices.append({saysHowBuilt ? Notice::Kind::Information : Notice::Kind::Warning, qtText(warning)});
+        const bool beingBuilt = m_workspace.working() || board.advice();
+        for (const Notice& notice : entry->run->notices) {
+            if (!(notice.code == NoticeCode::NoGraph && beingBuilt) &&
+                std::count(dismissed.begin(), dismissed.end(), notice) == 0)
+                lines << lineFor(notice.code == NoticeCode::HowBuilt ? Severity::Information : Severity::Warning,
+                                 notice);
         }
     }
-    setNotices(notices);
+    setNotices(lines);
 }
 
 } // namespace layerscope

@@ -1,10 +1,10 @@
-// Decides which notices are on show: the workspace's errors, advice, and the current run's warnings.
+// Decides which notices are on show, and words their remedies as buttons.
 #pragma once
 
-#include "ui/widgets/notice_list.h"
 #include "core/workspace/workspace.h"
+#include "ui/widgets/notice_list.h"
 
-#include <QSet>
+#include <map>
 
 namespace layerscope {
 
@@ -14,18 +14,25 @@ class WorkspaceNotices : public NoticeList {
 public:
     explicit WorkspaceNotices(Workspace& workspace, QWidget* parent = nullptr);
 
-    /// Said in answer to the user, about the current entry; "" for none.
-    void setAdvice(const QString& advice);
-    void setShowsWarnings(bool shown);
+    /// Gives notices with this remedy a button. A remedy that has none is not mentioned.
+    void offer(Remedy remedy, const QString& button, std::function<void()> action);
+    /// Errors and advice always show; this is about the current run's own notices.
+    void setShowsRunNotices(bool shown);
 
 private:
+    struct Offer {
+        QString button;
+        std::function<void()> action;
+    };
+
+    NoticeLine lineFor(NoticeLine::Severity severity, const Notice& notice) const;
     void refresh();
 
-    const Workspace& m_workspace;
-    QString m_advice;
-    bool m_showsWarnings = true;
-    /// Warnings that the user has closed, by file and text.
-    QSet<QPair<QString, QString>> m_dismissed;
+    Workspace& m_workspace;
+    std::map<Remedy, Offer> m_offers;
+    bool m_showsRunNotices = true;
+    /// The notices of runs that the user has closed, by the run's file.
+    std::map<std::string, Notices> m_dismissed;
 };
 
 } // namespace layerscope

@@ -1,5 +1,7 @@
 #include "ui/style/theme.h"
 
+#include "core/workspace/preferences.h"
+
 #include <QApplication>
 #include <QPainter>
 #include <QStyle>
@@ -28,6 +30,10 @@ QPalette makePalette(const QColor& window, const QColor& base, const QColor& tex
 
 } // namespace
 
+Theme chosenTheme() {
+    return valueNamed<Theme>(preferences::theme.get().toStdString()).value_or(Theme::System);
+}
+
 void applyTheme(Theme theme) {
     static const QPalette system = QApplication::palette();
     static const QString systemStyle = QApplication::style()->name();
@@ -48,10 +54,10 @@ QColor familyColour(Family family) {
     return colours.at(static_cast<std::size_t>(family));
 }
 
-QColor runColour(int number) {
+QColor runColour(const Entry& entry) {
     constexpr std::array<QRgb, runColourCount> colours{0x1F83C6, 0xE69F00, 0x009E73, 0xCC79A7,
                                                        0xD55E00, 0x56B4E9, 0x8C8C8C};
-    return colours.at(static_cast<std::size_t>(number) % colours.size());
+    return colours.at(entry.colour.value_or(0));
 }
 
 QIcon swatch(const QColor& colour) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
+#include "core/workspace/entry.h"
 
 #include <QFont>
 #include <QIcon>
@@ -11,13 +12,18 @@ namespace layerscope {
 
 enum class Theme { System, Light, Dark };
 
+constexpr auto namesOf(Theme /*theme*/) {
+    return std::to_array<EnumName>({{"system"}, {"light"}, {"dark"}});
+}
+
+/// The one in the preferences.
+Theme chosenTheme();
 void applyTheme(Theme theme);
 
 /// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
 QColor familyColour(Family family);
 /// The colours of runs, from the same set.
-constexpr int runColourCount = 7;
-QColor runColour(int number);
+QColor runColour(const Entry& entry);
 /// A small square, to stand beside a run's name.
 QIcon swatch(const QColor& colour);
 /// Vermilion for a cost that has grown, and green for one that has shrunk.

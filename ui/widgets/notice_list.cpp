@@ -20,7 +20,7 @@ struct Look {
     QStyle::StandardPixmap icon;
 };
 
-/// In the order of Notice::Kind.
+/// In the order of NoticeLine::Severity.
 constexpr auto looks = std::to_array<Look>({
     {"error", 0xE5484D, QStyle::SP_MessageBoxCritical},
     {"warning", 0xE69F00, QStyle::SP_MessageBoxWarning},
@@ -37,7 +37,7 @@ NoticeList::NoticeList(QWidget* parent) : QScrollArea(parent) {
     rebuild();
 }
 
-void NoticeList::setNotices(const QList<Notice>& notices) {
+void NoticeList::setNotices(const QList<NoticeLine>& notices) {
     if (notices == m_notices)
         return;
     m_notices = notices;
@@ -51,8 +51,8 @@ void NoticeList::rebuild() {
     auto* layout = new QVBoxLayout(content);
     layout->setContentsMargins({});
     layout->setSpacing(3);
-    for (const Notice& notice : std::as_const(m_notices))
-        layout->addWidget(makeNotice(notice));
+    for (const NoticeLine& line : std::as_const(m_notices))
+        layout->addWidget(makeLine(line));
     setWidget(content);
     setVisible(parentWidget() && layout->count() > 0);
     fitHeight();
@@ -75,8 +75,9 @@ void NoticeList::changeEvent(QEvent* event) {
         QMetaObject::invokeMethod(this, &NoticeList::rebuild, Qt::QueuedConnection);
 }
 
-QWidget* NoticeList::makeNotice(const Notice& notice) {
-    const Look& look = looks.at(static_cast<std::size_t>(notice.kind));
+QWidget* NoticeList::makeLine(const NoticeLine& shown) {
+    const Notice& notice = shown.notice;
+    const Look& look = looks.at(static_cast<std::size_t>(shown.severity));
     auto* line = new QWidget;
     QPalette tinted = palette();
     tinted.setColor(QPalette::Window, blend(tinted.color(QPalette::Base), look.tint, 0.2F));
@@ -85,7 +86,7 @@ QWidget* NoticeList::makeNotice(const Notice& notice) {
 
     auto* icon = new QLabel;
     icon->setPixmap(style()->standardIcon(look.icon).pixmap(16));
-    QLabel* label = plainLabel(notice.text);
+    QLabel* label = plainLabel(qtText(notice.text));
     label->setObjectName(look.name);
     label->setWordWrap(true);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -94,12 +95,19 @@ QWidget* NoticeList::makeNotice(const Notice& notice) {
     close->setToolTip(tr("Dismiss"));
     close->setAccessibleName(tr("Dismiss"));
     close->setAutoRaise(true);
-    connect(close, &QToolButton::clicked, this, [this, text = notice.text] { emit dismissed(text); });
+    connect(close, &QToolButton::clicked, this, [this, notice] { emit dismissed(notice); });
 
     auto* layout = new QHBoxLayout(line);
     layout->setContentsMargins(8, 2, 2, 2);
     layout->addWidget(icon);
     layout->addWidget(label, 1);
+    if (!shown.button.isEmpty()) {
+        auto* button = new QToolButton;
+        button->setObjectName("remedy " + qtText(nameOf(notice.remedy)));
+        button->setText(shown.button);
+        connect(button, &QToolButton::clicked, this, [this, remedy = notice.remedy] { emit remedyChosen(remedy); });
+        layout->addWidget(button);
+    }
     layout->addWidget(close);
     return line;
 }

@@ -1,16 +1,21 @@
 // Errors and things to know, one dismissible line each.
 #pragma once
 
+#include "core/base/notice.h"
+
 #include <QScrollArea>
 
 namespace layerscope {
 
-struct Notice {
-    enum class Kind { Error, Warning, Information };
-    Kind kind;
-    QString text;
+struct NoticeLine {
+    enum class Severity { Error, Warning, Information };
 
-    bool operator==(const Notice&) const = default;
+    Severity severity;
+    Notice notice;
+    /// The text of the button for its remedy; "" for none.
+    QString button;
+
+    bool operator==(const NoticeLine&) const = default;
 };
 
 class NoticeList : public QScrollArea {
@@ -19,10 +24,11 @@ class NoticeList : public QScrollArea {
 public:
     explicit NoticeList(QWidget* parent = nullptr);
 
-    void setNotices(const QList<Notice>& notices);
+    void setNotices(const QList<NoticeLine>& notices);
 
 signals:
-    void dismissed(const QString& text);
+    void dismissed(const layerscope::Notice& notice);
+    void remedyChosen(layerscope::Remedy remedy);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -31,9 +37,9 @@ protected:
 private:
     void rebuild();
     void fitHeight();
-    QWidget* makeNotice(const Notice& notice);
+    QWidget* makeLine(const NoticeLine& shown);
 
-    QList<Notice> m_notices;
+    QList<NoticeLine> m_notices;
 };
 
 } // namespace layerscope

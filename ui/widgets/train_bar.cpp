@@ -1,7 +1,7 @@
 #include "ui/widgets/train_bar.h"
 
-#include "core/model/input_binding.h"
 #include "core/base/text.h"
+#include "core/model/input_binding.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 
@@ -42,15 +42,16 @@ QSpinBox* countBox(int least, int value) {
 } // namespace
 
 TrainBar::TrainBar(QAction* start, Use use, QWidget* parent)
-    : QWidget(parent), m_epochs(countBox(1, 5)), m_steps(countBox(1, TrainSettings().steps)), m_batch(countBox(0, 0)),
-      m_optimizer(new QComboBox), m_mixedPrecision(new QComboBox), m_frozen(new QLineEdit),
+    : QWidget(parent), m_epochs(countBox(1, TrainSettings().epochs)), m_steps(countBox(1, TrainSettings().steps)),
+      m_batch(countBox(0, 0)), m_optimizer(new QComboBox), m_mixedPrecision(new QComboBox), m_frozen(new QLineEdit),
       m_paths(new QStringListModel(this)) {
     m_steps->setToolTip(tr("Batches in each epoch"));
     m_batch->setSpecialValueText(tr("as input"));
-    m_optimizer->addItems({"SGD", tr("Momentum"), "Adam", "AdamW"}); // in the order of Optimizer
+    for (const EnumName& name : namesOf(Optimizer()))
+        m_optimizer->addItem(qtText(name.title));
     m_optimizer->setCurrentIndex(static_cast<int>(TrainSettings().optimizer));
-    for (const auto& [name, value] : mixedPrecisions)
-        m_mixedPrecision->addItem(qtText(name));
+    for (const EnumName& name : namesOf(MixedPrecision()))
+        m_mixedPrecision->addItem(qtText(name.title));
     m_frozen->setPlaceholderText(tr("layer paths, with commas"));
     m_frozen->setAcceptDrops(false);
     m_frozen->setCompleter(new ListCompleter(m_paths, m_frozen));
@@ -80,9 +81,9 @@ void TrainBar::setInference(bool inference) {
 }
 
 void TrainBar::showSettings(const Entry& entry) {
-    const Model& model = *entry.run->model;
-    if (!model.runnable())
+    if (!entry.run->runnable())
         return;
+    const Model& model = *entry.run->model;
     m_batch->setEnabled(!model.signature.locked());
     m_batch->setToolTip(toolTipText(
         model.signature.locked()
@@ -99,9 +100,9 @@ void TrainBar::showSettings(const Entry& entry) {
         }
         m_paths->setStringList(paths.mid(1));
     }
-    if (entry.settings.forecast)
+    if (entry.settings.as<ForecastTask>())
         m_batch->setValue(entry.settings.batch.value_or(0));
-    if (const auto& training = entry.settings.training) {
+    if (const auto training = entry.settings.training()) {
         m_epochs->setValue(training->epochs);
         m_steps->setValue(training->steps);
         m_batch->setValue(entry.settings.batch.value_or(0));
@@ -111,16 +112,18 @@ void TrainBar::showSettings(const Entry& entry) {
     }
 }
 
-void TrainBar::addTo(RunSettings& settings) const {
-    if (m_batch->value() > 0)
-        settings.batch = m_batch->value();
-    TrainSettings& training = settings.training.emplace(
-        TrainSettings{m_epochs->value(), m_steps->value(), static_cast<Optimizer>(m_optimizer->currentIndex()),
-                      static_cast<MixedPrecision>(m_mixedPrecision->currentIndex())});
+std::optional<int> TrainBar::batch() const {
+    return m_batch->value() > 0 ? std::optional(m_batch->value()) : std::nullopt;
+}
+
+TrainSettings TrainBar::training() const {
+    TrainSettings training{m_epochs->value(), m_steps->value(), static_cast<Optimizer>(m_optimizer->currentIndex()),
+                           static_cast<MixedPrecision>(m_mixedPrecision->currentIndex())};
     for (const QString& path : m_frozen->text().split(',')) {
         if (!path.trimmed().isEmpty())
             training.frozen.push_back(path.trimmed().toStdString());
     }
+    return training;
 }
 
 } // namespace layerscope

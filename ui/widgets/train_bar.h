@@ -26,8 +26,9 @@ public:
 
     /// Shows how a training run was set up. For any other entry, only what belongs to another model is cleared.
     void showSettings(const Entry& entry);
-    /// Adds the batch size and the training settings.
-    void addTo(RunSettings& settings) const;
+    TrainSettings training() const;
+    /// Unset for the input's own.
+    std::optional<int> batch() const;
 
 private:
     QSpinBox* m_epochs;

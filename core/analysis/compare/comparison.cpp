@@ -39,27 +39,27 @@ int Comparison::deepest() const {
 }
 
 Comparison compareRuns(Runs runs) {
-    std::vector<ComparedLayer> found;
-    std::vector<std::vector<int>> children;
-    std::unordered_map<std::string_view, int> indexByPath;
+    std::vector<ComparedLayer> found{{.rows = std::vector<const Row*>(runs.size())}};
+    std::vector<std::vector<int>> children(1);
+    std::unordered_map<std::string_view, int> indexByPath{{"", 0}};
     for (std::size_t run = 0; run < runs.size(); ++run) {
         for (const Row& row : runs[run]->layers) {
             const auto [known, isNew] = indexByPath.emplace(row.path, found.size());
             if (isNew) {
                 found.push_back({.path = row.path, .depth = row.depth, .rows = std::vector<const Row*>(runs.size())});
                 children.emplace_back();
-                if (row.parent >= 0)
+                if (row.parent)
                     children[indexByPath.at(runs[run]->layers[row.parent].path)].push_back(known->second);
             }
             ComparedLayer& layer = found[known->second];
-            layer.rows[run] = runs[run]->isLog() ? nullptr : &row;
+            layer.rows[run] = &row;
             if (layer.type.empty())
                 layer.type = row.type;
         }
     }
     Comparison comparison{std::move(runs)};
-    if (!found.empty())
-        addInTreeOrder(found, children, 0, -1, comparison.layers);
+
+    addInTreeOrder(found, children, 0, -1, comparison.layers);
     return comparison;
 }
 
@@ -119,7 +119,7 @@ std::vector<ComparedLayer> gainingLeast(std::vector<ComparedLayer> layers, std::
 std::vector<std::string> unmatchedLayers(const Comparison& comparison, std::size_t run) {
     const auto inAll = [&](const ComparedLayer& layer) {
         for (std::size_t each = 0; each < layer.rows.size(); ++each) {
-            if (!layer.rows[each] && !comparison.runs[each]->isLog())
+            if (!layer.rows[each] && !comparison.runs[each]->layers.empty())
                 return false;
         }
         return true;

@@ -5,8 +5,6 @@
 
 namespace layerscope {
 
-using Runs = std::vector<std::shared_ptr<const Run>>;
-
 struct ComparedLayer {
     std::string path;
     std::string type;
@@ -26,7 +24,7 @@ struct ComparedLayer {
 struct Comparison {
     /// The baseline first. They own the rows.
     Runs runs;
-    /// The layers of all runs, matched by path, in tree order.
+    /// The layers of all runs, matched by path, in tree order. The first is the whole model, even if no run has one.
     std::vector<ComparedLayer> layers;
 
     std::optional<Speedup> speedup(std::size_t run) const {

@@ -19,15 +19,16 @@ public:
 
     void produce(const Operation& operation) {
         for (const auto& output : operation.outputs)
-            m_producers[output.id] = std::max(operation.call, 0);
-        for (int call = operation.call; call > 0 && !operation.outputs.empty(); call = m_calls.at(call).caller)
+            m_producers[output.id] = std::max(operation.call, topCall);
+        for (CallIndex call = operation.call; call > topCall && !operation.outputs.empty();
+             call = m_calls.at(call).caller)
             m_crossings[call].last = &operation.outputs.front();
     }
 
     /// Climbs from the producer and from the consumer to the call that holds both. A caller precedes its callees.
-    void consume(const TensorUse& use, int consumer) {
+    void consume(const TensorUse& use, CallIndex consumer) {
         const auto known = m_producers.find(use.id);
-        int producer = known == m_producers.end() ? 0 : known->second;
+        CallIndex producer = known == m_producers.end() ? topCall : known->second;
         while (producer != consumer) {
             if (producer > consumer) {
                 m_crossings.at(producer).outputs.emplace(use.id, &use);
@@ -60,9 +61,9 @@ private:
         const TensorUse* last = nullptr;
     };
 
-    const std::vector<LayerCall>& m_calls;
-    std::vector<Crossings> m_crossings;
-    std::unordered_map<std::int64_t, int> m_producers;
+    const Calls& m_calls;
+    IndexedList<CallIndex, Crossings> m_crossings;
+    std::unordered_map<std::int64_t, CallIndex> m_producers;
 };
 
 } // namespace
@@ -103,13 +104,13 @@ std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow)
         for (const auto& argument : operation.arguments) {
             for (const auto& use : argument.tensors) {
                 if (!use.weight && dataflow.isData(use))
-                    finder.consume(use, std::max(operation.call, 0));
+                    finder.consume(use, std::max(operation.call, topCall));
             }
         }
         finder.produce(operation);
     }
     for (const auto& output : trace.outputs)
-        finder.consume(output, 0);
+        finder.consume(output, topCall);
 
     std::vector<CallShapes> shapes(1);
     for (const auto& input : trace.inputs)

@@ -154,7 +154,7 @@ std::vector<CountedOperation> countOperations(const Trace& trace, const Dataflow
     std::vector<CountedOperation> counted;
     for (Nest rest = trace.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
-        if (nest[0].call >= 0)
+        if (nest[0].call)
             counted.push_back(count(nest, dataflow));
         rest = rest.subspan(nest.size());
     }

@@ -1,34 +1,22 @@
-// Replays the allocations of some steps through the caching allocator, and searches for the largest batch.
+// Replays the allocations of some steps through the caching allocator of one card.
 #pragma once
 
-#include "core/model/forecast.h"
-
-#include <functional>
-#include <span>
+#include "core/model/recording.h"
+#include "core/model/run_settings.h"
 
 namespace layerscope {
-
-struct AllocationEvent {
-    /// The index of the event that allocated the block: its own for an allocation.
-    std::size_t block = 0;
-    /// 0 for a free.
-    std::int64_t bytes = 0;
-};
-
-using Allocations = std::vector<AllocationEvent>;
-
-/// With `budget` the allocator may reserve no more than that. If they do not fit in it, the peaks are those without
-/// one.
-ForecastPeaks replay(const Allocations& events, std::optional<std::int64_t> budget);
-
-/// The budget less the smallest one in which they fit, to a mebibyte or two.
-std::int64_t marginOf(const Allocations& events, std::int64_t budget);
 
 /// What cuBLAS keeps for each thread that multiplies matrices.
 std::int64_t cublasWorkspaceBytes(const std::optional<Card>& card);
 
-/// A batch that fits while the next does not; 0 if none fits, and `ceiling` if that does. `start` is known already.
-std::int64_t largestFittingBatch(const ForecastPeaks& start, std::int64_t budget, std::int64_t ceiling,
-                                 const std::function<ForecastPeaks(std::int64_t)>& peaksAt);
+/// The allocator may reserve no more than the card has beside the context. If they do not fit in that, the peaks are
+/// those on a card without a limit.
+ForecastPeaks replay(const Rehearsal& rehearsal, const ForecastTask& task);
+
+/// What the card has beside the context, less the least in which they fit, to a mebibyte or two. Unset without a card.
+std::optional<std::int64_t> marginOf(const Rehearsal& rehearsal, const ForecastTask& task);
+
+/// What the card has beside the context; unset without a card.
+std::optional<std::int64_t> budgetOf(const ForecastTask& task);
 
 } // namespace layerscope

@@ -163,12 +163,11 @@ std::string trendText(const MemoryHistory& history) {
     const auto [bytes, period] = growthRate(history);
     const bool namedByKind = series.measures != Measures::Unknown && series.measures != Measures::WholeDevice;
     std::string text = fmt::format("Memory is growing steadily, by {} {} ({}), which suggests a leak.",
-                                   bytesText(bytes), period, namedByKind ? measuresName(series.measures) : series.name);
+                                   bytesText(bytes), period, namedByKind ? nameOf(series.measures) : series.name);
     if (const auto full = history.growth->fullAt; full && series.capacityBytes) {
-        text +=
-            fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*series.capacityBytes)),
-                        series.xUnit == XUnit::Second ? longTimeText(*full) + " after the log's start"
-                                                      : fmt::format("at {} {:.0f}", xUnitName(series.xUnit), *full));
+        text += fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*series.capacityBytes)),
+                            series.xUnit == XUnit::Second ? longTimeText(*full) + " after the log's start"
+                                                          : fmt::format("at {} {:.0f}", nameOf(series.xUnit), *full));
     }
     return text;
 }

@@ -44,15 +44,17 @@ void condenseOptimizer(std::vector<StepMoment>& moments) {
 
 } // namespace
 
-StepMemory stepMemory(const Trace& trace) {
+StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>& rows) {
     if (trace.lifetimes.empty())
         return {};
-    StepMemory step{.savedBytesByCall = std::vector<std::int64_t>(trace.calls.size())};
+    StepMemory step{.savedBytesByCall = IndexedList<CallIndex, std::int64_t>(trace.calls.size())};
     auto& moments = step.moments;
     std::vector<std::int64_t> peaks;
     for (const auto& operation : trace.operations) {
         if (operation.depth == 0) {
-            moments.push_back({.phase = operation.phase, .layer = operation.call, .operatorName = operation.name});
+            moments.push_back({.phase = operation.phase,
+                               .layer = operation.call ? rows.at(operation.call) : RowIndex(),
+                               .operatorName = operation.name});
             peaks.push_back(operation.peakBytes);
         }
     }
@@ -66,7 +68,7 @@ StepMemory stepMemory(const Trace& trace) {
         if (lifetime.role == Role::Other) {
             if (backward[lifetime.born] < 0 || end <= backward[lifetime.born])
                 continue;
-            if (lifetime.freedIn >= 0)
+            if (lifetime.freedIn)
                 step.savedBytesByCall.at(lifetime.freedIn) += lifetime.bytes;
         }
         moments[lifetime.born].*partFor(lifetime.role) += lifetime.bytes;

@@ -5,19 +5,28 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <mutex>
+#include <unordered_map>
+
 namespace layerscope {
 
-/// It holds storages weakly and looks at them between operators. So it needs no hook in any device's allocator.
+/// It puts a deleter of its own in front of each block's, so it hears of every free at once, needs no hook in any
+/// device's allocator, and costs the same for each operator however many tensors are alive. Only one may exist at a
+/// time.
 class LifetimeTracker {
 public:
-    explicit LifetimeTracker(c10::Device device) : m_device(device) {}
+    explicit LifetimeTracker(c10::Device device);
+    /// Gives the blocks that are still alive their own deleters back.
+    ~LifetimeTracker();
+    LifetimeTracker(const LifetimeTracker&) = delete;
+    LifetimeTracker& operator=(const LifetimeTracker&) = delete;
 
     /// Starts to follow the tensor's memory if it is new, and gives it `role` unless that is Other.
     void track(const at::Tensor& tensor, Lifetime::Role role = Lifetime::Role::Other);
-    /// Ends the lifetimes of what has been freed since the last look, during `call`.
-    void noticeFrees(int call);
+    /// Ends the lifetimes of what has been freed since the last call, during `call`.
+    void noticeFrees(CallIndex call);
     /// At the start of each operation at depth 0.
-    void beginOperation(int call);
+    void beginOperation(CallIndex call);
 
     const std::vector<Lifetime>& lifetimes() const { return m_lifetimes; }
 
@@ -25,8 +34,8 @@ private:
     c10::Device m_device;
     std::int64_t m_operations = 0;
     std::vector<Lifetime> m_lifetimes;
-    /// With each its index in m_lifetimes. The weak reference keeps the address from being used again.
-    std::unordered_map<const void*, std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, std::size_t>> m_live;
+    /// Indices in m_lifetimes, for memory that no allocator frees. By the address of its storage.
+    std::unordered_map<const void*, std::size_t> m_unowned;
 };
 
 } // namespace layerscope

@@ -1,14 +1,14 @@
 #include "core/engine/measure/loaded_model.h"
 
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/engine/measure/recorder.h"
 #include "core/engine/program/autocast.h"
 #include "core/engine/runtime/devices.h"
-#include "core/engine/measure/recorder.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/formats/read_model.h"
-#include "core/base/error.h"
 #include "core/model/input_binding.h"
-#include "core/base/text.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
@@ -35,7 +35,7 @@ Model prepare(const std::string& file, const RunSettings& settings, const Send& 
 Device deviceFor(const Model& model, const RunSettings& settings) {
     if (settings.onShapesAlone() && settings.device == "meta")
         return {"meta", "shapes alone", DeviceKind::Meta};
-    const auto lower = autocastType(settings.training.value_or(TrainSettings()).mixedPrecision);
+    const auto lower = autocastType(settings.training().value_or(TrainSettings()).mixedPrecision);
     return preparedFor(selectDevice(settings.device),
                        lower ? toDType(*lower) : settings.precision.value_or(model.savedPrecision()));
 }
@@ -45,14 +45,14 @@ Device deviceFor(const Model& model, const RunSettings& settings) {
 LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, const Send& send)
     : m_settings(settings), m_model(prepare(file, settings, send)), m_device(deviceFor(m_model, settings)),
       m_placement(m_model, c10::Device(m_device.id), settings.precision,
-                  settings.training.value_or(TrainSettings()).mixedPrecision),
-      m_program(loadProgram(m_model, m_placement, settings.training ? Purpose::Training : Purpose::Inference)) {
+                  settings.training().value_or(TrainSettings()).mixedPrecision),
+      m_program(loadProgram(m_model, m_placement, settings.training() ? Purpose::Training : Purpose::Inference)) {
     const c10::NoGradGuard noGrad;
-    send(Progress{settings.training ? "Trying the input" : "Counting"});
+    send(Progress{settings.training() ? "Trying the input" : "Counting"});
     try {
         recordWithValidIndices(settings.inputs);
     } catch (const TaskFailure& first) {
-        if (!settings.inputs.empty() || first.failure.kind != FailureKind::InModel)
+        if (!settings.inputs.empty() || !first.failure.isInModel())
             throw;
         for (const auto& guess : m_model.signature.otherGuesses) {
             try {
@@ -70,7 +70,7 @@ void LoadedModel::recordWithValidIndices(const Inputs& given) {
     try {
         record(given, IntegerFill::Ones);
     } catch (const TaskFailure& failed) {
-        if (!contains(failed.failure.message, "out of range") && !contains(failed.failure.message, "out of bounds"))
+        if (failed.failure.kind != FailureKind::BadIndex)
             throw;
         record(given, IntegerFill::Zeros);
     }
@@ -86,9 +86,9 @@ void LoadedModel::record(const Inputs& given, IntegerFill fill) {
     m_fill = fill;
     trace = {.conditions = conditions()};
 
-    const auto located = [this](const std::string& layer, const std::optional<Operation>& operation) {
+    const auto located = [this](const Place& place, const std::optional<Operation>& operation) {
         Failure failure = currentFailure();
-        failure.layer = layer;
+        failure.place = place;
         failure.operation = operation;
         failure.inputs = trace.conditions.inputs;
         return TaskFailure(std::move(failure));
@@ -97,7 +97,7 @@ void LoadedModel::record(const Inputs& given, IntegerFill fill) {
         try {
             m_microbatched->findSampleDimensions(inputs, layers);
         } catch (const std::exception&) {
-            throw located(layers.currentPath(), std::nullopt);
+            throw located(layers.place(), std::nullopt);
         }
     }
     Recorder recorder(batchProgram(), device());
@@ -105,7 +105,7 @@ void LoadedModel::record(const Inputs& given, IntegerFill fill) {
     try {
         passMilliseconds = timeOnDevice(device(), [&] { recorder.record(inputs, trace); });
     } catch (const std::exception&) {
-        throw located(recorder.currentLayer(), recorder.failedOperation());
+        throw located(recorder.place(), recorder.failedOperation());
     }
 }
 

@@ -80,7 +80,7 @@ void OperatorTimer::stamp(const char* name) {
         m_events[m_stamps.size()].record(at::accelerator::getCurrentStream(m_device.index()));
     }
     m_stamps.push_back(
-        {m_layers->currentCall() < 0 ? nullptr : &m_layers->currentPath(), name, m_layers->phase(), Clock::now()});
+        {m_layers->currentCall() ? &m_layers->currentPath() : nullptr, name, m_layers->phase(), Clock::now()});
 }
 
 double OperatorTimer::millisecondsBefore(std::size_t stamp) const {

@@ -1,8 +1,8 @@
 #include "core/engine/measure/recorder.h"
 
+#include "core/base/error.h"
 #include "core/engine/runtime/operator_observer.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/base/error.h"
 
 #include <ATen/core/class_type.h>
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -137,7 +137,7 @@ void Recorder::start(const at::RecordFunction& function) {
 void Recorder::end(const at::RecordFunction& function) {
     if (m_describing || m_open.empty())
         return;
-    const OpenOperation open = std::move(m_open.back());
+    OpenOperation open = std::move(m_open.back());
     m_open.pop_back();
     if (!open.declaration)
         return;
@@ -152,6 +152,8 @@ void Recorder::end(const at::RecordFunction& function) {
         m_operations.pop_back();
         return;
     }
+    // An optimizer's operator takes and returns every parameter at once.
+    std::sort(open.inputMemory.begin(), open.inputMemory.end());
     const auto& outputs = function.outputs();
     for (std::size_t i = outputs.size() - std::min(outputs.size(), open.declaration->returns); i < outputs.size();
          ++i) {
@@ -159,7 +161,7 @@ void Recorder::end(const at::RecordFunction& function) {
             if (m_lifetimes)
                 m_lifetimes->track(tensor);
             TensorUse use = describe(tensor);
-            use.fresh = std::count(open.inputMemory.begin(), open.inputMemory.end(), memoryOf(tensor)) == 0;
+            use.fresh = !std::binary_search(open.inputMemory.begin(), open.inputMemory.end(), memoryOf(tensor));
             use.id = outermost ? renew(tensor) : 0;
             operation.outputs.push_back(std::move(use));
         }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/engine/measure/lifetime_tracker.h"
-#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/program/program.h"
+#include "core/engine/runtime/memory_gauge.h"
 
 #include <ATen/record_function.h>
 
@@ -23,7 +23,7 @@ public:
     void recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, Trace& trace);
 
     /// After record() has thrown: the layer that it was in, and the operator that failed, if one did.
-    const std::string& currentLayer() const { return m_layers.currentPath(); }
+    Place place() const { return m_layers.place(); }
     const std::optional<Operation>& failedOperation() const { return m_failed; }
 
     void start(const at::RecordFunction& function);

@@ -1,7 +1,7 @@
 #include "core/engine/meta/meta_device.h"
 
-#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/meta/meta_kernels.h"
+#include "core/engine/runtime/memory_gauge.h"
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/_scaled_dot_product_attention_math.h>

@@ -1,7 +1,8 @@
 // Finds the output shapes of an operator with no meta kernel, by running its CPU kernel on small tensors of zeros.
-#include "core/engine/meta/meta_kernels.h"
-#include "core/engine/runtime/tensors.h"
 #include "core/base/text.h"
+#include "core/engine/meta/meta_kernels.h"
+#include "core/engine/runtime/task_failure.h"
+#include "core/engine/runtime/tensors.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty.h>
@@ -39,8 +40,8 @@ Values standIns(const c10::FunctionSchema& schema, const Values& arguments, bool
         if (!value.isTensor() || !value.toTensor().is_meta())
             return value.isDevice() ? c10::Device(at::kCPU) : value;
         const Sizes sizes = resized(value.toTensor());
-        TORCH_CHECK_NOT_IMPLEMENTED(c10::multiply_integers(sizes) < mostBytes / 4, schema.name(),
-                                    " has no rule for its shapes.");
+        if (c10::multiply_integers(sizes) >= mostBytes / 4)
+            throw MissingShapeRule(schema.name() + " has no rule for its shapes.");
         return ones ? at::ones(sizes, value.toTensor().scalar_type())
                     : at::zeros(sizes, value.toTensor().scalar_type());
     };

@@ -1,6 +1,6 @@
 // What common operators allocate on a GPU, from shapes alone.
-#include "core/engine/meta/meta_kernels.h"
 #include "core/base/text.h"
+#include "core/engine/meta/meta_kernels.h"
 
 #include <ATen/native/ConvUtils.h>
 #include <ATen/ops/empty.h>

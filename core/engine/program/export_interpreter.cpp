@@ -1,10 +1,10 @@
 #include "core/engine/program/export_interpreter.h"
 
-#include "core/engine/program/export_subgraphs.h"
-#include "core/engine/runtime/operator_library.h"
-#include "core/engine/program/symbolic_arithmetic.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/engine/program/export_subgraphs.h"
+#include "core/engine/program/symbolic_arithmetic.h"
+#include "core/engine/runtime/operator_library.h"
 
 #include <torch/csrc/jit/runtime/operator.h>
 
@@ -21,7 +21,7 @@ std::shared_ptr<torch::jit::Operator> findOperator(const std::string& target, co
     const std::string name = std::string(parts[2]) + "::" + std::string(parts[3]);
     if (auto found = torch::jit::findOperatorFor({name, parts[4] == "default" ? "" : std::string(parts[4])}))
         return found;
-    throw Error(missingOperatorMessage(file, name));
+    throw missingOperator(file, name);
 }
 
 void store(c10::IValue value, const std::vector<int>& slots, std::size_t& next, Frame& frame) {

@@ -1,7 +1,7 @@
 #include "core/engine/program/export_operands.h"
 
-#include "core/engine/runtime/tensors.h"
 #include "core/base/error.h"
+#include "core/engine/runtime/tensors.h"
 
 #include <ATen/ScalarOps.h>
 

@@ -1,7 +1,7 @@
+#include "core/base/error.h"
 #include "core/engine/program/export_interpreter.h"
 #include "core/engine/program/program.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/base/error.h"
 
 #include <ATen/ops/empty_strided.h>
 
@@ -17,7 +17,8 @@ at::Tensor readWeight(const Archive& archive, const ExportWeight& weight, bool o
         throw Error("Its weight '" + weight.name + "' is a tensor subclass, which only Python can load.");
     if (stored.storage.empty()) {
         throw Error("It holds no values for its weights, as when a model is built on the meta device. A dry run and "
-                    "a forecast work without them; to time it, export it with real weights.");
+                    "a forecast work without them; to time it, export it with real weights.",
+                    Remedy::DryRun);
     }
     return readTensor(archive, stored.storage, stored);
 }
@@ -53,7 +54,7 @@ public:
                 m_graphInputs[weight.input] = tensor;
             }
         } catch (const Error& error) {
-            throw Error("Cannot run " + fileName(file) + ": " + error.what());
+            throw error.after("Cannot run " + fileName(file) + ": ");
         }
     }
 

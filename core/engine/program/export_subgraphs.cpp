@@ -1,8 +1,8 @@
 #include "core/engine/program/export_subgraphs.h"
 
-#include "core/engine/program/autocast.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/engine/program/autocast.h"
 
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>

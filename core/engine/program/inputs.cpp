@@ -1,10 +1,10 @@
 #include "core/engine/program/inputs.h"
 
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/formats/read_model.h"
-#include "core/base/error.h"
 #include "core/model/input_binding.h"
-#include "core/base/text.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>

@@ -1,7 +1,7 @@
 #include "core/engine/program/microbatches.h"
 
-#include "core/engine/runtime/tensors.h"
 #include "core/base/error.h"
+#include "core/engine/runtime/tensors.h"
 #include "core/model/input_binding.h"
 
 #include <ATen/ops/cat.h>

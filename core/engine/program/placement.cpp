@@ -1,9 +1,9 @@
 #include "core/engine/program/placement.h"
 
+#include "core/base/text.h"
 #include "core/engine/program/autocast.h"
 #include "core/engine/runtime/devices.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/base/text.h"
 
 namespace layerscope {
 namespace {

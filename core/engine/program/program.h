@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/engine/program/inputs.h"
-#include "core/engine/runtime/layer_stack.h"
 #include "core/engine/program/placement.h"
+#include "core/engine/runtime/layer_stack.h"
 
 namespace layerscope {
 

@@ -1,12 +1,12 @@
-#include "core/engine/program/weightless_file.h"
-#include "core/engine/runtime/operator_library.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/engine/program/program.h"
 #include "core/engine/program/script_arguments.h"
 #include "core/engine/program/script_placement.h"
+#include "core/engine/program/weightless_file.h"
+#include "core/engine/runtime/operator_library.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/formats/io/helper_notes.h"
-#include "core/base/error.h"
-#include "core/base/text.h"
 
 #include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
@@ -32,7 +32,7 @@ jit::Module loadModule(const std::string& file, bool withValues) {
     try {
         // The source ranges in the debug files serve only tracebacks, which we do not show.
         return withValues ? jit::load(file, c10::kCPU, /*load_debug_files=*/false)
-                          : jit::load(openHollow(file), c10::kCPU, /*load_debug_files=*/false);
+                          : jit::load(openWeightless(file), c10::kCPU, /*load_debug_files=*/false);
     } catch (const c10::OutOfMemoryError&) {
         throw;
     } catch (const Error& refusal) {
@@ -42,7 +42,7 @@ jit::Module loadModule(const std::string& file, bool withValues) {
         for (const auto& missing : {textAfter(message, "Unknown builtin op: ", ".\n"),
                                     textAfter(message, "Unknown type name '__torch__.", "'")}) {
             if (!missing.empty())
-                throw Error(missingOperatorMessage(file, missing));
+                throw missingOperator(file, missing);
         }
         const std::string cause(message.substr(0, message.find('\n')));
         throw Error("LibTorch cannot load " + fileName(file) + ": " + cause +
@@ -58,7 +58,7 @@ jit::Function& forwardOf(const jit::Module& module, const std::string& file) {
 }
 
 /// Scripted code asks its module whether it is training. A trace has the answer written in.
-TrainingMode trainingModeOf(jit::Graph& graph) {
+TrainingMode scriptTrainingMode(jit::Graph& graph) {
     TrainingMode mode = TrainingMode::Unknown;
     for (const jit::Node* node : allNodes(graph.block())) {
         if (node->kind() == c10::prim::GetAttr && node->s(c10::attr::name) == "training")
@@ -84,7 +84,7 @@ public:
         for (const auto& [path, module] : m_module.named_modules())
             m_paths.emplace(module._ivalue().get(), m_notes.pathFor(path));
         m_graph = markedGraph(m_forward);
-        m_mode = trainingModeOf(*m_graph);
+        m_mode = scriptTrainingMode(*m_graph);
         const bool switching = purpose == Purpose::Training && m_mode == TrainingMode::Switched;
         const Placement switched = placement.switchingToTraining();
         placeScript(m_module._ivalue(), *m_graph, switching ? switched : placement);

@@ -10,9 +10,9 @@ namespace layerscope {
 
 namespace {
 
-class HollowFile : public caffe2::serialize::ReadAdapterInterface {
+class WeightlessFile : public caffe2::serialize::ReadAdapterInterface {
 public:
-    explicit HollowFile(const std::string& path) : m_file(openFile(path)) {
+    explicit WeightlessFile(const std::string& path) : m_file(openFile(path)) {
         // A module's __setstate__ may look at small tensors, such as the strides of a packed convolution.
         constexpr std::size_t small = 1 << 16;
         caffe2::serialize::PyTorchStreamReader reader(path);
@@ -38,8 +38,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<caffe2::serialize::ReadAdapterInterface> openHollow(const std::string& path) {
-    return std::make_shared<HollowFile>(path);
+std::shared_ptr<caffe2::serialize::ReadAdapterInterface> openWeightless(const std::string& path) {
+    return std::make_shared<WeightlessFile>(path);
 }
 
 } // namespace layerscope

@@ -9,6 +9,6 @@
 namespace layerscope {
 
 /// Reads the archive as it is, but leaves the memory for its larger tensors untouched. Their values are then undefined.
-std::shared_ptr<caffe2::serialize::ReadAdapterInterface> openHollow(const std::string& path);
+std::shared_ptr<caffe2::serialize::ReadAdapterInterface> openWeightless(const std::string& path);
 
 } // namespace layerscope

@@ -30,6 +30,11 @@ void AllocationJournal::allocated(bool meta, const void* key, std::int64_t bytes
     m_events.push_back({m_events.size(), bytes});
 }
 
+void AllocationJournal::tookWorkspace() {
+    const std::lock_guard lock(m_mutex);
+    m_events.push_back({m_events.size(), AllocationEvent::workspace});
+}
+
 void AllocationJournal::freed(const void* key) {
     if (!m_followed)
         return;

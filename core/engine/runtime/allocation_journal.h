@@ -1,7 +1,7 @@
 // Writes down every allocation and free of tensor memory, in order, for a forecast to replay.
 #pragma once
 
-#include "core/analysis/forecast/replay.h"
+#include "core/model/recording.h"
 
 #include <mutex>
 #include <unordered_map>
@@ -19,6 +19,8 @@ public:
     void follow(bool meta) { m_followed = meta; }
     void allocated(bool meta, const void* key, std::int64_t bytes);
     void freed(const void* key);
+    /// Notes that a GPU would take a workspace for cuBLAS here, and keep it.
+    void tookWorkspace();
 
     const Allocations& events() const { return m_events; }
 

@@ -1,8 +1,8 @@
 #include "core/engine/runtime/devices.h"
 
-#include "core/platform/machine.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/platform/machine.h"
 
 #include <ATen/Context.h>
 #include <ATen/DeviceAccelerator.h>

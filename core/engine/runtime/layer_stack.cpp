@@ -3,28 +3,32 @@
 #include <ATen/SequenceNumber.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 namespace layerscope {
 namespace {
 
-std::atomic<const std::string*> runningLayer;
+const std::string wholeModel;
+
+std::atomic<const std::string*> layerInProgress;
+std::atomic<std::optional<Phase>> phaseInProgress;
+static_assert(decltype(phaseInProgress)::is_always_lock_free);
 
 } // namespace
 
 LayerStack::LayerStack() {
-    static const std::string wholeModel;
     enter(wholeModel);
 }
 
 LayerStack::~LayerStack() {
-    runningLayer = nullptr;
+    layerInProgress = nullptr;
+    phaseInProgress = std::nullopt;
 }
 
-void LayerStack::moveTo(int call) {
+void LayerStack::moveTo(CallIndex call) {
     m_current = call;
-    runningLayer.store(&currentPath(), std::memory_order_relaxed);
+    layerInProgress.store(call ? &currentPath() : nullptr, std::memory_order_relaxed);
+    phaseInProgress.store(m_phase, std::memory_order_relaxed);
     if (m_phase != Phase::Forward)
         return;
     const auto next = static_cast<std::int64_t>(at::sequence_number::peek());
@@ -34,8 +38,7 @@ void LayerStack::moveTo(int call) {
 }
 
 void LayerStack::enter(const std::string& path) {
-    m_calls.emplace_back(&path, m_current);
-    moveTo(static_cast<int>(m_calls.size()) - 1);
+    moveTo(m_calls.add({&path, m_current}));
 }
 
 void LayerStack::leave() {
@@ -44,22 +47,22 @@ void LayerStack::leave() {
 
 void LayerStack::beginForward() {
     m_phase = Phase::Forward;
-    moveTo(0);
+    moveTo(topCall);
 }
 
 void LayerStack::beginLoss() {
     m_phase = Phase::Forward;
-    moveTo(-1);
+    moveTo({});
 }
 
 void LayerStack::beginBackward() {
     m_phase = Phase::Backward;
-    moveTo(-1);
+    moveTo({});
 }
 
 void LayerStack::beginOptimizer() {
     m_phase = Phase::Optimizer;
-    moveTo(-1);
+    moveTo({});
 }
 
 void LayerStack::followGradient(std::int64_t sequenceNumber) {
@@ -70,20 +73,23 @@ void LayerStack::followGradient(std::int64_t sequenceNumber) {
 }
 
 const std::string& LayerStack::currentPath() const {
-    static const std::array<std::string, 3> outside{"(loss)", "(backward pass)", "(optimizer)"};
-    return m_current < 0 ? outside.at(static_cast<std::size_t>(m_phase)) : *m_calls[m_current].first;
+    return m_current ? *m_calls[m_current].first : wholeModel;
 }
 
-std::vector<LayerCall> LayerStack::calls() const {
-    std::vector<LayerCall> calls;
+Calls LayerStack::calls() const {
+    Calls calls;
     calls.reserve(m_calls.size());
     for (const auto& [path, caller] : m_calls)
         calls.push_back({*path, caller});
     return calls;
 }
 
-const std::string* LayerStack::running() {
-    return runningLayer;
+const std::string* LayerStack::runningLayer() {
+    return layerInProgress;
+}
+
+std::optional<Phase> LayerStack::runningPhase() {
+    return phaseInProgress;
 }
 
 } // namespace layerscope

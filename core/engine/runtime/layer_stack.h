@@ -1,7 +1,7 @@
 // Which layer is running, and every layer call of one pass or training step.
 #pragma once
 
-#include "core/model/trace.h"
+#include "core/protocol/messages.h"
 
 namespace layerscope {
 
@@ -26,23 +26,26 @@ public:
     void followGradient(std::int64_t sequenceNumber);
 
     Phase phase() const { return m_phase; }
-    /// Index in calls(); -1 outside the model.
-    int currentCall() const { return m_current; }
-    /// Outside the model, the part of the step in brackets.
+    /// None outside the model.
+    CallIndex currentCall() const { return m_current; }
+    /// "" outside the model, as for its top module.
     const std::string& currentPath() const;
-    std::vector<LayerCall> calls() const;
+    Place place() const { return {m_current ? std::optional(currentPath()) : std::nullopt, m_phase}; }
+    Calls calls() const;
 
     /// The path of the layer that runs in this process, or null. Safe to call in a signal handler.
-    static const std::string* running();
+    static const std::string* runningLayer();
+    /// The phase that this process is in, if it runs a model at all. Also safe there.
+    static std::optional<Phase> runningPhase();
 
 private:
-    void moveTo(int call);
+    void moveTo(CallIndex call);
 
     /// Paths and callers. Timed passes use this too, so it copies no strings.
-    std::vector<std::pair<const std::string*, int>> m_calls;
+    IndexedList<CallIndex, std::pair<const std::string*, CallIndex>> m_calls;
     /// From which sequence number on autograd's nodes belong to which call.
-    std::vector<std::pair<std::int64_t, int>> m_nodeOwners;
-    int m_current = -1;
+    std::vector<std::pair<std::int64_t, CallIndex>> m_nodeOwners;
+    CallIndex m_current;
     Phase m_phase = Phase::Forward;
 };
 

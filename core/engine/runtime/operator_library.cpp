@@ -1,13 +1,12 @@
 #include "core/engine/runtime/operator_library.h"
 
 #include "core/base/error.h"
-#include "core/model/model.h"
 #include "core/base/text.h"
+#include "core/model/model.h"
+#include "core/platform/system.h"
 
 #include <torch/csrc/jit/runtime/operator.h>
 #include <torch/version.h>
-
-#include <dlfcn.h>
 
 #include <filesystem>
 
@@ -30,9 +29,8 @@ void loadLibraries(const std::vector<std::string>& paths) {
     for (const auto& path : paths) {
         if (!std::filesystem::exists(path))
             throw Error("Cannot load the library " + path + ": there is no such file.");
-        // Libraries made for Python name symbols of the interpreter that their operators never call, hence lazily.
-        if (!dlopen(std::filesystem::absolute(path).c_str(), RTLD_LAZY | RTLD_GLOBAL)) {
-            throw Error("Cannot load the library " + fileName(path) + ": " + dlerror() +
+        if (const auto cause = loadSharedLibrary(std::filesystem::absolute(path))) {
+            throw Error("Cannot load the library " + fileName(path) + ": " + *cause +
                         ". It must be built for this LibTorch (" TORCH_VERSION ").");
         }
     }
@@ -55,16 +53,17 @@ void blockFileOperators() {
     }
 }
 
-std::string missingOperatorMessage(const std::string& file, const std::string& name) {
+Error missingOperator(const std::string& file, const std::string& name) {
     const std::string start = fileName(file) + " uses " + name + ", which LibTorch " TORCH_VERSION " does not have. ";
     if (name.starts_with("aten::") || name.starts_with("prim::"))
-        return start + "It may come from a newer PyTorch; build against that one with TORCH_PREFIX.";
+        return Error(start + "It may come from a newer PyTorch; build against that one with TORCH_PREFIX.");
     if (contains(name, "xnnpack") || contains(name, "vulkan") || contains(name, "metal") ||
         name.starts_with("prepacked"))
-        return start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.";
-    return start + "Load the library that defines it, with Run > Load Operator Library or --load-library FILE.so" +
-           (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)."
-                                              : ". An operator that is written in Python cannot run here.");
+        return Error(start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.");
+    return Error(start + "Load the library that defines it" +
+                     (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)."
+                                                        : ". An operator that is written in Python cannot run here."),
+                 Remedy::LoadLibrary);
 }
 
 } // namespace layerscope

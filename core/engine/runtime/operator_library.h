@@ -1,6 +1,8 @@
 // Decides which operators a model may use: adds the user's own, and takes away those that touch files.
 #pragma once
 
+#include "core/base/error.h"
+
 #include <string>
 #include <vector>
 
@@ -14,6 +16,6 @@ void loadLibraries(const std::vector<std::string>& paths);
 void blockFileOperators();
 
 /// The message for a model that needs an operator or class that is not registered.
-std::string missingOperatorMessage(const std::string& file, const std::string& name);
+Error missingOperator(const std::string& file, const std::string& name);
 
 } // namespace layerscope

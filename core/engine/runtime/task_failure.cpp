@@ -5,6 +5,8 @@
 
 #include <c10/util/Exception.h>
 
+#include <array>
+
 namespace layerscope {
 namespace {
 
@@ -16,6 +18,28 @@ std::string brief(std::string_view message) {
     return message.size() > longest ? std::string(message.substr(0, longest)) + "..." : std::string(message);
 }
 
+/// LibTorch gives its errors no codes, and its interpreter does not always keep their types. So this is the one place
+/// that reads their words; everything after it goes by the kind. The first row that matches counts.
+constexpr auto libTorchPhrases = std::to_array<std::pair<std::string_view, FailureKind>>({
+    {"allocate memory", FailureKind::OutOfMemory},
+    {"cuda error: out of memory", FailureKind::OutOfMemory},
+    {"cublas_status_alloc_failed", FailureKind::OutOfMemory},
+    {"out of range", FailureKind::BadIndex},
+    {"out of bounds", FailureKind::BadIndex},
+    {"meta", FailureKind::NeedsValues},
+    {"data-independent", FailureKind::NeedsValues},
+});
+
+Failure fromLibTorch(std::string_view message) {
+    Failure failure{FailureKind::InModel, {.text = brief(message)}};
+    const std::string text = lowercase(failure.notice.text);
+    for (const auto& [phrase, kind] : libTorchPhrases) {
+        if (contains(text, phrase))
+            return {kind, failure.notice};
+    }
+    return failure;
+}
+
 } // namespace
 
 Failure currentFailure() {
@@ -24,16 +48,17 @@ Failure currentFailure() {
     } catch (const TaskFailure& located) {
         return located.failure;
     } catch (const Error& error) {
-        return {FailureKind::Explained, error.what()};
+        return {FailureKind::Explained, error.notice()};
+    } catch (const MissingShapeRule& error) {
+        return {FailureKind::NeedsValues, {.text = error.what()}};
     } catch (const c10::OutOfMemoryError& error) {
-        return {FailureKind::OutOfMemory, brief(error.what_without_backtrace())};
+        return {FailureKind::OutOfMemory, {.text = brief(error.what_without_backtrace())}};
     } catch (const std::bad_alloc&) {
-        return {FailureKind::OutOfMemory, ""};
+        return {FailureKind::OutOfMemory};
     } catch (const c10::Error& error) {
-        const std::string message = brief(error.what_without_backtrace());
-        return {contains(message, "allocate memory") ? FailureKind::OutOfMemory : FailureKind::InModel, message};
+        return fromLibTorch(error.what_without_backtrace());
     } catch (const std::exception& error) {
-        return {FailureKind::InModel, brief(error.what())};
+        return fromLibTorch(error.what());
     }
 }
 

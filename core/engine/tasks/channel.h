@@ -5,10 +5,13 @@
 
 namespace layerscope {
 
-/// Takes standard output for messages alone: from here on, whatever a model prints goes to standard error. Also ties
-/// this process's life to its parent's, and arranges that a fatal signal first reports the layer that was running.
-void openChannel();
+/// Sends the greeting. From here on, whatever a model prints goes to standard error, this process dies with its parent,
+/// and a fatal signal first reports the layer that was running.
+void openChannel(const Greeting& greeting);
 
 void sendMessage(const Message& message);
+
+/// The next line from the parent; unset once it has no more.
+std::optional<std::string> receiveLine();
 
 } // namespace layerscope

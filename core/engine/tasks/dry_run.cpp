@@ -1,43 +1,39 @@
 #include "core/engine/tasks/dry_run.h"
 
-#include "core/engine/runtime/allocation_journal.h"
-#include "core/platform/machine.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/engine/meta/meta_device.h"
+#include "core/engine/runtime/allocation_journal.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/formats/read_model.h"
 #include "core/model/file_contents.h"
-#include "core/base/text.h"
-#include "core/base/units.h"
+#include "core/platform/machine.h"
 
 namespace layerscope {
 
 namespace {
 
-/// Whether it is about the meta device, as opposed to a fault that the model has anywhere.
-bool isForLackOfValues(const Failure& failure) {
-    return contains(lowercase(failure.message), "meta") || contains(failure.message, "no rule for") ||
-           contains(failure.message, "data-independent");
-}
-
 std::string whyValuesAreNeeded(const Failure& failure) {
-    const std::string layer = !failure.layer           ? ""
-                              : failure.layer->empty() ? " in the top module"
-                                                       : " in " + *failure.layer;
+    const auto path = failure.place ? failure.place->layer : std::nullopt;
+    const std::string layer = !path ? "" : path->empty() ? " in the top module" : " in " + *path;
     return "It cannot run on shapes alone: " +
            (failure.operation ? shortOperatorName(failure.operation->name) : "an operator") + layer +
            " needs real values.";
 }
 
-/// "" if nothing speaks against a real run.
-std::string obstacleToRealRun(const std::string& file) {
+/// Unset if it can run on real values.
+std::optional<Notice> obstacleToRealRun(const std::string& file) {
     const auto contents = readModel(file).contents;
-    const auto isHollow = [](const StoredTensor& tensor) { return tensor.device == "meta"; };
-    if (std::any_of(contents->tensors.begin(), contents->tensors.end(), isHollow))
-        return "This graph holds no weights to run it with; export it with real ones, or press Run.";
+    const auto isWeightless = [](const StoredTensor& tensor) { return tensor.device == "meta"; };
+    if (std::any_of(contents->tensors.begin(), contents->tensors.end(), isWeightless))
+        return Notice{.text = "This graph holds no weights to run it with. Export it with real ones; or, if it was "
+                              "built from a checkpoint, run it for real.",
+                      .remedy = Remedy::Run};
     if (contents->shares.weights > availableMemoryBytes())
-        return "Its " + bytesText(static_cast<double>(contents->shares.weights)) +
-               " of weights do not fit in this machine's free memory.";
-    return {};
+        return Notice{NoticeCode::TooLarge, "Its " + bytesText(static_cast<double>(contents->shares.weights)) +
+                                                " of weights do not fit in this machine's free memory."};
+    return std::nullopt;
 }
 
 } // namespace
@@ -46,7 +42,7 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
                    const std::function<void(LoadedModel&)>& task) {
     const auto attempt = [&](const char* device, const std::string& because) {
         settings.device = device;
-        if (settings.forecast)
+        if (settings.as<ForecastTask>())
             AllocationJournal::instance().follow(because.empty());
         LoadedModel loaded(file, settings, send);
         loaded.trace.conditions.realBecause = because;
@@ -59,12 +55,13 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
     } catch (const std::exception&) {
         failure = currentFailure();
     }
-    if (failure.kind != FailureKind::InModel)
+    if (!failure.isInModel())
         throw TaskFailure(failure);
-    if (const std::string obstacle = obstacleToRealRun(file); !obstacle.empty())
-        throw TaskFailure(isForLackOfValues(failure)
-                              ? Failure{.message = fileName(file) + ": " + whyValuesAreNeeded(failure) + " " + obstacle}
-                              : failure);
+    if (const auto obstacle = obstacleToRealRun(file)) {
+        if (failure.kind != FailureKind::NeedsValues)
+            throw TaskFailure(failure);
+        throw Error(*obstacle).after(fileName(file) + ": " + whyValuesAreNeeded(failure) + " ");
+    }
     attempt("cpu", whyValuesAreNeeded(failure));
 }
 

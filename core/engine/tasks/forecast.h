@@ -1,11 +1,13 @@
-// The forecast task: the peaks of a few steps on a GPU, and with a card the largest batch and what would save memory.
+// The forecast task: rehearses the plan that was asked for, and then whichever others analysis asks for.
 #pragma once
 
 #include "core/protocol/messages.h"
 
 namespace layerscope {
 
-/// Sends the Trace of one step and the Forecast, and then the Forecast again as it grows. Throws as profile() does.
-void forecast(const std::string& file, const RunSettings& settings, const Send& send);
+/// Sends the Trace of one step, the PlanLimits and the first Rehearsal. Then it sends a Rehearsal of each plan that
+/// `nextPlan` gives, until that gives none. Throws as profile() does.
+void forecast(const std::string& file, const RunSettings& settings, const Send& send,
+              const std::function<std::optional<Plan>()>& nextPlan);
 
 } // namespace layerscope

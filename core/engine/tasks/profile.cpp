@@ -1,9 +1,9 @@
 #include "core/engine/tasks/profile.h"
 
 #include "core/engine/measure/loaded_model.h"
-#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/measure/operator_timer.h"
 #include "core/engine/measure/pacing.h"
+#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/runtime/task_failure.h"
 
 #include <c10/core/GradMode.h>
@@ -21,17 +21,17 @@ void timeMoves(LoadedModel& loaded, Timings& timings) {
         timings.inputMoveMilliseconds.push_back(loaded.timeInputMove());
 }
 
-Timings timeLayers(LoadedModel& loaded, const RunSettings& settings, const Send& send) {
+Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& send) {
     Program& program = loaded.batchProgram();
     double passMilliseconds = loaded.passMilliseconds;
     ProgressThrottle progress(send);
-    Timings timings{.warmup = settings.warmup.value_or(passesInASecond(passMilliseconds, 1, 3))};
+    Timings timings{.warmup = task.warmup.value_or(passesInASecond(passMilliseconds, 1, 3))};
     for (int pass = 1; pass <= timings.warmup; ++pass) {
         progress.report({"Warming up", pass, timings.warmup});
         passMilliseconds = timePlainPass(program, loaded.inputs, loaded.device());
     }
     // The two kinds of pass alternate, so that a change in the machine's load meets both alike.
-    const int repeat = settings.repeat.value_or(passesInASecond(passMilliseconds, 3, 30));
+    const int repeat = task.repeat.value_or(passesInASecond(passMilliseconds, 3, 30));
     OperatorTimer timer(program, loaded.device());
     for (int pass = 1; pass <= repeat; ++pass) {
         progress.report({"Timing", pass, repeat});
@@ -43,38 +43,39 @@ Timings timeLayers(LoadedModel& loaded, const RunSettings& settings, const Send&
     return timings;
 }
 
-BatchTimings timeBatch(LoadedModel& loaded, int batch, const RunSettings& settings,
+BatchTimings timeBatch(LoadedModel& loaded, const ProfileTask& task, int batch,
                        const std::function<void()>& beforePass) {
-    loaded.resize(batch, settings.microbatch);
     const auto pass = [&] {
         beforePass();
         return timePlainPass(loaded.batchProgram(), loaded.inputs, loaded.device());
     };
     double passMilliseconds = pass(); // a new shape picks its kernels again, whatever the settings say
-    for (int warmup = 1; warmup < settings.warmup.value_or(passesInASecond(passMilliseconds, 1, 3)); ++warmup)
+    for (int warmup = 1; warmup < task.warmup.value_or(passesInASecond(passMilliseconds, 1, 3)); ++warmup)
         passMilliseconds = pass();
     const MemoryGauge gauge(loaded.device());
     gauge.resetPeak();
     BatchTimings timings{.batch = batch};
-    for (int left = std::max(1, settings.repeat.value_or(passesInASecond(passMilliseconds, 3, 15))); left > 0; --left)
+    for (int left = std::max(1, task.repeat.value_or(passesInASecond(passMilliseconds, 3, 15))); left > 0; --left)
         timings.latencyMilliseconds.push_back(pass());
     timings.peakBytes = gauge.peakBytes();
     return timings;
 }
 
 /// A size that fails is reported and passed over, unless memory ran out, which every larger one would too.
-void sweep(LoadedModel& loaded, const RunSettings& settings, const Send& send) {
+void sweep(LoadedModel& loaded, const RunSettings& settings, const ProfileTask& task, const Send& send) {
     ProgressThrottle progress(send);
     int step = 0;
-    for (const int batch : settings.sweep) {
-        const Progress stage{c10::str("Batch ", batch, ", size"), ++step, static_cast<int>(settings.sweep.size())};
+    for (const int batch : task.sweep) {
+        const Progress stage{c10::str("Batch ", batch, ", size"), ++step, static_cast<int>(task.sweep.size())};
         try {
-            send(timeBatch(loaded, batch, settings, [&] { progress.report(stage); }));
+            loaded.resize(batch, settings.microbatch);
+            send(timeBatch(loaded, task, batch, [&] { progress.report(stage); }));
         } catch (const std::exception&) {
             const Failure failure = currentFailure();
             const bool full = failure.kind == FailureKind::OutOfMemory;
-            send(BatchTimings{.batch = batch,
-                              .failure = full ? "It ran out of memory, so the sweep ends there." : failure.message});
+            send(
+                BatchTimings{.batch = batch,
+                             .failure = full ? "It ran out of memory, so the sweep ends there." : failure.notice.text});
             if (full)
                 return;
         }
@@ -83,13 +84,13 @@ void sweep(LoadedModel& loaded, const RunSettings& settings, const Send& send) {
 
 } // namespace
 
-void profile(const std::string& file, const RunSettings& settings, const Send& send) {
+void profile(const std::string& file, const RunSettings& settings, const ProfileTask& task, const Send& send) {
     const c10::NoGradGuard noGrad;
     LoadedModel loaded(file, settings, send);
     send(loaded.trace);
-    if (settings.repeat != 0)
-        send(timeLayers(loaded, settings, send));
-    sweep(loaded, settings, send);
+    if (task.repeat != 0)
+        send(timeLayers(loaded, task, send));
+    sweep(loaded, settings, task, send);
 }
 
 } // namespace layerscope

@@ -7,6 +7,6 @@ namespace layerscope {
 
 /// Sends progress, the Trace, the Timings, and then BatchTimings for each size of a sweep. Throws TaskFailure, Error,
 /// or whatever LibTorch throws.
-void profile(const std::string& file, const RunSettings& settings, const Send& send);
+void profile(const std::string& file, const RunSettings& settings, const ProfileTask& task, const Send& send);
 
 } // namespace layerscope

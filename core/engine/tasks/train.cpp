@@ -1,9 +1,9 @@
 #include "core/engine/tasks/train.h"
 
-#include "core/engine/runtime/devices.h"
-#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/measure/operator_timer.h"
 #include "core/engine/measure/pacing.h"
+#include "core/engine/runtime/devices.h"
+#include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/engine/training/trainer.h"
 
@@ -67,7 +67,7 @@ private:
             m_trainer.step(layers);
         } catch (const std::exception&) {
             Failure failure = currentFailure();
-            failure.layer = layers.currentPath();
+            failure.place = layers.place();
             failure.inputs = m_trainer.conditions().inputs;
             failure.step = step;
             throw TaskFailure(std::move(failure));
@@ -118,10 +118,9 @@ private:
 
 } // namespace
 
-void train(const std::string& file, const RunSettings& settings, const Send& send) {
+void train(const std::string& file, const RunSettings& settings, const TrainTask& task, const Send& send) {
     LoadedModel loaded(file, settings, send);
-    const TrainSettings training = settings.training.value_or(TrainSettings());
-    EpochRunner(loaded, training, send).run();
+    EpochRunner(loaded, task.training, send).run();
 }
 
 } // namespace layerscope

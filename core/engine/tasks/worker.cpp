@@ -1,34 +1,54 @@
 #include "core/engine/tasks/worker.h"
 
-#include "core/engine/tasks/channel.h"
 #include "core/engine/runtime/devices.h"
+#include "core/engine/runtime/operator_library.h"
+#include "core/engine/runtime/task_failure.h"
+#include "core/engine/tasks/channel.h"
 #include "core/engine/tasks/dry_run.h"
 #include "core/engine/tasks/forecast.h"
-#include "core/engine/runtime/operator_library.h"
 #include "core/engine/tasks/profile.h"
-#include "core/engine/runtime/task_failure.h"
 #include "core/engine/tasks/train.h"
-
-#include <iostream>
 
 namespace layerscope {
 
+namespace {
+
+Greeting workerGreeting() {
+    Greeting greeting{.program = "worker", .capabilities = {Request().capability()}};
+    for (const EnumName& task : namesOf(Task()))
+        greeting.capabilities.emplace_back(task.key);
+    return greeting;
+}
+
+std::optional<Plan> receivePlan() {
+    sendMessage(Ready{});
+    const auto line = receiveLine();
+    return line ? std::optional(decodePlan(*line)) : std::nullopt;
+}
+
+/// Carries out whichever task it is called with.
+struct TaskRunner {
+    const std::string& file;
+    const RunSettings& settings;
+
+    void operator()(const ProfileTask& task) const { profile(file, settings, task, sendMessage); }
+    void operator()(const CountTask& /*task*/) const { dryRun(file, settings, sendMessage); }
+    void operator()(const TrainTask& task) const { train(file, settings, task, sendMessage); }
+    void operator()(const ForecastTask& /*task*/) const { forecast(file, settings, sendMessage, receivePlan); }
+};
+
+} // namespace
+
 int serveRequest() {
-    openChannel();
+    openChannel(workerGreeting());
     try {
-        std::string line;
-        std::getline(std::cin, line);
-        const Request request = decodeRequest(line);
+        const Request request = decodeRequest(receiveLine().value_or(""));
         loadLibraries(request.libraries);
-        if (request.task == Task::ListDevices) {
-            sendMessage(listDevices());
-        } else {
+        if (request.settings) {
             blockFileOperators();
-            const RunSettings& settings = request.settings;
-            (settings.forecast   ? forecast
-             : settings.training ? train
-             : settings.dry      ? dryRun
-                                 : profile)(request.file, settings, sendMessage);
+            std::visit(TaskRunner{request.file, *request.settings}, request.settings->task);
+        } else {
+            sendMessage(listDevices());
         }
         sendMessage(Done{});
         return 0;

@@ -1,8 +1,8 @@
 #include "core/engine/training/loss.h"
 
-#include "core/engine/runtime/tensors.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/engine/runtime/tensors.h"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cross_entropy_loss.h>

@@ -1,15 +1,17 @@
 #include "core/engine/training/rehearsal.h"
 
+#include "core/base/text.h"
+#include "core/engine/measure/recorder.h"
 #include "core/engine/runtime/allocation_journal.h"
 #include "core/engine/runtime/operator_observer.h"
-#include "core/engine/measure/recorder.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/engine/training/trainer.h"
 #include "core/model/input_binding.h"
-#include "core/base/text.h"
 
 #include <c10/core/GradMode.h>
+
+#include <utility>
 
 namespace layerscope {
 
@@ -21,8 +23,6 @@ constexpr int steps = 3;
 /// cuBLAS takes a workspace at the first matrix product on each thread, and a GPU's backward pass has its own thread.
 class Workspaces {
 public:
-    Workspaces(c10::Device device, std::int64_t bytes) : m_device(device), m_bytes(bytes) {}
-
     void during(const std::function<void(LayerStack&)>& step) {
         LayerStack layers;
         m_layers = &layers;
@@ -31,7 +31,7 @@ public:
             step(layers);
         } catch (const std::exception&) {
             Failure failure = currentFailure();
-            failure.layer = layers.currentPath();
+            failure.place = layers.place();
             throw TaskFailure(std::move(failure));
         }
     }
@@ -42,18 +42,19 @@ public:
     }
 
     void end(const at::RecordFunction& function) {
-        auto& workspace = m_held.at(m_layers->phase() == Phase::Backward ? 1 : 0);
-        if (!workspace && std::uncaught_exceptions() == 0 &&
+        bool& taken = m_taken.at(m_layers->phase() == Phase::Backward ? 1 : 0);
+        if (!taken && std::uncaught_exceptions() == 0 &&
             isOneOf(function.name(),
-                    "aten::mm aten::addmm aten::bmm aten::baddbmm aten::addmv aten::dot aten::mkldnn_rnn_layer"))
-            workspace = c10::GetAllocator(m_device.type())->allocate(m_bytes);
+                    "aten::mm aten::addmm aten::bmm aten::baddbmm aten::addmv aten::dot aten::mkldnn_rnn_layer")) {
+            taken = true;
+            AllocationJournal::instance().tookWorkspace();
+        }
     }
 
 private:
-    c10::Device m_device;
-    std::int64_t m_bytes;
     LayerStack* m_layers = nullptr;
-    std::array<c10::DataPtr, 2> m_held;
+    /// For the forward thread and the backward thread.
+    std::array<bool, 2> m_taken{};
 };
 
 Allocations rehearseTraining(LoadedModel& loaded, const TrainSettings& settings, Workspaces& workspaces,
@@ -92,13 +93,13 @@ Allocations rehearseInference(LoadedModel& loaded, Workspaces& workspaces, Trace
 
 } // namespace
 
-Allocations rehearse(LoadedModel& loaded, const Plan& plan, std::int64_t workspaceBytes, Trace* recorded) {
+Allocations rehearse(LoadedModel& loaded, const Plan& plan, Trace* recorded) {
     for (const auto& [name, parameter] : loaded.program().parameters())
         parameter.mutable_grad().reset();
     loaded.resize(plan.batch, plan.microbatch);
     loaded.inputs.clear();
     AllocationJournal::instance().restart();
-    Workspaces workspaces(loaded.device(), workspaceBytes);
+    Workspaces workspaces;
     try {
         return plan.training ? rehearseTraining(loaded, *plan.training, workspaces, recorded)
                              : rehearseInference(loaded, workspaces, recorded);

@@ -1,12 +1,12 @@
 #include "core/engine/training/trainer.h"
 
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/engine/measure/recorder.h"
 #include "core/engine/program/autocast.h"
 #include "core/engine/runtime/devices.h"
-#include "core/engine/measure/recorder.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/base/error.h"
 #include "core/model/input_binding.h"
-#include "core/base/text.h"
 
 #include <c10/core/GradMode.h>
 
@@ -31,18 +31,25 @@ std::set<std::string> frozenInFile(const Model& model) {
 std::vector<at::Tensor> trainableParameters(const LoadedModel& loaded, const std::vector<std::string>& frozenPaths) {
     const auto named = loaded.program().parameters();
     const std::string file = fileName(loaded.model().file);
-    for (const auto& path : frozenPaths) {
-        const auto within = [&](const auto& parameter) { return isWithin(parameter.first, path); };
-        if (std::none_of(named.begin(), named.end(), within) && !loaded.model().tree.find(path))
-            throw Error(c10::str("Cannot freeze '", path, "': ", file,
-                                 " has no such layer. Give a dotted path from its tree."));
-    }
     const auto markedInFile = frozenInFile(loaded.model());
+    const std::set<std::string_view> frozen(frozenPaths.begin(), frozenPaths.end());
+    std::set<std::string_view> matched;
     std::set<const void*> taken;
     for (const auto& [name, tensor] : named) {
-        const auto covers = [&name = name](const std::string& path) { return isWithin(name, path); };
-        if (markedInFile.contains(name) || std::any_of(frozenPaths.begin(), frozenPaths.end(), covers))
+        bool isFrozen = markedInFile.contains(name);
+        for (std::string_view path = name; !path.empty(); path = parentPath(path)) {
+            if (frozen.contains(path)) {
+                isFrozen = true;
+                matched.insert(path);
+            }
+        }
+        if (isFrozen)
             taken.insert(tensor.unsafeGetTensorImpl());
+    }
+    for (const auto& path : frozenPaths) {
+        if (!matched.contains(path) && !loaded.model().tree.find(path))
+            throw Error(c10::str("Cannot freeze '", path, "': ", file,
+                                 " has no such layer. Give a dotted path from its tree."));
     }
     std::vector<at::Tensor> trainable;
     for (const auto& [name, tensor] : named)

@@ -1,9 +1,9 @@
 #include "core/formats/checkpoint/checkpoint.h"
 
-#include "core/formats/checkpoint/checkpoint_tree.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/formats/checkpoint/checkpoint_tree.h"
 
 #include <fmt/format.h>
 
@@ -58,11 +58,12 @@ std::size_t placeOf(const std::vector<FilePart>& parts, const std::optional<std:
     return 0;
 }
 
-std::vector<std::string> notesOn(const FileContents& contents, std::size_t chosen) {
+Notices notesOn(const FileContents& contents, std::size_t chosen) {
     if (contents.parts.empty())
-        return {contents.shares.optimizer > 0
-                    ? "This file holds only optimizer state, and no model. The File page shows its values."
-                    : "This file holds no model weights. The File page shows its values."};
+        return {{NoticeCode::NoModel,
+                 contents.shares.optimizer > 0 ? "This file holds only optimizer state, and no model."
+                                               : "This file holds no model weights.",
+                 Remedy::ListValues}};
     std::vector<std::string> others;
     for (const auto& part : contents.parts) {
         if (&part != &contents.parts[chosen])
@@ -70,8 +71,10 @@ std::vector<std::string> notesOn(const FileContents& contents, std::size_t chose
     }
     if (others.empty())
         return {};
-    return {fmt::format("The totals are of '{}'. This file also holds {}: switch under Model, or with --part.",
-                        partName(contents.parts[chosen].key), briefList(others, 4))};
+    return {{NoticeCode::OtherModels,
+             fmt::format("The totals are of '{}'. This file also holds {}.", partName(contents.parts[chosen].key),
+                         briefList(others, 4)),
+             Remedy::ChoosePart}};
 }
 
 } // namespace

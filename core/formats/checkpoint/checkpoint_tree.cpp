@@ -127,7 +127,7 @@ private:
 
     void addModule(int reference, const std::string& path) {
         const int node = unwrapped(resolved(reference));
-        const int layer = m_tree.add(path);
+        const LayerIndex layer = m_tree.add(path);
         m_tree.setType(layer, std::string(lastName(m_values[node].type)));
         if (const auto [first, isNew] = m_layerByNode.emplace(node, layer); !isNew) {
             m_tree.addAsSecondName(layer, first->second);
@@ -155,7 +155,7 @@ private:
     const FileContents& m_contents;
     const std::vector<FileValue>& m_values;
     LayerTree m_tree;
-    std::unordered_map<int, int> m_layerByNode;
+    std::unordered_map<int, LayerIndex> m_layerByNode;
     std::unordered_map<std::string, int> m_packedNames;
 };
 

@@ -1,14 +1,14 @@
 #include "core/formats/checkpoint/model_folder.h"
 
-#include "core/formats/io/byte_source.h"
-#include "core/formats/io/limits.h"
-#include "core/formats/pickle/safe_imports.h"
-#include "core/formats/io/sniff.h"
-#include "core/formats/pickle/value_tree.h"
 #include "core/base/json_form.h"
-#include "core/model/model.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/formats/io/byte_source.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/io/sniff.h"
+#include "core/formats/pickle/safe_imports.h"
+#include "core/formats/pickle/value_tree.h"
+#include "core/model/model.h"
 
 #include <fmt/format.h>
 
@@ -166,8 +166,13 @@ FileContents shardedContents(const std::string& indexPath,
     return all;
 }
 
+std::string configBeside(const std::string& path) {
+    return fs::absolute(path).parent_path() / "config.json";
+}
+
 bool isNamedAsShard(const std::string& path) {
     const std::string name = fileName(path);
+
     const auto mark = name.rfind("-of-0");
     return mark != std::string::npos &&
            parseInteger(firstName(std::string_view(name).substr(mark + 4))).value_or(0) > 1;

@@ -21,6 +21,9 @@ FolderChoice chooseInFolder(const std::string& folder);
 /// missing or damaged.
 FileContents shardedContents(const std::string& indexPath, const std::function<FileContents(const std::string&)>& read);
 
+/// The config.json in the folder of a model file, whether or not there is one.
+std::string configBeside(const std::string& path);
+
 /// Whether it is named like "model-00001-of-00003.safetensors", with more than one in all.
 bool isNamedAsShard(const std::string& path);
 

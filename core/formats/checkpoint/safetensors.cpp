@@ -1,12 +1,12 @@
 #include "core/formats/checkpoint/safetensors.h"
 
-#include "core/formats/io/byte_source.h"
-#include "core/formats/io/limits.h"
-#include "core/formats/checkpoint/torch_save.h"
-#include "core/formats/pickle/value_tree.h"
 #include "core/base/json_form.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/formats/checkpoint/torch_save.h"
+#include "core/formats/io/byte_source.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/pickle/value_tree.h"
 
 #include <fmt/format.h>
 
@@ -61,7 +61,7 @@ StoredTensor readTensor(const std::string& name, const json& entry, std::int64_t
     return tensor;
 }
 
-FileContents contentsOf(const json& header, std::int64_t dataStart, SourceFile file) {
+FileContents headerContents(const json& header, std::int64_t dataStart, SourceFile file) {
     const json metadata = header.value(metadataKey, json::object());
     std::vector<std::pair<std::string, std::string>> names; // with the name that each is stored under
     for (const auto& [name, entry] : header.items()) {
@@ -106,7 +106,7 @@ FileContents safetensorsContents(const std::string& path) {
     if (header.size() < length)
         throw Error("It is cut off: it ends within its safetensors header. Download or copy it again.");
     try {
-        return contentsOf(parseJson(header), 8 + std::ssize(header), sourceFile(path));
+        return headerContents(parseJson(header), 8 + std::ssize(header), sourceFile(path));
     } catch (const json::parse_error&) {
         rejectHeader("it is not JSON");
     } catch (const json::exception&) {

@@ -1,11 +1,11 @@
 #include "core/formats/checkpoint/torch_save.h"
 
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/pickle/pickled_tensor.h"
 #include "core/formats/pickle/safe_imports.h"
 #include "core/formats/pickle/value_tree.h"
-#include "core/base/text.h"
-#include "core/base/units.h"
 
 #include <fmt/format.h>
 
@@ -86,7 +86,7 @@ void addStorages(const StoredTensor& tensor, const Archive& archive, SourceFile&
 } // namespace
 
 SourceFile sourceFile(const std::string& path) {
-    return {.path = path, .bytes = openFile(path)->size(), .modified = modificationTime(path)};
+    return {.path = path, .bytes = openFile(path)->size(), .identity = identityOf(path)};
 }
 
 void addArchiveFile(FileContents& contents, const std::string& path, const Archive& archive, const std::string& inner) {

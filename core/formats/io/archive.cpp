@@ -1,9 +1,9 @@
 #include "core/formats/io/archive.h"
 
-#include "core/formats/io/limits.h"
-#include "core/formats/io/zip_source.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/io/zip_source.h"
 
 #include <fmt/format.h>
 #include <zip.h>

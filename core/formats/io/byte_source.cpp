@@ -54,12 +54,6 @@ std::unique_ptr<ByteSource> openFile(const std::string& path) {
     return std::make_unique<FileSource>(path);
 }
 
-std::int64_t modificationTime(const std::string& path) {
-    std::error_code failed;
-    const auto time = std::filesystem::last_write_time(path, failed);
-    return failed ? 0 : std::chrono::nanoseconds(time.time_since_epoch()).count();
-}
-
 std::uint64_t littleEndian(std::string_view bytes, std::size_t count) {
     std::uint64_t value = 0;
     while (count-- > 0)

@@ -22,9 +22,6 @@ public:
 /// Throws Error, with the cause but not the name, for what is not a readable, regular file.
 std::unique_ptr<ByteSource> openFile(const std::string& path);
 
-/// In nanoseconds; 0 if there is no such file.
-std::int64_t modificationTime(const std::string& path);
-
 /// From the first `count` bytes, which must be there.
 std::uint64_t littleEndian(std::string_view bytes, std::size_t count);
 

@@ -1,8 +1,8 @@
 #include "core/formats/io/sniff.h"
 
-#include "core/formats/io/byte_source.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/io/byte_source.h"
 
 #include <array>
 #include <filesystem>
@@ -105,8 +105,10 @@ Sign sniff(const std::string& path) {
     if (start.find_first_not_of('\0') == std::string::npos)
         return {Container::Foreign,
                 "It starts with nothing but zeros, as a download does that has not finished. Download it again."};
-    return {Container::Unknown, "It is not a PyTorch file. Layerscope opens checkpoints, safetensors, TorchScript and "
-                                "exported programs. For a training log, use 'layerscope-cli log'."};
+    return {Container::Unknown,
+            "It is not a PyTorch file. Layerscope opens checkpoints, safetensors, TorchScript and "
+            "exported programs.",
+            Remedy::OpenAsLog};
 }
 
 bool isMeantAsModel(const std::string& path) {

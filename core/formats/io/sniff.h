@@ -1,6 +1,8 @@
 // Tells what a file is from its first bytes, whatever its name.
 #pragma once
 
+#include "core/base/notice.h"
+
 #include <string>
 
 namespace layerscope {
@@ -21,6 +23,7 @@ struct Sign {
     Container container = Container::Unknown;
     /// For the last two: what it is, and what to do.
     std::string advice;
+    Remedy remedy = Remedy::None;
 };
 
 /// Throws Error, without the file's name, if it cannot be read.

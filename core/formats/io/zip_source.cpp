@@ -1,7 +1,7 @@
 #include "core/formats/io/zip_source.h"
 
-#include "core/formats/io/limits.h"
 #include "core/base/error.h"
+#include "core/formats/io/limits.h"
 
 #include <fmt/format.h>
 #include <zip.h>

@@ -1,9 +1,9 @@
 #include "core/formats/pickle/pickle.h"
 
+#include "core/base/text.h"
 #include "core/formats/io/byte_source.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/pickle/pickle_text.h"
-#include "core/base/text.h"
 
 #include <fmt/format.h>
 

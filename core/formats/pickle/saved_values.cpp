@@ -1,8 +1,8 @@
 #include "core/formats/pickle/saved_values.h"
 
-#include "core/formats/pickle/pickled_tensor.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/pickle/pickled_tensor.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 #include "core/formats/pickle/value_text.h"
 
-#include "core/formats/io/byte_source.h"
-#include "core/formats/pickle/pickle_text.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/formats/io/byte_source.h"
+#include "core/formats/pickle/pickle_text.h"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
 #include "core/formats/pickle/value_tree.h"
 
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/pickle/pickled_tensor.h"
 #include "core/formats/pickle/value_text.h"
-#include "core/base/text.h"
-#include "core/base/units.h"
 
 #include <unordered_map>
 

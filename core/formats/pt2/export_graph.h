@@ -1,8 +1,8 @@
 // Reads one graph of an exported program from its JSON.
 #pragma once
 
-#include "core/formats/pt2/exported_program.h"
 #include "core/formats/io/helper_notes.h"
+#include "core/formats/pt2/exported_program.h"
 
 #include <nlohmann/json_fwd.hpp>
 

@@ -1,9 +1,9 @@
 #include "core/formats/pt2/export_payloads.h"
 
-#include "core/formats/pt2/export_graph.h"
-#include "core/formats/pickle/pickled_tensor.h"
 #include "core/base/json_form.h"
 #include "core/base/text.h"
+#include "core/formats/pickle/pickled_tensor.h"
+#include "core/formats/pt2/export_graph.h"
 
 namespace layerscope {
 

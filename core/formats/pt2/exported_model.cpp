@@ -1,13 +1,13 @@
 #include "core/formats/pt2/exported_model.h"
 
+#include "core/base/text.h"
 #include "core/formats/checkpoint/checkpoint.h"
-#include "core/formats/pt2/export_payloads.h"
-#include "core/formats/pt2/exported_program.h"
+#include "core/formats/checkpoint/torch_save.h"
 #include "core/formats/io/helper_notes.h"
 #include "core/formats/pickle/safe_imports.h"
-#include "core/formats/checkpoint/torch_save.h"
 #include "core/formats/pickle/value_tree.h"
-#include "core/base/text.h"
+#include "core/formats/pt2/export_payloads.h"
+#include "core/formats/pt2/exported_program.h"
 
 #include <algorithm>
 
@@ -92,8 +92,9 @@ Model exportedModel(const ExportedProgram& program) {
 Model readExportedModel(const std::string& path, const Archive& archive) {
     if (const std::string weights = exportLayout(archive).weights; weights == "serialized_state_dict.json") {
         Model model = checkpointModel(zipCheckpointContents(path, archive, weights + "!"), std::nullopt);
-        model.notes.emplace_back("This export is from PyTorch 2.2 or older, whose graph cannot be read, so only its "
-                                 "weights are shown. Export it again with a current PyTorch.");
+        model.notes.push_back({NoticeCode::PartOfModel,
+                               "This export is from PyTorch 2.2 or older, whose graph cannot be read, so only its "
+                               "weights are shown. Export it again with a current PyTorch."});
         return model;
     }
     const ExportedProgram program = readExportedProgram(archive);

@@ -1,10 +1,10 @@
 #include "core/formats/pt2/exported_program.h"
 
-#include "core/formats/pt2/export_graph.h"
-#include "core/formats/pt2/export_payloads.h"
 #include "core/base/error.h"
 #include "core/base/json_form.h"
 #include "core/base/text.h"
+#include "core/formats/pt2/export_graph.h"
+#include "core/formats/pt2/export_payloads.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

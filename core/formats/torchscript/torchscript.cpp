@@ -1,14 +1,14 @@
 #include "core/formats/torchscript/torchscript.h"
 
-#include "core/formats/checkpoint/checkpoint.h"
-#include "core/formats/io/helper_notes.h"
-#include "core/formats/torchscript/input_guess.h"
-#include "core/formats/pickle/pickled_tensor.h"
-#include "core/formats/pickle/saved_values.h"
-#include "core/formats/checkpoint/torch_save.h"
-#include "core/formats/pickle/value_tree.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/checkpoint/torch_save.h"
+#include "core/formats/io/helper_notes.h"
+#include "core/formats/pickle/pickled_tensor.h"
+#include "core/formats/pickle/saved_values.h"
+#include "core/formats/pickle/value_tree.h"
+#include "core/formats/torchscript/input_guess.h"
 
 #include <unordered_set>
 
@@ -23,7 +23,7 @@ public:
         : m_model(model), m_code(code), m_notes(notes) {}
 
     void readModule(const PickleValue& module, const ScriptClass& declared, const std::string& path) {
-        const int layer = m_model.tree.add(m_notes.pathFor(path));
+        const LayerIndex layer = m_model.tree.add(m_notes.pathFor(path));
         if (!m_notes.isWrapper(path) && m_model.tree.layers()[layer].type.empty())
             m_model.tree.setType(layer, std::string(lastName(module.text)));
         if (!module.state)
@@ -139,8 +139,9 @@ Model readTorchScript(const std::string& path, const Archive& archive) {
     const bool frozen = module.state && module.state->kind == Kind::Dict && !module.state->find("training");
     if (frozen) {
         reader.readConstants(constants.root());
-        model.notes.emplace_back("This module is frozen: its layers are merged into one graph, and its constants are "
-                                 "counted as parameters. For costs by layer, save it before torch.jit.freeze.");
+        model.notes.push_back({NoticeCode::PartOfModel,
+                               "This module is frozen: its layers are merged into one graph, and its constants are "
+                               "counted as parameters. For costs by layer, save it before torch.jit.freeze."});
     }
 
     Signature& signature = model.signature;

@@ -1,8 +1,8 @@
 #include "core/formats/values/tensor_values.h"
 
+#include "core/base/error.h"
 #include "core/formats/io/archive.h"
 #include "core/formats/values/element_decoding.h"
-#include "core/base/error.h"
 #include "core/model/model.h"
 
 #include <algorithm>
@@ -121,8 +121,9 @@ private:
         const SourceFile& file = m_contents.files.at(tensor.file);
         const SourceFile::Storage& storage = file.storages.at(tensor.storage);
         if (std::exchange(m_file, tensor.file) != tensor.file) {
-            if (modificationTime(file.path) != file.modified)
-                throw Error(fileName(file.path) + " has changed or gone since it was opened. Open it again.");
+            if (identityOf(file.path) != file.identity)
+                throw Error({NoticeCode::SourceChanged,
+                             fileName(file.path) + " has changed or gone since it was opened. Open it again."});
             m_archive = storage.start < 0 ? std::optional(Archive::open(file.path)) : std::nullopt;
             m_plain = openFile(file.path);
         }
@@ -253,7 +254,7 @@ std::optional<WeightCheck> checkWeights(const FileContents& contents, const Proc
         } catch (const Stopped&) {
             return std::nullopt;
         } catch (const Error& error) {
-            throw Error("Cannot read '" + contents.pathOf(value) + "'. " + error.what());
+            throw error.after("Cannot read '" + contents.pathOf(value) + "'. ");
         }
     }
     return check;

@@ -38,11 +38,13 @@ Log Findings::finish() && {
     for (auto& [number, found] : epochs)
         log.history.epochs.push_back(std::move(found));
     if (!anyMemory)
-        log.notes.emplace_back("This log shows no GPU memory in use. The training probably ran on a CPU.");
+        log.notes.push_back(
+            {NoticeCode::LogReading, "This log shows no GPU memory in use. The training probably ran on a CPU."});
     if (thinned)
-        log.notes.emplace_back("The log is long, so each point is the highest of a few neighbours.");
+        log.notes.push_back(
+            {NoticeCode::LogReading, "The log is long, so each point is the highest of a few neighbours."});
     if (droppedCutLine)
-        log.notes.emplace_back("The last line is cut off, and is left out.");
+        log.notes.push_back({NoticeCode::LogReading, "The last line is cut off, and is left out."});
     return std::move(log);
 }
 

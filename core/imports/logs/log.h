@@ -16,7 +16,7 @@ struct LogOptions {
 
 struct Log {
     MemoryHistory history;
-    std::vector<std::string> notes;
+    Notices notes;
 };
 
 /// The log can be read once the user has chosen.
@@ -25,7 +25,8 @@ public:
     enum class About { Column, Unit };
 
     LogQuestion(const std::string& message, About about, std::vector<std::string> choices)
-        : Error(message), about(about), choices(std::move(choices)) {}
+        : Error(message, about == About::Column ? Remedy::ChooseColumn : Remedy::ChooseUnit), about(about),
+          choices(std::move(choices)) {}
 
     About about;
     std::vector<std::string> choices;

@@ -1,9 +1,11 @@
 #include "core/imports/logs/log_parser.h"
 
-#include "core/imports/logs/json_line.h"
 #include "core/base/text.h"
+#include "core/imports/logs/csv_record.h"
+#include "core/imports/logs/json_line.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace layerscope {
 namespace {
@@ -12,42 +14,35 @@ constexpr std::string_view howToLog =
     "To get one, log torch.cuda.max_memory_allocated() each epoch, as layerscope_meter.py does, or run "
     "'nvidia-smi --query-gpu=timestamp,memory.used,memory.total --format=csv -l 5' beside the training.";
 
-/// The fields of one line of CSV, trimmed and without their quotes. Doubled quotes inside one stay doubled.
-void splitCsv(std::string_view line, char separator, std::vector<std::string_view>& cells) {
-    cells.clear();
-    for (std::size_t start = 0; start <= line.size();) {
-        while (start < line.size() && line[start] == ' ')
-            ++start;
-        std::size_t end = start;
-        for (bool quoted = false; end < line.size() && (quoted || line[end] != separator); ++end)
-            quoted ^= line[end] == '"' && line[start] == '"';
-        std::string_view cell = line.substr(start, end - start);
-        while (cell.ends_with(' '))
-            cell.remove_suffix(1);
-        if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"')
-            cell = trimmed(cell.substr(1, cell.size() - 2));
-        cells.push_back(cell);
-        start = end + 1;
-    }
-}
+/// No real field is this long, so a quote that is still open after it was never meant to be one.
+constexpr std::size_t longestRecord = 1 << 20;
 
 } // namespace
 
-void LogParser::feed(std::string_view bytes) {
-    m_lines.feed(bytes, [this](std::string_view text) { read({text, m_lines.lineNumber()}); });
+void LogParser::feed(std::string_view utf8) {
+    m_lines.feed(utf8, [this](std::string_view text) { read({text, m_lines.lineNumber()}); });
 }
 
 void LogParser::read(const Line& line) {
     if (m_separator != 0) {
-        readCsvRow(line);
+        readCsvLine(line);
         return;
     }
     if (readJson(line) || m_text.read(line))
         return;
     // A title or a preamble may come before a header, but not pages of it.
     constexpr std::int64_t longestPreamble = 200;
-    if (++m_unknownLines <= longestPreamble && !readHeader(line.text))
-        m_isTrainerState |= contains(line.text, "\"log_history\"");
+    if (++m_unknownLines > longestPreamble)
+        return;
+    // A spreadsheet writes a title that was wrapped in its cell over several lines.
+    const std::string record =
+        m_openRecord.empty() ? std::string(line.text) : std::exchange(m_openRecord, {}) + "\n" + std::string(line.text);
+    const bool isOpen = std::count(record.begin(), record.end(), '"') % 2 == 1;
+    if ((!isOpen && readHeader(record)) || (record.size() > line.text.size() && readHeader(line.text)))
+        return;
+    if (isOpen && record.size() < longestRecord)
+        m_openRecord = record;
+    m_isTrainerState |= contains(line.text, "\"log_history\"");
 }
 
 bool LogParser::readJson(const Line& line) {
@@ -87,12 +82,14 @@ bool LogParser::readHeader(std::string_view text) {
     char separator = ',';
     std::vector<std::string> names;
     for (const char candidate : {',', ';', '\t', '|'}) {
-        splitCsv(text, candidate, m_cells);
+        splitCsvRecord(text, candidate, m_cells);
         if (m_cells.size() > names.size()) {
             separator = candidate;
-            names.assign(m_cells.begin(), m_cells.end());
+            names = m_cells;
         }
     }
+    for (std::string& name : names)
+        std::replace(name.begin(), name.end(), '\n', ' ');
     if (!m_table.isHeader(names)) {
         // Prose has commas too, so past the first line it takes an epoch or a step to make a table.
         const auto suggestsTable = [this](const std::string& name) {
@@ -113,10 +110,32 @@ bool LogParser::readHeader(std::string_view text) {
     return true;
 }
 
-void LogParser::readCsvRow(const Line& line) {
-    if (line.text.starts_with('#'))
+void LogParser::readCsvLine(const Line& line) {
+    if (m_openRecord.empty()) {
+        if (line.text.starts_with('#'))
+            return;
+        if (splitCsvRecord(line.text, m_separator, m_cells))
+            return readCsvRow(line);
+        m_openRecord = line.text;
+        m_openLineNumber = line.number;
         return;
-    splitCsv(line.text, m_separator, m_cells);
+    }
+    m_openRecord.append("\n").append(line.text);
+    if (m_openRecord.size() > longestRecord)
+        refuseOpenQuote();
+    if (contains(line.text, "\"") && splitCsvRecord(m_openRecord, m_separator, m_cells)) {
+        const std::string record = std::exchange(m_openRecord, {});
+        readCsvRow({record, m_openLineNumber, line.whole});
+    }
+}
+
+void LogParser::refuseOpenQuote() const {
+    throw Error("A quote opens on line " + std::to_string(m_openLineNumber) +
+                " and is never closed, so the rows after it cannot be told apart. Close or remove it.");
+}
+
+/// Its fields are in m_cells.
+void LogParser::readCsvRow(const Line& line) {
     if (!line.whole && m_cells.size() < m_columnOfField.size()) {
         m_table.noteCutLine();
         return;
@@ -142,10 +161,15 @@ Log LogParser::result() const {
     LogParser all = *this;
     if (const std::string rest = m_lines.rest(); !trimmed(rest).empty())
         all.read({rest, m_lines.lineNumber(), false});
+    if (m_separator != 0 && !all.m_openRecord.empty()) {
+        if (contains(all.m_openRecord, "\n"))
+            all.refuseOpenQuote();
+        all.m_table.noteCutLine();
+    }
     auto log = all.m_text.result();
     if (log && !(m_options.column.empty() && m_options.unit.empty()))
-        log->notes.push_back("The column and unit that were given are not used: " + log->history.source +
-                             "'s are known.");
+        log->notes.push_back({NoticeCode::LogReading, "The column and unit that were given are not used: " +
+                                                          log->history.source + "'s are known."});
     if (!log)
         log = all.m_table.result(m_separator != 0 ? "CSV" : "JSON Lines");
     if (!log)

@@ -11,7 +11,7 @@ class LogParser {
 public:
     explicit LogParser(LogOptions options) : m_options(options), m_table(std::move(options)) {}
 
-    void feed(std::string_view bytes);
+    void feed(std::string_view utf8);
     /// What has been fed so far; more may follow. Throws LogQuestion or Error, neither of which names the file.
     Log result() const;
 
@@ -19,7 +19,9 @@ private:
     void read(const Line& line);
     bool readJson(const Line& line);
     bool readHeader(std::string_view text);
+    void readCsvLine(const Line& line);
     void readCsvRow(const Line& line);
+    [[noreturn]] void refuseOpenQuote() const;
     [[noreturn]] void explainAbsence() const;
 
     LogOptions m_options;
@@ -34,8 +36,11 @@ private:
     std::vector<std::string> m_otherColumns;
     bool m_isTrainerState = false;
     std::int64_t m_unknownLines = 0;
+    /// The lines so far of a record that has a line break between quotes, and the number of the first.
+    std::string m_openRecord;
+    std::int64_t m_openLineNumber = 0;
     /// Reused from line to line.
-    std::vector<std::string_view> m_cells;
+    std::vector<std::string> m_cells;
     std::vector<TableLog::Field> m_fields;
 };
 

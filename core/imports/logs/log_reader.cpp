@@ -3,6 +3,7 @@
 #include "core/imports/logs/log_parser.h"
 #include "core/model/model.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -17,6 +18,13 @@ std::string_view readUpTo(std::istream& file, std::size_t count, std::string& bu
     buffer.resize(count);
     file.read(buffer.data(), static_cast<std::streamsize>(count));
     return {buffer.data(), static_cast<std::size_t>(file.gcount())};
+}
+
+/// Whether a file that starts with these bytes is text: it has a byte order mark, or no control characters.
+bool looksLikeText(std::string_view start) {
+    const auto isBinary = [](unsigned char c) { return c < '\a' || (c > '\r' && c < '\x1b'); };
+    return QStringConverter::encodingForData(start) ||
+           (!start.empty() && std::none_of(start.begin(), start.end(), isBinary));
 }
 
 std::string about(const std::string& path, std::string_view cause) {
@@ -40,34 +48,46 @@ LogReader::LogReader(std::string path, LogOptions options)
 
 LogReader::~LogReader() = default;
 
-bool LogReader::update() {
+LogReader::Change LogReader::update() {
     std::ifstream file(m_path, std::ios::binary);
     if (!file)
         throw Error(about(m_path, std::string(std::strerror(errno)) + "."));
     if (std::error_code ignored; std::filesystem::is_directory(m_path, ignored))
         throw Error("Cannot chart " + m_path + ": It is a folder. Choose a log file in it.");
     std::string buffer;
-    bool changed = false;
-    if (m_offset > 0 && readUpTo(file.seekg(m_offset - std::ssize(m_tail)), m_tail.size(), buffer) != m_tail) {
+    Change change = Change::None;
+    if (m_offset > 0 && (readUpTo(file, m_head.size(), buffer) != m_head ||
+                         readUpTo(file.seekg(m_offset - std::ssize(m_tail)), m_tail.size(), buffer) != m_tail)) {
         m_parser = std::make_unique<LogParser>(m_options);
         m_offset = 0;
+        m_tail.clear();
         file.clear();
         file.seekg(0);
-        changed = true;
+        change = Change::Replaced;
     }
-    constexpr std::size_t chunkBytes = 1 << 18;
-    for (std::string_view bytes; !(bytes = readUpTo(file, chunkBytes, buffer)).empty(); changed = true) {
-        if (m_offset == 0 && !looksLikeText(bytes.substr(0, sniffedBytes)))
-            throw Error(
-                about(m_path,
-                      "It is not a text file. If it is a model, profile or train it; if a compressed log, unpack it."));
-        m_parser->feed(bytes);
-        m_tail = (m_offset > 0 ? m_tail : "") +
-                 std::string(bytes.substr(bytes.size() - std::min(bytes.size(), sniffedBytes)));
+    constexpr std::size_t chunkBytes = 1 << 16;
+    for (std::string_view bytes; !(bytes = readUpTo(file, chunkBytes, buffer)).empty();) {
+        if (m_offset == 0) {
+            m_head = bytes.substr(0, sniffedBytes);
+            if (!looksLikeText(m_head))
+                throw Error(about(m_path,
+                                  "It is not a text file. If it is a model, profile or train it; if a compressed log, "
+                                  "unpack it; if UTF-16 without a byte order mark, save it as UTF-8."));
+            m_decoder = QStringDecoder(QStringConverter::encodingForData(bytes).value_or(QStringConverter::Utf8));
+            m_encoder = QStringEncoder(QStringConverter::Utf8);
+        }
+        const QByteArray utf8 = m_encoder(QString(m_decoder(bytes)));
+        try {
+            m_parser->feed({utf8.constData(), static_cast<std::size_t>(utf8.size())});
+        } catch (const Error& error) {
+            throw error.after(about(m_path, ""));
+        }
+        m_tail += bytes.substr(bytes.size() - std::min(bytes.size(), sniffedBytes));
         m_tail.erase(0, m_tail.size() - std::min(m_tail.size(), sniffedBytes));
         m_offset += std::ssize(bytes);
+        change = std::max(change, Change::Grown);
     }
-    return changed;
+    return change;
 }
 
 Log LogReader::log() const {
@@ -78,7 +98,7 @@ Log LogReader::log() const {
     } catch (const LogQuestion& question) {
         throw LogQuestion(about(m_path, question.what()), question.about, question.choices);
     } catch (const Error& error) {
-        throw Error(about(m_path, error.what()));
+        throw error.after(about(m_path, ""));
     }
 }
 

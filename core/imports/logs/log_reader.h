@@ -3,6 +3,8 @@
 
 #include "core/imports/logs/log.h"
 
+#include <QStringConverter>
+
 #include <memory>
 
 namespace layerscope {
@@ -19,18 +21,25 @@ public:
     LogReader(const LogReader&) = delete;
     LogReader& operator=(const LogReader&) = delete;
 
-    /// Reads what is new, or the whole file again if it was replaced. Returns whether there was anything.
-    bool update();
+    enum class Change { None, Grown, Replaced };
+
+    /// Reads what is new, or the whole file again if it was replaced.
+    Change update();
     /// Both throw Error, naming the file. This one also throws LogQuestion.
     Log log() const;
     const std::string& path() const { return m_path; }
+    const LogOptions& options() const { return m_options; }
 
 private:
     std::string m_path;
     LogOptions m_options;
     std::unique_ptr<LogParser> m_parser;
+    /// Both keep the start of a character whose end has not arrived.
+    QStringDecoder m_decoder;
+    QStringEncoder m_encoder;
     std::int64_t m_offset = 0;
-    /// The last bytes read. If the file no longer has them there, it is another file.
+    /// The first and the last bytes read. If the file no longer has them there, it is another file.
+    std::string m_head;
     std::string m_tail;
 };
 

@@ -1,7 +1,7 @@
 #include "core/imports/logs/memory_column.h"
 
-#include "core/imports/logs/quantity.h"
 #include "core/base/text.h"
+#include "core/imports/logs/quantity.h"
 
 #include <algorithm>
 #include <array>

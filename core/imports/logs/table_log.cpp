@@ -247,13 +247,16 @@ void TableLog::addSeries(const Column& column, bool isOurs, Findings& findings) 
     }
     auto& notes = findings.log.notes;
     if (column.hasDecimalUnit) {
-        notes.push_back(fmt::format("'{}' is read as written, in powers of 1000. If the program divided by 1024, give "
-                                    "the unit as MiB or GiB.",
-                                    column.name));
+        notes.push_back({NoticeCode::LogReading,
+                         fmt::format("'{}' is read as written, in powers of 1000. If the program divided by 1024, give "
+                                     "the unit as MiB or GiB.",
+                                     column.name),
+                         Remedy::ChooseUnit});
     }
     if (!column.unreadable.empty())
-        notes.push_back(fmt::format("Values of '{}' that are no amount of memory are left out, first {}.", column.name,
-                                    column.unreadable));
+        notes.push_back(
+            {NoticeCode::LogReading, fmt::format("Values of '{}' that are no amount of memory are left out, first {}.",
+                                                 column.name, column.unreadable)});
 }
 
 std::optional<Log> TableLog::result(std::string_view kind) const {
@@ -264,7 +267,7 @@ std::optional<Log> TableLog::result(std::string_view kind) const {
     const bool isOurs = m_indexByName.contains("held_bytes") && m_indexByName.contains("peak_allocated_bytes");
     Findings findings = m_findings;
     const std::string_view tool = isOurs ? "Layerscope" : chosen[0]->meaning.tool;
-    findings.log.history.unitIsOpen = tool.empty();
+    findings.log.history.unitCanChange = tool.empty();
     findings.log.history.source = tool.empty() ? std::string(kind) : fmt::format("{} {}", tool, kind);
     for (const Column* column : chosen) {
         check(*column);

@@ -1,7 +1,7 @@
 #include "core/imports/logs/text_log.h"
 
-#include "core/imports/logs/quantity.h"
 #include "core/base/text.h"
+#include "core/imports/logs/quantity.h"
 
 #include <array>
 #include <charconv>

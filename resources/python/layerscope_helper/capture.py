@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import json
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -11,6 +15,38 @@ from torch.utils._pytree import tree_map
 
 from . import channel
 from .inputs import tensors_in
+
+
+class GraphFile(io.FileIO):
+    """Keeps a failure to write for later, because PyTorch's writer would turn it into an error about the model."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.failure = error
+            return memoryview(data).nbytes
+
+
+@contextlib.contextmanager
+def writing(path: str) -> Iterator[io.BufferedWriter]:
+    failure: OSError | None
+    try:
+        file = GraphFile(path, "w")
+    except OSError as error:
+        failure = error
+    else:
+        with io.BufferedWriter(file) as stream:
+            yield stream
+        failure = file.failure
+    if failure:
+        raise channel.Problem(
+            f"Its graph cannot be written to the cache in {os.path.dirname(os.path.dirname(path))}: "
+            f"{failure.strerror}. Make room there, or set XDG_CACHE_HOME to a folder that you may write in.",
+            code="cache unwritable",
+        )
 
 
 def batch_size(example: Any) -> int:
@@ -34,12 +70,14 @@ def export(model: nn.Module, example: tuple[Any, ...], any_batch: bool, file: st
         size = getattr(torch.export.Dim, "DYNAMIC", None) or torch.export.Dim("batch")
         shapes = tree_map(lambda each: {0: size} if is_batched(each, 2) else None, example)
     program = torch.export.export(model, example, dynamic_shapes=shapes, strict=False)
-    with open(file, "wb") as stream:
+    with writing(file) as stream:
         torch.export.save(program, stream, extra_files=notes)
 
 
 def trace(model: nn.Module, example: tuple[Any, ...], file: str, notes: dict[str, str]) -> None:
-    torch.jit.trace(model, example, strict=False, check_trace=False).save(file, _extra_files=notes)
+    traced = torch.jit.trace(model, example, strict=False, check_trace=False)
+    with writing(file) as stream:
+        torch.jit.save(traced, stream, _extra_files=notes)
 
 
 def save_graph(model: nn.Module, example: tuple[Any, ...], request: dict[str, Any], notes: dict[str, Any]) -> str:
@@ -49,6 +87,8 @@ def save_graph(model: nn.Module, example: tuple[Any, ...], request: dict[str, An
     try:
         export(model, example, request["any_batch"], request["graph"], extra)
         return "exported"
+    except channel.Problem:
+        raise
     except Exception as error:
         if any(each.is_meta for each in model.parameters()):
             raise
@@ -58,6 +98,8 @@ def save_graph(model: nn.Module, example: tuple[Any, ...], request: dict[str, An
         # At the size asked for, which a trace may fix, unless that would be a long run.
         shrunk = request["any_batch"] and batch_size(example) > 16
         trace(model, with_two_samples(example) if shrunk else example, request["graph"], extra)
+    except channel.Problem:
+        raise
     except Exception as error:
         raise channel.Problem(
             f"Its graph cannot be captured. torch.export failed with {why_not_exported}. Tracing failed with "

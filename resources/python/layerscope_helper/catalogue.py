@@ -11,6 +11,7 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 from pathlib import Path
 from typing import Any
 
@@ -78,17 +79,20 @@ def index_line(architecture: str) -> str:
 
 
 def read_index(path: Path) -> dict[str, list[str]]:
-    lines = path.read_text().splitlines() if path.exists() else []
+    """A last line without its line feed was cut off, and is left out."""
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
     return {words[0]: words[1:] for words in map(str.split, lines) if words}
 
 
 def extend_index(index: dict[str, list[str]], cache: Path) -> None:
     """Adds the installed architectures that it lacks. Each is cached as it is done, so a stop loses nothing."""
     index.update(read_index(cache))
+    with contextlib.suppress(OSError):
+        os.truncate(cache, cache.read_bytes().rfind(b"\n") + 1)
     unknown = [name for name in installed_architectures() if name not in index]
     for step, name in enumerate(unknown, 1):
         channel.progress("Indexing new architecture", step, len(unknown))
         line = index_line(name)
-        with cache.open("a") as file:
+        with contextlib.suppress(OSError), cache.open("a") as file:  # on a full disk it is only slower next time
             file.write(line)
         index[name] = line.split()[1:]

@@ -15,19 +15,31 @@ _channel: TextIO = sys.stdout
 PIP_NAMES = {"cv2": "opencv-python", "PIL": "pillow", "yaml": "pyyaml", "sklearn": "scikit-learn"}
 
 
+PROTOCOL = 1
+
+
 class Problem(Exception):
-    """Its message is complete: the cause, and what to do next."""
+    """Its message is complete: the cause, and what to do next. It names no menu or flag; its remedy stands for those.
+
+    core/base/notice.h lists the remedies and the codes.
+    """
+
+    def __init__(self, text: str, remedy: str = "none", code: str = "other") -> None:
+        super().__init__(text)
+        self.notice = {"code": code, "text": text, "remedy": remedy}
 
 
 def open_channel() -> None:
-    """From here on, what a model prints goes to standard error, and this process dies with its parent."""
+    """Greets. From here on, what a model prints goes to standard error, and this process dies with its parent."""
     global _channel
     _channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for for_the_parent in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(for_the_parent, signal.SIG_IGN)
     with contextlib.suppress(AttributeError, OSError):
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+    send("layerscope", {"protocol": PROTOCOL, "program": "helper", "capabilities": ["build"]})
 
 
 def send(kind: str, body: dict[str, Any]) -> None:
@@ -38,8 +50,8 @@ def progress(stage: str, step: int = 0, steps: int = 0) -> None:
     send("progress", {"stage": stage, "step": step, "steps": steps})
 
 
-def fail(message: str) -> None:
-    send("error", {"kind": "explained", "message": message})
+def fail(problem: Problem) -> None:
+    send("error", {"kind": "explained", "notice": problem.notice})
 
 
 def brief(error: BaseException) -> str:
@@ -55,20 +67,28 @@ def is_users_file(path: str) -> bool:
     return os.path.isfile(path) and "-packages" not in path and not path.startswith((ours, library))
 
 
-def missing_package(module: str) -> str:
+def missing_package(module: str) -> Problem:
     package = module.partition(".")[0]
     if package != module and package in sys.modules:
-        return f"The installed {package} has no module {module}. Install the version that the model was made with."
-    return (
+        return Problem(
+            f"The installed {package} has no module {module}. Install the version that the model was made with.",
+            "choose python",
+        )
+    return Problem(
         f"{sys.executable} has no module '{module}'. If it is a package, install it there (pip install "
         f"{PIP_NAMES.get(package, package)}) or choose another Python. If it is the model's own code, put it beside "
-        "the file, or name the code that builds the model (Use My Code, or --model FILE.py:CALLABLE)."
+        "the file, or name the code that builds the model.",
+        "name code",
     )
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException) -> Problem:
     if isinstance(error, ModuleNotFoundError) and error.name:
         return missing_package(error.name)
+    # PyTorch's allocator raises a plain RuntimeError, so only its words tell.
     if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
-        return "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
-    return f"Python failed with {brief(error)}. Check that the model builds in {sys.executable}, or choose another."
+        text = "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
+        return Problem(text, "dry run", "too large")
+    traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
+    text = f"Python failed with {brief(error)}. Check that the model builds in {sys.executable}, or choose another."
+    return Problem(text, "show diagnostics")

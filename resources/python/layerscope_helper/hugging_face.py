@@ -36,7 +36,8 @@ def model_class(config: dict[str, Any]) -> Any:
     if kind not in transformers.CONFIG_MAPPING:
         raise channel.Problem(
             f"Its config.json is for '{kind}', which transformers {transformers.__version__} does not have. Code that "
-            f"a config names is never run. Update transformers, if a later one has it. {USE_YOUR_CODE}"
+            f"a config names is never run. Update transformers, if a later one has it. {USE_YOUR_CODE}",
+            "name code",
         )
     for name in config.get("architectures") or []:
         named = getattr(transformers, str(name), None)

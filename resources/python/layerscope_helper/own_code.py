@@ -122,7 +122,8 @@ def from_pickle(file: str, path: list[str], with_values: bool) -> Built:
     except (AttributeError, pickle.UnpicklingError) as error:
         raise Problem(
             f"It needs a class that this Python does not have ({channel.brief(error)}). Install the version that it "
-            "was saved with, or name the code that builds it: Use My Code, or --model FILE.py:CALLABLE."
+            "was saved with, or name the code that builds it.",
+            "name code",
         ) from None
     built = Built(unwrapped(value_at(saved, path)), "by loading the pickled module")
     parameters = [each for each in built.model.parameters() if each.is_floating_point()]

@@ -17,7 +17,7 @@ from . import catalogue, channel, weights
 from .built import Built, Spec, tensor_spec
 from .weights import Checkpoint, Shapes
 
-USE_YOUR_CODE = "To get its costs, name the code that builds it: Use My Code, or --model FILE.py:CALLABLE."
+USE_YOUR_CODE = "To get its costs, name the code that builds it."
 
 
 def inner_models(shapes: Shapes) -> list[Shapes]:
@@ -110,11 +110,13 @@ def no_match(checkpoint: Checkpoint, index: dict[str, list[str]]) -> channel.Pro
         if library not in installed:
             return channel.Problem(
                 f"It looks like {library}'s {model}, but {sys.executable} has no {library}. Install it there (pip "
-                f"install {library}), or choose another Python."
+                f"install {library}), or choose another Python.",
+                "choose python",
             )
     return channel.Problem(
         "It has no graph, and its names and shapes match no architecture of torchvision or timm, nor a Hugging Face "
-        f"config.json beside it. {USE_YOUR_CODE}"
+        f"config.json beside it. {USE_YOUR_CODE}",
+        "name code",
     )
 
 

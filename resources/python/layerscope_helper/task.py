@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import math
 import os
-import sys
+import re
 import warnings
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +14,7 @@ from torch.utils._pytree import tree_map_only
 
 from . import capture, channel, hugging_face, inputs, own_code, paths, recognition
 from .built import Built, Spec
+from .dependencies import Dependencies
 from .weights import Checkpoint
 
 Request = dict[str, Any]
@@ -63,7 +63,7 @@ def describe(example: Any) -> str:
 
 def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[inputs.Call, tuple[Any, ...]]:
     """With its example. Guesses are tried in order."""
-    usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else request["guesses"]
+    usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else [[each] for each in request["guesses"]]
     failures = []
     for guess in usual[:1] if request["inputs"] else usual:
         wrapped, example = inputs.wrap(
@@ -81,16 +81,13 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
         except Exception as error:
             failures.append(f"It does not run with the input {asked}: {channel.brief(error)}.")
     raise channel.Problem(
-        failures[0] + (" Check the input." if request["inputs"] else " That is a guess; enter the right one.")
+        failures[0] + (" Check the input." if request["inputs"] else " That is a guess; enter the right one."),
+        "enter input",
     )
 
 
-def source_files() -> list[str]:
-    files = {vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")}
-    return sorted(os.path.abspath(file) for file in files if isinstance(file, str) and channel.is_users_file(file))
-
-
-def write_graph(request: Request, with_values: bool) -> None:
+def write_graph(request: Request, with_values: bool) -> dict[str, Any]:
+    """Returns the message that says how it was built."""
     built = build(request, with_values)
     if hasattr(built.model, "main_input_name"):
         hugging_face.switch_off_cache(built.model)
@@ -103,29 +100,25 @@ def write_graph(request: Request, with_values: bool) -> None:
     captured = capture.save_graph(wrapped, example, request, notes)
     record = {
         "how": f"Built {built.how}, and {captured} with PyTorch {torch.__version__}.",
-        "python": sys.executable,
         "architectures": built.architectures,
         "missing_keys": built.missing,
         "unexpected_keys": built.unexpected,
-        "batch": capture.batch_size(example),
-        "sources": [[file, os.stat(file).st_mtime_ns // 10**6] for file in source_files()],
-    }
-    Path(request["record"]).write_text(json.dumps(record))
-
-
-def fits_in_memory(request: Request) -> bool:
-    """Its weights are held twice for a while, and perhaps in a wider type."""
-    elements: int = sum(math.prod(place["shape"]) for place in request["tensors"])
-    return 2 * 4 * elements < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 0.8
+        }
+    return {"record": record, "batch": capture.batch_size(example)}
 
 
 def run(request: Request) -> None:
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
     torch.hub.download_url_to_file = refuse_download
+    dependencies = Dependencies()
+    if request["code"] or request["unpickle"]:
+        dependencies.watch()
+        dependencies.note_arguments([*request["arguments"], *re.split("[(,]", request["code"])[1:]])
     try:
-        write_graph(request, with_values=not request["on_meta"])
+        built = write_graph(request, with_values=not request["weightless"])
     except Exception:
-        if not (request["on_meta"] and fits_in_memory(request)):
+        if not (request["weightless"] and request["weights_fit_in_memory"]):
             raise
-        write_graph(request, with_values=True)  # it may need real values even to be built
+        built = write_graph(request, with_values=True)  # it may need real values even to be built
+    channel.send("built", {**built, "dependencies": dependencies.report(os.path.dirname(request["index"]))})

@@ -27,14 +27,9 @@ signals:
     void gpuMissing();
 
 private:
-    using Orders = std::vector<Workspace::Order>;
-
-    QAction* makeAction(const char* name, const QString& text, Orders (CompareActions::*plan)(const Workspace::Order&));
+    QAction* makeAction(const char* name, const QString& text, const std::function<Orders(const Order& base)>& plan);
     void updateEnabled();
-    Orders planDevices(const Workspace::Order& base);
-    Orders planPrecisions(const Workspace::Order& base);
-    Orders planThreads(const Workspace::Order& base);
-    Orders planSweep(const Workspace::Order& base);
+    Orders planForDevices(const Order& base);
 
     Workspace& m_workspace;
     std::function<RunSettings()> m_chosen;

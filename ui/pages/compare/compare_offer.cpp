@@ -58,12 +58,12 @@ void CompareOffer::setSituation(const Run& current, const DeviceList& devices, b
     const bool noGpu = !devices.devices.empty() && !devices.accelerator();
     m_needsGpu->setVisible(!noGpu);
     m_title->setText(waiting ? tr("Running…") : tr("Tick two or more runs in the list to compare them"));
-    m_reason->setText(waiting                      ? tr("The comparison appears as soon as the second run has started.")
-                      : !current.model->runnable() ? tr("This file cannot be run, so new runs need another.")
+    m_reason->setText(waiting               ? tr("The comparison appears as soon as the second run has started.")
+                      : !current.runnable() ? tr("This file cannot be run, so new runs need another.")
                       : noGpu ? tr("No GPU is available here (%1), but this model can be compared on the CPU:")
                                     .arg(qtText(devices.devices.back().unavailableBecause))
                               : tr("Or make new runs of this model:"));
-    const QString file = current.model->runnable() ? qtText(fileName(current.model->file)) : "model.pt2";
+    const QString file = current.runnable() ? qtText(fileName(current.file)) : "model.pt2";
     const QString inputs =
         current.settings.inputs.empty() ? QString() : " --input '" + qtText(inputsText(current.settings.inputs)) + "'";
     m_command->setText(QStringLiteral("layerscope-cli profile %1%2 --device cuda:0 --save gpu.lsrun")

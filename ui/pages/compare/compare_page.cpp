@@ -69,15 +69,17 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     connect(actions.sweep, &QAction::triggered, this, [this] { m_views->setCurrentWidget(m_sweep); });
     connect(&actions, &CompareActions::gpuMissing, this, [this] {
         m_offering = true;
-        showEntries(m_workspace);
+        showEntries(m_workspace.library());
     });
-    connect(&workspace, &Workspace::navigated, this, [this] { m_offering = false; });
-    for (const auto signal : {&EntryList::busyChanged, &EntryList::navigated}) {
-        connect(&workspace, signal, this, [this] {
-            if (isVisible() && m_workspace.current())
-                showEntries(m_workspace);
-        });
-    }
+    const auto refresh = [this] {
+        if (isVisible() && m_workspace.library().current())
+            showEntries(m_workspace.library());
+    };
+    connect(&workspace, &Workspace::busyChanged, this, refresh);
+    connect(&workspace.library(), &RunLibrary::navigated, this, [this, refresh] {
+        m_offering = false;
+        refresh();
+    });
 }
 
 QLayout* ComparePage::makeControls(const CompareActions& actions) {
@@ -97,7 +99,7 @@ QLayout* ComparePage::makeControls(const CompareActions& actions) {
     addField(*bar, tr("Dept&h"), m_depth, "depth");
     addField(*bar, tr("&Order"), m_order, "order");
     connect(m_baseline, &QComboBox::activated, this,
-            [this] { m_workspace.setBaseline(m_baseline->currentData().toInt()); });
+            [this] { m_workspace.library().setBaseline(EntryId(m_baseline->currentData().toInt())); });
     for (QComboBox* box : {m_cost, m_order})
         connect(box, &QComboBox::activated, this, [this] { rebuild(false); });
     connect(m_depth, &QSpinBox::valueChanged, this, [this] {
@@ -107,7 +109,7 @@ QLayout* ComparePage::makeControls(const CompareActions& actions) {
     return bar;
 }
 
-void ComparePage::showEntries(const EntryList& list) {
+void ComparePage::showEntries(const RunLibrary& list) {
     const Runs runs = runsOf(list.compared());
     const bool enough = runs.size() > 1 || (runs.size() == 1 && !runs[0]->sweep.empty());
     if (!enough) {
@@ -126,7 +128,9 @@ void ComparePage::offerChoices(const Comparison& comparison) {
     const QString chosen = m_cost->property("chosen").toString();
     m_cost->clear();
     for (const Column& cost : columns()) {
-        const auto known = [&](const auto& run) { return numberIn(cost.cell(run->layers[0])).has_value(); };
+        const auto known = [&](const auto& run) {
+            return !run->layers.empty() && numberIn(cost.cell(run->layers[0])).has_value();
+        };
         if (cost.has(Column::addsUp) && std::any_of(comparison.runs.begin(), comparison.runs.end(), known))
             m_cost->addItem(qtText(cost.title), qtText(cost.key));
     }
@@ -139,7 +143,7 @@ void ComparePage::offerChoices(const Comparison& comparison) {
 }
 
 void ComparePage::rebuild(bool newRuns) {
-    const auto entries = m_workspace.compared();
+    const auto entries = m_workspace.library().compared();
     auto shown = std::make_shared<ShownComparison>(ShownComparison{compareRuns(runsOf(entries))});
     if (newRuns)
         offerChoices(shown->comparison);
@@ -150,10 +154,10 @@ void ComparePage::rebuild(bool newRuns) {
     for (const auto& label : runLabels(shown->runs())) {
         const Entry& entry = *entries[shown->labels.size()];
         shown->labels << qtText(label);
-        shown->colours << runColour(entry.colour);
-        m_baseline->addItem(swatch(shown->colours.last()), shown->labels.last(), entry.key);
+        shown->colours << runColour(entry);
+        m_baseline->addItem(swatch(shown->colours.last()), shown->labels.last(), entry.id.place());
         sources << shown->labels.last() + ": " +
-                       qtText(fileName(entry.run->model->file) + " \u00b7 " + conditionsText(*entry.run));
+                       qtText(fileName(entry.run->file) + " \u00b7 " + conditionsText(*entry.run));
     }
     shown->caption = sources.join('\n');
     shown->cost = &column(m_cost->count() > 0 ? m_cost->currentData().toString().toStdString() : "params");
@@ -178,18 +182,17 @@ void ComparePage::showHistories() {
     std::vector<HistoryChart::Curve> curves;
     for (qsizetype i = 0; i < m_shown->labels.size(); ++i) {
         const auto& run = m_shown->runs()[i];
-        if (!run->history || run->history->series.empty())
+        const auto lines = memoryLinesOf(run);
+        if (lines.empty())
             continue;
-        const MemorySeries& series = run->history->series[0];
-        const auto clashes = [&](const auto& curve) {
-            return !curve.run->forecast && curve.run->history->series[0].xUnit != series.xUnit;
-        };
-        if (run->forecast || std::none_of(curves.begin(), curves.end(), clashes))
-            curves.push_back({run, 0, m_shown->labels[i] + ": " + qtText(seriesText(series)), m_shown->colours[i]});
+        const auto clashes = [&](const auto& curve) { return !curve.line.sharesAxisWith(lines[0]); };
+        if (std::none_of(curves.begin(), curves.end(), clashes))
+            curves.push_back({lines[0], m_shown->labels[i] + ": " + qtText(lines[0].meaning()), m_shown->colours[i]});
     }
-    if (std::all_of(m_shown->runs().begin(), m_shown->runs().end(), [](const auto& run) { return run->isLog(); }))
+    if (std::all_of(m_shown->runs().begin(), m_shown->runs().end(),
+                    [](const auto& run) { return run->layers.empty(); }))
         m_views->setCurrentWidget(m_historyPanel); // the others would be empty
-    m_historyPanel->setSource(curves.empty() ? QString() : qtText(curves[0].run->model->file), "memory",
+    m_historyPanel->setSource(curves.empty() ? QString() : qtText(curves[0].line.run->file), "memory",
                               m_shown->caption);
     m_history->setCurves(std::move(curves), tr("Training runs and logs are overlaid here.\nTrain on the Memory page or "
                                                "drop a log, and tick it in the list."));
@@ -206,7 +209,7 @@ void ComparePage::selectLayer(const std::string& path) {
 std::optional<Export> ComparePage::csvExport() const {
     if (!m_shown)
         return std::nullopt;
-    const QString file = qtText(m_shown->runs()[0]->model->file);
+    const QString file = qtText(m_shown->runs()[0]->file);
     if (m_views->currentWidget() == m_sweep)
         return csvOf(file, "batches", [shown = m_shown] { return sweepCsv(shown->runs()); });
     if (m_views->currentWidget() == m_historyPanel)

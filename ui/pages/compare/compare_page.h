@@ -1,9 +1,9 @@
 // The Compare page: the ticked runs against a baseline, in headlines, charts and a tree of differences.
 #pragma once
 
+#include "core/workspace/workspace.h"
 #include "ui/pages/compare/shown_comparison.h"
 #include "ui/pages/page.h"
-#include "core/workspace/workspace.h"
 
 class QComboBox;
 class QLabel;
@@ -27,7 +27,7 @@ class ComparePage : public Page {
 public:
     ComparePage(Workspace& workspace, CompareActions& actions, QWidget* parent = nullptr);
 
-    void showEntries(const EntryList& list) override;
+    void showEntries(const RunLibrary& list) override;
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
 

@@ -1,7 +1,7 @@
 #include "ui/pages/compare/difference_model.h"
 
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/cost_bar_delegate.h"
 
 namespace layerscope {
 namespace {

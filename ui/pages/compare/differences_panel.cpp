@@ -1,9 +1,9 @@
 #include "ui/pages/compare/differences_panel.h"
 
 #include "ui/pages/compare/difference_model.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/remembered_splitter.h"
 
 #include <QBoxLayout>

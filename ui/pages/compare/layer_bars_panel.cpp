@@ -114,7 +114,7 @@ void LayerBarsPanel::setComparison(std::shared_ptr<const ShownComparison> shown)
         speedups.layers = costs.layers;
     if (!hasBars(costs))
         costs.layers.clear();
-    const QString file = qtText(m_shown->runs()[0]->model->file);
+    const QString file = qtText(m_shown->runs()[0]->file);
     m_costPanel->setSource(file, qtText(m_shown->cost->key), m_shown->caption);
     m_speedupPanel->setSource(file, "speedup", m_shown->caption);
     for (LayerBarChart* chart : {m_costs, m_speedups})

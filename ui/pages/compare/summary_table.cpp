@@ -1,9 +1,9 @@
 #include "ui/pages/compare/summary_table.h"
 
 #include "core/report/summary.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/cost_bar_delegate.h"
 
 #include <QHeaderView>
 
@@ -34,7 +34,7 @@ void SummaryTable::setComparison(const ShownComparison& shown) {
         for (int place = 0; place < columnCount(); ++place) {
             item->setText(place, qtText(lines[line][place]));
             item->setTextAlignment(place, Qt::AlignVCenter | (place < names ? Qt::AlignLeft : Qt::AlignRight));
-            if (line > 1 && lines[0][place] == "Speed-up")
+            if (line > 1 && lines[0][place] == speedupTitle)
                 item->setFont(place, scaledFont(font(), 1.1, QFont::Bold));
             header()->setSectionResizeMode(place, place == 0 ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
         }

@@ -9,7 +9,7 @@
 namespace layerscope {
 namespace {
 
-BatchChart* namedChart(const char* name, const QString& accessibleName) {
+BatchChart* namedBatchChart(const char* name, const QString& accessibleName) {
     auto* chart = new BatchChart;
     chart->setObjectName(name);
     chart->setAccessibleName(accessibleName);
@@ -20,8 +20,8 @@ BatchChart* namedChart(const char* name, const QString& accessibleName) {
 
 SweepPanel::SweepPanel(QAction* sweep, QWidget* parent)
     : QWidget(parent), m_largest(new QComboBox), m_notes(plainLabel()),
-      m_throughput(namedChart("throughput", tr("Throughput against batch size"))),
-      m_memory(namedChart("sweepMemory", tr("Memory against batch size"))),
+      m_throughput(namedBatchChart("throughput", tr("Throughput against batch size"))),
+      m_memory(namedBatchChart("sweepMemory", tr("Memory against batch size"))),
       m_throughputPanel(new ChartPanel(m_throughput, Qt::Horizontal, true)),
       m_memoryPanel(new ChartPanel(m_memory, Qt::Horizontal, false)) {
     for (int batch = 4; batch <= 1024; batch *= 2)
@@ -70,7 +70,7 @@ void SweepPanel::setComparison(const ShownComparison& shown) {
     }
     m_notes->setText(swept ? qtText(join(sweepNotes(shown.runs()), " "))
                            : tr("Each run shows at its own batch size. Sweep to run them again at several."));
-    const QString file = qtText(shown.runs()[0]->model->file);
+    const QString file = qtText(shown.runs()[0]->file);
     m_throughputPanel->setSource(file, "throughput", shown.caption);
     m_memoryPanel->setSource(file, "batch-memory", shown.caption);
     m_throughput->setContent(std::move(throughput));

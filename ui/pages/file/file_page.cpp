@@ -1,12 +1,12 @@
 #include "ui/pages/file/file_page.h"
 
 #include "core/report/file_report.h"
-#include "ui/widgets/import_list.h"
 #include "ui/pages/file/tensor_pane.h"
 #include "ui/pages/file/value_model.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/cost_bar_delegate.h"
+#include "ui/widgets/import_list.h"
 #include "ui/widgets/job_status.h"
 #include "ui/widgets/labelled_fields.h"
 #include "ui/widgets/remembered_splitter.h"
@@ -82,7 +82,7 @@ QWidget* FilePage::makeTree() {
     return tree;
 }
 
-void FilePage::showEntries(const EntryList& list) {
+void FilePage::showEntries(const RunLibrary& list) {
     const auto& model = list.current()->run->model;
     if (m_model && m_model->contents == model->contents)
         return;

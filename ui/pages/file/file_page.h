@@ -23,8 +23,8 @@ class FilePage : public Page {
 public:
     explicit FilePage(QWidget* parent = nullptr);
 
-    void showEntries(const EntryList& list) override;
-    bool suits(const Run& run) const override { return run.model->contents != nullptr; }
+    void showEntries(const RunLibrary& list) override;
+    bool suits(const Run& run) const override { return run.model && run.model->contents; }
     std::optional<Export> csvExport() const override;
     QLineEdit* filter() const override { return m_filter; }
 

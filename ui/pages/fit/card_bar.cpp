@@ -1,9 +1,9 @@
 #include "ui/pages/fit/card_bar.h"
 
-#include "core/workspace/card_table.h"
 #include "core/base/units.h"
-#include "ui/dialogs/card_dialog.h"
+#include "core/workspace/card_table.h"
 #include "core/workspace/preferences.h"
+#include "ui/dialogs/card_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 
@@ -52,6 +52,7 @@ CardBar::CardBar(QWidget* parent)
     listCards(preferences::card.get());
 
     connect(m_task, &QComboBox::currentIndexChanged, this, [this](int task) { emit inferenceChosen(task == 1); });
+    connect(m_card, &QComboBox::activated, this, &CardBar::cardChosen);
     connect(m_card->lineEdit(), &QLineEdit::returnPressed, this, &CardBar::entered);
     connect(edit, &QAction::triggered, this, [this] {
         auto* dialog = new CardDialog(window());
@@ -69,23 +70,26 @@ void CardBar::listCards(const QString& chosen) {
 }
 
 void CardBar::showSettings(const RunSettings& settings) {
-    if (!settings.forecast)
+    const auto* forecast = settings.as<ForecastTask>();
+    if (!forecast)
         return;
-    if (settings.forecast->card)
-        m_card->setCurrentText(itemText(*settings.forecast->card));
-    m_context->setValue(static_cast<int>(settings.forecast->contextBytes >> 20));
-    m_task->setCurrentIndex(settings.training ? 0 : 1);
+    if (forecast->card)
+        m_card->setCurrentText(itemText(*forecast->card));
+    m_context->setValue(static_cast<int>(forecast->contextBytes >> 20));
+    m_task->setCurrentIndex(forecast->training ? 0 : 1);
 }
 
-void CardBar::addTo(RunSettings& settings) const {
+bool CardBar::isInference() const {
+    return m_task->currentIndex() == 1;
+}
+
+ForecastTask CardBar::task() const {
     const std::string text = m_card->currentText().section(" \u00b7 ", 0, 0).toStdString();
     const auto size = parseMemorySize(text);
     const Card card = size.value_or(0) > 0 ? Card{.bytes = *size} : findCard(text);
-    settings.forecast = ForecastSettings{card, std::int64_t{m_context->value()} << 20};
-    if (m_task->currentIndex() == 1)
-        settings.training.reset();
     preferences::card.set(m_card->currentText());
     preferences::contextMebibytes.set(m_context->value());
+    return {.card = card, .contextBytes = std::int64_t{m_context->value()} << 20};
 }
 
 } // namespace layerscope

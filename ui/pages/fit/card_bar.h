@@ -17,11 +17,14 @@ public:
     explicit CardBar(QWidget* parent = nullptr);
 
     void showSettings(const RunSettings& settings);
-    /// Makes training settings those of a forecast, and remembers the card. Throws Error if that is not understood.
-    void addTo(RunSettings& settings) const;
+    /// The card and the context, which it remembers. Throws Error if the card is not understood.
+    ForecastTask task() const;
+    bool isInference() const;
 
 signals:
     void inferenceChosen(bool inference);
+    /// The user has picked a card from the list.
+    void cardChosen();
     /// The user has pressed Enter on the card.
     void entered();
 

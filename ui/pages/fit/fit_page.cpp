@@ -5,12 +5,12 @@
 #include "ui/charts/batch_chart.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/fit/card_bar.h"
-#include "ui/widgets/cost_bar_delegate.h"
-#include "ui/widgets/train_bar.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/share_bar.h"
+#include "ui/widgets/train_bar.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
@@ -36,6 +36,7 @@ FitPage::FitPage(QAction* forecast, QWidget* parent)
     layout->addWidget(m_trainBar);
     layout->addWidget(m_stack, 1);
     connect(m_cardBar, &CardBar::inferenceChosen, m_trainBar, &TrainBar::setInference);
+    connect(m_cardBar, &CardBar::cardChosen, this, &FitPage::cardChosen);
     connect(m_cardBar, &CardBar::entered, forecast, &QAction::trigger);
 }
 
@@ -70,7 +71,7 @@ QWidget* FitPage::makeResult() {
     return result;
 }
 
-void FitPage::showEntries(const EntryList& list) {
+void FitPage::showEntries(const RunLibrary& list) {
     const Entry& entry = *list.current();
     if (std::exchange(m_run, entry.run) == entry.run)
         return;
@@ -93,15 +94,15 @@ void FitPage::showParts(const Run& run) {
                           place < memoryParts().size() ? memoryPartColour(place)
                                                        : QColor(part.key == "cached_bytes" ? 0xB0B0B0 : 0x6A6A6A)});
     }
-    m_parts->setShares(std::move(shares), run.history->capacityBytes());
+    m_parts->setShares(std::move(shares), run.card() ? std::optional(run.card()->bytes) : std::nullopt);
 }
 
 void FitPage::showChart(const Entry& entry) {
     const Run& run = *entry.run;
     const Forecast& forecast = *run.forecast;
-    const auto context = static_cast<double>(run.settings.forecast->contextBytes);
+    const auto context = static_cast<double>(run.settings.as<ForecastTask>()->contextBytes);
     BatchChart::Content content{
-        .curves = {{tr("allocated + context (forecast)"), runColour(entry.colour), {}, Qt::DashLine},
+        .curves = {{tr("allocated + context (forecast)"), runColour(entry), {}, Qt::DashLine},
                    {tr("reserved + context (forecast)"), familyColour(Family::Other), {}, Qt::DashLine}},
         .title = tr("GPU memory"),
         .unit = Unit::Bytes,
@@ -114,8 +115,8 @@ void FitPage::showChart(const Entry& entry) {
             content.curves[1].points.emplace_back(peaks.batch, static_cast<double>(peaks.reservedBytes) + context);
         }
     }
-    if (const auto capacity = run.history->capacityBytes())
-        content.marks.push_back({Qt::Horizontal, static_cast<double>(*capacity), qtText(cardText(run))});
+    if (const auto card = run.card())
+        content.marks.push_back({Qt::Horizontal, static_cast<double>(card->bytes), qtText(cardText(run))});
     if (forecast.largestBatch > 0)
         content.marks.push_back(
             {Qt::Vertical, static_cast<double>(*forecast.largestBatch), tr("largest: %1").arg(*forecast.largestBatch)});
@@ -142,16 +143,28 @@ void FitPage::showSettings(const Entry& entry) {
 }
 
 void FitPage::addForecast(RunSettings& settings) const {
-    m_trainBar->addTo(settings);
-    m_cardBar->addTo(settings);
+    ForecastTask task = m_cardBar->task();
+    if (!m_cardBar->isInference())
+        task.training = m_trainBar->training();
+    settings.task = task;
+    settings.batch = m_trainBar->batch();
     settings.device = "cpu";
     settings.threads.reset();
+}
+
+bool FitPage::changeCard(RunSettings& settings) const {
+    if (!settings.as<ForecastTask>())
+        return false;
+    ForecastTask task = m_cardBar->task();
+    task.training = settings.training();
+    settings.task = task;
+    return true;
 }
 
 std::optional<Export> FitPage::csvExport() const {
     if (!m_run->forecast)
         return std::nullopt;
-    return csvOf(qtText(m_run->model->file), "forecast", [run = m_run] { return forecastCsv(*run); });
+    return csvOf(qtText(m_run->file), "forecast", [run = m_run] { return forecastCsv(*run); });
 }
 
 } // namespace layerscope

@@ -21,13 +21,19 @@ class FitPage : public Page {
 public:
     explicit FitPage(QAction* forecast, QWidget* parent = nullptr);
 
-    void showEntries(const EntryList& list) override;
-    bool suits(const Run& run) const override { return run.model->runnable(); }
+    void showEntries(const RunLibrary& list) override;
+    bool suits(const Run& run) const override { return run.runnable(); }
     std::optional<Export> csvExport() const override;
 
     void showSettings(const Entry& entry);
     /// Makes them the settings of a forecast. Throws Error if the card is not understood.
     void addForecast(RunSettings& settings) const;
+    /// Gives a forecast's settings the chosen card and context, and throws likewise. Returns false for other settings.
+    bool changeCard(RunSettings& settings) const;
+
+signals:
+    /// The user has picked a card from the list.
+    void cardChosen();
 
 private:
     QWidget* makeResult();

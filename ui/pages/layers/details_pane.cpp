@@ -57,9 +57,9 @@ QString figuresHtml(const Row& row) {
 
 QString weightsHtml(const Model& model, const std::string& path) {
     const auto index = model.tree.find(path);
-    if (!index || model.tree.layers()[*index].weights.empty())
+    if (!index || model.tree.layers()[index].weights.empty())
         return {};
-    const auto& weights = model.tree.layers()[*index].weights;
+    const auto& weights = model.tree.layers()[index].weights;
     constexpr std::size_t most = 200;
     QString rows;
     for (std::size_t i = 0; i < std::min(most, weights.size()); ++i) {
@@ -75,7 +75,7 @@ QString weightsHtml(const Model& model, const std::string& path) {
            (weights.size() > most ? note(DetailsPane::tr("and %1 more").arg(weights.size() - most)) : QString());
 }
 
-QString operatorsHtml(const Run& run, int layer) {
+QString operatorsHtml(const Run& run, RowIndex layer) {
     QString rows;
     for (const Row& use : run.operators) {
         if (use.layer != layer || !use.costs)
@@ -132,16 +132,16 @@ void DetailsPane::render() {
     }
     const Row& row = *m_row;
     const bool isOperator = m_grouping == Grouping::Operator;
-    const std::string title = isOperator ? row.type : row.path.empty() ? fileName(m_run->model->file) : row.path;
+    const std::string title = isOperator ? row.type : row.path.empty() ? fileName(m_run->file) : row.path;
     QString html = "<p><b>" + htmlText(title) + "</b></p>";
     if (isOperator)
-        html += (row.layer < 0 ? QString() : note(tr("in %1").arg(htmlText(rowName(*m_run, row, m_grouping))))) +
+        html += (!row.layer ? QString() : note(tr("in %1").arg(htmlText(rowName(*m_run, row, m_grouping))))) +
                 note(htmlText(row.formula));
     else if (!row.type.empty())
         html += note(htmlText(row.type));
     if (const auto layer = m_run->model->tree.find(row.path);
-        layer && !isOperator && !m_run->model->tree.layers()[*layer].settings.empty())
-        html += note(htmlText(m_run->model->tree.layers()[*layer].settings));
+        layer && !isOperator && !m_run->model->tree.layers()[layer].settings.empty())
+        html += note(htmlText(m_run->model->tree.layers()[layer].settings));
     if (m_grouping == Grouping::Layer)
         html += note(tr("Without its children."));
     if (!isOperator && row.calls == 0)

@@ -38,7 +38,7 @@ void IciclePanel::setRun(std::shared_ptr<const Run> run) {
     redraw();
 }
 
-void IciclePanel::highlightLayer(int layer) {
+void IciclePanel::highlightLayer(RowIndex layer) {
     m_chart->highlightLayer(layer);
 }
 

@@ -16,10 +16,10 @@ public:
     IciclePanel();
 
     void setRun(std::shared_ptr<const Run> run);
-    void highlightLayer(int layer);
+    void highlightLayer(RowIndex layer);
 
 signals:
-    void layerClicked(int layer);
+    void layerClicked(RowIndex layer);
 
 private:
     explicit IciclePanel(IcicleChart* chart);

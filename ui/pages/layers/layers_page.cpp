@@ -99,27 +99,27 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
     m_rows->addActions({copy, expand, collapse});
 }
 
-void LayersPage::showEntries(const EntryList& list) {
+void LayersPage::showEntries(const RunLibrary& list) {
     auto run = list.current()->run;
     if (run == m_run)
         return;
-    if (m_run && m_run->model->file != run->model->file)
+    if (m_run && m_run->file != run->file)
         m_filter->clear();
     m_run = std::move(run);
-    if (!m_run->model->runnable() && grouping() == Grouping::Operator)
+    if (!m_run->runnable() && grouping() == Grouping::Operator)
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     m_icicle->setRun(m_run);
     regroup();
 }
 
 std::optional<Export> LayersPage::csvExport() const {
-    return csvOf(qtText(m_run->model->file), grouping() == Grouping::Operator ? "operators" : "layers",
+    return csvOf(qtText(m_run->file), grouping() == Grouping::Operator ? "operators" : "layers",
                  [run = m_run, rows = grouping()] { return runCsv(*run, rows); });
 }
 
 void LayersPage::selectLayer(const std::string& path) {
     const Row* current = m_rows->currentRow();
-    if (const int layer = m_run->layerAt(path); layer >= 0 && (!current || current->layer != layer))
+    if (const RowIndex layer = m_run->layerAt(path); layer && (!current || current->layer != layer))
         selectRow(layer);
 }
 
@@ -134,13 +134,13 @@ void LayersPage::regroup() {
 void LayersPage::showCurrentRow() {
     const Row* row = m_rows->currentRow();
     m_details->showRow(m_run, row, grouping());
-    m_icicle->highlightLayer(row ? row->layer : -1);
-    if (row && row->layer >= 0)
+    m_icicle->highlightLayer(row ? row->layer : RowIndex());
+    if (row && row->layer)
         emit layerSelected(row->path);
 }
 
 /// Goes back to the whole tree if the filter or a flat view hides the layer.
-void LayersPage::selectRow(int layer) {
+void LayersPage::selectRow(RowIndex layer) {
     if (m_rows->selectLayer(layer))
         return;
     m_filter->clear();

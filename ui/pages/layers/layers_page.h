@@ -22,8 +22,8 @@ class LayersPage : public Page {
 public:
     explicit LayersPage(QWidget* parent = nullptr);
 
-    void showEntries(const EntryList& list) override;
-    bool suits(const Run& run) const override { return !run.isLog(); }
+    void showEntries(const RunLibrary& list) override;
+    bool suits(const Run& run) const override { return !run.layers.empty(); }
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
     QLineEdit* filter() const override { return m_filter; }
@@ -35,7 +35,7 @@ private:
     QLayout* makeControls();
     Grouping grouping() const;
     /// By its index in Run::layers.
-    void selectRow(int layer);
+    void selectRow(RowIndex layer);
     void regroup();
     void showCurrentRow();
 

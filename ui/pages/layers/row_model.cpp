@@ -1,8 +1,8 @@
 #include "ui/pages/layers/row_model.h"
 
 #include "core/base/text.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/cost_bar_delegate.h"
 
 #include <QApplication>
 #include <QStyle>
@@ -36,7 +36,7 @@ void RowModel::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     arrange();
     m_largest.assign(columns().size(), 0);
     for (const Row& row : table()) {
-        for (std::size_t i = 0; row.parent < 0 && i < columns().size(); ++i) {
+        for (std::size_t i = 0; !row.parent && i < columns().size(); ++i) {
             if (columns()[i].has(Column::addsUp))
                 m_largest[i] = std::max(m_largest[i], numberIn(columns()[i].cell(row)).value_or(0));
         }
@@ -83,7 +83,7 @@ void RowModel::sortRows() {
 void RowModel::arrange() {
     const Table& rows = table();
     std::vector<int> parents(rows.size());
-    std::transform(rows.begin(), rows.end(), parents.begin(), [](const Row& row) { return row.parent; });
+    std::transform(rows.begin(), rows.end(), parents.begin(), [](const Row& row) { return row.parent.place(); });
     setFilteredTree(std::move(parents), m_sorted, [&](int place) { return rows[place].path + " " + rows[place].type; });
 }
 

@@ -1,8 +1,8 @@
 #include "ui/pages/layers/row_view.h"
 
 #include "core/report/csv.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/cost_bar_delegate.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -30,7 +30,7 @@ RowView::RowView(QWidget* parent) : QTreeView(parent), m_columns(*this, m_rows) 
 }
 
 void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
-    const bool sameFile = m_rows.run() && run && m_rows.run()->model->file == run->model->file &&
+    const bool sameFile = m_rows.run() && run && m_rows.run()->file == run->file &&
                           m_rows.run()->layers[0].type == run->layers[0].type &&
                           m_rows.run()->model->part == run->model->part;
     const bool sameView = sameFile && grouping == m_rows.grouping() && !m_rows.table().empty();
@@ -59,7 +59,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     const Table& table = m_rows.table();
     const auto same = std::find_if(table.begin(), table.end(), [&](const Row& row) {
         return sameFile && current && row.path == current->path && (!sameView || row.type == current->type) &&
-               (row.layer < 0) == (current->layer < 0) && (sameView || grouping != Grouping::Operator);
+               !row.layer == !current->layer && (sameView || grouping != Grouping::Operator);
     });
     const QModelIndex again =
         same == table.end() ? QModelIndex() : m_rows.indexOf(static_cast<int>(same - table.begin()));
@@ -77,7 +77,7 @@ std::set<RowView::RowKey> RowView::expandedRows() const {
     std::set<RowKey> keys;
     const Table& table = m_rows.table();
     for (int place = 0; place + 1 < std::ssize(table); ++place) {
-        if (table[place + 1].parent == place && isExpanded(m_rows.indexOf(place)))
+        if (table[place + 1].parent == RowIndex(place) && isExpanded(m_rows.indexOf(place)))
             keys.emplace(table[place].path, table[place].type);
     }
     return keys;
@@ -134,7 +134,7 @@ void RowView::expandMatches() {
     }
 }
 
-bool RowView::selectLayer(int layer) {
+bool RowView::selectLayer(RowIndex layer) {
     const Table& table = m_rows.table();
     for (int place = 0; place < std::ssize(table); ++place) {
         if (table[place].layer == layer && m_rows.indexOf(place).isValid()) {
@@ -198,10 +198,10 @@ void RowView::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setPen(mutedText(palette()));
     painter.drawText(viewport()->rect(), Qt::AlignCenter,
-                     !m_rows.table().empty()            ? tr("No layer matches the filter.")
-                     : !m_rows.run()->model->runnable() ? tr("This file has no graph, so it has no operators.")
-                     : m_rows.run()->execution          ? tr("This model ran no operators.")
-                                                        : tr("Operators are listed here once the model has run."));
+                     !m_rows.table().empty()     ? tr("No layer matches the filter.")
+                     : !m_rows.run()->runnable() ? tr("This file has no graph, so it has no operators.")
+                     : m_rows.run()->execution   ? tr("This model ran no operators.")
+                                                 : tr("Operators are listed here once the model has run."));
 }
 
 void RowView::keyPressEvent(QKeyEvent* event) {

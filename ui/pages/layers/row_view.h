@@ -20,7 +20,7 @@ public:
     void setRun(std::shared_ptr<const Run> run, Grouping grouping);
     void setFilter(const QString& text);
     /// By its index in Run::layers. Returns false if no row on show is about it.
-    bool selectLayer(int layer);
+    bool selectLayer(RowIndex layer);
     /// Null if there is none.
     const Row* currentRow() const;
 

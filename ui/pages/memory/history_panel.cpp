@@ -12,8 +12,12 @@
 namespace layerscope {
 namespace {
 
-QString seriesLabel(const MemoryHistory& history, const MemorySeries& series) {
-    if (series.name == "held_bytes")
+QString lineLabel(const MemoryLine& line) {
+    if (!line.series)
+        return qtText(line.meaning());
+    const MemoryHistory& history = *line.run->history;
+    const MemorySeries& series = *line.series;
+    if (epochFigureOf(series) == &Epoch::heldBytes)
         return HistoryPanel::tr("held at the epoch's end");
     const auto alike = std::count_if(history.series.begin(), history.series.end(),
                                      [&](const auto& other) { return other.measures == series.measures; });
@@ -24,7 +28,7 @@ QString seriesLabel(const MemoryHistory& history, const MemorySeries& series) {
 
 /// A log does not say which model it is of.
 bool mayBeOfOneModel(const Run& one, const Run& other) {
-    return one.isLog() || other.isLog() || one.model->file == other.model->file;
+    return !one.model || !other.model || one.file == other.file;
 }
 
 } // namespace
@@ -43,7 +47,7 @@ HistoryPanel::HistoryPanel(HistoryChart* chart)
 }
 
 void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current) {
-    const auto hasSeries = [](const Entry& entry) { return entry.run->history && !entry.run->history->series.empty(); };
+    const auto hasSeries = [](const Entry& entry) { return !memoryLinesOf(entry.run).empty(); };
     // Runs from earlier starts stay out of the chart until they are selected or ticked.
     const auto isRecent = [&](const Entry& entry) {
         return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
@@ -52,7 +56,7 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     const Entry* main = hasSeries(current)                                  ? &current
                         : latest != entries.rend() && !current.run->history ? &*latest
                                                                             : nullptr;
-    m_xUnit = main ? main->run->history->series[0].xUnit : XUnit::Epoch;
+    m_xUnit = main && main->run->history ? main->run->history->series[0].xUnit : XUnit::Epoch;
     const bool several = std::count_if(entries.begin(), entries.end(), isRecent) > 1 || main != &current;
     std::vector<const Entry*> listed;
     Runs runs;
@@ -67,19 +71,19 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     for (std::size_t place = 0; place < listed.size(); ++place) {
         const Entry& entry = *listed[place];
         const bool belongs = entry.compared || (main && mayBeOfOneModel(*main->run, *entry.run));
-        for (std::size_t i = 0; i < entry.run->history->series.size(); ++i) {
-            const QString series = seriesLabel(*entry.run->history, entry.run->history->series[i]);
-            m_choices.push_back({entry.run, i, entry.key, entry.colour,
-                                 several || entry.run->forecast ? qtText(labels[place]) + ": " + series : series,
-                                 &entry == main || (i == 0 && belongs)});
+        for (const MemoryLine& line : memoryLinesOf(entry.run)) {
+            const QString label =
+                several || !line.series ? qtText(labels[place]) + ": " + lineLabel(line) : lineLabel(line);
+            m_choices.push_back(
+                {line, entry.id, runColour(entry), label, &entry == main || (line.place == 0 && belongs)});
         }
     }
     const Run& run = *current.run;
     m_whyEmpty =
         main          ? tr("No series is ticked under Runs and series.")
-        : run.isLog() ? tr("This log has no memory series.")
+        : !run.model  ? tr("This log has no memory series.")
         : run.history ? tr("Each epoch appears here as it ends.")
-        : run.model->runnable()
+        : run.runnable()
             ? tr("Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
             : tr("This file has no graph to train.\nDrop the log of your own training to chart its memory.");
     setSource(main ? main->run : nullptr, "memory");
@@ -87,21 +91,22 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
 }
 
 bool HistoryPanel::fits(const Choice& choice) const {
-    return choice.run->forecast || choice.run->history->series[choice.series].xUnit == m_xUnit;
+    return !choice.line.series || choice.line.series->xUnit == m_xUnit;
 }
 
 bool HistoryPanel::isShown(const Choice& choice) const {
-    const auto chosen = m_chosen.find({choice.key, choice.series});
+    const auto chosen = m_chosen.find({choice.entry, choice.line.place});
     return fits(choice) && (chosen == m_chosen.end() ? choice.byDefault : chosen->second);
 }
 
 void HistoryPanel::fillMenu() {
     m_menu->clear();
     for (const Choice& choice : m_choices) {
-        const QString other = tr(" (by %1; select its run to see it)")
-                                  .arg(qtText(xUnitName(choice.run->history->series[choice.series].xUnit)));
-        QAction* action = m_menu->addAction(mnemonicFree(choice.label) + (fits(choice) ? QString() : other), this,
-                                            [this, key = std::pair(choice.key, choice.series)](bool checked) {
+        const QString other =
+            fits(choice) ? QString()
+                         : tr(" (by %1; select its run to see it)").arg(qtText(nameOf(choice.line.series->xUnit)));
+        QAction* action = m_menu->addAction(mnemonicFree(choice.label) + other, this,
+                                            [this, key = std::pair(choice.entry, choice.line.place)](bool checked) {
                                                 m_chosen[key] = checked;
                                                 redraw();
                                             });
@@ -117,7 +122,7 @@ void HistoryPanel::redraw() {
     std::vector<HistoryChart::Curve> curves;
     for (const Choice& choice : m_choices) {
         if (isShown(choice))
-            curves.push_back({choice.run, choice.series, choice.label, runColour(choice.colour)});
+            curves.push_back({choice.line, choice.label, choice.colour});
     }
     m_chart->setCurves(std::move(curves), m_whyEmpty);
 }

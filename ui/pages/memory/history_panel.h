@@ -1,8 +1,9 @@
 // The chart of memory over epochs, with the choice of which series of which runs it overlays.
 #pragma once
 
-#include "ui/charts/chart_panel.h"
+#include "core/report/memory_lines.h"
 #include "core/workspace/run_library.h"
+#include "ui/charts/chart_panel.h"
 
 #include <map>
 
@@ -23,10 +24,9 @@ public:
 
 private:
     struct Choice {
-        std::shared_ptr<const Run> run;
-        std::size_t series;
-        int key;
-        int colour;
+        MemoryLine line;
+        EntryId entry;
+        QColor colour;
         QString label;
         bool byDefault;
     };
@@ -42,8 +42,8 @@ private:
     std::vector<Choice> m_choices;
     XUnit m_xUnit = XUnit::Epoch;
     QString m_whyEmpty;
-    /// What the user has ticked or unticked, by an entry's key and a series' index.
-    std::map<std::pair<int, std::size_t>, bool> m_chosen;
+    /// What the user has ticked or unticked, by entry and by the place of a line.
+    std::map<std::pair<EntryId, std::size_t>, bool> m_chosen;
 };
 
 } // namespace layerscope

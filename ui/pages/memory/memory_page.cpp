@@ -5,9 +5,9 @@
 #include "ui/charts/step_chart.h"
 #include "ui/pages/memory/history_model.h"
 #include "ui/pages/memory/history_panel.h"
-#include "ui/widgets/train_bar.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/train_bar.h"
 
 #include <QHeaderView>
 #include <QLabel>
@@ -42,7 +42,7 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     layout->addWidget(makeLogBar());
     layout->addWidget(rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210}), 1);
 
-    connect(m_step, &StepChart::layerClicked, this, [this](int layer) {
+    connect(m_step, &StepChart::layerClicked, this, [this](RowIndex layer) {
         m_step->highlightLayer(layer);
         emit layerSelected(m_run->layers.at(layer).path);
     });
@@ -65,17 +65,17 @@ QWidget* MemoryPage::makeLogBar() {
     return m_logBar;
 }
 
-void MemoryPage::showEntries(const EntryList& list) {
+void MemoryPage::showEntries(const RunLibrary& list) {
     const Entry& current = *list.current();
     m_history->setEntries(list.entries(), current);
+    m_logBar->setVisible(current.followedWith.has_value());
     if (m_run == current.run)
         return;
     const Run& run = *current.run;
-    m_trainBar->setVisible(run.model->runnable());
-    m_logBar->setVisible(current.follower != nullptr);
-    m_changeUnit->setVisible(run.isLog() && run.history->unitIsOpen);
+    m_trainBar->setVisible(run.runnable());
+    m_changeUnit->setVisible(run.history && run.history->unitCanChange);
     showTable(run);
-    m_stepPanel->setVisible(run.model->runnable());
+    m_stepPanel->setVisible(run.runnable());
     m_stepPanel->setSource(run.step.empty() ? nullptr : current.run, "step");
     m_step->setRun(
         current.run,
@@ -88,10 +88,10 @@ void MemoryPage::showEntries(const EntryList& list) {
 /// As rows arrive the table follows them, unless the user has scrolled up.
 void MemoryPage::showTable(const Run& run) {
     QScrollBar* bar = m_table->verticalScrollBar();
-    const bool sameFile = m_run && m_run->model->file == run.model->file;
+    const bool sameFile = m_run && m_run->file == run.file;
     const bool following = sameFile && bar->value() == bar->maximum();
     const int scrolled = sameFile ? bar->value() : 0;
-    m_epochs->setHistory(run.forecast ? MemoryHistory() : run.history.value_or(MemoryHistory()));
+    m_epochs->setHistory(run.history.value_or(MemoryHistory()));
     constexpr int mostThatFit = 7;
     m_table->horizontalHeader()->setSectionResizeMode(
         m_epochs->columnCount({}) <= mostThatFit ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
@@ -107,7 +107,8 @@ void MemoryPage::showSettings(const Entry& entry) {
 }
 
 void MemoryPage::addTraining(RunSettings& settings) const {
-    m_trainBar->addTo(settings);
+    settings.task = TrainTask{m_trainBar->training()};
+    settings.batch = m_trainBar->batch();
 }
 
 void MemoryPage::selectLayer(const std::string& path) {
@@ -115,9 +116,9 @@ void MemoryPage::selectLayer(const std::string& path) {
 }
 
 std::optional<Export> MemoryPage::csvExport() const {
-    if (!m_run->history)
+    if (!m_run->history && !m_run->forecast)
         return std::nullopt;
-    return csvOf(qtText(m_run->model->file), "memory",
+    return csvOf(qtText(m_run->file), "memory",
                  [run = m_run] { return run->forecast ? forecastCsv(*run) : historyCsv(*run); });
 }
 

@@ -21,7 +21,7 @@ class MemoryPage : public Page {
 public:
     explicit MemoryPage(QAction* train, QWidget* parent = nullptr);
 
-    void showEntries(const EntryList& list) override;
+    void showEntries(const RunLibrary& list) override;
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
     void showSettings(const Entry& entry);

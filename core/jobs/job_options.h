@@ -1,12 +1,13 @@
-// How the Python helper is to build the model of a checkpoint.
+// How engines are run, whatever the task.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
 namespace layerscope {
 
-/// These can run code, so they come from the user alone: never from a model file, and never from a saved run.
+/// How the Python helper is to build the model of a checkpoint.
 struct BuildOptions {
     /// "" for the first one found that has what the file needs.
     std::string python;
@@ -18,6 +19,15 @@ struct BuildOptions {
     std::string architecture;
     /// The user allows a pickled module to be loaded.
     bool trust = false;
+};
+
+/// These can run code, so they come from the user alone: never from a model file, and never from a saved run.
+struct JobOptions {
+    /// Custom operators or a device, for the worker to load.
+    std::vector<std::string> libraries;
+    /// An engine that reports no progress for this long is ended; zero waits for ever.
+    std::chrono::seconds timeout{300};
+    BuildOptions build;
 };
 
 } // namespace layerscope

@@ -5,6 +5,7 @@
 
 namespace layerscope {
 
-std::vector<std::string> warningsFor(const Run& run);
+/// Those that follow from its sections.
+Notices noticesFor(const Run& run);
 
 } // namespace layerscope

@@ -1,0 +1,66 @@
+"""Checks the direction of includes, which docs/architecture.md describes."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# A folder includes only itself and those before it.
+ORDER = """
+    core/base core/platform core/model core/protocol
+    core/formats/io core/formats/pickle core/formats/checkpoint core/formats/torchscript core/formats/pt2
+    core/formats/values core/formats
+    core/imports/logs
+    core/analysis/costs core/analysis/memory core/analysis/compare core/analysis/forecast core/analysis
+    core/engine/runtime core/engine/meta core/engine/program core/engine/measure core/engine/training core/engine/tasks
+    core/report core/store core/jobs core/workspace
+    ui/style ui/widgets ui/charts ui/dialogs
+    ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/fit ui/pages/file
+    ui/shell
+    app/cli app
+""".split()  # noqa: SIM905
+
+# For the headers that match a pattern, the only places that may include them.
+ONLY_IN = {
+    r"core/engine/": ("core/engine/", "app/worker_main.cpp"),
+    r"(ATen|c10|torch|caffe2)/": ("core/engine/",),
+    r"(sys/|unistd\.h|fcntl\.h|dlfcn\.h|csignal)": ("core/platform/",),
+    r"Q[A-Z]": ("core/imports/", "core/store/", "core/jobs/", "core/workspace/", "ui/", "app/"),
+    r"QThreadPool": ("core/jobs/background.h",),
+    r"ui/": ("ui/", "app/window_main.cpp"),
+}
+
+
+def fault_of(file: str, header: str) -> str | None:
+    for pattern, places in ONLY_IN.items():
+        if re.match(pattern, header) and not file.startswith(places):
+            return f"only {', '.join(places)} may include it"
+    own, other = str(Path(file).parent), str(Path(header).parent)
+    if own == other or other not in ORDER:
+        return None
+    if ORDER.index(other) > ORDER.index(own):
+        return f"{other} comes after {own}"
+    if own.startswith("ui/pages/") and other.startswith("ui/pages/"):
+        return "pages do not include each other"
+    if own.startswith("core/engine/") and other.startswith("core/analysis"):
+        return "the engine only records"
+    return None
+
+
+def faults() -> Iterator[str]:
+    for path in sorted(path for top in ("app", "core", "ui") for path in (ROOT / top).rglob("*")):
+        file = str(path.relative_to(ROOT))
+        if path.suffix not in (".cpp", ".h"):
+            continue
+        if str(Path(file).parent) not in ORDER:
+            yield f"{file}: its folder has no place in ORDER"
+            continue
+        for header in re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.MULTILINE):
+            if fault := fault_of(file, header):
+                yield f"{file} includes {header}, but {fault}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)

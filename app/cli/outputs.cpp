@@ -1,0 +1,62 @@
+#include "app/cli/outputs.h"
+
+#include "core/store/output_file.h"
+#include "core/store/saved_run.h"
+#include "core/workspace/run_library.h"
+
+#include <filesystem>
+#include <iostream>
+
+namespace layerscope::cli {
+
+Outputs::Outputs(const Options& options) : m_options(options) {
+    for (const std::string& path : options.runs)
+        m_inUse.add(path);
+    m_inUse.add(options.file);
+    m_inUse.add(options.settings);
+    m_inUse.add(options.job);
+    const auto whole = [](const std::string& path) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    };
+    if (!options.save.empty() && !options.output.empty() && whole(options.save) == whole(options.output))
+        throw Error("--save and --output name the same file. Give each its own.");
+    check();
+}
+
+void Outputs::protect(const Run& run) {
+    m_inUse.add(run);
+    check();
+}
+
+void Outputs::save(const std::shared_ptr<const Run>& run) {
+    if (m_options.save.empty())
+        return;
+    protect(*run);
+    Run stored = *asStored(run);
+    // Under its full path, so that the window finds the file from any folder.
+    if (!isSavedRun(m_options.file)) {
+        stored.file = std::filesystem::absolute(stored.file).lexically_normal();
+        if (stored.model) {
+            auto model = std::make_shared<Model>(*stored.model);
+            model->file = stored.file;
+            stored.model = std::move(model);
+        }
+    }
+    writeAtomically(m_options.save, savedRunText(stored));
+}
+
+void Outputs::write(const std::string& report) const {
+    if (!m_options.output.empty())
+        writeAtomically(m_options.output, report);
+    else if (!(std::cout << report << std::flush))
+        throw Error("Cannot write to standard output.");
+}
+
+void Outputs::check() const {
+    for (const std::string& path : {m_options.output, m_options.save}) {
+        if (!path.empty())
+            m_inUse.checkDestination(path);
+    }
+}
+
+} // namespace layerscope::cli

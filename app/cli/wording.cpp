@@ -1,0 +1,57 @@
+#include "app/cli/wording.h"
+
+#include "core/base/text.h"
+#include "core/imports/logs/quantity.h"
+
+namespace layerscope::cli {
+namespace {
+
+std::string remedyText(Remedy remedy) {
+    switch (remedy) {
+    case Remedy::None:
+        break;
+    case Remedy::Run:
+        return "Use 'layerscope-cli profile'.";
+    case Remedy::DryRun:
+        return "Use 'profile --dry' or 'forecast'.";
+    case Remedy::Trust:
+        return "If you trust it, profile it with --trust; or name your own code with --model.";
+    case Remedy::EnterInput:
+        return "Give it with --input.";
+    case Remedy::NameCode:
+        return "Name it with --model FILE.py:CALLABLE.";
+    case Remedy::ChoosePython:
+        return "Choose one with --python.";
+    case Remedy::ChooseArchitecture:
+        return "Choose with --architecture.";
+    case Remedy::ChoosePart:
+        return "Choose with --part.";
+    case Remedy::ChooseColumn:
+        return "If one is the memory, name it with --column.";
+    case Remedy::ChooseUnit:
+        return "Give it with --unit: " + join(byteUnits(), ", ") + ".";
+    case Remedy::LoadLibrary:
+        return "Use --load-library FILE.so.";
+    case Remedy::RaiseTimeout:
+        return "Use --timeout.";
+    case Remedy::OpenAsLog:
+        return "For a training log, use 'layerscope-cli log'.";
+    case Remedy::ListValues:
+        return "--by value lists all values.";
+    case Remedy::SaveRun:
+        return "Write one with --save.";
+    case Remedy::ShowDiagnostics:
+        return "'layerscope-cli diagnostics' shows all that it printed.";
+    }
+    return {};
+}
+
+} // namespace
+
+std::string withRemedy(const Notice& notice) {
+    if (notice.remedy == Remedy::None)
+        return notice.text;
+    return notice.text + (notice.text.ends_with('.') ? " " : ". ") + remedyText(notice.remedy);
+}
+
+} // namespace layerscope::cli

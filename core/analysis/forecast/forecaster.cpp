@@ -1,0 +1,138 @@
+#include "core/analysis/forecast/forecaster.h"
+
+#include "core/analysis/forecast/batch_search.h"
+#include "core/analysis/forecast/changes.h"
+#include "core/analysis/forecast/replay.h"
+#include "core/base/units.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace layerscope {
+namespace {
+
+std::int64_t batchCeiling(const Plan& plan, const PlanLimits& limits) {
+    // Inference runs every chunk of a batch, so with microbatches a search has to end somewhere.
+    const std::int64_t affordable = plan.microbatch && !plan.training ? 256 * *plan.microbatch : limits.largestBatch;
+    return std::max(plan.batch, std::min(limits.largestBatch, affordable));
+}
+
+std::string whyNoOtherBatch(const Rehearsal& failed) {
+    if (failed.refused)
+        return failed.failure;
+    return fmt::format("It fails at another batch size, which is probably fixed in the graph ({}). Export it with "
+                       "dynamic_shapes=({{0: torch.export.Dim.DYNAMIC}},).",
+                       failed.failure);
+}
+
+std::vector<ForecastPeaks> inOrder(const std::map<std::int64_t, ForecastPeaks>& byBatch) {
+    std::vector<ForecastPeaks> list;
+    list.reserve(byBatch.size());
+    for (const auto& [batch, peaks] : byBatch)
+        list.push_back(peaks);
+    return list;
+}
+
+} // namespace
+
+Forecast Forecaster::forecast(const Recording& recording) {
+    m_wanted.reset();
+    const Rehearsal& asked = *recording.rehearsals.at(0);
+    if (!m_margin)
+        m_margin = marginOf(asked, m_task);
+    Forecast found{.peaks = peaksOf(asked), .marginBytes = m_margin};
+    const auto budget = budgetOf(m_task);
+    if (!budget)
+        return found;
+    if (recording.trace->conditions.device.kind != DeviceKind::Meta) {
+        found.batchNote = "Other batch sizes were not tried, because each would take real steps on the CPU.";
+        return found;
+    }
+    searchBatches(recording, *budget, found);
+    if (m_wanted && !found.largestBatch)
+        addUnfinishedSearch(recording, found);
+    addAlternatives(recording, found);
+    return found;
+}
+
+const Rehearsal* Forecaster::rehearsalOf(const Recording& recording, const Plan& plan, const Progress& progress) {
+    for (const auto& rehearsal : recording.rehearsals) {
+        if (rehearsal->plan == plan)
+            return rehearsal.get();
+    }
+    if (!m_wanted)
+        m_wanted = {plan, progress};
+    return nullptr;
+}
+
+const ForecastPeaks& Forecaster::peaksOf(const Rehearsal& rehearsal) {
+    const auto [known, isNew] = m_replayed.try_emplace(&rehearsal);
+    if (isNew)
+        known->second = replay(rehearsal, m_task);
+    return known->second;
+}
+
+void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, Forecast& found) {
+    const Plan& asked = recording.rehearsals[0]->plan;
+    const PlanLimits limits = recording.limits.value_or(PlanLimits());
+    std::map<std::int64_t, ForecastPeaks> tried{{asked.batch, found.peaks}};
+    const auto peaksAt = [&](std::int64_t batch) -> std::optional<ForecastPeaks> {
+        const Rehearsal* rehearsal = rehearsalOf(recording, {batch, asked.microbatch, asked.training},
+                                                 {fmt::format("Trying a batch of {}", batch)});
+        if (rehearsal && rehearsal->failure.empty())
+            return tried[batch] = peaksOf(*rehearsal);
+        if (rehearsal)
+            found.batchNote = whyNoOtherBatch(*rehearsal);
+        return std::nullopt;
+    };
+
+    const std::int64_t ceiling = batchCeiling(asked, limits);
+    if (limits.fixedBecause.empty())
+        found.largestBatch = largestFittingBatch(found.peaks, budget, ceiling, peaksAt);
+    else
+        found.batchNote = "No other batch size can be tried. " + limits.fixedBecause;
+    const std::int64_t largest = found.largestBatch.value_or(0);
+    if (largest == ceiling)
+        found.batchNote = "Memory allows more, but no larger batch can be tried with this graph and these settings.";
+    for (int quarters = 1; quarters < 4 && largest * quarters > 7; ++quarters) { // points for the chart
+        if (!peaksAt(largest * quarters / 4))
+            break;
+    }
+    found.byBatch = inOrder(tried);
+}
+
+/// Until the search has its answer, every batch size that was traced for any card tells something.
+void Forecaster::addUnfinishedSearch(const Recording& recording, Forecast& found) {
+    const Plan& asked = recording.rehearsals[0]->plan;
+    std::map<std::int64_t, ForecastPeaks> known;
+    for (const auto& rehearsal : recording.rehearsals) {
+        if (rehearsal->failure.empty() &&
+            rehearsal->plan == Plan{rehearsal->plan.batch, asked.microbatch, asked.training})
+            known[rehearsal->plan.batch] = peaksOf(*rehearsal);
+    }
+    found.byBatch = inOrder(known);
+    const auto failing =
+        std::find_if(found.byBatch.begin(), found.byBatch.end(), [](const auto& it) { return !it.fits; });
+    const std::string atLeast =
+        failing == found.byBatch.begin() ? "" : "at least " + groupedText(std::prev(failing)->batch);
+    const std::string below = failing == found.byBatch.end() ? "" : "below " + groupedText(failing->batch);
+    found.batchNote =
+        fmt::format("The largest batch that fits is {}{}{}. The sizes that would settle it have not been traced yet.",
+                    atLeast, atLeast.empty() || below.empty() ? "" : " and ", below);
+}
+
+void Forecaster::addAlternatives(const Recording& recording, Forecast& found) {
+    auto changes = changesTo(recording.rehearsals[0]->plan, recording.limits.value_or(PlanLimits()));
+    if (!found.largestBatch && !m_wanted) // the graph takes no other size
+        std::erase_if(changes, [](const Change& change) { return change.resizes; });
+    int step = 0;
+    for (const Change& change : changes) {
+        const Rehearsal* rehearsal =
+            rehearsalOf(recording, change.plan, {"Trying change", ++step, static_cast<int>(changes.size())});
+        if (rehearsal && rehearsal->failure.empty()) // a change that this model does not allow is not offered
+            found.alternatives.push_back({change.name, peaksOf(*rehearsal)});
+    }
+}
+
+} // namespace layerscope

@@ -1,0 +1,140 @@
+#include "core/analysis/notices.h"
+
+#include "core/analysis/memory/growth.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace layerscope {
+namespace {
+
+std::string layersThatCopyToHost(const Run& run) {
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::string> paths;
+    for (const auto& row : run.flatLayers) {
+        if (row.costs && row.costs->hostTransfers > 0)
+            paths.push_back(row.path.empty() ? "the top module" : row.path);
+    }
+    return briefList(paths, mostNamed);
+}
+
+void addTimingNotices(const Duration& latency, const Duration& layers, Notices& notices) {
+    constexpr double noisy = 0.2;
+    constexpr double tolerated = 1.1;
+    if (!latency.spread) // one pass says too little about either
+        return;
+    if (*latency.spread > noisy * latency.milliseconds) {
+        notices.push_back({NoticeCode::NoisyTimes,
+                           fmt::format("Times vary by {:.0f}% from pass to pass. Close other programs and run again.",
+                                       100 * *latency.spread / latency.milliseconds)});
+    } else if (layers.milliseconds > tolerated * (latency.milliseconds + *latency.spread)) {
+        notices.push_back(
+            {NoticeCode::NoisyTimes, fmt::format("Layer times add up to {:.0f}% more than the latency: these operators "
+                                                 "are so quick that timing each one slows it.",
+                                                 100 * (layers.milliseconds / latency.milliseconds - 1))});
+    }
+}
+
+void addTrainingNotices(const Run& run, Notices& notices) {
+    const std::string missing =
+        "attention dropout, stochastic depth and training-only branches are missing, so memory may be understated.";
+    if (run.training()->mode == TrainingMode::Switched) {
+        notices.push_back(
+            {NoticeCode::EvalMode,
+             "This graph was captured in eval mode. Its dropout and batch norm are switched to training, but " +
+                 missing + " Capture it after model.train() to include them."});
+    } else if (run.training()->mode == TrainingMode::Unknown) {
+        notices.push_back({NoticeCode::EvalMode, "If this graph was captured in eval mode, any " + missing});
+    }
+    if (!run.history)
+        return;
+    const StepMoment* peak = peakOf(run.step);
+    if (const auto highest = run.history->highestBytes(); peak && highest && peak->total() > *highest + *highest / 50) {
+        notices.push_back(
+            {NoticeCode::LaterPeak, "A later step peaks at " + bytesText(static_cast<double>(peak->total())) +
+                                        ", above every epoch so far: the first step starts without optimizer state."});
+    }
+    const auto diverged = [](const Epoch& epoch) { return !epoch.meanLoss || !std::isfinite(*epoch.meanLoss); };
+    if (std::any_of(run.history->epochs.begin(), run.history->epochs.end(), diverged))
+        notices.push_back({NoticeCode::LossNotFinite,
+                           "The loss is not finite. Memory is as it would be otherwise, but times may differ."});
+}
+
+void addConditionNotices(const Run& run, const Conditions& conditions, Notices& notices) {
+    // A known architecture gets its usual input, which is labelled as a guess but needs no warning.
+    if (conditions.inputSource == InputSource::Guess &&
+        run.model->build.value_or(BuildRecord()).architectures.empty()) {
+        notices.push_back({NoticeCode::GuessedInput,
+                           fmt::format("The input {} is a guess, because the file records none. Costs depend on it, so "
+                                       "enter the size that you use.",
+                                       briefInputsText(conditions.inputs)),
+                           Remedy::EnterInput});
+    }
+    if (!conditions.realBecause.empty()) {
+        notices.push_back(
+            {NoticeCode::RanForReal,
+             conditions.realBecause +
+                 (run.forecast ? " So these steps really ran on the CPU, whose kernels keep more than a GPU's, and the "
+                                 "forecast is less exact."
+                               : " So it really ran on the CPU, and its counts may depend on the input's values.")});
+    }
+    if (!conditions.device.advice.empty() && !run.settings.onShapesAlone())
+        notices.push_back({NoticeCode::SlowPrecision, conditions.device.advice});
+    if (conditions.device.kind == DeviceKind::PlugIn)
+        notices.push_back({NoticeCode::PlugInDevice,
+                           conditions.device.id + " comes from a loaded library. These are not GPU measurements."});
+}
+
+void addCostNotices(const Run& run, const Costs& costs, Notices& notices) {
+    if (!costs.uncounted.empty()) {
+        notices.push_back({NoticeCode::Uncounted,
+                           fmt::format("No cost rule for {}: MACs and FLOPs leave that work out. Time includes it.",
+                                       join({costs.uncounted.begin(), costs.uncounted.end()}, ", "))});
+    }
+    if (costs.hostTransfers > 0) {
+        notices.push_back(
+            {NoticeCode::HostReads,
+             fmt::format("Values are read back to the host in {}. On a GPU each read waits for the device.",
+                         layersThatCopyToHost(run))});
+    }
+}
+
+Notice noGraphNotice(const Model& model) {
+    if (model.kind == FileKind::PickledModule)
+        return {
+            NoticeCode::NoGraph,
+            "A pickled module has no graph. FLOPs and time come only once Python has loaded it, which runs its code.",
+            Remedy::Trust};
+    return {NoticeCode::NoGraph,
+            "A checkpoint has no graph, so FLOPs and time come only once Python has built its model.", Remedy::Run};
+}
+
+} // namespace
+
+Notices noticesFor(const Run& run) {
+    Notices notices = run.model ? run.model->notes : Notices();
+    if (run.history && !run.history->ending.empty())
+        notices.push_back({NoticeCode::EndedEarly, run.history->ending});
+    if (run.history && run.history->growth)
+        notices.push_back({NoticeCode::Growth, trendText(*run.history)});
+    if (!run.execution) {
+        if (run.model && run.model->needsPython())
+            notices.push_back(noGraphNotice(*run.model));
+        return notices;
+    }
+    const Row& whole = run.layers.at(topRow);
+    addConditionNotices(run, run.execution->conditions, notices);
+    if (whole.costs)
+        addCostNotices(run, *whole.costs, notices);
+    if (run.training())
+        addTrainingNotices(run, notices);
+    else if (run.execution->latency && whole.time)
+        addTimingNotices(*run.execution->latency, *whole.time, notices);
+    return notices;
+}
+
+} // namespace layerscope

@@ -1,0 +1,110 @@
+// Something that the user is told: a code for logic, a text to read, and what could be done about it.
+#pragma once
+
+#include "core/base/names.h"
+
+#include <functional>
+
+namespace layerscope {
+
+/// What a notice is about. Logic looks at this, never at the text.
+enum class NoticeCode {
+    Other,
+    // Of a file
+    NoModel,
+    NoGraph,
+    OtherModels,
+    PartOfModel,
+    UnsafeImports,
+    SourceChanged,
+    // Of building a checkpoint
+    HowBuilt,
+    KeysDiffer,
+    NeedsTrust,
+    TooLarge,
+    CacheUnwritable,
+    // Of a run
+    GuessedInput,
+    RanForReal,
+    SlowPrecision,
+    PlugInDevice,
+    Uncounted,
+    HostReads,
+    NoisyTimes,
+    SweepIncomplete,
+    // Of training and logs
+    EvalMode,
+    LaterPeak,
+    LossNotFinite,
+    Growth,
+    EndedEarly,
+    LogReading,
+    LogRestarted,
+};
+
+constexpr auto namesOf(NoticeCode /*code*/) {
+    return std::to_array<EnumName>({{"other"},         {"no model"},       {"no graph"},        {"other models"},
+                                    {"part of model"}, {"unsafe imports"}, {"source changed"},  {"how built"},
+                                    {"keys differ"},   {"needs trust"},    {"too large"},       {"cache unwritable"},
+                                    {"guessed input"}, {"ran for real"},   {"slow precision"},  {"plug-in device"},
+                                    {"uncounted"},     {"host reads"},     {"noisy times"},     {"sweep incomplete"},
+                                    {"eval mode"},     {"later peak"},     {"loss not finite"}, {"growth"},
+                                    {"ended early"},   {"log reading"},    {"log restarted"}});
+}
+
+/// What the user can do next. The window offers it as a button, and the command line names a flag.
+enum class Remedy {
+    None,
+    Run,
+    DryRun,
+    Trust,
+    EnterInput,
+    NameCode,
+    ChoosePython,
+    ChooseArchitecture,
+    ChoosePart,
+    ChooseColumn,
+    ChooseUnit,
+    LoadLibrary,
+    RaiseTimeout,
+    OpenAsLog,
+    ListValues,
+    SaveRun,
+    ShowDiagnostics,
+};
+
+constexpr auto namesOf(Remedy /*remedy*/) {
+    return std::to_array<EnumName>({{"none"},
+                                    {"run"},
+                                    {"dry run"},
+                                    {"trust"},
+                                    {"enter input"},
+                                    {"name code"},
+                                    {"choose python"},
+                                    {"choose architecture"},
+                                    {"choose part"},
+                                    {"choose column"},
+                                    {"choose unit"},
+                                    {"load library"},
+                                    {"raise timeout"},
+                                    {"open as log"},
+                                    {"list values"},
+                                    {"save run"},
+                                    {"show diagnostics"}});
+}
+
+struct Notice {
+    NoticeCode code = NoticeCode::Other;
+    /// Whole sentences that name no menu, button or flag.
+    std::string text;
+    Remedy remedy = Remedy::None;
+
+    bool operator==(const Notice&) const = default;
+};
+
+using Notices = std::vector<Notice>;
+
+/// A front end's way to put a notice and its remedy into one text.
+using Wording = std::function<std::string(const Notice&)>;
+
+} // namespace layerscope

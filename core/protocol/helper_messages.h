@@ -1,0 +1,88 @@
+// What the Python helper is asked when it builds a checkpoint's model, and what it reports.
+#pragma once
+
+#include "core/model/model.h"
+
+namespace layerscope {
+
+/// Where the values of one weight lie, so that Python can read them without unpickling anything.
+struct TensorPlace {
+    std::string name;
+    TensorSpec spec;
+    Shape strides;
+    /// In elements.
+    std::int64_t offset = 0;
+    std::string file;
+    /// "" if it has no values.
+    std::string storage;
+    /// Of the storage in the file; -1 for an entry of a zip archive.
+    std::int64_t start = -1;
+    std::int64_t bytes = 0;
+};
+
+/// An input field by field, since the helper does not read their text form.
+struct HelperInput {
+    InputSpec spec;
+};
+
+struct HelperRequest {
+    // What decides the graph. These are its key in the cache, too.
+    std::string file;
+    /// Its folder and name, which may hint at its architecture.
+    std::string name;
+    /// The keys from the top of the file to the model.
+    std::vector<std::string> part;
+    /// "" if there is no config.json.
+    std::string config;
+    bool unpickle = false;
+    std::string code;
+    std::vector<std::string> arguments;
+    std::string architecture;
+    std::vector<HelperInput> inputs;
+    /// For the first input, if the user gave none.
+    std::vector<HelperInput> guesses;
+    bool training = false;
+    bool anyBatch = false;
+    /// Build it without its weights, if it can be built so.
+    bool weightless = false;
+    std::vector<Source> sources;
+    /// The Python, its packages and the like.
+    std::vector<std::string> environment;
+
+    // What only the helper needs.
+    bool weightsFitInMemory = true;
+    /// Where to write the graph, and where to keep the index of architectures.
+    std::string graph;
+    std::string index;
+    std::vector<TensorPlace> tensors;
+};
+
+/// Something outside the request that the user's code looked at while the model was built.
+struct Dependency {
+    enum class Kind { File, Presence, Listing, Variable };
+
+    Kind kind = Kind::File;
+    /// A path, or the name of an environment variable.
+    std::string name;
+    /// How it was then. The cache fills it in.
+    std::string fingerprint;
+};
+
+constexpr auto namesOf(Dependency::Kind /*kind*/) {
+    return std::to_array<EnumName>({{"file"}, {"presence"}, {"listing"}, {"variable"}});
+}
+
+/// The helper's answer, which the cache keeps beside the graph.
+struct Built {
+    BuildRecord record;
+    /// Of the input that the graph was made with.
+    int batch = 1;
+    std::vector<Dependency> dependencies;
+    /// The cache fills it in.
+    FileIdentity graph;
+};
+
+/// With its line feed.
+std::string encode(const HelperRequest& request);
+
+} // namespace layerscope

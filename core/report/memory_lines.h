@@ -1,0 +1,31 @@
+// The lines that a run has on a chart of memory: the series of its history, or the levels of its forecast.
+#pragma once
+
+#include "core/model/run.h"
+
+namespace layerscope {
+
+struct MemoryLine {
+    /// It owns the series.
+    std::shared_ptr<const Run> run;
+    /// Its place among that run's lines.
+    std::size_t place = 0;
+    /// Null for a level, which holds at every x.
+    const MemorySeries* series = nullptr;
+    std::int64_t level = 0;
+    Measures measures = Measures::Unknown;
+
+    /// "peak allocated, reset each epoch".
+    std::string meaning() const;
+    /// The memory of its device or card, and the name of that; "" if it has none.
+    std::optional<std::int64_t> capacityBytes() const;
+    std::string deviceName() const;
+    bool sharesAxisWith(const MemoryLine& other) const {
+        return !series || !other.series || series->xUnit == other.series->xUnit;
+    }
+};
+
+/// The most telling one first.
+std::vector<MemoryLine> memoryLinesOf(const std::shared_ptr<const Run>& run);
+
+} // namespace layerscope

@@ -1,0 +1,26 @@
+// Keeps an export or a saved run from landing on anything that is being read.
+#pragma once
+
+#include "core/jobs/job_options.h"
+#include "core/model/run.h"
+
+namespace layerscope {
+
+class FilesInUse {
+public:
+    /// A folder stands for every model file and config.json in it.
+    void add(const std::string& path);
+    /// Its file, every source of its model, and the files that its inputs come from.
+    void add(const Run& run);
+    void add(const RunSettings& settings);
+    /// Libraries, the Python, and the user's code.
+    void add(const JobOptions& options);
+
+    /// Throws Error if `path` is one of them under any name, or cannot be written.
+    void checkDestination(const std::string& path) const;
+
+private:
+    std::set<std::string> m_paths;
+};
+
+} // namespace layerscope

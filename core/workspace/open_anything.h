@@ -1,0 +1,39 @@
+// Decides what a file is, and opens it as that. Both front ends open files through here.
+#pragma once
+
+#include "core/imports/logs/log_reader.h"
+#include "core/model/run.h"
+
+namespace layerscope {
+
+enum class FileRole { SavedRun, Model, Log };
+
+/// By its first bytes. What cannot be read counts as a model, whose reader has the clearest errors.
+FileRole roleOf(const std::string& path);
+
+struct OpenOptions {
+    /// What a file that is no saved run must be; unset for whatever it looks like.
+    std::optional<FileRole> expected;
+    /// The key of the model in a checkpoint; unset for the main one.
+    std::optional<std::string> part;
+    LogOptions log;
+};
+
+struct Opened {
+    FileRole role = FileRole::Model;
+    /// For a model, what its index says. Nothing has been run.
+    std::shared_ptr<const Run> run;
+    /// For a log, to read on with.
+    std::shared_ptr<LogReader> reader;
+};
+
+/// Throws Error, naming the file, or LogQuestion.
+Opened openAnything(const std::string& path, const OpenOptions& options = {});
+
+/// The run of what `reader` has read, with a new label. Throws as LogReader::log() does.
+std::shared_ptr<const Run> runOf(const LogReader& reader);
+
+/// The task that starts by itself when a model is opened.
+constexpr CountTask taskOnOpening;
+
+} // namespace layerscope

@@ -1,0 +1,73 @@
+#include "core/workspace/order.h"
+
+#include "core/analysis/run_assembler.h"
+#include "core/store/packed_recording.h"
+#include "core/workspace/open_anything.h"
+
+#include <filesystem>
+
+namespace layerscope {
+namespace {
+
+bool hasInputFiles(const RunSettings& settings) {
+    return std::any_of(settings.inputs.begin(), settings.inputs.end(),
+                       [](const auto& it) { return it.kind == InputKind::File; });
+}
+
+/// Also says whether the forecast lacks a rehearsal.
+std::pair<std::shared_ptr<const Run>, bool> replay(const Order& order, const RunLabel& label) {
+    try {
+        RunAssembler assembler(order.of->model, order.settings, unpackRecording(order.of->recording));
+        auto run = assembler.run();
+        if (!run)
+            throw Error("Its recording holds no rehearsal. Make the run again.");
+        run->label = label;
+        run->recording = order.of->recording;
+        return {std::make_shared<const Run>(std::move(*run)), assembler.wanted().has_value()};
+    } catch (const Error& error) {
+        throw error.after("Cannot forecast " + order.of->name() + " for another card: ");
+    }
+}
+
+} // namespace
+
+bool servesForecast(const Run& run, const RunSettings& settings) {
+    return run.forecast && !run.recording.empty() && differOnlyInCard(run.settings, settings);
+}
+
+Preparation prepare(const Order& order, const RunLabel& label) {
+    const Model& model = *order.of->model;
+    std::error_code ignored;
+    const bool present = std::filesystem::exists(model.file, ignored);
+    // A run that was saved without its sources cannot tell.
+    const bool unchanged = present && !model.sources.empty() && !model.changedSource();
+
+    // A new forecast is of the files as they are now, so it takes the recording only if that is of them too.
+    const bool recordingIsCurrent =
+        !present || (unchanged && !hasInputFiles(order.settings) && order.of->settings != order.settings);
+    Preparation ready{order.of};
+    if (servesForecast(*order.of, order.settings) &&
+        (order.reason == Order::Reason::AnotherCard || recordingIsCurrent)) {
+        const auto [replayed, incomplete] = replay(order, label);
+        ready.replayed = replayed;
+        if (!incomplete || !unchanged)
+            return {.replayed = replayed};
+    }
+    if (unchanged && !model.fromSavedRun)
+        return ready;
+    if (!present) {
+        throw Error(
+            {NoticeCode::SourceChanged,
+             model.fromSavedRun
+                 ? "This run's model, " + model.file + ", is not on this machine. Open a copy of it to run it here."
+                 : "Cannot run " + fileName(model.file) + ": " + model.file + " has gone since it was opened."});
+    }
+    ready.current =
+        openAnything(model.file, {FileRole::Model, model.part.empty() ? std::nullopt : std::optional(model.part)}).run;
+    if (!ready.current->model || ready.current->origin)
+        throw Error({NoticeCode::SourceChanged, model.file + " is no longer a model."});
+    ready.reread = !unchanged && !model.sources.empty();
+    return ready;
+}
+
+} // namespace layerscope

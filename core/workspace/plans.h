@@ -1,0 +1,25 @@
+// Which runs to make for a comparison of devices, precisions, threads or batch sizes.
+#pragma once
+
+#include "core/workspace/order.h"
+
+namespace layerscope {
+
+/// The baseline first.
+using Orders = std::vector<Order>;
+
+/// The CPU, and the chosen accelerator or else the first. Empty if there is none.
+Orders planDevices(const Order& base, const DeviceList& devices);
+
+/// float32, and the chosen precision or else the device's usual one of 16 bits.
+Orders planPrecisions(const Order& base);
+
+/// One CPU thread, and the chosen number or else all.
+Orders planThreads(const Order& base);
+
+/// Sweeps of those compared runs that can be repeated here; with none, of the CPU and any accelerator. Throws Error
+/// for a model that takes only one batch size.
+Orders planSweep(const Order& base, const std::vector<const Entry*>& compared, const DeviceList& devices,
+                 const std::vector<int>& batchSizes);
+
+} // namespace layerscope

@@ -1,0 +1,99 @@
+#include "core/workspace/run_queue.h"
+
+#include "core/jobs/preconditions.h"
+
+namespace layerscope {
+
+RunQueue::RunQueue(std::function<JobOptions(const Model&)> optionsFor, Untrusted untrusted)
+    : m_optionsFor(std::move(optionsFor)), m_untrusted(untrusted) {}
+
+void RunQueue::add(Order order) {
+    m_waiting.push_back(std::move(order));
+    startNext();
+}
+
+void RunQueue::stop() {
+    m_waiting.clear();
+    m_awaitingTrust.clear();
+    if (m_job)
+        m_job->markStopped();
+    if (m_running)
+        emit ended(std::nullopt);
+    abandonRunning();
+}
+
+void RunQueue::dropWaiting(EntryId entry) {
+    for (auto* orders : {&m_waiting, &m_awaitingTrust})
+        std::erase_if(*orders, [entry](const Order& order) { return order.entry == entry; });
+}
+
+void RunQueue::abandonRunning() {
+    m_preparing.cancel();
+    m_job.reset();
+    m_running.reset();
+    startNext();
+}
+
+void RunQueue::resume() {
+    m_waiting.insert(m_waiting.begin(), m_awaitingTrust.begin(), m_awaitingTrust.end());
+    m_awaitingTrust.clear();
+    startNext();
+}
+
+void RunQueue::startNext() {
+    if (!m_running && !m_waiting.empty()) {
+        m_running = std::move(m_waiting.front());
+        m_waiting.pop_front();
+        m_preparing.start([this, order = *m_running](const Background::Ticket& ticket) {
+            try {
+                const RunLabel label = order.label.value_or(newRunLabel());
+                ticket.post([this, label, ready = prepare(order, label)] { launch(ready, label); });
+            } catch (const std::exception& error) {
+                ticket.post([this, notice = noticeOf(error)] { end(notice); });
+            }
+        });
+        emit started(*m_running);
+    }
+    emit busyChanged();
+}
+
+void RunQueue::launch(const Preparation& ready, const RunLabel& label) {
+    if (ready.replayed)
+        emit published(ready.replayed);
+    if (!ready.current)
+        return end(std::nullopt);
+    if (ready.reread)
+        emit reread(ready.current);
+    const std::shared_ptr<const Model> model = ready.current->model;
+    JobOptions options = m_optionsFor(*model);
+    if (const bool lacksTrust = needsUnpickling(*model, options.build) && !options.build.trust;
+        lacksTrust && ready.replayed) {
+        return end(std::nullopt); // the forecast stands, and says which sizes it lacks
+    } else if (lacksTrust && m_untrusted == Untrusted::Ask) {
+        m_awaitingTrust = std::exchange(m_waiting, {});
+        m_awaitingTrust.push_front(*m_running);
+        m_awaitingTrust.front().of = ready.current;
+        abandonRunning();
+        emit trustNeeded(model);
+        return;
+    }
+    m_job = std::make_unique<RunJob>(RunJob::Brief{model, m_running->settings, std::move(options), label,
+                                                   ready.replayed ? ready.replayed->recording : PackedRecording()});
+    connect(m_job.get(), &RunJob::progressed, this, &RunQueue::progressed);
+    connect(m_job.get(), &RunJob::published, this, &RunQueue::published);
+    connect(m_job.get(), &RunJob::succeeded, this, [this] { end(std::nullopt); });
+    connect(m_job.get(), &RunJob::failed, this, &RunQueue::end);
+}
+
+void RunQueue::end(const std::optional<Notice>& failure) {
+    if (m_job) { // we are inside one of its signals
+        m_job->disconnect(this);
+        m_job->setParent(this);
+        m_job.release()->deleteLater();
+    }
+    emit ended(failure);
+    m_running.reset();
+    startNext();
+}
+
+} // namespace layerscope

@@ -1,0 +1,68 @@
+// The greeting, noise and the diagnostic log, with shell scripts in place of the worker.
+#include "tests/support/command_line.h"
+#include "tests/support/files.h"
+
+#include <QTemporaryDir>
+#include <QTest>
+
+using namespace layerscope::test;
+
+class TestProtocol : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir m_folder;
+    const ScopedVariable m_data{"XDG_DATA_HOME", m_folder.path()};
+    const ScopedVariable m_worker{"LAYERSCOPE_WORKER", m_folder.filePath("worker")};
+    const ScopedVariable m_real{"REAL_WORKER", QCoreApplication::applicationDirPath() + "/layerscope-worker"};
+
+    Result countWith(const QByteArray& script) const {
+        writeFile(m_folder.filePath("worker"), "#!/bin/sh\n" + script + "\n");
+        QFile::setPermissions(m_folder.filePath("worker"), QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
+        return cli({"profile", fixture("two_linear.pt2"), "--dry", "--format", "json"});
+    }
+
+private slots:
+    void noiseBeforeTheGreetingIsLoggedAndIgnored() {
+        const Result result = countWith(
+            R"(printf 'Welcome\n{"done":{}}\n\377\033[1mno line feed'; echo careful >&2; exec "$REAL_WORKER")");
+        VERIFY_SUCCEEDED(result);
+        QCOMPARE(result.json()["macs"], 3 * 5 + 5 * 5);
+        const QString log = cli({"diagnostics"}).out;
+        for (const char* part : {"before its greeting: Welcome", "printed: careful", "two_linear.pt2", "status 0"})
+            VERIFY_CONTAINS(log, part);
+        QVERIFY(!log.contains('\x1b'));
+    }
+
+    void aKindOfMessageFromALaterVersionIsPassedOver() {
+        QCOMPARE(countWith(R"("$REAL_WORKER" | sed '1a {"weather":{}}')").json()["macs"], 3 * 5 + 5 * 5);
+    }
+
+    void namesWhyItCannotGoOn_data() {
+        QTest::addColumn<QByteArray>("script");
+        QTest::addColumn<QString>("cause");
+        QTest::newRow("version") << QByteArray(R"(echo '{"layerscope":{"protocol":99}}'; exec sleep 600)")
+                                 << "version 99";
+        QTest::newRow("capability")
+            << QByteArray(R"(echo '{"layerscope":{"protocol":1,"capabilities":["devices"]}}'; exec sleep 600)")
+            << "cannot carry out 'count'";
+        QTest::newRow("no greeting") << QByteArray(R"(echo '{"done":{}}')") << "never greeted";
+        QTest::newRow("noise after it") << QByteArray(R"("$REAL_WORKER" | sed '1a oops')") << "cannot be read";
+    }
+    void namesWhyItCannotGoOn() {
+        QFETCH(const QByteArray, script);
+        QFETCH(const QString, cause);
+        const Result result = countWith(script);
+        QCOMPARE(result.status, 1);
+        VERIFY_CONTAINS(result.err, cause);
+    }
+
+    void theLogStaysSmall() {
+        VERIFY_SUCCEEDED(countWith(R"(yes chatter | head -c 20000000 >&2; echo last words >&2; exec "$REAL_WORKER")"));
+        const QString log = cli({"diagnostics"}).out;
+        QVERIFY(log.size() < 4'000'000);
+        VERIFY_CONTAINS(log, "last words");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestProtocol)
+#include "test_protocol.moc"

@@ -1,0 +1,18 @@
+# Built without Qt too, for tests/gpu/check.
+add_executable(gpu_replay replay.cpp)
+target_link_libraries(gpu_replay PRIVATE layerscope_analysis fmt::fmt nlohmann_json::nlohmann_json)
+if(LAYERSCOPE_WORKER_ONLY)
+    return()
+endif()
+
+file(GLOB recordings CONFIGURE_DEPENDS ../data/gpu/*.jsonl.gz)
+foreach(file IN LISTS recordings)
+    cmake_path(GET file FILENAME name)
+    add_test(NAME replay_${name} COMMAND sh -c [[gzip -dc "$0" | "$1"]] "${file}" $<TARGET_FILE:gpu_replay>)
+endforeach()
+
+# The cases themselves, on the CPU, so that they still work on the day that there is a GPU.
+add_test(NAME gpu_cases_on_cpu
+         COMMAND sh -c [[gzip -dc "$("${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2" cpu .)" | "$3" --ignore-times]]
+                 "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/record.py"
+                 $<TARGET_FILE:layerscope-worker> $<TARGET_FILE:gpu_replay>)

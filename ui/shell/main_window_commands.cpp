@@ -1,0 +1,130 @@
+// The commands of the main window: its actions, its menus, and the buttons of notices.
+#include "ui/dialogs/diagnostics_dialog.h"
+#include "ui/dialogs/log_dialog.h"
+#include "ui/pages/compare/compare_actions.h"
+#include "ui/pages/file/file_page.h"
+#include "ui/pages/layers/layers_page.h"
+#include "ui/shell/main_window.h"
+#include "ui/shell/run_list.h"
+#include "ui/shell/run_toolbar.h"
+#include "ui/shell/source_bar.h"
+#include "ui/shell/window_menus.h"
+#include "ui/shell/workspace_notices.h"
+#include "ui/style/theme.h"
+
+#include <QLineEdit>
+#include <QMenuBar>
+#include <QStatusBar>
+#include <QStyle>
+#include <QTabWidget>
+
+namespace layerscope {
+
+void MainWindow::createActions() {
+    const auto make = [this](const char* name, const QString& text, const QKeySequence& keys, auto slot) {
+        QAction* action = addAction(text, keys, this, slot);
+        action->setObjectName(name);
+        if (!keys.isEmpty())
+            action->setToolTip(action->iconText() + " (" + keys.toString(QKeySequence::NativeText) + ")");
+        return action;
+    };
+    m_open = make("open", tr("&Open…"), QKeySequence::Open, [this] { chooseFiles(false); });
+    m_openSample = make("openSample", tr("Open &Sample"), {}, [this] { openFiles({resourcePath("sample.pt")}); });
+    m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
+    m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
+    m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
+    m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {
+        m_runList->removeSelected();
+        statusBar()->showMessage(tr("Removed. Ctrl+Z brings it back."), messageMilliseconds);
+    });
+    m_restore = make("restore", tr("&Undo Remove"), QKeySequence::Undo, [this] { m_library.restore(); });
+    m_compare = new CompareActions(
+        m_workspace, [this] { return m_toolbar->settings(); }, this);
+    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(Start::Timed); });
+    m_train = make("train", tr("&Train"), {Qt::CTRL | Qt::Key_T}, [this] { run(Start::Training); });
+    m_forecast = make("forecast", tr("Forecast"), {Qt::CTRL | Qt::Key_G}, [this] { run(Start::Forecast); });
+    m_forecast->setIcon(runIcon());
+    m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
+    m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
+        m_workspace.stop();
+        statusBar()->showMessage(tr("Stopped."), messageMilliseconds);
+    });
+    m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
+    m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
+    m_run->setIcon(runIcon());
+    m_train->setIcon(runIcon());
+}
+
+void MainWindow::createMenus() {
+    QMenu* file = menuBar()->addMenu(tr("&File"));
+    file->addAction(m_open);
+    file->addAction(tr("Open &Folder…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O}, this, [this] { chooseFiles(true); });
+    addRecentFilesMenu(*file, [this](const QString& path) { openFiles({path}); });
+    file->addAction(m_openSample);
+    file->addSeparator();
+    file->addActions({m_saveRun, m_exportCsv});
+    file->addSeparator();
+
+    file->addAction(tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, this, &QWidget::close);
+
+    QMenu* edit = menuBar()->addMenu(tr("&Edit"));
+    QMenu* view = menuBar()->addMenu(tr("&View"));
+    edit->addActions({m_restore, m_rename, m_close});
+    edit->addSeparator();
+    m_layersPage->fillMenus(*edit, *view);
+    edit->addAction(tr("&Filter"), QKeySequence::Find, this, [this] {
+        if (QLineEdit* filter = page()->filter()) {
+            filter->setFocus();
+            filter->selectAll();
+        }
+    });
+    view->addSeparator();
+    for (int tab = 0; tab < m_tabs->count(); ++tab) {
+        view->addAction(tr("%1 Page").arg(m_tabs->tabText(tab).remove('&')),
+                        QKeyCombination(Qt::ALT, Qt::Key(Qt::Key_1 + tab)), this, [this, tab] {
+                            if (m_tabs->isTabEnabled(tab)) {
+                                m_tabs->setCurrentIndex(tab);
+                                page()->setFocus();
+                            }
+                        });
+    }
+    view->addSeparator();
+    addThemeMenu(*view);
+
+    QMenu* running = menuBar()->addMenu(tr("&Run"));
+    running->addActions({m_run, m_train, m_forecast, m_stop});
+    running->addSeparator();
+    running->addActions({m_compare->devices, m_compare->precisions, m_compare->threads, m_compare->sweep});
+    running->addSeparator();
+    running->addActions({m_source->useCode, m_source->choosePython});
+    running->addSeparator();
+    addRunPreferences(*running, [this] {
+        runIfAutomatic();
+        m_workspace.findDevices();
+    });
+    fillHelpMenu(*menuBar()->addMenu(tr("&Help")));
+}
+
+void MainWindow::offerRemedies() {
+    const auto trigger = [this](Remedy remedy, QAction* action) {
+        m_notices->offer(remedy, action->text().remove('&'), [action] { action->trigger(); });
+    };
+    trigger(Remedy::Run, m_run);
+    trigger(Remedy::NameCode, m_source->useCode);
+    trigger(Remedy::ChoosePython, m_source->choosePython);
+    trigger(Remedy::SaveRun, m_saveRun);
+    trigger(Remedy::LoadLibrary, findChild<QAction*>("loadLibrary"));
+    m_notices->offer(Remedy::Trust, tr("Review and Run…"), [this] { run(Start::Timed); });
+    m_notices->offer(Remedy::DryRun, tr("Dry Run"), [this] { run(Start::Dry); });
+    m_notices->offer(Remedy::EnterInput, tr("Edit Input"), [this] { m_toolbar->editInput(); });
+    m_notices->offer(Remedy::ChoosePart, tr("Choose Model"), [this] { m_source->showParts(); });
+    m_notices->offer(Remedy::ChooseArchitecture, tr("Choose Architecture"), [this] { m_source->showArchitectures(); });
+    m_notices->offer(Remedy::ChooseUnit, tr("Change Unit…"), [this] { askForLogUnit(this, m_workspace); });
+    m_notices->offer(Remedy::ListValues, tr("Show Values"),
+                     [this] { m_tabs->setCurrentWidget(findChild<FilePage*>()); });
+    m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"),
+                     [this] { findChild<QMenu*>("timeLimit")->popup(QCursor::pos()); });
+    m_notices->offer(Remedy::ShowDiagnostics, tr("Diagnostic Log…"), [this] { showDiagnostics(this); });
+}
+
+} // namespace layerscope
