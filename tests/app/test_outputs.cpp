@@ -75,7 +75,7 @@ private slots:
     void showRoutesAFileAsADropDoes() {
         writeFile("train.csv", "epoch,mem_mib\n1,10\n");
         const auto originOf = [](const QString& file) {
-            return cli({"show", file, "--format", "json"}).json()["origin"];
+            return cli({"show", file, "--format", "json"}).json().value("origin");
         };
         QCOMPARE(originOf("train.csv"), "log");
         QCOMPARE(originOf(fixture("two_linear.pt2")), "dry");
