@@ -67,7 +67,7 @@ bool sameShapes(const Inputs& a, const Inputs& b) {
 
 std::string nextStep(const Model& model, const RunSettings& settings, const Failure& failure) {
     const Signature& signature = model.signature;
-    if (failure.step) // the same input has run without gradients
+    if (failure.step) // the same input ran without gradients, so it is not the cause
         return "The model runs, but not in training. Capture it after model.train(), and not under no_grad.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";

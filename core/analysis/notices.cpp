@@ -25,7 +25,7 @@ std::string layersThatCopyToHost(const Run& run) {
 void addTimingNotices(const Duration& latency, const Duration& layers, Notices& notices) {
     constexpr double noisy = 0.2;
     constexpr double tolerated = 1.1;
-    if (!latency.spread) // one pass says too little about either
+    if (!latency.spread) // one pass is too few to judge noise or timing overhead
         return;
     if (*latency.spread > noisy * latency.milliseconds) {
         notices.push_back({NoticeCode::NoisyTimes,

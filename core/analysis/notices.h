@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-/// Those that follow from its sections.
+/// The notices that follow from the run's sections.
 Notices noticesFor(const Run& run);
 
 } // namespace layerscope

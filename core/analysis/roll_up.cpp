@@ -17,7 +17,7 @@ void addEach(std::vector<double>& sums, const std::vector<double>& more) {
     std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus());
 }
 
-/// Everything that adds up.
+/// The figures that can be summed over operators and layers.
 struct Tally {
     Sizes sizes;
     Costs costs;
@@ -238,7 +238,7 @@ private:
         Row row{.type = shortOperatorName(use.name), .calls = use.tally.operations};
         setFigures(row, use.tally, use.tally);
         if (row.backward)
-            row.backward->savedBytes.reset(); // it is known by layer only
+            row.backward->savedBytes.reset(); // saved bytes are known per layer, not per operator
         if (use.first)
             row.formula = use.first->formula;
         return row;

@@ -11,7 +11,7 @@ Run inspectionRun(std::shared_ptr<const Model> model);
 /// A run that has started, and has counted nothing yet.
 Run startedRun(std::shared_ptr<const Model> model, const Conditions& conditions);
 
-/// Of a pass or of a training step. `timings` is null while the timed passes have not ended.
+/// The run of a recorded pass or training step. `timings` is null until the timed passes have ended.
 Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings);
 
 } // namespace layerscope

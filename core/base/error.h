@@ -24,7 +24,7 @@ private:
     Remedy m_remedy;
 };
 
-/// Of any exception. Only an Error has a code and a remedy.
+/// The notice for any exception. Only an Error has a code and a remedy.
 inline Notice noticeOf(const std::exception& exception) {
     const auto* error = dynamic_cast<const Error*>(&exception);
     return error ? error->notice() : Notice{.text = exception.what()};

@@ -42,7 +42,7 @@ public:
 
     bool has(IndexType index) const { return index && std::cmp_less(index.place(), this->size()); }
 
-    /// Returns where it was put.
+    /// Returns the new item's index.
     IndexType add(Item item) {
         this->push_back(std::move(item));
         return IndexType(this->size() - 1);

@@ -18,15 +18,15 @@ namespace layerscope {
 // enum is its name, and a variant is {NAME: value}, both from `namesOf`. A value with a text form of its own has
 // `jsonTextOf` and `readJsonText`. What is unset or empty is left out, and a key that is absent keeps its default.
 
-/// Set it for a struct of which there are thousands, to write its fields as an array without their keys.
+/// Specialise as true for a struct with thousands of instances, to write its fields as an array without keys.
 template <typename Value>
 constexpr bool writtenAsArray = false;
 
-/// Set it for a struct whose reader expects every key, to write its empty lists too.
+/// Specialise as true for a struct whose reader expects every key, to write its empty lists too.
 template <typename Value>
 constexpr bool writtenInFull = false;
 
-/// Set it for an enum to which later versions may add: a name that is not known then reads as the first value.
+/// Specialise as true for an enum that later versions may extend: an unknown name then reads as the first value.
 template <typename Value>
 constexpr bool isOpenEnded = false;
 

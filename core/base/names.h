@@ -13,7 +13,7 @@ namespace layerscope {
 struct EnumName {
     /// For programs: in JSON, CSV, saved runs and on the command line. Keys are a contract.
     std::string_view key;
-    /// For people, where that differs.
+    /// For people. Defaults to the key.
     std::string_view title = key;
 };
 

@@ -37,7 +37,7 @@ std::string_view firstName(std::string_view path);
 /// "a, b and 3 more".
 std::string briefList(const std::vector<std::string>& items, std::size_t most);
 
-/// With runs of digits compared as numbers.
+/// Natural sort order: runs of digits are compared as numbers.
 bool isNaturallyBefore(std::string_view a, std::string_view b);
 
 } // namespace layerscope

@@ -123,7 +123,7 @@ Model readModel(const std::string& path, const Part& part) {
     try {
         if (std::error_code ignored; !std::filesystem::is_directory(path, ignored))
             return readFile(path, part);
-        // With a name of its own, also if it was given as "." or with a slash at its end.
+        // Normalised so that the folder has a name even if it was given as "." or with a trailing slash.
         return readFolder((std::filesystem::absolute(path) / "").lexically_normal().parent_path(), part);
     } catch (const Error& error) {
         throw error.after("Cannot open " + (fileName(path).empty() ? path : fileName(path)) + ": ");

@@ -6,8 +6,8 @@
 
 namespace layerscope {
 
-/// Of its main model, or of the one under the key `part`. Throws Error, naming the file, for anything that cannot be
-/// opened.
+/// Reads the file's main model, or the one under the key `part`. Throws Error, naming the file, for anything that
+/// cannot be opened.
 Model readModel(const std::string& path, const std::optional<std::string>& part = std::nullopt);
 
 /// Opens the zip that torch.save, torch.jit.save or torch.export.save wrote. The Error does not name the file.

@@ -31,7 +31,7 @@ struct StoredTensor {
     /// Of a tensor that is quantized as a whole: a value is (integer - zeroPoint) × scale.
     std::optional<double> scale;
     std::int64_t zeroPoint = 0;
-    /// Set where the shape and dtype do not give them.
+    /// The size in bytes, set only where it does not follow from the shape and dtype.
     std::optional<std::int64_t> packedBytes;
 
     bool savedOnHost() const { return device.starts_with("cpu") || device == "meta"; }
@@ -52,7 +52,7 @@ struct FileValue {
         StateDict,
         Optimizer,
         Module,
-        /// One that does not say whether it is a parameter.
+        /// A tensor that the file marks as neither a parameter nor a buffer.
         Tensor,
         Parameter,
         Buffer,
@@ -69,7 +69,7 @@ struct FileValue {
     int childCount = 0;
     /// Index in FileContents::tensors, or -1.
     int tensor = -1;
-    /// The node that has its children, if it is a second reference to one object; else -1.
+    /// For a second reference to an object, the index of the first, which has the children; else -1.
     int sameAs = -1;
     /// Its parent is a module, and has it as a layer rather than as a plain attribute.
     bool isLayer = false;

@@ -9,7 +9,7 @@
 namespace layerscope {
 
 struct Card {
-    /// "" for a size alone.
+    /// "" if only a memory size was given.
     std::string name;
     std::int64_t bytes = 0;
     /// 8.9 for an RTX 4090; 0 if unknown.
@@ -22,7 +22,7 @@ struct ForecastPeaks {
     std::int64_t batch = 0;
     std::int64_t allocatedBytes = 0;
     std::int64_t reservedBytes = 0;
-    /// True without a card.
+    /// Always true if no card was chosen.
     bool fits = true;
 };
 
@@ -34,7 +34,8 @@ struct Alternative {
 
 struct Forecast {
     ForecastPeaks peaks;
-    /// The card's memory less the context and the least that the allocator can do with; negative if it does not fit.
+    /// The card's memory minus the CUDA context and the least memory that the allocator needs; negative if it does not
+    /// fit.
     std::optional<std::int64_t> marginBytes;
     /// 0 if not even one sample fits; unset if it is not known, and then `batchNote` says why.
     std::optional<std::int64_t> largestBatch;

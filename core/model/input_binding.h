@@ -5,9 +5,9 @@
 
 namespace layerscope {
 
-/// Gives every input its full name and a dtype, and adds the file's own for those left out. The given inputs keep their
-/// places at the front. Throws Error if they cannot be what the model takes, such as another size for a fixed input.
-/// With `batch`, the inputs are resized to that many samples.
+/// Gives every input its full name and a dtype, and adds the file's own inputs for any that were left out. The given
+/// inputs stay at the front. Throws Error if the model cannot take them, such as another size for a fixed input. With
+/// `batch`, the inputs are resized to that many samples.
 Inputs bindInputs(const Model& model, Inputs given, std::optional<std::int64_t> batch = std::nullopt);
 
 /// The first size of the first tensor; 1 if there is none.
@@ -15,7 +15,7 @@ std::int64_t batchSizeOf(const Inputs& inputs);
 /// Whether an input has a row for each sample, as opposed to being one mask or value for all of them.
 bool isBatched(const InputSpec& input, std::int64_t batch);
 
-/// Says that, and why, the model takes no other size, and how to export it so that it does.
+/// Says why the model takes only one input size, and how to export it with dynamic sizes.
 std::string fixedSizeAdvice(const Model& model);
 
 } // namespace layerscope

@@ -32,7 +32,7 @@ enum class Measures {
     CurrentAllocated,
     CurrentReserved,
     WholeDevice,
-    /// A peak, of what the log does not say.
+    /// A peak, where the log does not say whether of allocated or reserved memory.
     Peak,
     /// The resident memory of a process on the CPU.
     PeakProcess,
@@ -144,7 +144,7 @@ struct StepMoment {
     std::int64_t weights = 0;
     std::int64_t gradients = 0;
     std::int64_t optimizerState = 0;
-    /// With the inputs.
+    /// Includes the model's inputs.
     std::int64_t savedActivations = 0;
     std::int64_t temporaries = 0;
 
@@ -160,10 +160,10 @@ struct MemoryPart {
 
 /// From the bottom of the stack to its top.
 const std::vector<MemoryPart>& memoryParts();
-/// The first of the highest; null for no moments.
+/// The moment with the highest total, the first if several tie; null if there are no moments.
 const StepMoment* peakOf(const std::vector<StepMoment>& moments);
 
-/// The figure of an Epoch that a series gives; null if it is none of them.
+/// The member of Epoch that corresponds to this series; null if none does.
 std::optional<std::int64_t> Epoch::*epochFigureOf(const MemorySeries& series);
 bool isPeak(Measures measures);
 

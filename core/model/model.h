@@ -29,7 +29,7 @@ struct Weight {
     bool frozen = false;
     /// The dotted name under which this tensor is counted, if it is a second name for it.
     std::string sharedWith;
-    /// Set where the shape and dtype do not give them, as for a sparse tensor.
+    /// The size in bytes, set only where it does not follow from the shape and dtype, as for a sparse tensor.
     std::optional<std::int64_t> storedBytes;
     /// In a checkpoint, its index in FileContents::tensors; else -1.
     int tensor = -1;
@@ -70,9 +70,9 @@ public:
 
     /// None if there is no such layer.
     LayerIndex find(std::string_view path) const;
-    /// With shared ones once.
+    /// Counts a shared parameter once.
     std::int64_t params() const;
-    /// Of all parameters and buffers, with shared ones once.
+    /// The bytes of all parameters and buffers, counting a shared one once.
     std::int64_t weightBytes() const;
     const Layers& layers() const { return m_layers; }
 
@@ -126,7 +126,7 @@ struct Signature {
 struct BuildRecord {
     /// In a sentence.
     std::string how;
-    /// As "library:name": the one that was taken, and then the others that fit.
+    /// As "library:name": the architecture that was used, and then the others that match the weights.
     std::vector<std::string> architectures;
     std::vector<std::string> missingKeys;
     std::vector<std::string> unexpectedKeys;
@@ -136,7 +136,7 @@ struct Model {
     std::string file;
     FileKind kind = FileKind::StateDict;
     bool traced = false;
-    /// Known only of a graph that the Python helper made.
+    /// Known only for a graph that the Python helper made.
     bool capturedInTraining = false;
     /// False if the weights were on an accelerator when the file was written.
     bool savedOnHost = true;

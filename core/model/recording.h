@@ -45,7 +45,7 @@ struct PlanLimits {
     std::int64_t largestBatch = 1;
     /// Why it takes no other batch size than its own; "" if it does.
     std::string fixedBecause;
-    /// Their dotted names, in the graph's order.
+    /// The parameters' dotted names, in the graph's order.
     std::vector<std::string> parameters;
 };
 
@@ -57,7 +57,7 @@ struct Recording {
     /// Null until the timed passes have ended.
     std::shared_ptr<const Timings> timings;
     std::vector<BatchTimings> sweep;
-    /// A forecast's. The first is of the plan that was asked for.
+    /// Only a forecast has rehearsals. The first is of the plan that was asked for.
     std::vector<std::shared_ptr<const Rehearsal>> rehearsals;
     std::optional<PlanLimits> limits;
 };

@@ -52,7 +52,7 @@ struct Costs {
     std::int64_t outputBytes = 0;
     std::int64_t readBytes = 0;
     std::int64_t writtenBytes = 0;
-    /// The highest, where the others are sums. 0 if no operator ran.
+    /// A maximum, whereas the other fields are sums. 0 if no operator ran.
     std::int64_t peakBytes = 0;
     std::int64_t hostTransfers = 0;
     std::int64_t hostTransferBytes = 0;
@@ -66,7 +66,7 @@ struct Costs {
 struct BackwardCosts {
     std::int64_t macs = 0;
     std::int64_t flops = 0;
-    /// What the forward pass keeps for it. A tensor that several layers need counts for the first.
+    /// What the forward pass saves for the backward pass. A tensor that several layers need is charged to the first.
     std::optional<std::int64_t> savedBytes;
     std::optional<Duration> time;
 };
@@ -109,11 +109,11 @@ constexpr auto namesOf(Origin /*origin*/) {
 
 struct Execution {
     Conditions conditions;
-    /// Of a pass, or of a training step. Unset until the timed ones have ended.
+    /// The time of a pass or of a training step. Unset until all timed repeats have ended.
     std::optional<Duration> latency;
     int warmup = 0;
     int repeat = 0;
-    /// Of copying all weights, and one batch, to the device. Unset on the CPU.
+    /// The times to copy all weights, and one batch, to the device. Unset on the CPU.
     std::optional<Duration> weightMove;
     std::optional<Duration> inputMove;
 };
@@ -125,7 +125,7 @@ struct SweepPoint {
     std::int64_t peakBytes = 0;
 };
 
-/// What tells a run from others, whatever its figures.
+/// What identifies a run, apart from its figures.
 struct RunLabel {
     /// The same for every stage and every copy of one run; "" for what was only read from a file's index.
     std::string id;
@@ -141,7 +141,7 @@ struct Run {
     std::string file;
     /// Unset if only the file's index was read.
     std::optional<Origin> origin;
-    /// What was asked for; the execution's conditions say what came of it.
+    /// What was asked for. The execution's conditions say what was actually used.
     RunSettings settings;
     /// What to know before trusting its figures.
     Notices notices;
@@ -180,7 +180,7 @@ struct Run {
     const TrainingSetup* training() const {
         return execution && execution->conditions.training ? &*execution->conditions.training : nullptr;
     }
-    /// The card of its forecast, if it has both.
+    /// Unset unless the run is a forecast for a chosen card.
     std::optional<Card> card() const {
         return settings.as<ForecastTask>() ? settings.as<ForecastTask>()->card : std::nullopt;
     }

@@ -73,7 +73,7 @@ struct RunSettings {
         return std::get_if<Kind>(&task);
     }
 
-    /// Of training, or of a forecast of it; else unset.
+    /// The settings of a training task, or of a forecast of training; else unset.
     std::optional<TrainSettings> training() const;
     bool onShapesAlone() const { return as<CountTask>() || as<ForecastTask>(); }
     /// Whether the graph must take other batch sizes than its input's.

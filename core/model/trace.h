@@ -90,7 +90,7 @@ struct Lifetime {
     std::int64_t bytes = 0;
     Role role = Role::Other;
     std::int64_t born = 0;
-    /// The first operation that it does not live to see; -1 if it outlives the step.
+    /// The first operation that starts after the block was freed; -1 if the block outlives the step.
     std::int64_t died = -1;
     /// The call that was running as it was freed, if any.
     CallIndex freedIn;

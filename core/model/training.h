@@ -40,7 +40,7 @@ enum class TrainingMode {
     Faithful,
     /// It was captured in eval mode, and its dropout and batch norm have been switched to training.
     Switched,
-    /// It has no operator that tells.
+    /// The graph has no operator that shows which mode it was captured in.
     Unknown,
 };
 

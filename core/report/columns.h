@@ -42,7 +42,7 @@ std::span<const Column> columns();
 const Column& column(std::string_view key);
 /// Its place in columns().
 int columnIndex(std::string_view key);
-/// Those that a run has values for.
+/// The columns that this run has values for.
 std::vector<const Column*> columnsOf(const Run& run);
 
 template <typename Value>

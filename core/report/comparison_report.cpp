@@ -195,7 +195,7 @@ std::string historiesCsv(const Runs& runs) {
     const auto labels = runLabels(runs);
     std::string csv = csvLine({"run", "origin", "device", "dtype", "series", "measures", "x_unit", "x", "bytes"});
     for (std::size_t run = 0; run < runs.size(); ++run) {
-        for (const MemoryLevel& level : forecastLevels(*runs[run])) { // which hold at every x
+        for (const MemoryLevel& level : forecastLevels(*runs[run])) { // a forecast's levels hold at every x
             auto cells = sourceCells(*runs[run], labels[run]);
             cells.insert(cells.end(),
                          {std::string(level.name), std::string(nameOf(level.measures)), Cell(), Cell(), level.bytes});

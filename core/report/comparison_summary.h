@@ -31,7 +31,7 @@ std::vector<std::string> sweepNotes(const Runs& runs);
 
 /// Unset where the run lacks the layer or the figure.
 std::optional<double> figureIn(const ComparedLayer& layer, const Column& cost, std::size_t run);
-/// From the baseline. A layer that one of the two lacks counts as 0 there.
+/// The change from the baseline. A layer that one of the two runs lacks counts as 0 in that run.
 std::optional<double> changeIn(const ComparedLayer& layer, const Column& cost, std::size_t run);
 /// By the baseline's figure.
 void sortLargestFirst(std::vector<ComparedLayer>& layers, const Column& cost);

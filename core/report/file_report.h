@@ -15,7 +15,7 @@ struct ByteShare {
 
 const std::vector<ByteShare>& byteShares();
 
-/// "state dict · zip archive from torch.save · archive 3, pickle protocol 2 · 97.8 MiB". The model has its contents.
+/// "state dict · zip archive from torch.save · archive 3, pickle protocol 2 · 97.8 MiB". `model.contents` must be set.
 std::string formatText(const Model& model);
 
 /// The format, the bytes, the imports, and the first values outside the models and the optimizer.

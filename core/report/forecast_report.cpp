@@ -41,7 +41,7 @@ std::string verdictText(const Run& run) {
     if (!forecast.peaks.fits)
         return fmt::format("{} does not fit in {}: it is {} short.", what, cardText(run),
                            sizeText(-*forecast.marginBytes));
-    const bool tight = *forecast.marginBytes < forecast.peaks.allocatedBytes / 14; // the forecast's own error
+    const bool tight = *forecast.marginBytes < forecast.peaks.allocatedBytes / 14; // within the forecast's error
     return fmt::format("{} {} in {}, with {} to spare.", what, tight ? "only just fits" : "fits", cardText(run),
                        sizeText(*forecast.marginBytes));
 }

@@ -20,8 +20,8 @@ struct HistoryTable {
     std::vector<std::size_t> columnsWithValues() const;
 };
 
-/// A row for each epoch; for a log with no epochs, one for each step or time. A series that is none of an epoch's own
-/// figures gets a column after those.
+/// A row for each epoch; for a log with no epochs, one for each step or time. A series that matches no field of Epoch
+/// gets an extra column at the end.
 HistoryTable historyTable(const MemoryHistory& history);
 
 } // namespace layerscope

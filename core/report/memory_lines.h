@@ -17,7 +17,7 @@ struct MemoryLine {
 
     /// "peak allocated, reset each epoch".
     std::string meaning() const;
-    /// The memory of its device or card, and the name of that; "" if it has none.
+    /// The memory size and the name of the line's device or card; unset and "" if it has none.
     std::optional<std::int64_t> capacityBytes() const;
     std::string deviceName() const;
     bool sharesAxisWith(const MemoryLine& other) const {

@@ -94,7 +94,7 @@ void BatchChart::applyPalette() {
 
 void BatchChart::resizeEvent(QResizeEvent* event) {
     Chart::resizeEvent(event);
-    redraw(); // for as many legend entries in a row as now fit
+    redraw(); // rewraps the legend to the new width
 }
 
 QString BatchChart::hoverText(const QPoint& pixel) const {

@@ -27,7 +27,7 @@ protected:
     void clearPlot();
     /// Call it after adding the legend's entries: it keeps them together at the left, `perRow` in each row.
     void packLegend(int perRow = 0);
-    /// The same, with as many in each row as fit.
+    /// Like packLegend(), with as many entries in each row as fit.
     void fitLegend();
     /// Says why the chart is empty, in place of its axes; "" shows the axes.
     void setEmptyText(const QString& text);

@@ -22,9 +22,9 @@ public:
     /// object name and then "ResetButton" or "ExportButton". One panel of a page may have the shortcuts.
     ChartPanel(Chart* chart, Qt::Orientation controls, bool shortcuts, QWidget* parent = nullptr);
 
-    /// Before the spare room.
+    /// Adds a control before the layout's stretch.
     void addControl(QWidget* control, int stretch = 0);
-    /// After it, before the buttons that are there.
+    /// Adds a button after the layout's stretch, before the existing buttons.
     void addButton(const QString& text, const QKeySequence& keys, const QString& name,
                    const std::function<void()>& action);
     /// What an export is captioned with and named after. Without a run there is nothing to export.

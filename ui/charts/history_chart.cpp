@@ -101,7 +101,7 @@ void HistoryChart::addCapacityLines() {
     }
     const double highest = m_top;
     for (const auto& [capacity, device] : capacities) {
-        // A line far above the curves would flatten them, so it is left for zooming out to find.
+        // A capacity far above the curves would flatten them, so its line is visible only after zooming out.
         const auto bytes = static_cast<double>(capacity);
         const bool inView = bytes <= 8 * highest;
         QCPGraph* line = addGraph();
@@ -128,7 +128,7 @@ void HistoryChart::applyPalette() {
 void HistoryChart::resizeEvent(QResizeEvent* event) {
     Chart::resizeEvent(event);
     if (event->size().width() != event->oldSize().width())
-        setCurves(m_curves, m_whyEmpty); // for as many legend entries in a row as now fit
+        setCurves(m_curves, m_whyEmpty); // rewraps the legend to the new width
 }
 
 QString HistoryChart::hoverText(const QPoint& pixel) const {

@@ -13,7 +13,7 @@ public:
     explicit IcicleChart(QWidget* parent = nullptr);
 
     void setRun(std::shared_ptr<const Run> run, const Column& cost);
-    /// By its index in Run::layers; -1 for none.
+    /// `layer` is a row of Run::layers. No row, or the top row, clears the highlight.
     void highlightLayer(RowIndex layer);
     void zoomToHighlighted();
     void resetZoom() override;

@@ -111,7 +111,7 @@ void LayerBarChart::fitValues() {
 double LayerBarChart::screenful() const {
     const int rowHeight = std::max(QFontMetrics(yAxis->tickLabelFont()).height() + 3, 6 * m_barsPerLayer + 4);
     const double rows = std::max(1, (height() - 70) / rowHeight);
-    // A few rows out of sight would not be missed, so they are squeezed in.
+    // The user might not notice that a few rows are out of sight, so a small overflow is squeezed in.
     const auto layers = static_cast<double>(m_content.layers.size());
     return layers <= 1.15 * rows ? std::max(rows, layers) : rows;
 }
@@ -141,7 +141,7 @@ void LayerBarChart::resizeEvent(QResizeEvent* event) {
     Chart::resizeEvent(event);
     if (event->size().height() != event->oldSize().height())
         yAxis->setRange(yAxis->range().lower, screenful(), Qt::AlignLeft);
-    setContent(m_content); // for as many legend entries in a row as now fit
+    setContent(m_content); // rewraps the legend to the new width
 }
 
 /// The wheel scrolls, as in any list, and zooms with Ctrl.

@@ -10,7 +10,7 @@ class LayerBarChart : public Chart {
 public:
     struct Bar {
         double value = 0;
-        /// To each side.
+        /// The length of the error bar on each side.
         double error = 0;
         /// Drawn pale, for a difference within the noise.
         bool doubtful = false;
@@ -35,7 +35,7 @@ public:
 
     /// Each series is a QCPBars under its label, in which a bar's key rounds to its layer's place.
     void setContent(Content content);
-    /// Scrolls to it too; -1 for none.
+    /// Highlights the layer and scrolls to it; -1 for none.
     void highlight(int layer);
     /// A screenful has room for this many bars in each group, so that two charts can scroll as one.
     void setBarsPerLayer(int bars) { m_barsPerLayer = bars; }

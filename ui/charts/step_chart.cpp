@@ -20,7 +20,7 @@ void setSteps(QCPGraph& graph, std::vector<double> values) {
     graph.setAntialiasedFill(false);
 }
 
-/// A square of the graph's colour: its own icon is a line over a strip.
+/// Draws a square of the graph's colour, in place of the default icon of a line over a strip.
 class AreaLegendItem : public QCPPlottableLegendItem {
 public:
     using QCPPlottableLegendItem::QCPPlottableLegendItem;
@@ -79,7 +79,7 @@ void StepChart::redraw() {
         area->setBrush(memoryPartColour(part));
         legend->addItem(new AreaLegendItem(legend, area));
     }
-    // Each is filled down to zero, and so the lower ones must be drawn later.
+    // Each graph is filled down to zero, so the lower ones must be drawn later.
     for (int part = graphCount() - 2; part >= 0; --part)
         graph(part)->setLayer(layer("main"));
     packLegend();
@@ -120,7 +120,7 @@ void StepChart::markPhases() {
         line->setVisible(start > 0);
         m_marks.push_back(line);
         const QString name = qtText(nameOf(moments[start].phase));
-        // A label needs about a twelfth of the width. The optimizer's ends at the chart's edge however short it is.
+        // A label needs about a twelfth of the width. The last phase's label is right-aligned, so it always fits.
         if (isLast)
             addLabel(name, static_cast<double>(end), m_top, Qt::AlignTop | Qt::AlignRight);
         else if (12 * (end - start) >= moments.size() && 6 * (moments.size() - start) >= moments.size())

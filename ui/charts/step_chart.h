@@ -13,7 +13,7 @@ public:
 
     /// Graph i is the top of the stack up to part i of memoryParts().
     void setRun(std::shared_ptr<const Run> run, const QString& whyEmpty);
-    /// Shades the operators of this layer and its children; -1 or 0 for none.
+    /// Shades the operators of this layer and its children. No row, or the top row, clears the shading.
     void highlightLayer(RowIndex layer);
     void resetZoom() override;
 

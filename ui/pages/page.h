@@ -15,8 +15,8 @@ class Page : public QWidget {
 public:
     using QWidget::QWidget;
 
-    /// Only the page on show is kept up to date, because training can end many epochs a second. There is a current
-    /// entry, and this page suits it.
+    /// Called only for the visible page, because training can end many epochs a second. The caller guarantees that
+    /// `list` has a current entry and that this page suits it.
     virtual void showEntries(const RunLibrary& list) = 0;
     virtual bool suits(const Run& /*run*/) const { return true; }
     /// What Export CSV writes here; unset for the layers of the current run.

@@ -38,7 +38,7 @@ QColor mutedText(const QPalette& palette);
 QFont scaledFont(QFont font, double factor, QFont::Weight weight = QFont::Normal);
 
 QIcon applicationIcon();
-/// The style's own is black, and vanishes in the dark theme.
+/// Drawn here because the style's standard icon is black, and vanishes in the dark theme.
 QIcon runIcon();
 
 } // namespace layerscope

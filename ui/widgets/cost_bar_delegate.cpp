@@ -13,7 +13,7 @@ void CostBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
         QStyledItemDelegate::paint(painter, option, index);
         return;
     }
-    // The background, the bar and the text in turn: the base class would paint the first over the second.
+    // Paints the background, the bar and the text separately: the base class would paint the background over the bar.
     option.widget->style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter, option.widget);
     const bool selected = option.state.testFlag(QStyle::State_Selected);
     QColor colour = option.palette.color(selected ? QPalette::HighlightedText : QPalette::Highlight);

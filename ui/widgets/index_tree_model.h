@@ -27,13 +27,13 @@ public:
     int rowCount(const QModelIndex& parent = {}) const override;
 
 protected:
-    /// `parents` has each item's, -1 at the top. `order` has the items to show, with siblings in their order. Call it
-    /// within a reset or a change of layout.
+    /// `parents` has each item's parent, -1 at the top. `order` has the items to show, with siblings in their order.
+    /// Call it within a model reset or a layout change.
     void setTree(std::vector<int> parents, const std::vector<int>& order);
-    /// With all of them, in the list's order.
+    /// Shows all items, in the list's order.
     void setTree(std::vector<int> parents);
 
-    /// With only those that the words let through. A parent comes before its children in the list.
+    /// Shows only the items that pass the filter words. A parent must come before its children in the list.
     void setFilteredTree(std::vector<int> parents, std::vector<int> order,
                          const std::function<std::string(int)>& textOf);
     /// Sets the tree again, after the words have changed.

@@ -1,4 +1,4 @@
-// A splitter of two panes that keeps its position between starts.
+// A splitter of two panes that keeps its position between launches of the application.
 #pragma once
 
 #include <QSplitter>

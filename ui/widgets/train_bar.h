@@ -27,7 +27,7 @@ public:
     /// Shows how a training run was set up. For any other entry, only what belongs to another model is cleared.
     void showSettings(const Entry& entry);
     TrainSettings training() const;
-    /// Unset for the input's own.
+    /// Unset means the input's own batch size.
     std::optional<int> batch() const;
 
 private:

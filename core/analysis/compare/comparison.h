@@ -12,17 +12,17 @@ struct ComparedLayer {
     int parent = -1;
     int depth = 0;
     bool hasChildren = false;
-    /// It stands for a parent's own operators, without its children.
+    /// Whether this entry stands for a parent's own operators, without its children.
     bool ownPart = false;
     /// One for each run; null where that run lacks the layer.
     std::vector<const Row*> rows;
 
-    /// Against the baseline.
+    /// The speed-up of `run` over the baseline.
     std::optional<Speedup> speedup(std::size_t run) const;
 };
 
 struct Comparison {
-    /// The baseline first. They own the rows.
+    /// The baseline comes first. The runs own the rows that `layers` points to.
     Runs runs;
     /// The layers of all runs, matched by path, in tree order. The first is the whole model, even if no run has one.
     std::vector<ComparedLayer> layers;
@@ -42,8 +42,8 @@ std::vector<ComparedLayer> layersAtDepth(const Comparison& comparison, int depth
 /// The shallowest depth whose cut has enough layers to be worth a chart, and no parent with most of the time.
 int suggestedDepth(const Comparison& comparison);
 
-/// Those of `layers` that gain least in `run`, worst first. A layer that takes under a tenth of the mean time in both
-/// runs is passed over, since its ratio decides nothing.
+/// The layers with the lowest speed-up in `run`, worst first. A layer that takes under a tenth of the mean layer time
+/// in both runs is skipped, since its ratio hardly affects the total.
 std::vector<ComparedLayer> gainingLeast(std::vector<ComparedLayer> layers, std::size_t run, std::size_t most);
 
 /// The outermost layers that `run` has and some other run lacks.

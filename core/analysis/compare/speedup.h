@@ -14,7 +14,7 @@ struct Speedup {
     bool withinNoise = false;
 };
 
-/// Unset unless both took time.
+/// Unset unless both durations are known and above zero.
 std::optional<Speedup> speedupOf(const std::optional<Duration>& baseline, const std::optional<Duration>& other);
 
 double samplesPerSecond(std::int64_t batch, const Duration& latency);
@@ -29,7 +29,7 @@ struct Overtaking {
     bool byBaseline = false;
 };
 
-/// Among the batch sizes that both have, in order.
+/// Where the lead changes, among the batch sizes that both sweeps have, in order.
 std::vector<Overtaking> overtakings(const std::vector<SweepPoint>& baseline, const std::vector<SweepPoint>& other);
 
 } // namespace layerscope

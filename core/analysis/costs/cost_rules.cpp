@@ -191,7 +191,8 @@ constexpr auto rules = std::to_array<CostRule>({
     {"cdist _cdist_forward _euclidean_dist", Family::Other, "FLOPs = 3 × pairs × features", distances},
     {"_fft_c2c _fft_r2c _fft_c2r", Family::Other, "FLOPs = 5 N log2 N a transform, half for a real one", fourier},
 
-    // The backward pass. That of a linear layer or a matrix product is made of the plain products above.
+    // The backward pass. Linear layers and matrix products need no rule here: their gradients are the plain matrix
+    // products above.
     {"convolution_backward convolution_backward_overrideable", Family::Convolution,
      "the forward MACs, once for the input's gradient and once for the weight's", work::convolutionBackward},
     {"_scaled_dot_product_flash_attention_for_cpu_backward _scaled_dot_product_flash_attention_backward "

@@ -11,9 +11,9 @@ namespace layerscope {
 /// Which of an operator's tensors it reads.
 enum class Reads {
     All,
-    /// The first is only overwritten, or only lends its shape.
+    /// The first tensor is not read: it is only overwritten, or only its shape is used.
     AllButFirst,
-    /// Of the first, as many bytes as it puts out.
+    /// Only as many bytes of the first tensor are read as the output has.
     Gathered,
     /// It neither reads nor writes.
     Nothing,

@@ -56,7 +56,7 @@ private:
     struct Crossings {
         std::vector<TensorSpec> inputs;
         std::unordered_set<std::int64_t> inputIds;
-        /// In the order of their making.
+        /// By value id, which is the order in which they were produced.
         std::map<std::int64_t, const TensorUse*> outputs;
         const TensorUse* last = nullptr;
     };

@@ -13,9 +13,9 @@ public:
     explicit Dataflow(const Trace& trace);
 
     bool isData(const TensorUse& use) const { return !use.spec.shape.empty() || m_dataScalars.contains(use.id); }
-    /// Whether all that an outermost operation touches is sizes.
+    /// Whether this outermost operation reads and writes only sizes, and no data.
     bool computesSizes(const Operation& operation) const;
-    /// On the CPU: whether it would be on the device if the model ran on one.
+    /// Whether the tensor is on the device. For a CPU run, whether it would be if the model ran on a device.
     bool isOnDevice(const TensorUse& use) const;
 
 private:
@@ -29,8 +29,9 @@ struct CallShapes {
     std::vector<TensorSpec> outputs;
 };
 
-/// For each of the trace's calls: the values that it reads from outside, weights aside, and those of its own that are
-/// used outside. Neither file kind keeps a layer's true arguments: a trace passes weights and sizes among them.
+/// For each layer call: the values that it reads from outside, except weights, and the values that it produces and that
+/// are used outside. Neither TorchScript nor an export keeps a layer's true arguments: a trace passes weights and sizes
+/// among them.
 std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow);
 
 } // namespace layerscope

@@ -12,7 +12,7 @@ namespace {
 /// An operation followed by all that it called.
 using Nest = std::span<const Operation>;
 
-/// The nest that starts `operations`.
+/// The first of `operations`, followed by all that it called.
 Nest firstNest(Nest operations) {
     std::size_t count = 1;
     while (count < operations.size() && operations[count].depth > operations[0].depth)
@@ -72,7 +72,7 @@ std::string formulaOf(const Operation& operation, const Arithmetic& arithmetic) 
 void addTraffic(const Operation& operation, Costs& costs) {
     const CostRule* rule = findCostRule(operation);
     const Reads reads = rule ? rule->reads : Reads::All;
-    // In-place dropout outside training is declared to write, and does not.
+    // The schema of in-place dropout says that it writes, but outside training it does not.
     const bool idle = operation.argument("train") && operation.traits.inPlace && costs.flops == 0;
     for (const auto& output : operation.outputs) {
         costs.outputBytes += output.fresh ? output.bytes : 0;

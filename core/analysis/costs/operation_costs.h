@@ -14,7 +14,7 @@ struct CountedOperation {
     std::string formula;
 };
 
-/// Without those of the loss and the optimizer.
+/// Leaves out the operations of the loss and the optimizer.
 std::vector<CountedOperation> countOperations(const Trace& trace, const Dataflow& dataflow);
 
 } // namespace layerscope

@@ -12,8 +12,8 @@ std::int64_t perChannel(const TensorSpec& weight) {
     return sizeAt(weight, 0) == 0 ? 0 : weight.elements() / sizeAt(weight, 0);
 }
 
-/// A weight is [channels on one side, channels per group on the other, kernel...], so each element on the first side
-/// meets the rest of it once.
+/// The weight's shape is [channels of `side`, channels per group on the other side, kernel...], so each element of
+/// `side` costs one MAC for each element of one channel's slice of the weight.
 Work convolutionOver(const TensorSpec& side, const Operands& operands) {
     return {side.elements() * perChannel(operands.tensor(1)), biasFlops(operands), operands.output().elements()};
 }
@@ -134,7 +134,7 @@ Work encoderLayer(const Operands& operands) {
     const std::int64_t rows = rowCount(source);
     const std::int64_t features = sizeAt(source, -1);
     const std::int64_t hidden = sizeAt(operands.tensor("ffn_weight_1"), 0);
-    // Twice a residual sum and a layer norm with weight and bias; once the activation.
+    // Two residual sums, two layer norms with weight and bias, and one activation.
     const Work rest{0, 2 * source.elements() * (1 + normaliseFlops + 2) + rows * hidden};
     return projectedAttention(source, source, operands.integer("num_heads"), operands.has("mask")) +
            linearWithBias(rows, features, hidden) + linearWithBias(rows, hidden, features) + rest;

@@ -43,7 +43,7 @@ private:
     };
 
     void addFreeBlock(Address address, Block block);
-    /// Takes it out of the blocks and its pool.
+    /// Removes the free block from the list of blocks and from its pool.
     Block takeFreeBlock(Address address);
 
     Driver m_driver;

@@ -101,7 +101,8 @@ bool mayOnlyRise(const MemorySeries& series) {
                                             std::is_sorted(series.points.begin(), series.points.end(), lower));
 }
 
-/// What is held between steps leaks on top of the peak within them.
+/// The memory in use at the end of the series. If it measures what is held between steps, the peak within a step counts
+/// instead, since the leak adds to that peak.
 std::int64_t latestUse(const MemoryHistory& history, const MemorySeries& growing) {
     std::int64_t bytes = growing.points.back().bytes;
     for (const auto& other : history.series) {
@@ -128,7 +129,7 @@ void assessGrowth(MemoryHistory& history) {
         history.trend = std::max(history.trend, slope               ? Trend::Growing
                                                 : blind && !settled ? Trend::CannotTell
                                                                     : Trend::Level);
-        // A leak is memory that stays allocated, so where that is level a rising peak is something else.
+        // A leak is memory that stays allocated. So if allocated memory is level, a rising peak is no leak.
         if (!slope && series.measures == Measures::CurrentAllocated) {
             history.trend = Trend::Level;
             settled = true;

@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-/// With its trend.
+/// The history of these epochs, with its trend assessed.
 MemoryHistory trainingHistory(const Conditions& conditions, const std::vector<Epoch>& epochs);
 
 /// Why a training run has fewer epochs than were asked for.
@@ -21,7 +21,7 @@ enum class Ending {
 std::string endingText(Ending ending, std::int64_t finished, int planned);
 
 /// Whether `later` has every point that `earlier` has, as when a log has only grown. Without `sameBytes` only the
-/// positions must agree, as when it is read in another unit.
+/// positions must agree, as when the log is read again in another unit.
 bool continues(const MemoryHistory& earlier, const MemoryHistory& later, bool sameBytes = true);
 
 } // namespace layerscope

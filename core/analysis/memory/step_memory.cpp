@@ -8,7 +8,7 @@ namespace {
 using Role = Lifetime::Role;
 using Part = std::int64_t StepMoment::*;
 
-/// For each moment of a forward pass, the first of the backward pass after it; -1 for all others.
+/// For each forward moment, the index of the next backward moment; -1 for all other moments.
 std::vector<std::int64_t> nextBackward(const std::vector<StepMoment>& moments) {
     std::vector<std::int64_t> next(moments.size(), -1);
     std::int64_t seen = -1;

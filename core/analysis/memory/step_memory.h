@@ -1,4 +1,4 @@
-// Says what the memory of a training step is taken by, operator by operator.
+// Breaks down the memory of a training step, operator by operator.
 #pragma once
 
 #include "core/model/trace.h"
@@ -12,7 +12,7 @@ struct StepMemory {
 
 /// Empty for a trace with no lifetimes. An activation is saved if it lives from the forward pass into the backward
 /// pass, and is charged to the call whose gradient is the last to need it. Temporaries are the rest of each peak.
-/// Of the optimizer's operators only the highest of each stretch is kept.
+/// The optimizer's operators are split into a few groups, and only the peak of each group is kept.
 /// `rows` has the row of each call's layer.
 StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>& rows);
 

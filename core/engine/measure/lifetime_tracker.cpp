@@ -12,7 +12,7 @@ struct WatchedBlock {
     std::optional<std::size_t> lifetime;
 };
 
-/// A deleter is a plain function, so what it needs is global. Any thread may free a block.
+/// Global state, because a deleter is a plain function that captures nothing. Any thread may free a block.
 struct Watch {
     std::mutex mutex;
     /// By the context that the block's deleter takes.
@@ -39,13 +39,14 @@ void noteAndFree(void* context) {
 LifetimeTracker::LifetimeTracker(c10::Device device) : m_device(device) {}
 
 LifetimeTracker::~LifetimeTracker() {
-    std::vector<c10::intrusive_ptr<c10::StorageImpl>> held; // released after the lock, since that may free them
+    // Released after unlocking, since our deleter takes the lock.
+    std::vector<c10::intrusive_ptr<c10::StorageImpl>> held;
     const std::lock_guard lock(watch().mutex);
     for (auto next = watch().blocks.begin(); next != watch().blocks.end();) {
         const auto current = next++;
         auto& [context, block] = *current;
         block.lifetime.reset();
-        // A block that has moved to another storage keeps our deleter, and so its entry.
+        // A block that has moved to another storage keeps our deleter, so its entry must stay.
         if (const auto& storage = held.emplace_back(block.storage.lock());
             storage && storage->data_ptr().get_context() == context &&
             storage->_mutable_data_ptr_no_checks().compare_exchange_deleter(noteAndFree, block.deleter))

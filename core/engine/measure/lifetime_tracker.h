@@ -10,20 +10,19 @@
 
 namespace layerscope {
 
-/// It puts a deleter of its own in front of each block's, so it hears of every free at once, needs no hook in any
-/// device's allocator, and costs the same for each operator however many tensors are alive. Only one may exist at a
-/// time.
+/// Wraps each block's deleter in its own. So it sees every free at once, needs no hook in any device's allocator, and
+/// costs the same for each operator however many tensors are alive. Only one tracker may exist at a time.
 class LifetimeTracker {
 public:
     explicit LifetimeTracker(c10::Device device);
-    /// Gives the blocks that are still alive their own deleters back.
+    /// Restores the original deleters of the blocks that are still alive.
     ~LifetimeTracker();
     LifetimeTracker(const LifetimeTracker&) = delete;
     LifetimeTracker& operator=(const LifetimeTracker&) = delete;
 
     /// Starts to follow the tensor's memory if it is new, and gives it `role` unless that is Other.
     void track(const at::Tensor& tensor, Lifetime::Role role = Lifetime::Role::Other);
-    /// Ends the lifetimes of what has been freed since the last call, during `call`.
+    /// Ends the lifetimes of the blocks freed since this was last called, and records them as freed in `call`.
     void noticeFrees(CallIndex call);
     /// At the start of each operation at depth 0.
     void beginOperation(CallIndex call);

@@ -62,7 +62,7 @@ LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, c
                 send(Progress{"Trying another input size"});
             }
         }
-        throw; // why the likeliest did not run
+        throw; // report the failure of the first, likeliest guess
     }
 }
 
@@ -136,7 +136,7 @@ Trace LoadedModel::startStepTrace(LifetimeTracker& tracker) const {
     Trace step{.conditions = trace.conditions, .inputs = trace.inputs, .outputs = trace.outputs};
     for (auto* uses : {&step.inputs, &step.outputs}) {
         for (auto& use : *uses)
-            use.id = 0; // those were of another pass
+            use.id = 0; // the ids belong to another pass
     }
     return step;
 }

@@ -15,22 +15,22 @@ public:
 
     const Model& model() const { return m_model; }
     c10::Device device() const { return m_placement.device(); }
-    /// It takes one chunk at a time.
+    /// The program that runs one microbatch at a time.
     Program& program() const { return *m_program; }
-    /// It takes whole batches, and splits them if the settings say so.
+    /// The program that takes whole batches, and splits them into microbatches if the settings say so.
     Program& batchProgram() const { return m_microbatched ? *m_microbatched : *m_program; }
 
-    /// Goes over to batches of this size, in `inputs` too.
+    /// Switches to this batch and microbatch size, and replaces `inputs` with a batch of that size.
     void resize(std::optional<std::int64_t> batch, std::optional<std::int64_t> microbatch);
 
-    /// A trace for a step on `inputs` to fill in, and the weights and inputs in `tracker`.
+    /// Registers the weights and `inputs` with `tracker`, and returns a trace for a training step to fill in.
     Trace startStepTrace(LifetimeTracker& tracker) const;
 
     double weightMoveMilliseconds() const { return m_weightMoveMilliseconds; }
     /// Makes one more batch, and returns how long its copy to the device took.
     double timeInputMove() const;
 
-    /// Those of the recorded pass. Training clears them, so that they are not counted as memory in use.
+    /// The inputs of the recorded pass. Training clears them, so that they are not counted as memory in use.
     std::vector<Input> inputs;
     std::unique_ptr<Batches> batches;
     Trace trace;

@@ -11,7 +11,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
-/// Not a node of the backward pass, nor the range that the autograd engine opens around one.
+/// False for a node of the backward pass, and for the range that the autograd engine opens around one.
 bool isOperator(const at::RecordFunction& function) {
     return function.scope() == at::RecordScope::FUNCTION &&
            !std::string_view(function.name()).starts_with("autograd::");

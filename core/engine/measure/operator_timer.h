@@ -15,8 +15,9 @@ namespace layerscope {
 /// The milliseconds of one pass with no recording at all, until the device has finished it.
 double timePlainPass(Program& program, const std::vector<Input>& inputs, c10::Device device);
 
-/// Takes one time stamp as each of the model's operators ends, and charges it with the time since the stamp before.
-/// So the times add up to the pass. On an accelerator the stamps are events, and it synchronises once, after the pass.
+/// Takes a time stamp as each of the model's operators ends, and charges the operator with the time since the previous
+/// stamp, so the times add up to the pass. On an accelerator the stamps are events, and the timer synchronises once,
+/// after the pass.
 class OperatorTimer {
 public:
     OperatorTimer(Program& program, c10::Device device) : m_program(program), m_device(device) {}

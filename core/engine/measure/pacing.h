@@ -13,7 +13,7 @@ inline int passesInASecond(double passMilliseconds, int fewest, int most) {
     return static_cast<int>(std::clamp<double>(1000 / passMilliseconds, fewest, most));
 }
 
-/// Each report wakes the window, which then competes with the model for a core. So this lets few through.
+/// Limits the rate of progress reports: each wakes the window, which then competes with the model for a core.
 class ProgressThrottle {
 public:
     explicit ProgressThrottle(const Send& send) : m_send(send) {}

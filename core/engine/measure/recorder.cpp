@@ -105,7 +105,7 @@ void Recorder::start(const at::RecordFunction& function) {
         return;
     if (function.scope() == at::RecordScope::BACKWARD_FUNCTION) {
         if (m_lifetimes)
-            m_lifetimes->noticeFrees(m_layers.currentCall()); // what the last node saved
+            m_lifetimes->noticeFrees(m_layers.currentCall()); // the previous node has freed its saved tensors
         m_layers.followGradient(function.seqNr());
     }
     m_overflowed |= m_operations.size() >= mostOperations;

@@ -13,7 +13,7 @@ namespace layerscope {
 
 namespace {
 
-/// LibTorch's own changes a meta storage's size without asking the allocator.
+/// Replaces LibTorch's resize_, which changes a meta storage's size without calling the allocator.
 const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
     const c10::Storage& storage = self.storage();
     if (const auto bytes = at::detail::computeStorageNbytesContiguous(size, self.itemsize(), self.storage_offset());
@@ -35,7 +35,7 @@ at::Tensor dropout(const at::Tensor& input, double probability, bool train) {
                                                          : input;
 }
 
-/// Whether a GPU has a fused kernel for it: flash attention, or else the memory-efficient one.
+/// Whether a GPU has a fused kernel for this attention call: flash attention, or else the memory-efficient kernel.
 bool fuses(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, bool masked) {
     if (query.dim() != 4 || key.dim() != 4 || value.dim() != 4 || query.itemsize() > 4 || query.stride(3) != 1 ||
         key.stride(3) != 1 || value.stride(3) != 1)
@@ -59,7 +59,7 @@ at::Tensor attention(const at::Tensor& query, const at::Tensor& key, const at::T
                 "The shapes of query, key and value do not fit.");
     if (bias)
         bias = bias->expand({query.size(0), query.size(1), query.size(2), key.size(2)});
-    // Both kernels keep the same for the backward pass, so one stands for both.
+    // Flash and memory-efficient attention save the same tensors for the backward pass, so one stands for both.
     const bool needsGradient =
         c10::GradMode::is_enabled() && (query.requires_grad() || key.requires_grad() || value.requires_grad());
     return std::get<0>(
@@ -71,10 +71,10 @@ struct Quiet : c10::WarningHandler {
 };
 
 bool prepare() {
-    Quiet quiet; // about kernels that are replaced
+    Quiet quiet; // silences the warnings about overridden kernels
     const c10::WarningUtils::WarningHandlerGuard guard(&quiet);
     countMetaMemory();
-    // Never destroyed, which would take the kernels away again.
+    // Never destroyed, because destroying it would unregister the kernels.
     auto& kernels = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::Meta, __FILE__, __LINE__);
     kernels.impl("resize_", resize);
     addShapeRules(kernels);

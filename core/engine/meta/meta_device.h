@@ -13,7 +13,7 @@ void prepareMetaDevice();
 /// The lower precision of CUDA's autocast on this thread's meta tensors; unset while it is off.
 std::optional<c10::ScalarType> metaAutocast();
 void setMetaAutocast(std::optional<c10::ScalarType> dtype);
-/// Frees the weights that it has cast.
+/// Frees the copies of weights that autocast has cached.
 void clearMetaAutocastCache();
 
 } // namespace layerscope

@@ -19,7 +19,8 @@ namespace {
 using Values = std::vector<c10::IValue>;
 using Sizes = std::vector<std::int64_t>;
 
-/// On zeros these would invent shapes or branches.
+/// Whether the operator's result depends on its input's values. Running it on zeros would give false shapes or
+/// branches.
 bool dependsOnValues(const c10::OperatorHandle& handle) {
     const auto& returns = handle.schema().returns();
     const auto isTensor = [](const c10::Argument& result) { return result.type()->kind() == c10::TensorType::Kind; };
@@ -81,7 +82,7 @@ std::vector<TensorSpec> pointwiseOutputs(const c10::OperatorHandle& handle, cons
     return specs;
 }
 
-/// Runs three small batches, and extends the output sizes if they lie on a line. Unset if that does not work.
+/// Runs three small batches, and extrapolates the output sizes if they are linear in the batch size; else unset.
 std::optional<std::vector<TensorSpec>> extrapolatedOutputs(const c10::OperatorHandle& handle, const Values& arguments,
                                                            std::int64_t batch, std::int64_t leastDimensions) {
     const auto at = [&](std::int64_t samples) {
@@ -168,7 +169,8 @@ void fallBack(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
             stack->emplace_back(arguments[*written].toTensor().resize_(spec.shape));
         else if (spec.dtype == DType::Unknown)
             stack->emplace_back(at::Tensor());
-        else if (handle.hasTag(at::Tag::pointwise) && alike != arguments.end()) // which keeps its layout
+        // A pointwise operator keeps its input's layout.
+        else if (handle.hasTag(at::Tag::pointwise) && alike != arguments.end())
             stack->emplace_back(at::empty_like(alike->toTensor(), toScalarType(spec.dtype)));
         else
             stack->emplace_back(at::empty(spec.shape, at::device(at::kMeta).dtype(toScalarType(spec.dtype))));

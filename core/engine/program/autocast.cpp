@@ -4,7 +4,7 @@
 
 #include <ATen/autocast_mode.h>
 
-// A trace calls these where the Python code called conv2d. CUDA's autocast knows them, and the CPU's does not.
+// A trace calls these operators where the Python code called conv2d. CUDA's autocast covers them; the CPU's does not.
 // NOLINTBEGIN: the macros' names are LibTorch's
 TORCH_LIBRARY_IMPL(aten, AutocastCPU, m) {
     KERNEL_CPU(_convolution, lower_precision_fp)
@@ -31,7 +31,7 @@ AutocastScope::AutocastScope(c10::DeviceType device, bool enabled, std::optional
 }
 
 AutocastScope::~AutocastScope() {
-    if (autocast::decrement_nesting() == 0) { // weights in the lower precision are kept until then
+    if (autocast::decrement_nesting() == 0) { // the cast weights stay cached until the outermost scope ends
         autocast::clear_cache();
         clearMetaAutocastCache();
     }

@@ -72,7 +72,7 @@ ExportInterpreter::ExportInterpreter(const ExportGraph& graph, const Placement& 
     for (const auto& input : graph.inputs)
         define(input, m_inputSlots);
     for (const auto& node : graph.nodes) {
-        // It would insist on the device and dtype of the export.
+        // This assertion would demand the device and dtype that the model was exported with.
         if (node.target == "torch.ops.aten._assert_tensor_metadata.default")
             continue;
         m_steps.push_back(compile(node, placement, file));

@@ -28,7 +28,7 @@ public:
     /// Replaces a node's arguments with its results.
     using Kernel = std::function<void(Values&, ScopeFollower&)>;
 
-    /// `graph` must outlive it. Throws Error, naming `file`, for a node that cannot be run.
+    /// `graph` must outlive the interpreter. Throws Error, naming `file`, for a node that cannot be run.
     ExportInterpreter(const ExportGraph& graph, const Placement& placement, const std::string& file);
 
     /// Frees each value after its last use, as eager PyTorch would.

@@ -34,7 +34,7 @@ c10::IValue coerce(c10::IValue value, const c10::TypePtr& type) {
     return kind == c10::IntType::Kind && value.isBool() ? c10::IValue(value.toScalar().toLong()) : value;
 }
 
-/// The export format numbers these differently from LibTorch, from 1.
+/// The export format numbers enums such as layouts and memory formats from 1, and differently from LibTorch.
 template <typename Value, std::size_t Count>
 Value numbered(const std::array<Value, Count>& values, std::int64_t number) {
     if (number < 1 || number > static_cast<std::int64_t>(Count))

@@ -121,7 +121,7 @@ void Batches::setAsideTarget(const Model& model) {
     }
 }
 
-/// Goes round the whole batches that there are.
+/// The current batch's rows of `samples`. Cycles through the full batches, and never uses a partial last one.
 at::Tensor Batches::rowsOf(const at::Tensor& samples, std::int64_t count) const {
     if (count == 0 || samples.size(0) <= count)
         return samples;
@@ -150,7 +150,7 @@ std::vector<Input> Batches::next() {
         value = m_placement.place(value.toTensor());
         spec.dtype = toDType(value.toTensor().scalar_type());
     }
-    // Integers must stay valid for the model, so their examples serve every batch.
+    // Random integers might be invalid for the model, so integer examples are reused for every batch.
     std::erase_if(m_examples,
                   [](const Input& example) { return !isIntegral(example.spec.dtype.value_or(DType::Unknown)); });
     return inputs;

@@ -20,7 +20,7 @@ enum class IntegerFill { Ones, Zeros };
 /// else from a seeded normal distribution.
 class Batches {
 public:
-    /// Binds `given` to the model's signature. With `batch`, a file is a data set that is gone through in that size.
+    /// Binds `given` to the model's signature. With `batch`, a file is a data set that is read in batches of that size.
     Batches(const Model& model, const Inputs& given, std::optional<std::int64_t> batch, const Placement& placement,
             IntegerFill fill);
 
@@ -38,7 +38,7 @@ private:
     const Placement& m_placement;
     IntegerFill m_fill;
     at::Generator m_generator;
-    /// Those from a file have their values, on the host.
+    /// Leaves that come from a file hold their values, on the host.
     std::vector<Input> m_leaves;
     std::vector<Input> m_examples;
     at::Tensor m_target;

@@ -16,15 +16,16 @@ std::vector<Chunk> chunksOf(std::int64_t batch, std::optional<std::int64_t> micr
 /// Views of the chunk's rows in each input that has a row for every sample, and the other inputs as they are.
 std::vector<Input> inputsOf(const Chunk& chunk, const std::vector<Input>& inputs);
 
-/// Runs another program chunk by chunk. In any nesting of outputs, those with a place for each sample are joined, and
-/// the others are averaged by chunk size.
+/// Runs another program chunk by chunk. In any nesting of outputs, tensors with a batch dimension are concatenated, and
+/// the others are averaged, weighted by chunk size.
 class MicrobatchedProgram : public Program {
 public:
     /// Throws Error if the model cannot take the chunks' sizes. `inputs` must be larger than `microbatch`.
     MicrobatchedProgram(Program& whole, const Model& model, const std::vector<Input>& inputs, std::int64_t microbatch);
 
-    /// Runs one chunk that is a sample larger. Which size of each output then changes tells where its samples are,
-    /// which one size cannot: [2, 2, 8] may be layers × samples, and at size 1 a squeezed result looks like a scalar.
+    /// Finds each output's batch dimension by running a chunk with one more sample and seeing which size changes. A
+    /// single shape is ambiguous: [2, 2, 8] may be layers × samples, and at size 1 a squeezed result looks like a
+    /// scalar.
     void findSampleDimensions(const std::vector<Input>& inputs, LayerStack& layers);
 
     std::vector<c10::IValue> arguments(const std::vector<Input>& inputs) const override;
@@ -36,7 +37,7 @@ public:
 private:
     Program& m_whole;
     std::vector<Chunk> m_chunks;
-    /// Of each output tensor, for that larger chunk.
+    /// The shape of each output tensor for the larger chunk that findSampleDimensions() runs.
     std::vector<Shape> m_largerShapes;
 };
 

@@ -17,7 +17,7 @@ public:
     /// Whether a precision was chosen.
     bool converts() const { return m_precision.has_value(); }
 
-    /// The same, but adapt() also switches dropout, batch norm and recurrent operators to training.
+    /// A copy of this placement whose adapt() also switches dropout, batch norm and recurrent operators to training.
     Placement switchingToTraining() const;
 
     c10::ScalarType placedType(c10::ScalarType type) const;

@@ -21,7 +21,7 @@ public:
     virtual std::vector<at::Tensor> weights() const = 0;
     /// By dotted name; a tied one under each of its names.
     virtual std::vector<std::pair<std::string, at::Tensor>> parameters() const = 0;
-    /// Of a program that was loaded for training.
+    /// Meaningful only for a program that was loaded for training.
     virtual TrainingMode trainingMode() const = 0;
 };
 

@@ -46,7 +46,8 @@ private:
         return found == m_inputs.end() ? nullptr : &*found;
     }
 
-    /// The distinct next parts of the names under `name`, or with `whole`, all that follows it.
+    /// The distinct keys directly under `name` in the inputs' dotted names. With `whole`, a key is all the rest of the
+    /// name.
     std::vector<std::string> keysUnder(const std::string& name, bool whole = false) const {
         std::vector<std::string> keys;
         for (const auto& input : m_inputs) {

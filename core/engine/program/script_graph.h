@@ -16,7 +16,7 @@ ScriptGraph markedGraph(torch::jit::Function& function);
 /// A copy of a marked graph that does nothing but compute.
 ScriptGraph withoutMarkers(const ScriptGraph& marked);
 
-/// While one lives, the markers that run on this thread report to `layers`.
+/// While a listener exists, the markers that run on this thread report to `layers`.
 class MarkerListener {
 public:
     MarkerListener(const ModulePaths& paths, LayerStack& layers);

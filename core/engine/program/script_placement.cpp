@@ -7,7 +7,8 @@
 
 #include <unordered_set>
 
-// A model's own `.cpu()`. As an operator of its own it shows in the trace even where it has nothing to copy.
+// Stands for a model's own `.cpu()` call. As a separate operator it shows in the trace even when it has nothing to
+// copy.
 TORCH_LIBRARY(layerscope, library) { // NOLINT: the macro's names are LibTorch's
     library.def("cpu(Tensor(a) self) -> Tensor(a)", layerscope::copyToHost);
 }
@@ -57,7 +58,7 @@ private:
         const auto identity = c10::str(tensor.const_data_ptr(), tensor.sizes(), tensor.strides(), tensor.scalar_type());
         auto& [original, moved] = m_moved[identity];
         if (!moved.defined()) {
-            original = tensor; // held, so that its address cannot come to mean another tensor
+            original = tensor; // kept alive, so that no other tensor can reuse its address
             moved = m_placement.place(tensor);
         }
         return moved;

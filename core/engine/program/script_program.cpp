@@ -57,7 +57,7 @@ jit::Function& forwardOf(const jit::Module& module, const std::string& file) {
                                  "profile in a module whose forward calls it.");
 }
 
-/// Scripted code asks its module whether it is training. A trace has the answer written in.
+/// Scripted code reads its module's `training` attribute. A trace has the flag baked in as a constant.
 TrainingMode scriptTrainingMode(jit::Graph& graph) {
     TrainingMode mode = TrainingMode::Unknown;
     for (const jit::Node* node : allNodes(graph.block())) {

@@ -13,9 +13,9 @@ class AllocationJournal {
 public:
     static AllocationJournal& instance();
 
-    /// Forgets all that has been freed, so that the journal starts with what is alive, in the order of its making.
+    /// Forgets the freed blocks, so that the journal starts with the live ones, in the order of their allocation.
     void restart();
-    /// Only the allocator of this device is followed.
+    /// Chooses the one allocator to record: the meta device's, or else the CPU's.
     void follow(bool meta) { m_followed = meta; }
     void allocated(bool meta, const void* key, std::int64_t bytes);
     void freed(const void* key);

@@ -25,8 +25,8 @@ double timeOnDevice(c10::Device device, const std::function<void()>& work);
 /// The only place in the engine that copies a tensor to the host.
 at::Tensor copyToHost(const at::Tensor& tensor);
 
-/// For work in `precision` on this device. On a processor with no instructions for it, this switches oneDNN off, which
-/// would refuse some operators, and puts in the device's advice why the run is slow.
+/// Prepares the device for work in `precision`. On a CPU with no instructions for that precision, switches off oneDNN,
+/// which would refuse some operators, and sets the device's advice to say why the run is slow.
 Device preparedFor(Device device, DType precision);
 
 } // namespace layerscope

@@ -22,7 +22,8 @@ public:
     void beginLoss();
     void beginBackward();
     void beginOptimizer();
-    /// Goes to the call that made the autograd node with this sequence number. Stays put for a node that has none.
+    /// Moves to the call that made the autograd node with this sequence number. Does nothing for a node with no such
+    /// call.
     void followGradient(std::int64_t sequenceNumber);
 
     Phase phase() const { return m_phase; }
@@ -35,7 +36,7 @@ public:
 
     /// The path of the layer that runs in this process, or null. Safe to call in a signal handler.
     static const std::string* runningLayer();
-    /// The phase that this process is in, if it runs a model at all. Also safe there.
+    /// The phase that this process is in, if it runs a model at all. Safe to call in a signal handler.
     static std::optional<Phase> runningPhase();
 
 private:
@@ -43,7 +44,7 @@ private:
 
     /// Paths and callers. Timed passes use this too, so it copies no strings.
     IndexedList<CallIndex, std::pair<const std::string*, CallIndex>> m_calls;
-    /// From which sequence number on autograd's nodes belong to which call.
+    /// Pairs of a sequence number and the call that owns the autograd nodes from that number on.
     std::vector<std::pair<std::int64_t, CallIndex>> m_nodeOwners;
     CallIndex m_current;
     Phase m_phase = Phase::Forward;

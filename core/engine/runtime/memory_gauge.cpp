@@ -34,7 +34,7 @@ Tally* tallyOf(c10::Device device) {
     return device.is_cpu() ? &cpuBytes : device.is_meta() ? &metaBytes : nullptr;
 }
 
-/// It hands out no memory, but notes when it would.
+/// Allocates no real memory, but records each allocation and free.
 class MetaAllocator : public c10::Allocator {
 public:
     c10::DataPtr allocate(std::size_t size) override {

@@ -17,7 +17,8 @@ bool touchesFiles(const c10::FunctionSchema& schema) {
     const auto namesAFile = [](std::string_view name) { return contains(name, "file") || contains(name, "path"); };
     const auto& arguments = schema.arguments();
     return std::any_of(arguments.begin(), arguments.end(), [&](const c10::Argument& argument) {
-        // Where a library declares no argument names, as in image::write_file(str _0, ...), the operator's own tells.
+        // Some libraries declare no argument names, as in image::write_file(str _0, ...), so check the operator's name
+        // too.
         return argument.type()->kind() == c10::StringType::Kind &&
                (namesAFile(argument.name()) || schema.name().ends_with("_file"));
     });

@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-/// `Observer` has start() and end(), which take the RecordFunction and must not throw: LibTorch would swallow it.
+/// `Observer` has start() and end(), which take the RecordFunction. They must not throw: LibTorch swallows exceptions.
 /// The callbacks are plain function pointers, so they find their observer through a thread-local variable.
 template <typename Observer>
 class OperatorObservation {

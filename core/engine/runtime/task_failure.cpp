@@ -19,7 +19,7 @@ std::string brief(std::string_view message) {
 }
 
 /// LibTorch gives its errors no codes, and its interpreter does not always keep their types. So this is the one place
-/// that reads their words; everything after it goes by the kind. The first row that matches counts.
+/// that matches their text; all later code uses the FailureKind. The first row that matches wins.
 constexpr auto libTorchPhrases = std::to_array<std::pair<std::string_view, FailureKind>>({
     {"allocate memory", FailureKind::OutOfMemory},
     {"cuda error: out of memory", FailureKind::OutOfMemory},

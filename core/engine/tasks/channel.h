@@ -1,4 +1,4 @@
-// The worker's line to the process that started it.
+// The worker's connection to the process that started it.
 #pragma once
 
 #include "core/protocol/messages.h"

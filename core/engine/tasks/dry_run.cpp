@@ -22,7 +22,7 @@ std::string whyValuesAreNeeded(const Failure& failure) {
            " needs real values.";
 }
 
-/// Unset if it can run on real values.
+/// Why the model cannot run on real values; unset if it can.
 std::optional<Notice> obstacleToRealRun(const std::string& file) {
     const auto contents = readModel(file).contents;
     const auto isWeightless = [](const StoredTensor& tensor) { return tensor.device == "meta"; };

@@ -33,7 +33,7 @@ PlanLimits limitsOf(const LoadedModel& loaded, std::int64_t batch) {
     return limits;
 }
 
-/// That a model does not allow a plan is a finding, and not the end of the task.
+/// If the model cannot run with this plan, the Rehearsal records the failure and the task goes on.
 Rehearsal tryPlan(LoadedModel& loaded, const Plan& plan) {
     try {
         return {plan, rehearse(loaded, plan)};

@@ -30,7 +30,7 @@ Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& sen
         progress.report({"Warming up", pass, timings.warmup});
         passMilliseconds = timePlainPass(program, loaded.inputs, loaded.device());
     }
-    // The two kinds of pass alternate, so that a change in the machine's load meets both alike.
+    // Plain and per-operator passes alternate, so that a change in the machine's load affects both alike.
     const int repeat = task.repeat.value_or(passesInASecond(passMilliseconds, 3, 30));
     OperatorTimer timer(program, loaded.device());
     for (int pass = 1; pass <= repeat; ++pass) {
@@ -49,7 +49,7 @@ BatchTimings timeBatch(LoadedModel& loaded, const ProfileTask& task, int batch,
         beforePass();
         return timePlainPass(loaded.batchProgram(), loaded.inputs, loaded.device());
     };
-    double passMilliseconds = pass(); // a new shape picks its kernels again, whatever the settings say
+    double passMilliseconds = pass(); // always warm up, since a new shape selects its kernels again
     for (int warmup = 1; warmup < task.warmup.value_or(passesInASecond(passMilliseconds, 1, 3)); ++warmup)
         passMilliseconds = pass();
     const MemoryGauge gauge(loaded.device());
@@ -61,7 +61,8 @@ BatchTimings timeBatch(LoadedModel& loaded, const ProfileTask& task, int batch,
     return timings;
 }
 
-/// A size that fails is reported and passed over, unless memory ran out, which every larger one would too.
+/// A batch size that fails is reported and skipped. Running out of memory ends the sweep, as larger sizes would fail
+/// too.
 void sweep(LoadedModel& loaded, const RunSettings& settings, const ProfileTask& task, const Send& send) {
     ProgressThrottle progress(send);
     int step = 0;

@@ -88,7 +88,8 @@ private:
 
         Timings timings{.warmup = m_settings.steps};
         OperatorTimer timer(m_loaded.program(), m_loaded.device());
-        // Not by the clock: these steps change the weights too, and a seeded run must repeat.
+        // The count does not depend on elapsed time: these steps update the weights, and a seeded run must be
+        // reproducible.
         const int repeat = std::clamp(m_settings.steps / 4, 1, 3);
         for (int pass = 1; pass <= repeat; ++pass) {
             m_progress.report({"Timing step", pass, repeat});
@@ -112,7 +113,7 @@ private:
     const Send& m_send;
     Trainer m_trainer;
     ProgressThrottle m_progress;
-    /// Of the finished epochs.
+    /// The total time of the finished epochs.
     double m_seconds = 0;
 };
 

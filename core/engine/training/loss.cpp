@@ -51,7 +51,8 @@ bool callsLossFunction(const Trace& forward) {
 Loss::Loss(const Model& model, const Trace& forward) : m_callsLossFunction(callsLossFunction(forward)) {
     for (const auto& layer : model.tree.layers()) {
         for (const auto& weight : layer.weights) {
-            // A table of positions can have as many rows as the model has features.
+            // A position embedding can have as many rows as the model has features, and must not be taken for a
+            // vocabulary.
             const Shape& shape = weight.spec.shape;
             if (contains(layer.type, "Embedding") && shape.size() == 2 && shape[0] != shape[1])
                 m_vocabularies.insert(shape[0]);
@@ -88,7 +89,8 @@ at::Tensor Loss::compute(const c10::IValue& output, const Chunk& chunk, const at
         const Term term = termFor(tensor.sizes().vec(), ownTarget);
         if (own && term != Term::Own)
             continue;
-        // In float32 at least. On a GPU, autocast does that itself, and keeps less than a cast here would.
+        // The loss is computed in at least float32. On a GPU, autocast does that itself, and uses less memory than a
+        // cast here.
         const bool leftToAutocast = underAutocast && (tensor.is_meta() || tensor.is_cuda());
         const at::Tensor wide = tensor.itemsize() < 4 && !leftToAutocast ? tensor.to(at::kFloat) : tensor;
         const at::Tensor value = term == Term::Own            ? wide

@@ -7,9 +7,9 @@
 
 namespace layerscope {
 
-/// The scalars of the output are the model's own loss if it starts with one, or if the model calls a loss function.
-/// Else every floating output adds a term: cross-entropy for class scores and for scores over a vocabulary, and mean
-/// squared error for the rest.
+/// If the output starts with a scalar, or the model calls a loss function, the output's scalars are the loss. Otherwise
+/// every floating output adds a term: cross-entropy for class scores and for scores over a vocabulary, and mean squared
+/// error for the rest.
 class Loss {
 public:
     /// `forward` is a recorded pass of the model.
@@ -27,7 +27,7 @@ private:
     enum class Term { Own, CrossEntropy, SquaredError };
 
     Term termFor(const Shape& output, const at::Tensor& target) const;
-    /// Whether the output's scalars are all of the loss, given the place of the first.
+    /// Whether the output's scalars are the whole loss. `comesFirst` says whether the output starts with a scalar.
     bool scalarsAreAll(bool comesFirst) const { return comesFirst || m_callsLossFunction; }
 
     /// The row counts of the model's embedding tables.

@@ -34,8 +34,8 @@ void adam(const Group& group, int steps) {
     at::_foreach_addcmul_(group.squares, group.gradients, group.gradients, 1 - beta2);
     const double stepSize = learningRate / (1 - std::pow(beta1, steps));
     const double correction = std::sqrt(1 - std::pow(beta2, steps));
-    // The peak of a step is often here. On the CPU, PyTorch makes one parameter's denominator at a time, while the last
-    // one's is still alive. On an accelerator it makes them all at once.
+    // The peak of a step is often here. On the CPU, PyTorch computes the denominator for one parameter at a time, while
+    // the previous denominator is still alive. On an accelerator it computes them all at once.
     if (group.parameters[0].is_cpu()) {
         at::Tensor denominator;
         for (std::size_t i = 0; i < group.parameters.size(); ++i) {

@@ -11,7 +11,7 @@ class ParameterOptimizer {
 public:
     ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters);
 
-    /// Frees them, as zero_grad() does by default.
+    /// Frees the gradients, as zero_grad() does by default.
     void dropGradients();
     /// Passes over parameters that have no gradient.
     void step();

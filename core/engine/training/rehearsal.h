@@ -6,8 +6,8 @@
 
 namespace layerscope {
 
-/// It starts from the weights alone, so its result does not depend on earlier ones. With `recorded`, one more step
-/// fills that in. Throws as training does.
+/// Starts from the weights alone, so the result does not depend on earlier rehearsals. If `recorded` is given, one more
+/// step is run and recorded into it. Throws as training does.
 Allocations rehearse(LoadedModel& loaded, const Plan& plan, Trace* recorded = nullptr);
 
 } // namespace layerscope

@@ -13,7 +13,7 @@
 namespace layerscope {
 namespace {
 
-/// The parameters that the file marks as frozen. If that is all of them, it was saved for inference and none count.
+/// The parameters that the file marks as frozen. Empty if all are, since the file was then just saved for inference.
 std::set<std::string> frozenInFile(const Model& model) {
     std::set<std::string> names;
     bool anyTrainable = false;
@@ -27,7 +27,7 @@ std::set<std::string> frozenInFile(const Model& model) {
     return anyTrainable ? names : std::set<std::string>();
 }
 
-/// Each once. A tied parameter is frozen if any of its names is.
+/// Lists a tied parameter once, and treats it as frozen if any of its names is.
 std::vector<at::Tensor> trainableParameters(const LoadedModel& loaded, const std::vector<std::string>& frozenPaths) {
     const auto named = loaded.program().parameters();
     const std::string file = fileName(loaded.model().file);
@@ -66,7 +66,7 @@ std::vector<at::Tensor> trainableParameters(const LoadedModel& loaded, const std
     return trainable;
 }
 
-/// State that a model keeps for its next call would lead the next backward pass into a graph that is gone.
+/// Detaches state that a model keeps between calls, or the next backward pass would reach into a freed autograd graph.
 void detachState(const Program& program) {
     for (const at::Tensor& tensor : program.weights()) {
         if (!tensor.is_leaf())
@@ -102,7 +102,7 @@ void Trainer::step(LayerStack& layers) {
     Program& program = m_loaded.program();
     const std::int64_t batch = batchSizeOf(m_conditions.inputs);
     auto chunks = chunksOf(batch, m_conditions.microbatch);
-    if (m_use == Use::Rehearsal && chunks.size() > 3) // those in between allocate as the second does
+    if (m_use == Use::Rehearsal && chunks.size() > 3) // the middle chunks all allocate as the second does
         chunks.erase(chunks.begin() + 2, chunks.end() - 1);
     c10::IValue output;
     for (const Chunk& chunk : chunks) {
@@ -114,7 +114,8 @@ void Trainer::step(LayerStack& layers) {
             layers.beginForward();
             output = program.run(std::move(arguments), &layers);
             layers.beginLoss();
-            // By its share of the batch, so that a short last chunk weighs no more than its samples do.
+            // Weighted by the chunk's share of the batch, so that every sample counts equally even if the last chunk is
+            // short.
             loss = m_loss.compute(output, chunk, m_target, m_lowerPrecision.has_value())
                        .mul(static_cast<double>(chunk.size) / static_cast<double>(batch));
         }

@@ -17,13 +17,13 @@ public:
 
     /// Frees the last step's gradients and batch, and puts the next batch on the device.
     void loadBatch();
-    /// Trains on that batch. Nothing in it waits for the device.
+    /// Trains on the batch from loadBatch(), without waiting for the device.
     void step(LayerStack& layers);
-    /// The mean over the steps since the last call. This is the one copy to the host.
+    /// The mean loss over the steps since the last call. This is training's only copy to the host.
     double takeMeanLoss();
     void forgetLoss();
 
-    /// Trains on that batch while recording its operators and the lifetimes of its tensors.
+    /// Like step(), but records the operators and the lifetimes of the tensors.
     Trace recordStep();
 
     const Conditions& conditions() const { return m_conditions; }

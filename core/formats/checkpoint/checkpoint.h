@@ -6,7 +6,7 @@
 
 namespace layerscope {
 
-/// Of the main model, or of the one under the key `part`. Throws Error if there is no such part.
+/// Returns the main model, or the one under the key `part`. Throws Error if there is no such part.
 Model checkpointModel(FileContents contents, const std::optional<std::string>& part);
 
 /// For a file whose tensors all belong to its one model.

@@ -82,13 +82,13 @@ public:
 
 private:
     struct Facts {
-        /// It is inside a module, an optimizer or a packed weight, and no model of its own.
+        /// The value is inside a module, an optimizer or a packed weight, so it cannot be a model of its own.
         bool closed = false;
         bool hasTensors = false;
-        /// A floating tensor that is no scalar, as opposed to a loss or the state of a random generator.
+        /// It holds a non-scalar floating tensor, rather than only a loss or the state of a random generator.
         bool hasWeights = false;
         bool hasDottedNames = false;
-        /// For certain: a module or a state dict.
+        /// It is certainly a model: a module or a state dict.
         bool isModel = false;
         bool holdsModel = false;
         std::int64_t elements = 0;
@@ -103,7 +103,8 @@ private:
         group.hasDottedNames |= contains(m_values[index].name, ".");
     }
 
-    /// Nested dicts of weights are one model, up to a key that names a model or a dict that holds another.
+    /// The outermost dict of the model that `group` belongs to. The climb stops at a key that names a model, and below
+    /// a dict that is or holds another model.
     int ownerOf(int group) const {
         const auto namesModel = [this](int index) {
             return isUsualKey(m_values[index].name) || isAverage(m_values[index].name);
@@ -130,7 +131,8 @@ private:
         }
         const auto rankOf = [&](int index) {
             const Facts& facts = m_facts[index];
-            // An average gives way only to a model of its own size, and not to a discriminator or a loss.
+            // Averaged (EMA) weights rank lower only if there is a plain model of about their size or more, and not
+            // just a discriminator or a loss.
             const bool average = isOfAverage(index) && largestPlain >= facts.elements - facts.elements / 10;
             // "weights" or "params" may also be a few class weights or settings.
             const bool stray = !facts.isModel && facts.elements < largest / 2;

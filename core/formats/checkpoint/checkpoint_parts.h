@@ -15,8 +15,8 @@ struct FoundPart {
 /// For each value, whether it is optimizer state.
 std::vector<bool> optimizerValues(const FileContents& contents);
 
-/// The main one first: a usual key such as "state_dict" before others, an average of weights after its model, and else
-/// the larger. At most 32.
+/// Returns at most 32, the main one first: a usual key such as "state_dict" ranks before other keys, a model before its
+/// averaged (EMA) weights, and otherwise the larger model first.
 std::vector<FoundPart> findParts(const FileContents& contents, const std::vector<bool>& ofOptimizer);
 
 /// Whether it holds the weights of a quantized layer, without names.

@@ -63,7 +63,8 @@ public:
 private:
     int endOf(int node) const { return m_values[node].firstChild + m_values[node].childCount; }
 
-    /// An averaged model has a count beside its "module".
+    /// Strips "module." if all names have it. AveragedModel's "n_averaged", which sits beside its "module", may lack
+    /// it.
     static void removeModulePrefix(std::vector<std::pair<std::string, int>>& entries) {
         constexpr std::string_view prefix = "module.";
         const auto wrapped = [&](const auto& entry) { return entry.first.starts_with(prefix); };
@@ -94,7 +95,7 @@ private:
             weight.storedBytes = tensor.bytes();
     }
 
-    /// Scalars and integer tensors among them are settings, such as a scale or the strides.
+    /// Adds packed weights. Scalars and integer tensors among them are settings, such as a scale or the strides.
     void addPacked(int node, std::string path) {
         if (lastName(path) == "_packed_params")
             path = std::string(parentPath(path));

@@ -27,7 +27,7 @@ struct Candidate {
     fs::path path;
 };
 
-/// A file with a model's usual name counts whatever it holds, so that a Git LFS pointer is named as one.
+/// A file with a usual model name is a candidate whatever it holds, so that a Git LFS pointer is reported as such.
 std::optional<int> rankOf(const fs::path& path) {
     const std::string name = path.filename();
     const auto usual = split(
@@ -135,7 +135,7 @@ FileContents shardedContents(const std::string& indexPath,
     for (const auto& [name, promised] : shards) {
         try {
             FileContents shard = read(fs::path(indexPath).parent_path() / name);
-            // A tensor that several shards have counts where the index says.
+            // A tensor that is in several shards is taken from the shard that the index names.
             std::unordered_set<std::string> wanted(promised.begin(), promised.end());
             for (const auto& value : shard.values) {
                 if (value.parent != 0 || value.tensor < 0 || wanted.erase(value.name) == 0)

@@ -13,7 +13,7 @@ namespace layerscope {
 
 namespace {
 
-/// Calls `read` with more and more of the file's start, because nothing says where a pickle ends.
+/// Calls `read` with ever longer prefixes of the file, because nothing says where a pickle ends.
 FileContents readGrowingStart(const std::string& path, FileContents (*read)(const std::string& path, Pickle&)) {
     const auto file = openFile(path);
     for (std::int64_t length = 1 << 18;; length *= 4) {

@@ -6,12 +6,12 @@
 
 namespace layerscope {
 
-/// With `inner` such as "weights.pt!", of an archive inside this one.
+/// With `inner`, such as "weights.pt!", reads an archive that is nested in this one.
 FileContents zipCheckpointContents(const std::string& path, const Archive& archive, const std::string& inner = "");
 FileContents legacyCheckpointContents(const std::string& path);
 FileContents plainPickleContents(const std::string& path);
 
-/// With its size and time, and no storages yet.
+/// Describes the file by its size and modification time, with no storages yet.
 SourceFile sourceFile(const std::string& path);
 
 /// Adds the archive as the file that holds the tensors, and its version. Throws Error if a tensor's entry is missing.

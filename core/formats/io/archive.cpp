@@ -128,7 +128,7 @@ std::string Archive::read(const std::string& name) const {
         throw Error(
             fmt::format("Its entry '{}' is over the limit of 1 GiB, far more than the index of any real model.", name));
     const auto source = stream(name);
-    if (!found.compressed && found.size > 1 << 20) // that it is there, before allocating for it
+    if (!found.compressed && found.size > 1 << 20) // check that the last byte exists before allocating
         source->readUpTo(found.size - 1, 1);
     return source->readUpTo(0, found.size);
 }

@@ -21,7 +21,7 @@ public:
     bool has(const std::string& name) const;
     const std::vector<std::string>& names() const { return m_names; }
     std::int64_t size(const std::string& name) const;
-    /// What it takes of the file.
+    /// The bytes that the entry takes in the file.
     std::int64_t compressedSize(const std::string& name) const;
     /// Whether it was found inside another zip.
     bool isWrapped() const { return m_wrapped; }
@@ -30,7 +30,7 @@ public:
     std::string read(const std::string& name) const;
     /// Fills `destination`, which must hold size(name) bytes.
     void readInto(const std::string& name, void* destination) const;
-    /// It may outlive the archive. Going backwards in a compressed entry starts it again.
+    /// The stream may outlive the archive. Seeking backwards in a compressed entry inflates it again from its start.
     std::unique_ptr<ByteSource> stream(const std::string& name) const;
 
 private:

@@ -6,7 +6,7 @@
 
 namespace layerscope {
 
-/// For any other graph it changes nothing.
+/// For a graph that the helper did not make, the notes are empty and change nothing.
 class HelperNotes {
 public:
     explicit HelperNotes(const Archive& archive);

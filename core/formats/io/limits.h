@@ -8,7 +8,7 @@ namespace layerscope::limits {
 
 constexpr std::int64_t archiveEntries = 1'000'000;
 constexpr std::int64_t indexBytes = std::int64_t{1} << 30;
-/// Of all compressed index entries of one archive together.
+/// The limit on the inflated size of all compressed index entries of one archive together.
 constexpr std::int64_t inflatedIndexBytes = std::int64_t{256} << 20;
 constexpr std::int64_t safetensorsHeaderBytes = 100'000'000;
 constexpr std::size_t pickledValues = 4'000'000;

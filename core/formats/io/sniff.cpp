@@ -64,7 +64,7 @@ bool isWebPage(std::string_view start) {
 }
 
 Container containerOf(std::string_view start) {
-    // The length of a safetensors header can begin with any other format's sign, so it comes first.
+    // Safetensors is tested first, because its header length can begin with any other format's magic bytes.
     if (start.size() > 8 && start[8] == '{' && start.substr(5, 3) == "\0\0\0"sv)
         return Container::Safetensors;
     if (start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06"))
@@ -77,7 +77,7 @@ Container containerOf(std::string_view start) {
         return Container::PlainPickle;
     if (textOf(start).starts_with('{') && contains(start, "\"weight_map\""))
         return Container::ShardIndex;
-    // A header of an absurd length is still better named as one.
+    // A safetensors header with an absurd length is better reported as damaged safetensors than as an unknown file.
     return start.size() > 8 && start[8] == '{' && static_cast<unsigned char>(start[7]) - 9U > 118
                ? Container::Safetensors
                : Container::Unknown;

@@ -21,7 +21,7 @@ enum class Container {
 
 struct Sign {
     Container container = Container::Unknown;
-    /// For the last two: what it is, and what to do.
+    /// For Foreign and Unknown: what the file is, and what to do.
     std::string advice;
     Remedy remedy = Remedy::None;
 };

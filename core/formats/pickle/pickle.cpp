@@ -97,7 +97,7 @@ private:
         return *m_stack.back();
     }
 
-    /// Numbers are shared, so nothing may be added to one.
+    /// The value to add items to. Number values are shared, so adding to one is an error.
     PickleValue& container() {
         if (top().kind < Kind::List)
             reject("it adds to a value that can hold nothing");
@@ -233,7 +233,7 @@ private:
         pushGlobal(modernName(module, takeLine()));
     }
 
-    /// Python 2 hands it a list of pairs; later versions fill it afterwards.
+    /// Python 2 passes OrderedDict a list of pairs; later versions create it empty and fill it afterwards.
     void pushOrderedDict(const Items& arguments) {
         PickleValue& dict = push(Kind::Dict);
         for (std::size_t i = 0; arguments.size() == 1 && i < arguments[0]->items.size(); ++i) {
@@ -249,7 +249,7 @@ private:
         if (name == "collections.OrderedDict" || name == "collections.defaultdict") {
             pushOrderedDict(arguments);
         } else if (name.starts_with("torch.jit._pickle.") && !arguments.empty()) {
-            // TorchScript wraps its containers in calls that only tag their type. Every value here is our own.
+            // TorchScript wraps containers in calls that only tag their type. The cast is safe: we own every value.
             m_stack.push_back(const_cast<PickleValue*>(arguments[0]));
         } else if ((name == "copyreg._reconstructor" || name == "copyreg.__newobj__") && !arguments.empty()) {
             push(Kind::Object).text = arguments[0]->text.substr(0, 1001);
@@ -307,7 +307,7 @@ private:
         return true;
     }
 
-    /// Python numbers its slots in order, from 0 or 1, and a vector is far quicker than a map.
+    /// Stores in the memo. Python numbers memo slots in order, from 0 or 1, and a vector is far quicker than a map.
     void remember(std::uint64_t slot) {
         if (slot <= m_memo.size() + 1) {
             m_memo.resize(std::max<std::size_t>(m_memo.size(), slot + 1));
@@ -325,7 +325,7 @@ private:
         m_stack.push_back(value);
     }
 
-    /// Protocol 0 discards a mark this way too.
+    /// The POP opcode, which in protocol 0 can also discard a mark.
     void discard() {
         if (!m_marks.empty() && m_marks.back() == m_stack.size())
             m_marks.pop_back();

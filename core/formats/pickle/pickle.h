@@ -69,7 +69,7 @@ public:
 
     /// The first byte after what has been read.
     std::size_t end() const { return m_bytes.size() - m_rest.size(); }
-    /// 0 for the two oldest, which do not say.
+    /// 0 for protocols 0 and 1, which do not declare their version.
     int protocol() const { return m_protocol; }
     /// Every class and function that it names, whether or not the root holds on to it.
     const std::set<std::string>& imports() const { return m_imports; }

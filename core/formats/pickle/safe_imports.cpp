@@ -49,7 +49,7 @@ void addImports(FileContents& contents, const std::set<std::string>& names) {
     auto& imports = contents.imports;
     for (const auto& name : names)
         imports.push_back({name, isSafeImport(name)});
-    // What most needs a look comes first, ahead of PyTorch's many layer classes.
+    // The imports that most need review come first, ahead of PyTorch's many layer classes.
     const auto order = [](const PythonImport& each) {
         return std::tuple(each.safe, each.name.starts_with("torch.nn.modules."), std::string_view(each.name));
     };

@@ -10,7 +10,7 @@ namespace layerscope {
 /// Whether torch.load(weights_only=True) allows it, as of PyTorch 2.13.
 bool isSafeImport(std::string_view name);
 
-/// Those beyond the safe list come first.
+/// Imports that are not on the safe list come first.
 void addImports(FileContents& contents, const std::set<std::string>& names);
 
 } // namespace layerscope

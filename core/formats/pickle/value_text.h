@@ -9,8 +9,8 @@ namespace layerscope {
 /// "int", "dict", or the full name of an object's class.
 std::string typeText(const PickleValue& value);
 
-/// For a number, a string, a NumPy scalar or array, a class, and a short sequence of or call on such values. Unset for
-/// what needs a node for each of its parts.
+/// The text of a number, a string, a NumPy scalar or array, a class, or a short sequence or call made of such values.
+/// Unset for a value that needs a tree node for each of its parts.
 std::optional<std::string> plainText(const PickleValue& value);
 
 /// "64×3×7×7 float32, saved on cuda:0".

@@ -15,7 +15,7 @@ namespace {
 using Kind = PickleValue::Kind;
 using Role = FileValue::Role;
 
-/// Of one dict or list, such as a loss for every step.
+/// The most plain values listed for one dict or list, which may hold a loss for every step.
 constexpr int mostPlainChildren = 1000;
 
 /// The dict of an object's attributes, wherever its class has put it; null if it has none.
@@ -23,7 +23,7 @@ const PickleValue* attributesOf(const PickleValue& object) {
     const PickleValue* state =
         object.text.ends_with(".reduce_graph_module") && !object.items.empty() ? object.items[0] : object.state;
     if (state && state->kind == Kind::Tuple && state->items.size() == 2 && state->items[0]->kind == Kind::Dict)
-        state = state->items[0]; // beside its slots
+        state = state->items[0]; // the state is (__dict__, slots)
     return state && state->kind == Kind::Dict ? state : nullptr;
 }
 
@@ -54,7 +54,8 @@ private:
         const std::string* folder = nullptr;
     };
 
-    /// Sharing lets a small pickle stand for a vast tree in more ways than can be told apart, so all work is counted.
+    /// Charges all work to one budget, because shared references let a small pickle expand into a vast tree in too many
+    /// ways to check one by one.
     void spend(std::size_t bytes) {
         constexpr std::size_t budget = std::size_t{400} << 20;
         if ((m_spent += bytes) > budget)
@@ -71,7 +72,7 @@ private:
         return !value.entries.empty() && attributes && attributes->find("_metadata") ? Role::StateDict : Role::Group;
     }
 
-    /// `given` is the role that its place gives it.
+    /// `given` is the role that the value has from its place in its parent.
     void add(std::string name, const PickleValue& value, Role given) {
 
         spend(name.size() + 8);

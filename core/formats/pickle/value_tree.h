@@ -17,7 +17,8 @@ struct PickledRoot {
 /// only where it is first met, so cycles and sharing add one node each. Throws Error past limits::nesting.
 void addValueTree(FileContents& contents, const std::vector<PickledRoot>& roots);
 
-/// Adds a node to the last parent that got any, or to a later one, and returns its index.
+/// Adds a node and returns its index. Siblings must be contiguous, so `parent` must not be earlier than the parent of
+/// the last node added.
 int addValue(FileContents& contents, int parent, FileValue value);
 int addTensorValue(FileContents& contents, int parent, std::string name, StoredTensor tensor,
                    FileValue::Role role = FileValue::Role::Tensor);

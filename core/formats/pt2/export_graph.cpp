@@ -108,7 +108,7 @@ ExportGraph parseGraph(const json& graph, int depth) {
     return parsed;
 }
 
-/// Modules that come to have one path are one scope, which is the outermost's.
+/// Gives scopes their checkpoint paths. Nested scopes that end up with the same path merge into the outermost.
 void renameScopes(const ExportGraph& graph, const HelperNotes& notes) {
     forEachNode(graph, [&](const ExportNode& node) {
         auto& scopes = const_cast<ExportNode&>(node).scopes; // the graph is still ours

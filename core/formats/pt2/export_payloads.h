@@ -25,7 +25,7 @@ ExportLayout exportLayout(const Archive& archive);
 /// By dotted name.
 std::unordered_map<std::string, StoredTensor> readPayloads(const Archive& archive, const ExportLayout& layout);
 
-/// What the pickles in it name, which torch.export.load would import.
+/// The Python names in the archive's pickles, which torch.export.load would import.
 std::set<std::string> exportImports(const Archive& archive, const ExportLayout& layout);
 
 /// From a "tensor_meta", without a storage.

@@ -6,7 +6,7 @@
 
 namespace layerscope {
 
-/// Of a graph too old to read, it gives the weights alone.
+/// If the graph's format is too old to read, the model has only the weights.
 Model readExportedModel(const std::string& path, const Archive& archive);
 
 } // namespace layerscope

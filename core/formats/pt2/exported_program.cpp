@@ -68,8 +68,8 @@ void collectLeafNames(const json& tree, const std::string& name, int depth, std:
         collectLeafNames(tree.at("children_spec").at(i), childPath(name, names[i]), depth + 1, leaves);
 }
 
-/// Without storages only the graph shows a tie: a layer reads another's weight, and its own of that shape is never
-/// read.
+/// Without storages, tied weights show only in the graph: a layer reads another layer's weight, and never reads its own
+/// weight of the same shape.
 void findTiesWithoutStorage(ExportedProgram& program) {
     std::unordered_map<std::string_view, ExportWeight*> byValue;
     std::multimap<std::string_view, ExportWeight*> byLayer;

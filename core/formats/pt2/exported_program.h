@@ -92,13 +92,13 @@ struct ExportedProgram {
     /// Indices in the graph's outputs of what the model returns, as opposed to updated buffers.
     std::vector<std::size_t> userOutputs;
     bool savedOnHost = true;
-    /// Of its schema and its writer, in words.
+    /// The versions of the schema and of the PyTorch that wrote the file, in words.
     std::string version;
 };
 
 ExportedProgram readExportedProgram(const Archive& archive);
 
-/// Those of sub-graphs too.
+/// Visits the nodes of sub-graphs too.
 void forEachNode(const ExportGraph& graph, const std::function<void(const ExportNode&)>& visit);
 
 } // namespace layerscope

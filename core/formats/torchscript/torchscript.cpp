@@ -28,7 +28,7 @@ public:
             m_model.tree.setType(layer, std::string(lastName(module.text)));
         if (!module.state)
             return;
-        constexpr std::size_t mostVisits = 5'000'000; // a module that is shared at every level
+        constexpr std::size_t mostVisits = 5'000'000; // a module shared at every level makes the walk exponential
         if ((m_visits += 1 + module.state->entries.size()) > mostVisits)
             throw Error(
                 "Its modules have more than the limit of 5 million attributes, far more than any real model's.");

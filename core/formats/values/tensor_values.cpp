@@ -50,7 +50,7 @@ struct Dimension {
     std::int64_t stride;
 };
 
-/// Statistics do not depend on order, so a tensor is gone through in that of its storage: the shortest stride first.
+/// Statistics do not depend on order, so a tensor is read in storage order: the shortest stride first.
 /// A broadcast dimension is left out, and multiplies `repeats`.
 std::vector<Dimension> storageOrder(const StoredTensor& tensor, std::int64_t& repeats) {
     std::vector<Dimension> all;
@@ -197,7 +197,7 @@ std::vector<std::int64_t> histogramOf(ValueReader& reader, const StoredTensor& t
     const auto count = static_cast<double>(bins.size());
     reader.read(tensor, [&](std::span<const double> numbers, std::int64_t repeats) {
         for (const double number : numbers) {
-            const double place = (number / 2 - low / 2) / (high / 2 - low / 2) * count; // halves cannot overflow
+            const double place = (number / 2 - low / 2) / (high / 2 - low / 2) * count; // halved to avoid overflow
             if (std::isfinite(number))
                 bins[place > 0 ? static_cast<std::size_t>(std::min(place, count - 1)) : 0] += repeats;
         }

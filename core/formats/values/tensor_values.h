@@ -8,7 +8,7 @@
 
 namespace layerscope {
 
-/// Told the share of the work that is done. If it returns false the work ends, without a result.
+/// A progress callback, given the fraction done. Returning false cancels the work, which then gives no result.
 using Proceed = std::function<bool(double done)>;
 
 /// Reads only that tensor's bytes. Throws Error if its values are not in the file or cannot be decoded, and if the file

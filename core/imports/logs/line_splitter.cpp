@@ -32,7 +32,8 @@ std::string LineSplitter::rest() const {
 }
 
 void LineSplitter::feed(std::string_view text, const Receiver& receive) {
-    // Each kind of ending is searched for on its own, and only once passed, because memchr is so fast.
+    // Two separate memchr searches are faster than one scan for both endings. Each is repeated only once its match has
+    // been passed.
     auto feed = text.find('\n');
     auto redraw = text.find('\r');
     std::size_t start = 0;
@@ -56,7 +57,7 @@ void LineSplitter::feed(std::string_view text, const Receiver& receive) {
 }
 
 void LineSplitter::deliver(std::string_view line, const Receiver& receive) {
-    // Not only at the start: logs get joined end to end.
+    // A byte order mark can start any line, because logs get concatenated.
     if (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark))
         line.remove_prefix(mark.size());
     if (line.find(escape) != std::string_view::npos) {

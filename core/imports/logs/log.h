@@ -6,7 +6,7 @@
 
 namespace layerscope {
 
-/// The user's answers, for a table that does not speak for itself.
+/// The user's choices, for a table whose memory column or unit cannot be inferred.
 struct LogOptions {
     /// The memory column; "" to find it.
     std::string column;

@@ -14,7 +14,7 @@ constexpr std::string_view howToLog =
     "To get one, log torch.cuda.max_memory_allocated() each epoch, as layerscope_meter.py does, or run "
     "'nvidia-smi --query-gpu=timestamp,memory.used,memory.total --format=csv -l 5' beside the training.";
 
-/// No real field is this long, so a quote that is still open after it was never meant to be one.
+/// No real field is this long, so a quote that is still open after this many bytes is a stray character.
 constexpr std::size_t longestRecord = 1 << 20;
 
 } // namespace
@@ -55,7 +55,7 @@ bool LogParser::readJson(const Line& line) {
             m_fields.emplace_back(*index, trimmed(value));
     };
     bool anyRow = false;
-    // An array on one line has several.
+    // A JSON array on one line holds several objects.
     for (auto rest = line.text.substr(brace); !rest.empty();
          rest.remove_prefix(std::min(rest.find('{'), rest.size()))) {
         m_fields.clear();
@@ -91,7 +91,7 @@ bool LogParser::readHeader(std::string_view text) {
     for (std::string& name : names)
         std::replace(name.begin(), name.end(), '\n', ' ');
     if (!m_table.isHeader(names)) {
-        // Prose has commas too, so past the first line it takes an epoch or a step to make a table.
+        // Prose has commas too, so after the first line only an epoch or step column suggests a table.
         const auto suggestsTable = [this](const std::string& name) {
             const ColumnRole role = columnMeaning(name).role;
             return role == ColumnRole::Epoch || role == ColumnRole::Step ||
@@ -134,7 +134,7 @@ void LogParser::refuseOpenQuote() const {
                 " and is never closed, so the rows after it cannot be told apart. Close or remove it.");
 }
 
-/// Its fields are in m_cells.
+/// The row's fields are already in m_cells.
 void LogParser::readCsvRow(const Line& line) {
     if (!line.whole && m_cells.size() < m_columnOfField.size()) {
         m_table.noteCutLine();

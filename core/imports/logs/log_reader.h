@@ -11,7 +11,7 @@ namespace layerscope {
 
 class LogParser;
 
-/// Whether the file is text, and so a log if it is anything of ours.
+/// Whether the file is text. A log is the only kind of text file that is charted.
 bool isTextFile(const std::string& path);
 
 class LogReader {
@@ -23,9 +23,9 @@ public:
 
     enum class Change { None, Grown, Replaced };
 
-    /// Reads what is new, or the whole file again if it was replaced.
+    /// Reads what is new, or the whole file again if it was replaced. Throws Error, naming the file.
     Change update();
-    /// Both throw Error, naming the file. This one also throws LogQuestion.
+    /// Throws Error or LogQuestion, naming the file.
     Log log() const;
     const std::string& path() const { return m_path; }
     const LogOptions& options() const { return m_options; }
@@ -34,7 +34,7 @@ private:
     std::string m_path;
     LogOptions m_options;
     std::unique_ptr<LogParser> m_parser;
-    /// Both keep the start of a character whose end has not arrived.
+    /// The decoder and the encoder are members because they keep a character that is split between two reads.
     QStringDecoder m_decoder;
     QStringEncoder m_encoder;
     std::int64_t m_offset = 0;

@@ -131,7 +131,7 @@ ColumnMeaning memoryMeaning(std::string_view name) {
     const Name words(name);
     const Measures measures = measuresOf(words);
     const bool current = measures != Measures::Unknown && !isPeak(measures);
-    // Below every known column; and the host's memory only where there is no other.
+    // Ranks below every known column. Host memory ranks last, so it is used only if there is no other.
     const int rank = words.has("cpu ram host rss resident sys system") && !words.has("gpu cuda vram") ? 3 : 2;
     return {ColumnRole::Memory, words.unit(), measures, current ? Reset::NotAPeak : Reset::Unknown, "", rank};
 }

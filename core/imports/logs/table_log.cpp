@@ -22,7 +22,7 @@ bool meansNoValue(std::string_view text) {
     return text.empty() || isOneOf(lowercase(text), "nan null none na n/a [n/a] #n/a - -- \u2013 \u2014 undefined");
 }
 
-/// For a value at the very end of a file: whether it is shorter than the one above in a way that matters. Many whole
+/// Whether the last value of a file looks truncated: shorter than the value above in a way that matters. Many complete
 /// files end without a line feed, and decimals lost from a large number change next to nothing.
 bool looksCut(std::string_view value, std::string_view above) {
     const auto wholeDigits = [](std::string_view text) {
@@ -113,7 +113,7 @@ void TableLog::readPosition(const ColumnMeaning& meaning, std::string_view text,
     const ColumnRole role = meaning.role;
     auto number = role == ColumnRole::Time ? parseTimestamp(text) : std::nullopt;
     if (const auto quantity = number ? std::nullopt : readNumber(text)) {
-        // A step is whole, so 1,000 is a thousand. And an epoch may be written as 3/100.
+        // Steps are integers, so "1,000" is a thousand. An epoch may be written as 3/100.
         if (role != ColumnRole::Time || quantity->unit.empty() || quantity->unit == "s")
             number = quantity->doubtful && role == ColumnRole::Step ? std::round(quantity->number * 1000)
                                                                     : quantity->number * meaning.scale;
@@ -203,7 +203,7 @@ std::vector<const TableLog::Column*> TableLog::chosenColumns() const {
                      [](auto* a, auto* b) { return a->meaning.measures < b->meaning.measures; });
     if (chosen.size() < 2 || !chosen[0]->meaning.tool.empty())
         return chosen;
-    // Several that each say what they measure are all shown. Else which of them the user means is not ours to guess.
+    // If each column says what it measures and no two agree, all are shown. Otherwise the user must choose.
     std::set<Measures> distinct;
     std::vector<std::string> names;
     for (const Column* column : chosen) {
@@ -263,7 +263,7 @@ std::optional<Log> TableLog::result(std::string_view kind) const {
     const auto chosen = chosenColumns();
     if (chosen.empty())
         return std::nullopt;
-    // The meter and our own export reset their peaks at each epoch.
+    // The meter and Layerscope's own CSV export reset their peaks at each epoch.
     const bool isOurs = m_indexByName.contains("held_bytes") && m_indexByName.contains("peak_allocated_bytes");
     Findings findings = m_findings;
     const std::string_view tool = isOurs ? "Layerscope" : chosen[0]->meaning.tool;

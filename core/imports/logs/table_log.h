@@ -20,7 +20,7 @@ public:
     std::optional<std::size_t> column(std::string_view name);
     /// Whether a header with these names has memory, and something to chart it against.
     bool isHeader(const std::vector<std::string>& names) const;
-    /// '.' or ',' where the kind of file tells what marks decimals; else the numbers themselves must.
+    /// Sets '.' or ',' where the file format fixes the decimal mark. Otherwise it is inferred from the numbers.
     void setDecimalMark(char mark) { m_decimalMark = mark; }
     /// The row's last field may lack digits if the line is not whole.
     void addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine);
@@ -34,7 +34,8 @@ private:
     /// A row's epoch, step and time, in the order of XUnit.
     using Position = std::array<std::optional<double>, positionCount>;
 
-    /// One column's values for one GPU, by each kind of position that none of them has lacked so far, and by row.
+    /// One column's values for one GPU: a series for each kind of position, and a last one by row number for rows that
+    /// have no position.
     struct Track {
         std::array<SeriesBuilder, positionCount + 1> by;
         std::array<std::int64_t, positionCount + 1> counts{};
@@ -70,7 +71,7 @@ private:
     Findings m_findings;
     std::vector<Column> m_columns;
     std::map<std::string, std::optional<std::size_t>, std::less<>> m_indexByName;
-    /// For each role but memory, the column to use.
+    /// For each role except memory, the column to use.
     std::map<ColumnRole, std::size_t> m_chosen;
     /// By GPU, as for tracks.
     std::map<std::string, std::int64_t, std::less<>> m_capacities;

@@ -21,7 +21,7 @@ struct TextFormat {
     std::string_view beforeMemory;
     std::string_view beforeX;
     XUnit xUnit;
-    /// The real one, whatever the line calls it.
+    /// The unit that the framework really uses, whatever the line calls it.
     double bytesPerUnit;
     Measures measures;
     Reset reset;
@@ -123,7 +123,7 @@ bool TextLog::readMemory(const Line& line) {
     return isHeader;
 }
 
-/// "3/100  4.21G", wherever a prefix has pushed it.
+/// Reads "3/100  4.21G" anywhere in the line, since a prefix may come before it.
 bool TextLog::readUltralytics(std::string_view text) {
     for (auto slash = text.find('/'); slash != std::string_view::npos; slash = text.find('/', slash + 1)) {
         const auto start = slash == 0 ? 0 : text.find_last_not_of("0123456789", slash - 1) + 1;

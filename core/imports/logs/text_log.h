@@ -15,7 +15,7 @@ public:
 private:
     struct Track {
         SeriesBuilder points;
-        /// Of the last value, to tell whether one at the very end of the file is complete.
+        /// The number of digits in the last value, to tell whether a value at the very end of the file is complete.
         std::size_t digits = 0;
     };
 

@@ -20,7 +20,7 @@ class Built:
     names: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     unexpected: list[str] = field(default_factory=list)
-    # The one that was taken, and then the others that fit.
+    # The architecture that was used, and then the others that match the weights.
     architectures: list[str] = field(default_factory=list)
     usual_inputs: list[Spec] = field(default_factory=list)
 

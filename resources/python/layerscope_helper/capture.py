@@ -58,7 +58,7 @@ def is_batched(value: Any, batch: int) -> bool:
 
 
 def with_two_samples(example: Any) -> Any:
-    """torch.export takes a size of 1 for a fixed one, and a larger example would only take longer."""
+    """Resizes the batch to 2: torch.export treats a size of 1 as fixed, and a larger batch only takes longer."""
     batch = batch_size(example)
     return tree_map(lambda each: each[[0, min(1, batch - 1)]] if is_batched(each, batch) else each, example)
 
@@ -95,7 +95,7 @@ def save_graph(model: nn.Module, example: tuple[Any, ...], request: dict[str, An
         why_not_exported = channel.brief(error)
     channel.progress("Tracing the graph")
     try:
-        # At the size asked for, which a trace may fix, unless that would be a long run.
+        # A trace may bake in its batch size, so use the requested size, unless it is large and any size is allowed.
         shrunk = request["any_batch"] and batch_size(example) > 16
         trace(model, with_two_samples(example) if shrunk else example, request["graph"], extra)
     except channel.Problem:

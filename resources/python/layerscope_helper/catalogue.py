@@ -64,7 +64,7 @@ def build(architecture: str, options: dict[str, Any], on_meta: bool) -> nn.Modul
 
 
 def fingerprint(shapes: Shapes) -> str:
-    """It leaves out each first size, so that the number of classes does not matter."""
+    """Hashes the names and shapes without each first dimension, so that the number of classes does not matter."""
     lines = sorted(f"{name}{shape[1:]}" for name, shape in shapes.items() if not name.endswith("num_batches_tracked"))
     return hashlib.sha256("".join(lines).encode()).hexdigest()[:10]
 
@@ -93,6 +93,7 @@ def extend_index(index: dict[str, list[str]], cache: Path) -> None:
     for step, name in enumerate(unknown, 1):
         channel.progress("Indexing new architecture", step, len(unknown))
         line = index_line(name)
-        with contextlib.suppress(OSError), cache.open("a") as file:  # on a full disk it is only slower next time
+        # If the cache cannot be written, the next run is only slower.
+        with contextlib.suppress(OSError), cache.open("a") as file:
             file.write(line)
         index[name] = line.split()[1:]

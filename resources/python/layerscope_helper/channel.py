@@ -1,4 +1,4 @@
-"""The line to Layerscope, and the wording of failures."""
+"""The connection to Layerscope, and the wording of failures."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PROTOCOL = 1
 
 
 class Problem(Exception):
-    """Its message is complete: the cause, and what to do next. It names no menu or flag; its remedy stands for those.
+    """An error for the user: the cause, and what to do next. It names no menu or flag; front ends map `remedy` to one.
 
     core/base/notice.h lists the remedies and the codes.
     """
@@ -30,7 +30,7 @@ class Problem(Exception):
 
 
 def open_channel() -> None:
-    """Greets. From here on, what a model prints goes to standard error, and this process dies with its parent."""
+    """Sends the greeting. After this, standard output goes to standard error, and this process dies with its parent."""
     global _channel
     _channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -85,7 +85,7 @@ def missing_package(module: str) -> Problem:
 def explain(error: BaseException) -> Problem:
     if isinstance(error, ModuleNotFoundError) and error.name:
         return missing_package(error.name)
-    # PyTorch's allocator raises a plain RuntimeError, so only its words tell.
+    # PyTorch's allocator raises a plain RuntimeError, so only the message shows that memory ran out.
     if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
         text = "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
         return Problem(text, "dry run", "too large")

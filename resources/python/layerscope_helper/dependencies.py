@@ -1,4 +1,4 @@
-"""Notes what the user's code looks at while it builds a model, so that the cache knows when its graph is out of date."""
+"""Notes what the user's code looks at while it builds a model, so that the cache knows when its graph is stale."""
 
 from __future__ import annotations
 
@@ -54,13 +54,13 @@ class Dependencies:
             self.seen.add((kind, os.path.abspath(os.fsdecode(path))))
 
     def note_arguments(self, values: list[str]) -> None:
-        """Compiled code, such as h5py, opens files unseen. One that an argument names counts all the same."""
+        """Notes the files that arguments name, since compiled code such as h5py opens files without an audit event."""
         for value in values:
             if os.path.isfile(path := value.rpartition("=")[2].strip("'\"() ")):
                 self.note_path("file", path)
 
     def report(self, cache: str) -> list[dict[str, str]]:
-        """Without what belongs to Python, its packages, the system or the cache."""
+        """Lists the dependencies, except those that belong to Python, its packages, the system or the cache."""
         self.watching = False
         modules = (vars(each).get("__file__") for each in list(sys.modules.values()) if hasattr(each, "__dict__"))
         own = {("file", os.path.abspath(it)) for it in modules if isinstance(it, str) and channel.is_users_file(it)}

@@ -92,7 +92,7 @@ def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
         importlib.import_module("transformers").CONFIG_MAPPING[config["model_type"]].from_dict(without_code(config))
     )
     tensors = checkpoint.tensors()
-    # transformers renames weights from version to version, but keeps their memory.
+    # transformers may rename weights as it loads them, but does not copy them, so match them by address.
     name_at = {tensor.data_ptr(): name for name, tensor in reversed(tensors.items())}
     floats = Counter(tensor.dtype for tensor in tensors.values() if tensor.is_floating_point() and tensor.dim() > 1)
     dtype = max(floats, key=lambda each: floats[each], default=torch.float32)

@@ -58,7 +58,7 @@ def nested(leaves: dict[str, Any]) -> Any:
 
 
 def make_arguments(model: nn.Module, specs: list[Spec]) -> dict[str, Any]:
-    """By the names of the forward method's parameters, where it has any."""
+    """Keys the arguments by the names of the forward method's parameters, where it has any."""
     parameters = inspect.signature(model.forward).parameters.values()
     takes = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     floats = next((each.dtype for each in model.parameters() if each.is_floating_point()), torch.float32)
@@ -86,7 +86,7 @@ def tensors_in(value: Any) -> list[Tensor]:
 
 
 class Call(nn.Module):
-    """The paths of the model's layers in a graph of this start with "model". Plain values are fixed in the graph."""
+    """Wraps a model for capture. Layer paths in the graph start with "model", and non-tensor values are baked in."""
 
     def __init__(self, model: nn.Module, arguments: dict[str, Any]) -> None:
         super().__init__()
@@ -102,13 +102,13 @@ class Call(nn.Module):
     def call(self, **varying: Any) -> tuple[Tensor, ...]:
         arguments = {**self.fixed, **varying}
         output = self.model(**arguments) if self.by_keyword else self.model(*(arguments[name] for name in self.order))
-        if self.training and isinstance(output, Mapping):  # hidden states beside these would get a loss of their own
+        if self.training and isinstance(output, Mapping):  # keep one output, or hidden states would add to the loss
             output = next((output[key] for key in ("loss", "logits", "last_hidden_state") if key in output), output)
         return tuple(tensors_in(output))
 
 
 def wrap(model: nn.Module, arguments: dict[str, Any]) -> tuple[Call, tuple[Any, ...]]:
-    """Exports and traces name their inputs after the parameters of forward, so it is written for these names."""
+    """Generates a forward with these argument names, because exports and traces name their inputs after them."""
     names = [name for name, value in arguments.items() if tensors_in(value)]
     forward = eval(f"lambda self, {', '.join(names)}: self.call({', '.join(f'{name}={name}' for name in names)})")
     forward.__name__ = "forward"

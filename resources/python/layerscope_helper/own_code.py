@@ -57,7 +57,7 @@ def import_source(source: str) -> Any:
     path = Path(source).expanduser().absolute()
     if not path.is_file():
         raise Problem(f"There is no file {path}. Check the path to the model's code.")
-    # Inside a package it is imported as a part of that, so that its relative imports work.
+    # A file inside a package is imported as a part of that package, so that its relative imports work.
     root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
     sys.path[:0] = [str(root), str(path.parent)]
     if root != path.parent:

@@ -20,7 +20,7 @@ def saved_path(path: list[str], owners: list[tuple[list[str], list[str]]]) -> li
 
 
 def checkpoint_paths(built: Built) -> dict[str, str]:
-    """By their paths in a graph of the wrapped model. One that is left out follows its parent."""
+    """Maps module paths in the wrapped model's graph to checkpoint paths. An unlisted module follows its parent."""
     owners: dict[str, list[tuple[list[str], list[str]]]] = {}
     for name, saved in built.names.items():
         own = name.split(".")[:-1]

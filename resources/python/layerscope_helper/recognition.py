@@ -21,7 +21,7 @@ USE_YOUR_CODE = "To get its costs, name the code that builds it."
 
 
 def inner_models(shapes: Shapes) -> list[Shapes]:
-    """The weights as they are, and without each wrapper's prefix that leaves out no layer of another's."""
+    """Candidate state dicts: the weights as they are, and with each prefix removed that all the layers share."""
     layers = [name for name, shape in shapes.items() if len(shape) > 1]
     counts = Counter(prefix for name in layers for prefix in weights.prefixes_of(name))
     inner = []
@@ -64,7 +64,7 @@ def options_that_fit(architecture: str, shapes: Shapes) -> dict[str, Any] | None
 
 
 def by_likelihood(architectures: list[str], hints: str) -> list[str]:
-    """First what the file's name or config mentions, the longest name first; else torchvision's, and the plainest."""
+    """Architectures named in `hints` come first, longest first; then the likelier library's, shortest name first."""
 
     def rank(architecture: str) -> tuple[int, bool, int]:
         library, _, name = architecture.partition(":")

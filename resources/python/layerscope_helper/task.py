@@ -47,9 +47,9 @@ def build(request: Request, with_values: bool) -> Built:
 
 
 def move_to_meta(model: torch.nn.Module) -> None:
-    """Module.to would untie tied weights."""
+    """Moves the model to the meta device and keeps tied weights tied, which Module.to would not."""
     moved: dict[int, Any] = {}
-    originals = [*model.parameters()]  # held, so that no id comes to mean another
+    originals = [*model.parameters()]  # kept alive, so that no id() is reused
     for each in originals:
         moved[id(each)] = torch.nn.Parameter(each.detach().to("meta"), each.requires_grad)
     for module in model.modules():
@@ -62,7 +62,7 @@ def describe(example: Any) -> str:
 
 
 def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[inputs.Call, tuple[Any, ...]]:
-    """With its example. Guesses are tried in order."""
+    """Returns the wrapped model and its example input. Guessed inputs are tried in order."""
     usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else [[each] for each in request["guesses"]]
     failures = []
     for guess in usual[:1] if request["inputs"] else usual:

@@ -27,7 +27,7 @@ class Checkpoint:
         return dtype
 
     def tensors(self) -> dict[str, Tensor]:
-        """Without values they take no memory, because nothing ever touches their pages."""
+        """Without `with_values` the tensors take no memory, because nothing ever touches their pages."""
         storages: dict[tuple[str, str], Tensor] = {}
         tensors = {}
         for name, place in self.places.items():

@@ -121,7 +121,8 @@ void LayerBarsPanel::setComparison(std::shared_ptr<const ShownComparison> shown)
         chart->setBarsPerLayer(static_cast<int>(m_shown->runs().size()));
     m_speedups->setContent(std::move(speedups));
     m_costs->setContent(std::move(costs));
-    emit m_costs->yAxis->rangeChanged(m_costs->yAxis->range()); // the number of layers may have changed without it
+    // The number of layers may change while the range does not.
+    emit m_costs->yAxis->rangeChanged(m_costs->yAxis->range());
 }
 
 void LayerBarsPanel::selectLayer(const std::string& path) {

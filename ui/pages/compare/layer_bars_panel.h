@@ -18,7 +18,7 @@ public:
     explicit LayerBarsPanel(QWidget* parent = nullptr);
 
     void setComparison(std::shared_ptr<const ShownComparison> shown);
-    /// Marks it, or the layer of the cut that holds it.
+    /// Highlights the layer, or its ancestor among the layers shown.
     void selectLayer(const std::string& path);
 
 signals:

@@ -108,7 +108,7 @@ void FilePage::applyFilter() {
     constexpr int mostOpened = 500;
     m_values->setWords(m_filter->text());
     m_tensor->showValue(m_model->contents, -1);
-    m_tree->reset(); // which postpones the layout, so that opening rows costs little
+    m_tree->reset(); // postpones the layout, so that expanding rows costs little
     const auto& values = m_model->contents->values;
     for (int place = 0, opened = 0; place < std::ssize(values) && opened < mostOpened; ++place) {
         const FileValue& value = values[place];

@@ -26,9 +26,10 @@ public:
     std::optional<Export> csvExport() const override;
 
     void showSettings(const Entry& entry);
-    /// Makes them the settings of a forecast. Throws Error if the card is not understood.
+    /// Turns `settings` into those of a forecast. Throws Error if the card is not understood.
     void addForecast(RunSettings& settings) const;
-    /// Gives a forecast's settings the chosen card and context, and throws likewise. Returns false for other settings.
+    /// Sets the chosen card and context in a forecast's settings; returns false for any other task. Throws Error if the
+    /// card is not understood.
     bool changeCard(RunSettings& settings) const;
 
 signals:

@@ -77,7 +77,7 @@ void RowModel::sortRows() {
     else if (m_sortColumn > 0 && source.unit == Unit::Text)
         sortBy([&](const Row& row) { return rawText(source.cell(row)); });
     else if (m_sortColumn > 0)
-        sortBy([&](const Row& row) { return numberIn(source.cell(row)); }); // unknown goes below zero
+        sortBy([&](const Row& row) { return numberIn(source.cell(row)); }); // unknown values sort below all numbers
 }
 
 void RowModel::arrange() {

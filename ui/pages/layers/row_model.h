@@ -19,7 +19,7 @@ public:
     const Table& table() const;
     const Row& rowAt(const QModelIndex& index) const { return table().at(index.internalId()); }
 
-    /// By raw value; by the first column, in the model's own order.
+    /// Sorts by raw value. Sorting by the first column gives the model's own layer order.
     void sort(int column, Qt::SortOrder order) override;
     int columnCount(const QModelIndex& parent = {}) const override;
     QVariant data(const QModelIndex& index, int role) const override;

@@ -121,7 +121,7 @@ void RowView::setFilter(const QString& text) {
     emit currentRowChanged();
 }
 
-/// As far as anyone would read: opening a row costs the view far more than filtering it does.
+/// Expands only the first matches, because expanding a row costs the view far more than filtering it does.
 void RowView::expandMatches() {
     scheduleDelayedItemsLayout();
     int left = 2000;

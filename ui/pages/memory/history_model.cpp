@@ -48,7 +48,7 @@ QVariant HistoryModel::headerData(int section, Qt::Orientation orientation, int 
         return QVariant::fromValue(Qt::AlignRight | Qt::AlignBottom);
     if (role != Qt::DisplayRole)
         return {};
-    // On two lines, and of a long name its two ends, which are where names differ.
+    // Wraps the title onto two lines. A long one keeps only its start and end, which are where names differ.
     constexpr qsizetype line = 16;
     if (title.size() > 2 * line)
         return title.left(line - 1) + "…\n…" + title.right(line - 1);

@@ -26,7 +26,7 @@ QString lineLabel(const MemoryLine& line) {
                      : qtText(seriesText(series));
 }
 
-/// A log does not say which model it is of.
+/// A log does not name its model, so it may belong to any.
 bool mayBeOfOneModel(const Run& one, const Run& other) {
     return !one.model || !other.model || one.file == other.file;
 }
@@ -48,7 +48,7 @@ HistoryPanel::HistoryPanel(HistoryChart* chart)
 
 void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current) {
     const auto hasSeries = [](const Entry& entry) { return !memoryLinesOf(entry.run).empty(); };
-    // Runs from earlier starts stay out of the chart until they are selected or ticked.
+    // Runs from earlier launches of the application stay out of the chart until they are selected or ticked.
     const auto isRecent = [&](const Entry& entry) {
         return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
     };

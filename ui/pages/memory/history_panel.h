@@ -19,7 +19,8 @@ class HistoryPanel : public ChartPanel {
 public:
     HistoryPanel();
 
-    /// At first it shows every series of `current`, and the first of logs, ticked runs and that model's other runs.
+    /// By default shows every series of `current`, and the first series of each log, ticked run and other run of the
+    /// same model.
     void setEntries(const std::vector<Entry>& entries, const Entry& current);
 
 private:

@@ -25,7 +25,7 @@ public:
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
     void showSettings(const Entry& entry);
-    /// Makes them the settings of a training run.
+    /// Turns `settings` into those of a training run.
     void addTraining(RunSettings& settings) const;
 
 signals:
