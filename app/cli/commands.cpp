@@ -117,11 +117,14 @@ Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs
     if (!order)
         return {options.name.empty() ? opened.run : renamed(*opened.run, options.name)};
     order->label = newRunLabel();
-    order->label->name = options.name;
+    order->label->name = options.name.empty() ? opened.run->label.name : options.name;
     bool warned = false;
-    const Outcome outcome = carryOut(*order, options.job, [&](const std::shared_ptr<const Run>& run) {
+    Outcome outcome = carryOut(*order, options.job, [&](const std::shared_ptr<const Run>& run) {
+        outputs.protect(
+            *run); // the first stage comes before the long work, and knows every file that the build has read
         // A pipe or a terminal would get one copy of the run for each epoch.
-        if (std::error_code ignored; std::filesystem::is_other(options.save, ignored))
+        if (std::error_code ignored;
+            !run->history || run->history->epochs.empty() || std::filesystem::is_other(options.save, ignored))
             return;
         try {
             outputs.save(run);
@@ -130,6 +133,8 @@ Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs
                 printNote(error.notice());
         }
     });
+    if (outcome.run && outcome.failure && order->reason == Order::Reason::AnotherCard) // the verdict stands
+        printNote(Error(*std::exchange(outcome.failure, {})).withPrefix("No further batch size was traced. ").notice());
     if (outcome.run)
         return outcome;
     // As in the window, a checkpoint that cannot be built still shows its layers.
@@ -152,7 +157,6 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     }
     const Outcome outcome = outcomeOf(opened, options, outputs);
     // A save that fails must not cost the report of a long run as well.
-    outputs.protect(*outcome.run);
     std::optional<Notice> failure = outcome.failure;
     try {
         outputs.save(outcome.run);

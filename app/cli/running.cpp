@@ -39,18 +39,21 @@ void announceEpoch(const Run& run, const Epoch& epoch) {
 
 } // namespace
 
-Outcome carryOut(const Order& order, const JobOptions& options,
-                 const std::function<void(const std::shared_ptr<const Run>&)>& store) {
+Outcome carryOut(const Order& order, const JobOptions& options, const StageHandler& handle) {
     RunQueue queue([&](const Model& /*model*/) { return options; }, RunQueue::Untrusted::Fail);
     QEventLoop loop;
     Outcome outcome;
+    std::optional<Notice> refusal;
     std::size_t announced = 0;
     QObject::connect(&queue, &RunQueue::published, [&](const std::shared_ptr<const Run>& run) {
         outcome.run = run;
-        if (!run->history || announced == run->history->epochs.size())
-            return;
-        store(run); // first, so that an epoch that has been announced is safe
-        for (; announced < run->history->epochs.size(); ++announced)
+        try {
+            handle(run); // first, so that an epoch that has been announced is stored
+        } catch (const Error& error) {
+            refusal = error.notice();
+            loop.quit();
+        }
+        for (; run->history && announced < run->history->epochs.size(); ++announced)
             announceEpoch(*run, run->history->epochs[announced]);
     });
     QObject::connect(&queue, &RunQueue::progressed,
@@ -64,6 +67,8 @@ Outcome carryOut(const Order& order, const JobOptions& options,
         queue.stop();
         outcome.failure = {.text = "Stopped."};
     }
+    if (refusal)
+        return {nullptr, refusal};
     if (!outcome.run && !outcome.failure)
         outcome.failure = {.text = "The worker ended without a result.", .remedy = Remedy::ShowDiagnostics};
     const bool replayed = order.reason == Order::Reason::AnotherCard;

@@ -12,9 +12,11 @@ struct Outcome {
     std::optional<Notice> failure;
 };
 
-/// `store` gets each stage of a training run that has a new epoch. The outcome has no run if none is worth reporting.
-Outcome carryOut(const Order& order, const JobOptions& options,
-                 const std::function<void(const std::shared_ptr<const Run>&)>& store);
+/// Gets each stage of a run. If it throws Error, the run ends with that.
+using StageHandler = std::function<void(const std::shared_ptr<const Run>&)>;
+
+/// The outcome has no run if none is worth reporting.
+Outcome carryOut(const Order& order, const JobOptions& options, const StageHandler& handle);
 
 /// Throws Error.
 DeviceList findDevices(const JobOptions& options);

@@ -17,7 +17,7 @@ public:
     Notice notice() const { return {m_code, what(), m_remedy}; }
 
     /// The same error, with `start` before its text.
-    Error after(const std::string& start) const { return Error({m_code, start + what(), m_remedy}); }
+    Error withPrefix(const std::string& start) const { return Error({m_code, start + what(), m_remedy}); }
 
 private:
     NoticeCode m_code;

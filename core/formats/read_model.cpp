@@ -105,7 +105,7 @@ Model readFolder(const std::string& folder, const Part& part) {
             model.file = folder;
         return model;
     } catch (const Error& error) {
-        throw error.after(fmt::format("Its file {} does not open. ", name));
+        throw error.withPrefix(fmt::format("Its file {} does not open. ", name));
     }
 }
 
@@ -126,7 +126,7 @@ Model readModel(const std::string& path, const Part& part) {
         // Normalised so that the folder has a name even if it was given as "." or with a trailing slash.
         return readFolder((std::filesystem::absolute(path) / "").lexically_normal().parent_path(), part);
     } catch (const Error& error) {
-        throw error.after("Cannot open " + (fileName(path).empty() ? path : fileName(path)) + ": ");
+        throw error.withPrefix("Cannot open " + (fileName(path).empty() ? path : fileName(path)) + ": ");
     }
 }
 

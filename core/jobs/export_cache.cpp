@@ -6,6 +6,7 @@
 
 #include <QCryptographicHash>
 #include <QDir>
+#include <QProcessEnvironment>
 #include <QStandardPaths>
 #include <QTemporaryFile>
 #include <QUuid>
@@ -34,6 +35,8 @@ std::string fingerprintOf(const Dependency& dependency) {
     case Dependency::Kind::Variable:
         return qEnvironmentVariableIsSet(dependency.name.c_str()) ? digestOf(qgetenv(dependency.name.c_str()))
                                                                   : "unset";
+    case Dependency::Kind::VariableNames:
+        return digestOf(QProcessEnvironment::systemEnvironment().keys().join('=').toUtf8());
     case Dependency::Kind::File:
         break;
     }

@@ -61,7 +61,7 @@ ExportJob::ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settin
 }
 
 void ExportJob::fail(const Notice& notice) {
-    emit failed(Error(notice).after("Cannot run " + fileName(m_checkpoint->file) + ": ").notice());
+    emit failed(Error(notice).withPrefix("Cannot run " + fileName(m_checkpoint->file) + ": ").notice());
 }
 
 void ExportJob::attempt(Background::Work step) {

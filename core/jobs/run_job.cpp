@@ -12,7 +12,7 @@ namespace layerscope {
 namespace {
 
 Error aboutModel(const Model& model, const Error& error) {
-    return error.after("Cannot run " + fileName(model.file) + ": ");
+    return error.withPrefix("Cannot run " + fileName(model.file) + ": ");
 }
 
 } // namespace

@@ -59,7 +59,7 @@ struct HelperRequest {
 
 /// Something outside the request that the user's code looked at while the model was built.
 struct Dependency {
-    enum class Kind { File, Presence, Listing, Variable };
+    enum class Kind { File, Presence, Listing, Variable, VariableNames };
 
     Kind kind = Kind::File;
     /// A path, or the name of an environment variable.
@@ -69,7 +69,7 @@ struct Dependency {
 };
 
 constexpr auto namesOf(Dependency::Kind /*kind*/) {
-    return std::to_array<EnumName>({{"file"}, {"presence"}, {"listing"}, {"variable"}});
+    return std::to_array<EnumName>({{"file"}, {"presence"}, {"listing"}, {"variable"}, {"variable names"}});
 }
 
 /// The helper's answer, which the cache keeps beside the graph.

@@ -186,7 +186,7 @@ Run readSavedRun(const std::string& path) {
             throw Error(std::string(std::strerror(errno)) + ".");
         return parseSavedRun((std::ostringstream() << file.rdbuf()).str());
     } catch (const Error& error) {
-        throw error.after("Cannot open " + fileName(path) + ": ");
+        throw error.withPrefix("Cannot open " + fileName(path) + ": ");
     }
 }
 

@@ -25,7 +25,7 @@ std::pair<std::shared_ptr<const Run>, bool> replay(const Order& order, const Run
         run->recording = order.of->recording;
         return {std::make_shared<const Run>(std::move(*run)), assembler.wanted().has_value()};
     } catch (const Error& error) {
-        throw error.after("Cannot forecast " + order.of->name() + " for another card: ");
+        throw error.withPrefix("Cannot forecast " + order.of->name() + " for another card: ");
     }
 }
 

@@ -11,12 +11,15 @@ std::size_t lengthOf(const Run& run) {
     return run.history ? run.history->length() : 0;
 }
 
+bool isTraining(const Run& run) {
+    return run.history && run.training() && run.history->ending.empty() &&
+           std::ssize(run.history->epochs) < run.training()->settings.epochs;
+}
+
 } // namespace
 
 std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
-    const bool unfinished = run->history && run->training() && run->history->ending.empty() &&
-                            std::ssize(run->history->epochs) < run->training()->settings.epochs;
-    return unfinished ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
+    return isTraining(*run) ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
 }
 
 RunLibrary::RunLibrary() {
@@ -24,7 +27,10 @@ RunLibrary::RunLibrary() {
     connect(&m_keeper, &RunKeeper::loaded, this, &RunLibrary::loaded);
     connect(&m_keeper, &RunKeeper::failed, this, &RunLibrary::failed);
     connect(&m_keeper, &RunKeeper::gone, this, [this](const std::string& runId) {
-        if (const Entry* entry = withRunId(runId))
+        const Entry* entry = withRunId(runId);
+        if (entry && isTraining(*entry->run)) // another window cannot end this one's training
+            keep(entry->id);
+        else if (entry)
             forget(entry->id);
     });
 }
@@ -88,7 +94,9 @@ void RunLibrary::addKept(const Runs& runs) {
         if (Entry* same = withRunId(run->label.id)) {
             // Another window has renamed it or added to it. Whichever copy is longer counts, so that none shrinks.
             const bool oursIsLonger = lengthOf(*same->run) > lengthOf(*run);
-            same->run = oursIsLonger || same->followedWith ? renamed(*same->run, run->label.name) : run;
+            same->run = oursIsLonger || same->followedWith || isTraining(*same->run)
+                            ? renamed(*same->run, run->label.name)
+                            : run;
             same->settings = same->run->settings;
             if (oursIsLonger)
                 keep(same->id);

@@ -25,8 +25,14 @@ bool isReplacedBy(const Entry& earlier, const Order& order) {
     if (order.reason == Order::Reason::AnotherCard)
         return !earlier.isValued();
     return !earlier.isRun() ||
-           (before.as<CountTask>() && !earlier.compared && (next.as<CountTask>() || next.as<ProfileTask>()) &&
+           (before.as<CountTask>() && !earlier.isValued() && (next.as<CountTask>() || next.as<ProfileTask>()) &&
             before.inputs == next.inputs && before.precision == next.precision && before.microbatch == next.microbatch);
+}
+
+/// Whether both runs are known to be of one file, as it was. Runs of version 1 of the format do not say.
+bool areOfSameFile(const Run& one, const Run& other) {
+    return !one.model->sources.empty() && !other.model->sources.empty() &&
+           one.model->sources[0] == other.model->sources[0];
 }
 
 /// Whether an entry shows this very file as opening it does, so that opening it again need not add another.
@@ -35,7 +41,7 @@ bool showsOpened(const Entry& entry, const Entry& opened) {
     if (!model || entry.settings != opened.settings || !entry.run->label.name.empty() ||
         model->file != opened.run->file || model->part != opened.run->model->part)
         return false;
-    return !entry.isRun() || model->sources.empty() || model->sources[0] == opened.run->model->sources.at(0);
+    return !entry.isRun() || areOfSameFile(*entry.run, *opened.run);
 }
 
 bool isCopyOf(const Run& run, const Run& other) {
@@ -271,9 +277,7 @@ void Workspace::onStarted(const Order& order) {
 }
 
 void Workspace::onReread(const std::shared_ptr<const Run>& inspection) {
-    if (const Entry* target = m_library.find(m_target); target && target->isRun())
-        m_target = {}; // it is a result of the earlier file
-    else if (target)
+    if (const Entry* target = m_library.find(m_target); target && !target->isRun())
         m_library.put({inspection, target->settings, m_target});
     m_notices.advise(
         Notice{NoticeCode::SourceChanged,
@@ -285,6 +289,10 @@ void Workspace::onPublished(const std::shared_ptr<const Run>& run) {
     const Entry* shown = m_library.current();
     const bool watching = shown && (shown->id == order.entry || (shown->run->model && run->model->contents &&
                                                                  shown->run->model->contents == run->model->contents));
+    if (const Entry* target = m_library.find(m_target); target && target->isRun() && !m_hasPublished &&
+                                                        order.reason != Order::Reason::AnotherCard &&
+                                                        !areOfSameFile(*target->run, *run))
+        m_target = {}; // the result of an earlier file stays
     m_target = m_library.put({run, order.settings, m_target});
     if (run->history && !run->history->epochs.empty()) // so that a kill loses none
         m_library.keep(m_target);
@@ -306,7 +314,9 @@ void Workspace::onEnded(const std::optional<Notice>& failure) {
         return;
     const Order& order = *m_queue.running();
     const bool shown = m_library.current() && m_library.current()->id == order.entry;
-    if (order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown)
+    // What was asked for is there in both cases: a checkpoint's layers, or the verdict for another card.
+    if ((order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown) ||
+        (order.reason == Order::Reason::AnotherCard && m_hasPublished))
         m_notices.advise(failure);
     else
         m_notices.reportError(*failure);

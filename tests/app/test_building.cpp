@@ -126,6 +126,8 @@ private slots:
         QCOMPARE(times(), 4);
         const ScopedVariable more("MORE_TIMES", "1");
         QCOMPARE(times(), 5);
+        writeFile("local_settings.py", "");
+        QCOMPARE(times(), 6);
         VERIFY_CONTAINS(
             profile("own.ckpt", {"--model", "configured.py:Configured", "--input", "1x3", "--output", "settings.json"})
                 .err,

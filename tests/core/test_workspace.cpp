@@ -85,6 +85,14 @@ private slots:
         QVERIFY(library().entries()[0].run->latency());
     }
 
+    void aNamedDryRunStays() {
+        QVERIFY(open(fixture("two_linear.pt2")));
+        library().rename(library().current()->id, "mine");
+        QVERIFY(run({ProfileTask{.repeat = 1}}));
+        QCOMPARE(library().entries().size(), 2U);
+        QVERIFY(library().entries()[0].run->origin == Origin::Dry);
+    }
+
     void aFollowedLogThatIsStartedAfreshKeepsItsRun_data() {
         QTest::addColumn<int>("epochs");
         QTest::addColumn<bool>("rotated");
@@ -132,6 +140,11 @@ private slots:
         QVERIFY(m_workspace->training());
         const Run stored = readSavedRun(RunKeeper::folder().toStdString() + "/" + current().label.id + ".lsrun");
         VERIFY_CONTAINS(stored.history.value_or(MemoryHistory()).ending.c_str(), "had not ended");
+
+        // As another window would remove it.
+        QVERIFY(QFile::remove(RunKeeper::folder() + "/" + current().label.id.c_str() + ".lsrun"));
+        QTRY_VERIFY_WITH_TIMEOUT(*keptLengths().rbegin() > lengthOf(stored), 120'000);
+        QVERIFY(m_workspace->training());
     }
 
     void aReplacedFileIsReadAgain() {

@@ -54,7 +54,7 @@ public:
                 m_graphInputs[weight.input] = tensor;
             }
         } catch (const Error& error) {
-            throw error.after("Cannot run " + fileName(file) + ": ");
+            throw error.withPrefix("Cannot run " + fileName(file) + ": ");
         }
     }
 

@@ -36,7 +36,7 @@ void AllocationJournal::tookWorkspace() {
 }
 
 void AllocationJournal::freed(const void* key) {
-    if (!m_followed)
+    if (!m_followed.has_value())
         return;
     const std::lock_guard lock(m_mutex);
     if (const auto live = m_live.extract(key))

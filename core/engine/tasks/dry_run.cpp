@@ -60,7 +60,7 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
     if (const auto obstacle = obstacleToRealRun(file)) {
         if (failure.kind != FailureKind::NeedsValues)
             throw TaskFailure(failure);
-        throw Error(*obstacle).after(fileName(file) + ": " + whyValuesAreNeeded(failure) + " ");
+        throw Error(*obstacle).withPrefix(fileName(file) + ": " + whyValuesAreNeeded(failure) + " ");
     }
     attempt("cpu", whyValuesAreNeeded(failure));
 }

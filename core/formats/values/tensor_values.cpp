@@ -254,7 +254,7 @@ std::optional<WeightCheck> checkWeights(const FileContents& contents, const Proc
         } catch (const Stopped&) {
             return std::nullopt;
         } catch (const Error& error) {
-            throw error.after("Cannot read '" + contents.pathOf(value) + "'. ");
+            throw error.withPrefix("Cannot read '" + contents.pathOf(value) + "'. ");
         }
     }
     return check;

@@ -80,7 +80,7 @@ LogReader::Change LogReader::update() {
         try {
             m_parser->feed({utf8.constData(), static_cast<std::size_t>(utf8.size())});
         } catch (const Error& error) {
-            throw error.after(about(m_path, ""));
+            throw error.withPrefix(about(m_path, ""));
         }
         m_tail += bytes.substr(bytes.size() - std::min(bytes.size(), sniffedBytes));
         m_tail.erase(0, m_tail.size() - std::min(m_tail.size(), sniffedBytes));
@@ -98,7 +98,7 @@ Log LogReader::log() const {
     } catch (const LogQuestion& question) {
         throw LogQuestion(about(m_path, question.what()), question.about, question.choices);
     } catch (const Error& error) {
-        throw error.after(about(m_path, ""));
+        throw error.withPrefix(about(m_path, ""));
     }
 }
 

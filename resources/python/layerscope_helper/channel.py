@@ -61,10 +61,14 @@ def brief(error: BaseException) -> str:
     return text + (f" ({os.path.basename(own[-1].filename)}, line {own[-1].lineno})" if own else "")
 
 
+def is_in_packages(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.split(os.sep))
+
+
 def is_users_file(path: str) -> bool:
     ours = os.path.dirname(os.path.dirname(__file__))
     library = os.path.dirname(os.__file__)
-    return os.path.isfile(path) and "-packages" not in path and not path.startswith((ours, library))
+    return os.path.isfile(path) and not is_in_packages(path) and not path.startswith((ours, library))
 
 
 def missing_package(module: str) -> Problem:
