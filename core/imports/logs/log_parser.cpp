@@ -85,7 +85,7 @@ bool LogParser::readHeader(std::string_view text) {
         splitCsvRecord(text, candidate, m_cells);
         if (m_cells.size() > names.size()) {
             separator = candidate;
-            names = m_cells;
+            names.assign(m_cells.begin(), m_cells.end());
         }
     }
     for (std::string& name : names)

@@ -40,7 +40,7 @@ private:
     std::string m_openRecord;
     std::int64_t m_openLineNumber = 0;
     /// Reused from line to line.
-    std::vector<std::string> m_cells;
+    std::vector<std::string_view> m_cells;
     std::vector<TableLog::Field> m_fields;
 };
 
