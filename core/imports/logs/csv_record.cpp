@@ -35,26 +35,26 @@ void takeEnd(int /*terminator*/, void* output) {
 } // namespace
 
 bool splitCsvRecord(std::string_view text, char separator, std::vector<std::string_view>& fields) {
-fields.clear();
-// Nearly every line of a log has no quote, and libcsv, which copies each byte, takes twice as long over it.
-if (text.find('"') == std::string_view::npos) {
-for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
-end = std::min(text.find(separator, start), text.size());
-std::string_view field = text.substr(start, end - start);
-const bool padded = !field.empty() && (field.front() <= ' ' || field.back() <= ' ');
-fields.push_back(padded ? trimmed(field) : field);
-}
-return true;
-}
-static thread_local CsvParser parser;
-static thread_local std::vector<std::string> unquoted;
-CsvOutput output{unquoted};
-csv_set_delim(&parser, static_cast<unsigned char>(separator));
-csv_parse(&parser, text.data(), text.size(), takeField, takeEnd, &output);
-csv_parse(&parser, "\n", 1, takeField, takeEnd, &output);
-csv_fini(&parser, nullptr, nullptr, nullptr);
-fields.assign(unquoted.begin(), unquoted.begin() + static_cast<std::ptrdiff_t>(output.count));
-return output.ended;
+    fields.clear();
+    // Nearly every line of a log has no quote, and libcsv, which copies each byte, takes twice as long over it.
+    if (text.find('"') == std::string_view::npos) {
+        for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+            end = std::min(text.find(separator, start), text.size());
+            std::string_view field = text.substr(start, end - start);
+            const bool padded = !field.empty() && (field.front() <= ' ' || field.back() <= ' ');
+            fields.push_back(padded ? trimmed(field) : field);
+        }
+        return true;
+    }
+    static thread_local CsvParser parser;
+    static thread_local std::vector<std::string> unquoted;
+    CsvOutput output{unquoted};
+    csv_set_delim(&parser, static_cast<unsigned char>(separator));
+    csv_parse(&parser, text.data(), text.size(), takeField, takeEnd, &output);
+    csv_parse(&parser, "\n", 1, takeField, takeEnd, &output);
+    csv_fini(&parser, nullptr, nullptr, nullptr);
+    fields.assign(unquoted.begin(), unquoted.begin() + static_cast<std::ptrdiff_t>(output.count));
+    return output.ended;
 }
 
 } // namespace layerscope

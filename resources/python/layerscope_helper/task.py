@@ -103,7 +103,7 @@ def write_graph(request: Request, with_values: bool) -> dict[str, Any]:
         "architectures": built.architectures,
         "missing_keys": built.missing,
         "unexpected_keys": built.unexpected,
-        }
+    }
     return {"record": record, "batch": capture.batch_size(example)}
 
 
