@@ -45,7 +45,7 @@ class Dependencies:
                 self.seen.add(("variable names", ""))
             return plain_iterate(variables)
 
-        os.stat = stat  # type: ignore[assignment]  # os.path.exists and the like have no audit event
+        os.stat = stat  # os.path.exists and the like have no audit event
         environment.__getitem__, environment.__iter__ = lookup, iterate
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
