@@ -14,12 +14,18 @@ target_link_libraries(layerscope_protocol PUBLIC layerscope_model PRIVATE nlohma
 layerscope_library(formats)
 target_link_libraries(layerscope_formats PUBLIC layerscope_model
                                          PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::libzip)
-if(LAYERSCOPE_FUZZ)
-    return()
-endif()
 
 layerscope_library(analysis)
 target_link_libraries(layerscope_analysis PUBLIC layerscope_protocol PRIVATE fmt::fmt)
+
+if(NOT LAYERSCOPE_WORKER_ONLY)
+    layerscope_library(imports)
+    target_link_libraries(layerscope_imports PUBLIC layerscope_formats Qt6::Core
+                                             PRIVATE fmt::fmt "${LIBCSV}" simdjson::simdjson ZLIB::ZLIB)
+endif()
+if(LAYERSCOPE_FUZZ)
+    return()
+endif()
 
 # No fmt here: LibTorch's include folder holds another version of it.
 layerscope_library(engine)
@@ -28,8 +34,7 @@ if(LAYERSCOPE_WORKER_ONLY)
     return()
 endif()
 
-layerscope_library(imports)
-target_link_libraries(layerscope_imports PUBLIC layerscope_model Qt6::Core PRIVATE fmt::fmt "${LIBCSV}")
+
 
 layerscope_library(report)
 target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

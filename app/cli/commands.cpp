@@ -12,10 +12,12 @@
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
 #include "core/report/json_report.h"
+#include "core/report/snapshot_report.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/open_anything.h"
+#include "core/workspace/timelines.h"
 
 #include <QEventLoop>
 
@@ -63,15 +65,30 @@ std::string comparisonReport(Runs runs, const Options& options) {
                : comparisonText(comparison, options.depth.value_or(suggestedDepth(comparison)));
 }
 
+std::string snapshotReport(const Run& run, const Options& options) {
+    const Snapshot& snapshot = snapshotOf(run);
+    const DeviceMemory& memory = snapshot.devices.at(0);
+    if (options.format != Format::Csv)
+        return headingText(run) + snapshotText(snapshot);
+    return options.byMemory ? levelsCsv(memory)
+                            : liveLinesCsv(snapshot, stateAt(snapshot, memory, levelsOf(memory).peakMoment()));
+}
+
 std::string runReport(const std::shared_ptr<const Run>& result, const Options& options) {
     const Run& run = *result;
     if (options.format == Format::Json)
         return runJson(run, withRemedy);
+    if (run.snapshot)
+        return snapshotReport(run, options);
+    if (options.byMemory && !run.history)
+        throw Error("This run has no memory over time. Training, a log, and a trace with profile_memory=True have it.");
+    if (options.grouping == Grouping::Kernel && !run.hasKernelTimes())
+        throw Error("This run has no kernels. Only a trace of a GPU has them.");
     if (options.byBatch)
         return options.format == Format::Csv ? sweepCsv({result}) : sweepText({result});
     if (run.forecast && !options.grouping)
         return options.format == Format::Csv ? forecastCsv(run) : forecastText(run);
-    if (run.history && !options.grouping)
+    if (options.byMemory || (run.history && !run.trace && !options.grouping))
         return options.format == Format::Csv ? historyCsv(run) : historyText(run);
     const Grouping grouping = options.grouping.value_or(Grouping::Tree);
     if (options.format == Format::Csv)
@@ -100,7 +117,10 @@ std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, con
 std::optional<Order> orderFor(const Opened& opened, const Options& options) {
     if (opened.role == FileRole::SavedRun)
         return orderForSavedRun(opened.run, options);
-    if (opened.role == FileRole::Log || options.command == Command::Inspect)
+    if ((opened.run->trace || opened.run->snapshot) && options.command != Command::Inspect &&
+        options.command != Command::Show)
+        printNote({.text = "This is a recording, not a model. It is shown as it is, and nothing is run."});
+    if (opened.role != FileRole::Model || options.command == Command::Inspect)
         return std::nullopt;
     const Model& model = *opened.run->model;
     if (model.hasGraph() && !options.job.build.code.empty())
@@ -144,6 +164,22 @@ Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs
     return {opened.run};
 }
 
+/// The trace with the layers of the model that --match names.
+std::shared_ptr<const Run> matchedAsAsked(const Run& trace, const Options& options, Outputs& outputs) {
+    if (!trace.trace)
+        throw Error("--match is for a trace, and " + fileName(options.file) + " is none.");
+    Options plain = options;
+    plain.name.clear();
+    plain.save.clear();
+    const Opened opened = openAnything(options.match, {FileRole::Model});
+    outputs.protect(*opened.run);
+    const auto model = outcomeOf(opened, plain, outputs).run;
+    if (!canNameLayers(*model))
+        throw Error(fileName(options.match) +
+                    " has not run, so its operators are not known. Profile it with --save, and match to that run.");
+    return std::make_shared<const Run>(withLayersOf(*model, trace));
+}
+
 void reportOnFile(const Options& options, Outputs& outputs) {
     const auto expected = options.command == Command::Show
                               ? std::nullopt
@@ -155,11 +191,14 @@ void reportOnFile(const Options& options, Outputs& outputs) {
             throw Error(fileName(options.file) + " is no model file, so it holds no tensors or values.");
         return outputs.write(valuesReport(*opened.run->model, options));
     }
-    const Outcome outcome = outcomeOf(opened, options, outputs);
+    Outcome outcome = outcomeOf(opened, options, outputs);
+    if (!options.match.empty())
+        outcome.run = matchedAsAsked(*outcome.run, options, outputs);
     // A save that fails must not cost the report of a long run as well.
     std::optional<Notice> failure = outcome.failure;
     try {
         outputs.save(outcome.run);
+        outputs.writeTimeline(*outcome.run);
     } catch (const Error& error) {
         failure = error.notice();
     }
@@ -174,8 +213,17 @@ void reportOnFile(const Options& options, Outputs& outputs) {
 
 void compare(const Options& options, Outputs& outputs) {
     Runs runs;
-    for (const auto& path : options.runs)
-        outputs.protect(*runs.emplace_back(std::make_shared<const Run>(readSavedRun(path))));
+    for (const auto& path : options.runs) {
+        const bool isRecording = roleOf(path) == FileRole::Trace || roleOf(path) == FileRole::Snapshot;
+        outputs.protect(
+            *runs.emplace_back(isRecording ? openAnything(path).run : std::make_shared<const Run>(readSavedRun(path))));
+    }
+    const auto model =
+        std::find_if(runs.begin(), runs.end(), [](const auto& run) { return run->model && run->execution; });
+    for (auto& run : runs) {
+        if (model != runs.end() && run->trace && !run->trace->match)
+            run = std::make_shared<const Run>(withLayersOf(**model, *run));
+    }
     outputs.write(comparisonReport(std::move(runs), options));
 }
 

@@ -65,14 +65,18 @@ void addRowOptions(CLI::App& command, Options& options, const std::vector<std::s
     const auto choose = [&options](const std::string& kind) {
         options.byBatch = kind == "batch";
         options.byValue = kind == "value";
-        options.grouping = kind == "layer" ? Grouping::Layer : kind == "operator" ? Grouping::Operator : Grouping::Tree;
+        options.byMemory = kind == "memory";
+        options.grouping = kind == "kernel"     ? Grouping::Kernel
+                           : kind == "layer"    ? Grouping::Layer
+                           : kind == "operator" ? Grouping::Operator
+                                                : Grouping::Tree;
     };
     command.add_option_function<std::string>("--by", choose, help)->check(CLI::IsMember(kinds))->type_name("");
     addCount(command, "--depth", options.depth, 0, 1000, "Show the table only this deep");
 }
 
 void addCompareOptions(CLI::App& command, Options& options) {
-    command.add_option("runs", options.runs, "Two or more saved runs; the first is the baseline")
+    command.add_option("runs", options.runs, "Two or more saved runs or traces; the first is the baseline")
         ->required()
         ->expected(2, -1)
         ->type_name("RUN.lsrun");
@@ -81,17 +85,23 @@ void addCompareOptions(CLI::App& command, Options& options) {
 }
 
 void addModelOptions(CLI::App& command, Options& options) {
-    command.add_option("file", options.file, "A model file or folder, or a saved run to show again")
+    command
+        .add_option("file", options.file, "A model file or folder, a trace, a snapshot, or a saved run to show again")
         ->required()
         ->type_name("FILE");
     addResultOptions(command, options);
     addSaveOptions(command, options);
-    addRowOptions(command, options, {"tree", "layer", "operator", "batch", "value"},
-                  "The rows of a table or CSV: the tree, each layer's own share, operators, a sweep's batch sizes, or "
-                  "the values in the file");
+    addRowOptions(command, options, {"tree", "layer", "operator", "kernel", "memory", "batch", "value"},
+                  "The rows of a table or CSV: the tree, each layer's own share, operators, a trace's kernels, memory "
+                  "over time, a sweep's batch sizes, or the values in the file");
     command
-        .add_option("--part", options.part, "The key of the model, in a checkpoint with several. Default: the main one")
+        .add_option("--part", options.part,
+                    "The key of the model in a checkpoint with several, a rank in a folder of traces, or a snapshot's "
+                    "GPU. Default: the main one")
         ->type_name("KEY");
+    command
+        .add_option("--timeline", options.timeline, "Also write a timed run or a trace as a Chrome trace, for Perfetto")
+        ->type_name("FILE.json");
 }
 
 void addWorkerOptions(CLI::App& command, Options& options) {
@@ -284,6 +294,8 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     CLI::App& show = addCommand("show", Command::Show, "Show any file as a drop on the window would");
     addModelOptions(show, options);
     addLogOptions(show, options);
+    show.add_option("--match", options.match, "Name a trace's modules after the layers of this model or saved run")
+        ->type_name("MODEL");
 
     TaskFlags flags;
     CLI::App& inspect = addCommand("inspect", Command::Inspect, "Show layers and parameters without running anything");
@@ -323,7 +335,8 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     addSaveOptions(log, options);
     addResultOptions(log, options);
     addLogOptions(log, options);
-    addCompareOptions(addCommand("compare", Command::Compare, "Compare saved runs, layer by layer"), options);
+    addCompareOptions(addCommand("compare", Command::Compare, "Compare saved runs and traces, layer by layer"),
+                      options);
 
     try {
         app.parse(argc, argv);

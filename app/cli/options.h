@@ -13,7 +13,7 @@ enum class Format { Table, Csv, Json };
 struct Options {
     Command command = Command::Devices;
     std::string file;
-    /// The saved runs to compare, the baseline first.
+    /// The saved runs and traces to compare, the baseline first.
     std::vector<std::string> runs;
     RunSettings settings;
     /// Whether a forecast's context is the user's and not the default.
@@ -27,6 +27,8 @@ struct Options {
     std::optional<Grouping> grouping;
     /// The rows are the batch sizes of a sweep.
     bool byBatch = false;
+    /// The rows are the steps of a trace, or the events of a snapshot, with their memory.
+    bool byMemory = false;
     /// The rows are the values in the file.
     bool byValue = false;
     /// The key of the model in a checkpoint; unset for the main one.
@@ -38,6 +40,10 @@ struct Options {
     /// Where to save the run, and under which name; "" for nowhere and none.
     std::string save;
     std::string name;
+    /// Where to write its timeline as a Chrome trace; "" for nowhere.
+    std::string timeline;
+    /// For a trace: the model, or its saved run, whose layers name its modules; "" for none.
+    std::string match;
 };
 
 /// The options, or the exit status where there is nothing more to do: 0 after --help, 2 after wrong usage.

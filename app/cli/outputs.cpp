@@ -1,8 +1,10 @@
 #include "app/cli/outputs.h"
 
+#include "core/report/chrome_trace.h"
 #include "core/store/output_file.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/run_library.h"
+#include "core/workspace/timelines.h"
 
 #include <filesystem>
 #include <iostream>
@@ -13,6 +15,7 @@ Outputs::Outputs(const Options& options) : m_options(options) {
     for (const std::string& path : options.runs)
         m_inUse.add(path);
     m_inUse.add(options.file);
+    m_inUse.add(options.match);
     m_inUse.add(options.settings);
     m_inUse.add(options.job);
     const auto whole = [](const std::string& path) {
@@ -20,6 +23,10 @@ Outputs::Outputs(const Options& options) : m_options(options) {
     };
     if (!options.save.empty() && !options.output.empty() && whole(options.save) == whole(options.output))
         throw Error("--save and --output name the same file. Give each its own.");
+    for (const std::string& other : {options.save, options.output}) {
+        if (!options.timeline.empty() && !other.empty() && whole(options.timeline) == whole(other))
+            throw Error("--timeline names the same file as --save or --output. Give each its own.");
+    }
     check();
 }
 
@@ -45,6 +52,14 @@ void Outputs::save(const std::shared_ptr<const Run>& run) {
     writeAtomically(m_options.save, savedRunText(stored));
 }
 
+void Outputs::writeTimeline(const Run& run) const {
+    if (m_options.timeline.empty())
+        return;
+    if (!mayHaveTimeline(run))
+        throw Error("Only a trace, or a run that was timed, has a timeline.");
+    writeAtomically(m_options.timeline, chromeTraceOf(*loadTimeline(run)));
+}
+
 void Outputs::write(const std::string& report) const {
     if (!m_options.output.empty())
         writeAtomically(m_options.output, report);
@@ -53,7 +68,7 @@ void Outputs::write(const std::string& report) const {
 }
 
 void Outputs::check() const {
-    for (const std::string& path : {m_options.output, m_options.save}) {
+    for (const std::string& path : {m_options.output, m_options.save, m_options.timeline}) {
         if (!path.empty())
             m_inUse.checkDestination(path);
     }

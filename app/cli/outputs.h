@@ -1,4 +1,4 @@
-// Writes to --output and --save, and never over a file that is being read.
+// Writes to --output, --save and --timeline, and never over a file that is being read.
 #pragma once
 
 #include "app/cli/options.h"
@@ -6,7 +6,7 @@
 
 namespace layerscope::cli {
 
-/// Both destinations are checked at once, so that no long run ends in an error, and again as more files become known:
+/// The destinations are checked at once, so that no long run ends in an error, and again as more files become known:
 /// opening finds shards, and building finds what the user's code reads. Every member throws Error.
 class Outputs {
 public:
@@ -16,6 +16,8 @@ public:
     void protect(const Run& run);
     /// Does nothing without --save.
     void save(const std::shared_ptr<const Run>& run);
+    /// Does nothing without --timeline.
+    void writeTimeline(const Run& run) const;
     void write(const std::string& report) const;
 
 private:

@@ -9,6 +9,7 @@ namespace {
 std::string remedyText(Remedy remedy) {
     switch (remedy) {
     case Remedy::None:
+    case Remedy::ShowWholeRun: // only the window makes excerpts
         break;
     case Remedy::Run:
         return "Use 'layerscope-cli profile'.";
@@ -24,6 +25,7 @@ std::string remedyText(Remedy remedy) {
         return "Choose one with --python.";
     case Remedy::ChooseArchitecture:
         return "Choose with --architecture.";
+    case Remedy::ChooseRank:
     case Remedy::ChoosePart:
         return "Choose with --part.";
     case Remedy::ChooseColumn:

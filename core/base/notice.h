@@ -40,16 +40,26 @@ enum class NoticeCode {
     EndedEarly,
     LogReading,
     LogRestarted,
+    // Of traces and snapshots
+    CutOff,
+    NotRecorded,
+    Unattributed,
+    OtherRanks,
+    Matched,
+    NotMatched,
+    OutOfMemory,
+    Excerpt,
 };
 
 constexpr auto namesOf(NoticeCode /*code*/) {
-    return std::to_array<EnumName>({{"other"},         {"no model"},       {"no graph"},        {"other models"},
-                                    {"part of model"}, {"unsafe imports"}, {"source changed"},  {"how built"},
-                                    {"keys differ"},   {"needs trust"},    {"too large"},       {"cache unwritable"},
-                                    {"guessed input"}, {"ran for real"},   {"slow precision"},  {"plug-in device"},
-                                    {"uncounted"},     {"host reads"},     {"noisy times"},     {"sweep incomplete"},
-                                    {"eval mode"},     {"later peak"},     {"loss not finite"}, {"growth"},
-                                    {"ended early"},   {"log reading"},    {"log restarted"}});
+    return std::to_array<EnumName>(
+        {{"other"},          {"no model"},         {"no graph"},        {"other models"},  {"part of model"},
+         {"unsafe imports"}, {"source changed"},   {"how built"},       {"keys differ"},   {"needs trust"},
+         {"too large"},      {"cache unwritable"}, {"guessed input"},   {"ran for real"},  {"slow precision"},
+         {"plug-in device"}, {"uncounted"},        {"host reads"},      {"noisy times"},   {"sweep incomplete"},
+         {"eval mode"},      {"later peak"},       {"loss not finite"}, {"growth"},        {"ended early"},
+         {"log reading"},    {"log restarted"},    {"cut off"},         {"not recorded"},  {"unattributed"},
+         {"other ranks"},    {"matched"},          {"not matched"},     {"out of memory"}, {"excerpt"}});
 }
 
 /// What the user can do next. The window offers it as a button, and the command line names a flag.
@@ -71,6 +81,8 @@ enum class Remedy {
     ListValues,
     SaveRun,
     ShowDiagnostics,
+    ChooseRank,
+    ShowWholeRun,
 };
 
 constexpr auto namesOf(Remedy /*remedy*/) {
@@ -90,7 +102,9 @@ constexpr auto namesOf(Remedy /*remedy*/) {
                                     {"open as log"},
                                     {"list values"},
                                     {"save run"},
-                                    {"show diagnostics"}});
+                                    {"show diagnostics"},
+                                    {"choose rank"},
+                                    {"show whole run"}});
 }
 
 struct Notice {

@@ -52,10 +52,11 @@ constexpr auto namesOf(Measures /*measures*/) {
 }
 
 /// When a peak starts again from zero.
-enum class Reset { Unknown, NotAPeak, EachEpoch, EachLine, Never };
+enum class Reset { Unknown, NotAPeak, EachEpoch, EachLine, EachStep, Never };
 
 constexpr auto namesOf(Reset /*reset*/) {
-    return std::to_array<EnumName>({{"unknown"}, {"not a peak"}, {"each epoch"}, {"each line"}, {"never"}});
+    return std::to_array<EnumName>(
+        {{"unknown"}, {"not a peak"}, {"each epoch"}, {"each line"}, {"each step"}, {"never"}});
 }
 
 /// A sample is a row of a table that has no other position.

@@ -4,21 +4,17 @@
 
 namespace layerscope {
 
-Costs& Costs::operator+=(const Costs& other) {
-    macs += other.macs;
-    flops += other.flops;
-    activations += other.activations;
-    outputBytes += other.outputBytes;
-    readBytes += other.readBytes;
-    writtenBytes += other.writtenBytes;
-    peakBytes = std::max(peakBytes, other.peakBytes);
-    hostTransfers += other.hostTransfers;
-    hostTransferBytes += other.hostTransferBytes;
-    uncounted.insert(other.uncounted.begin(), other.uncounted.end());
-    return *this;
+std::optional<Duration> Run::passTime() const {
+    if (!trace)
+        return latency();
+    const Row& whole = layers.at(topRow);
+    return Duration{whole.time.value_or(Duration()).milliseconds +
+                    whole.backward.value_or(BackwardCosts()).time.value_or(Duration()).milliseconds};
 }
 
 std::optional<std::int64_t> Run::peakBytes() const {
+    if (snapshot)
+        return snapshot->peakRequestedBytes;
     if (forecast)
         return forecast->peaks.allocatedBytes;
     if (history)

@@ -1,27 +1,14 @@
 // An immutable result, in independent sections. Whoever shows a run asks for the section that they need.
 #pragma once
 
+#include "core/model/profiler_trace.h"
 #include "core/model/recording.h"
 #include "core/model/run_settings.h"
+#include "core/model/snapshot.h"
 
 #include <memory>
-#include <set>
 
 namespace layerscope {
-
-/// The kind of work that an operator does.
-enum class Family { Convolution, MatrixProduct, Attention, Recurrent, Normalisation, Pooling, ElementWise, Other };
-
-constexpr auto namesOf(Family /*family*/) {
-    return std::to_array<EnumName>({{"convolution", "Convolution"},
-                                    {"matrix product", "Matrix product"},
-                                    {"attention", "Attention"},
-                                    {"recurrent", "Recurrent"},
-                                    {"normalisation", "Normalisation"},
-                                    {"pooling", "Pooling, resampling"},
-                                    {"element-wise", "Element-wise"},
-                                    {"other", "Other"}});
-}
 
 /// The middle of repeated measurements.
 struct Duration {
@@ -44,24 +31,6 @@ struct Sizes {
     }
 };
 
-/// Figures that come from the operators that ran.
-struct Costs {
-    std::int64_t macs = 0;
-    std::int64_t flops = 0;
-    std::int64_t activations = 0;
-    std::int64_t outputBytes = 0;
-    std::int64_t readBytes = 0;
-    std::int64_t writtenBytes = 0;
-    /// A maximum, whereas the other fields are sums. 0 if no operator ran.
-    std::int64_t peakBytes = 0;
-    std::int64_t hostTransfers = 0;
-    std::int64_t hostTransferBytes = 0;
-    /// Operators with no cost rule, whose arithmetic is missing above.
-    std::set<std::string> uncounted;
-
-    Costs& operator+=(const Costs& other);
-};
-
 /// What a layer costs in the backward pass of a training step.
 struct BackwardCosts {
     std::int64_t macs = 0;
@@ -69,6 +38,12 @@ struct BackwardCosts {
     /// What the forward pass saves for the backward pass. A tensor that several layers need is charged to the first.
     std::optional<std::int64_t> savedBytes;
     std::optional<Duration> time;
+};
+
+/// Of a whole trace, or of the range that its tables are limited to. Forward and backward together.
+struct KernelTotals {
+    std::int64_t count = 0;
+    double milliseconds = 0;
 };
 
 /// One line of a table: a layer, or an operator. Whatever is unset is unknown.
@@ -96,15 +71,16 @@ struct Row {
     std::optional<BackwardCosts> backward;
     /// How an operator's figures are counted.
     std::string formula;
+    std::optional<KernelTotals> kernels;
 };
 
 /// In tree order: each row is followed by its descendants.
 using Table = IndexedList<RowIndex, Row>;
 
-enum class Origin { Measured, Log, Dry, Forecast };
+enum class Origin { Measured, Log, Dry, Forecast, Trace, Snapshot };
 
 constexpr auto namesOf(Origin /*origin*/) {
-    return std::to_array<EnumName>({{"measured"}, {"log"}, {"dry"}, {"forecast"}});
+    return std::to_array<EnumName>({{"measured"}, {"log"}, {"dry"}, {"forecast"}, {"trace"}, {"snapshot"}});
 }
 
 struct Execution {
@@ -125,6 +101,13 @@ struct SweepPoint {
     std::int64_t peakBytes = 0;
 };
 
+struct SnapshotSection {
+    /// Null in a saved run of one that was too large to keep.
+    std::shared_ptr<const Snapshot> contents;
+    std::int64_t peakRequestedBytes = 0;
+    std::int64_t peakReservedBytes = 0;
+};
+
 /// What identifies a run, apart from its figures.
 struct RunLabel {
     /// The same for every stage and every copy of one run; "" for what was only read from a file's index.
@@ -137,7 +120,7 @@ struct RunLabel {
 
 struct Run {
     RunLabel label;
-    /// What its figures are of: a model's file or folder, or a log.
+    /// What its figures are of: a model's file or folder, a log, a trace or a snapshot.
     std::string file;
     /// Unset if only the file's index was read.
     std::optional<Origin> origin;
@@ -148,7 +131,7 @@ struct Run {
 
     // Each of the sections below may be unset or empty.
 
-    /// Null for a log.
+    /// Null for a log, a trace and a snapshot.
     std::shared_ptr<const Model> model;
     /// Set if the model ran.
     std::optional<Execution> execution;
@@ -158,6 +141,8 @@ struct Run {
     Table flatLayers;
     /// Each kind of operator, and under it the layers that call it.
     Table operators;
+    /// Each kind of operator, and under it the GPU kernels that it launches.
+    Table kernels;
     /// Memory over epochs, steps or time.
     std::optional<MemoryHistory> history;
     /// One step, operator by operator.
@@ -167,14 +152,27 @@ struct Run {
     std::optional<Forecast> forecast;
     /// What the sections above were made from.
     PackedRecording recording;
+    /// Set for a trace of torch.profiler.
+    std::optional<TraceSummary> trace;
+    /// A trace that has just been read has the first, and a saved one the second unless it was too long.
+    std::shared_ptr<const Timeline> timeline;
+    std::shared_ptr<const PackedPart> packedTimeline;
+    /// Set if the tables are limited to this part of the timeline.
+    std::optional<TimeRange> range;
+    std::optional<SnapshotSection> snapshot;
 
     /// The user's name for it, or else its file's.
     std::string name() const { return label.name.empty() ? fileName(file) : label.name; }
     bool runnable() const { return model && model->runnable(); }
     std::optional<Duration> latency() const { return execution ? execution->latency : std::nullopt; }
+    /// Whether its times are those of GPU kernels, without the gaps between them, rather than wall time.
+    bool hasKernelTimes() const { return trace && trace->kernels > 0; }
+    bool hasBackward() const { return training() || (!layers.empty() && layers[topRow].backward); }
+    /// Its latency; for a trace, the time of its whole tree, forward and backward.
+    std::optional<Duration> passTime() const;
     /// Its row in `layers`, if it has one.
     RowIndex layerAt(std::string_view path) const;
-    /// Of its forecast, its epochs, or else its pass.
+    /// Of its forecast, its snapshot, its epochs, or else its pass.
     std::optional<std::int64_t> peakBytes() const;
     /// Null unless its steps had a backward pass.
     const TrainingSetup* training() const {

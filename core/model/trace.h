@@ -118,6 +118,14 @@ struct OperatorTimes {
     Phase phase = Phase::Forward;
 };
 
+struct TimedOperation {
+    /// In the recorded trace's calls; none outside the model.
+    CallIndex call;
+    std::string name;
+    Phase phase = Phase::Forward;
+    double milliseconds = 0;
+};
+
 struct Timings {
     int warmup = 0;
     /// Of whole passes, or training steps, with no recording at all.
@@ -126,6 +134,8 @@ struct Timings {
     /// Of copies to the device, which are no part of the latency. Empty on the CPU.
     std::vector<double> weightMoveMilliseconds;
     std::vector<double> inputMoveMilliseconds;
+    /// In order, for the timeline.
+    std::vector<TimedOperation> lastPass;
 };
 
 /// One size of a batch-size sweep.

@@ -14,6 +14,8 @@ template <>
 constexpr bool writtenAsArray<Operation> = true;
 template <>
 constexpr bool writtenAsArray<Lifetime> = true;
+template <>
+constexpr bool writtenAsArray<TimedOperation> = true;
 
 template <>
 constexpr bool writtenAsArray<AllocationEvent> = true;
@@ -106,12 +108,20 @@ void describe(auto& fields, OperatorTimes& times) {
     fields("phase", times.phase);
 }
 
+void describe(auto& fields, TimedOperation& operation) {
+    fields("call", operation.call);
+    fields("name", operation.name);
+    fields("phase", operation.phase);
+    fields("ms", operation.milliseconds);
+}
+
 void describe(auto& fields, Timings& timings) {
     fields("warmup", timings.warmup);
     fields("latency_ms", timings.latencyMilliseconds);
     fields("operators", timings.operators);
     fields("weight_move_ms", timings.weightMoveMilliseconds);
     fields("input_move_ms", timings.inputMoveMilliseconds);
+    fields("last_pass", timings.lastPass);
 }
 
 void describe(auto& fields, BatchTimings& timings) {

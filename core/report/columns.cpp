@@ -28,7 +28,17 @@ Cell size(const Row& row) {
 
 template <auto Member>
 Cell cost(const Row& row) {
-    return row.costs ? Cell((*row.costs).*Member) : Cell();
+    return row.costs && row.costs->hasArithmetic ? Cell((*row.costs).*Member) : Cell();
+}
+
+template <auto Member>
+Cell traffic(const Row& row) {
+    return row.costs && row.costs->hasTraffic ? Cell((*row.costs).*Member) : Cell();
+}
+
+template <auto Member>
+Cell backwardCost(const Row& row) {
+    return row.backward && (!row.costs || row.costs->hasArithmetic) ? Cell((*row.backward).*Member) : Cell();
 }
 
 constexpr unsigned shownInProfile = Column::shownByDefault;
@@ -36,68 +46,89 @@ constexpr unsigned shown = shownInProfile | Column::shownInTraining;
 constexpr unsigned trained = Column::ofTraining | Column::addsUp;
 constexpr unsigned indexed = Column::fromIndex;
 constexpr unsigned adds = Column::addsUp;
+constexpr unsigned traced = Column::inTraces;
+constexpr unsigned shownTraced = Column::inTraces | Column::shownInTraces;
 
 constexpr auto table = std::to_array<Column>({
     {"path", "Layer", "The layer's dotted path, as in PyTorch", Unit::Text,
-     [](const Row& row) { return Cell(row.path); }, shown | indexed},
+     [](const Row& row) { return Cell(row.path); }, shown | indexed | shownTraced},
     {"type", "Type", "The layer's class, or the operator", Unit::Text,
-     [](const Row& row) { return unlessEmpty(row.type); }, shown | indexed},
+     [](const Row& row) { return unlessEmpty(row.type); }, shown | indexed | shownTraced},
     {"depth", "Depth", "How far down the tree it is; 0 for the whole model", Unit::Count,
-     [](const Row& row) { return Cell(std::int64_t{row.depth}); }, indexed},
+     [](const Row& row) { return Cell(std::int64_t{row.depth}); }, indexed | traced},
     {"input_shapes", "Input", "What its first call reads from outside", Unit::Text,
-     [](const Row& row) { return unlessEmpty(row.inputs); }},
+     [](const Row& row) { return unlessEmpty(row.inputs); }, traced},
     {"output_shapes", "Output", "What its first call hands on", Unit::Text,
-     [](const Row& row) { return unlessEmpty(row.outputs); }, shownInProfile},
+     [](const Row& row) { return unlessEmpty(row.outputs); }, shownInProfile | traced},
     {"calls", "Calls", "How often it is called in one pass", Unit::Count,
-     [](const Row& row) { return cellOf(row.calls); }},
+     [](const Row& row) { return cellOf(row.calls); }, shownTraced},
     {"params", "Params", "Elements of parameters, frozen ones too, shared ones once", Unit::Count, size<&Sizes::params>,
      shown | indexed | adds},
     {"buffers", "Buffers", "Elements of buffers, such as running statistics", Unit::Count, size<&Sizes::buffers>,
      indexed | adds},
     {"macs", "MACs", "Multiply-accumulates of matrix products, convolutions, attention and recurrent cells",
-     Unit::Count, cost<&Costs::macs>, shownInProfile | adds},
+     Unit::Count, cost<&Costs::macs>, shownInProfile | adds | traced},
     {"flops", "FLOPs", "2 × MACs, plus bias, element-wise, normalisation, pooling and resampling work", Unit::Count,
-     cost<&Costs::flops>, shown | adds},
+     cost<&Costs::flops>, shown | adds | shownTraced},
     {"activations", "Activations", "Output elements of convolutions and linear layers", Unit::Count,
-     cost<&Costs::activations>, adds},
+     traffic<&Costs::activations>, adds},
     {"weight_bytes", "Weights", "Bytes of parameters and buffers", Unit::Bytes, size<&Sizes::weightBytes>,
      indexed | adds},
     {"output_bytes", "Output memory", "Bytes that its operators put out; a view or an in-place result adds none",
-     Unit::Bytes, cost<&Costs::outputBytes>, shownInProfile | adds},
-    {"read_bytes", "Read", "Bytes that its operators read, weights included", Unit::Bytes, cost<&Costs::readBytes>,
+     Unit::Bytes, traffic<&Costs::outputBytes>, shownInProfile | adds},
+    {"read_bytes", "Read", "Bytes that its operators read, weights included", Unit::Bytes, traffic<&Costs::readBytes>,
      adds},
-    {"written_bytes", "Written", "Bytes that its operators write", Unit::Bytes, cost<&Costs::writtenBytes>, adds},
+    {"written_bytes", "Written", "Bytes that its operators write", Unit::Bytes, traffic<&Costs::writtenBytes>, adds},
     {"peak_bytes", "Peak memory", "The most tensor memory in use while it ran, all weights and inputs included",
      Unit::Bytes,
-     [](const Row& row) { return row.costs && row.costs->peakBytes > 0 ? Cell(row.costs->peakBytes) : Cell(); }},
+     [](const Row& row) { return row.costs && row.costs->peakBytes > 0 ? Cell(row.costs->peakBytes) : Cell(); },
+     traced},
     {"time_ms", "Time", "Median time in one pass", Unit::Milliseconds,
-     [](const Row& row) { return row.time ? measured(row.time->milliseconds) : Cell(); }, shown | adds},
+     [](const Row& row) { return row.time ? measured(row.time->milliseconds) : Cell(); }, shown | adds | shownTraced},
     {"time_spread_ms", "Spread", "Interquartile range of its time", Unit::Milliseconds,
      [](const Row& row) { return row.time ? measured(row.time->spread) : Cell(); }},
     {"self_time_ms", "Self time", "Median time without its children", Unit::Milliseconds,
-     [](const Row& row) { return measured(row.selfMilliseconds); }},
+     [](const Row& row) { return measured(row.selfMilliseconds); }, traced},
     {"time_percent", "Share", "Its share of the whole model's time", Unit::Percent,
-     [](const Row& row) { return measured(row.timePercent); }, shownInProfile},
+     [](const Row& row) { return measured(row.timePercent); }, shownInProfile | shownTraced},
     {"host_transfers", "To host", "Reads back to the host, such as .item() and .cpu(); on a GPU each one waits",
-     Unit::Count, cost<&Costs::hostTransfers>},
+     Unit::Count, traffic<&Costs::hostTransfers>},
     {"host_transfer_bytes", "Bytes to host", "Bytes read back to the host", Unit::Bytes,
-     cost<&Costs::hostTransferBytes>},
+     traffic<&Costs::hostTransferBytes>},
     {"uncounted", "Uncounted", "Operators with no cost rule, whose arithmetic is left out", Unit::Text,
-     cost<&Costs::uncounted>},
+     cost<&Costs::uncounted>, traced},
     {"backward_macs", "Back MACs", "Multiply-accumulates of its backward pass", Unit::Count,
-     [](const Row& row) { return row.backward ? Cell(row.backward->macs) : Cell(); }, trained},
-    {"backward_flops", "Back FLOPs", "FLOPs of its backward pass", Unit::Count,
-     [](const Row& row) { return row.backward ? Cell(row.backward->flops) : Cell(); },
-     trained | Column::shownInTraining},
+     backwardCost<&BackwardCosts::macs>, trained | traced},
+    {"backward_flops", "Back FLOPs", "FLOPs of its backward pass", Unit::Count, backwardCost<&BackwardCosts::flops>,
+     trained | Column::shownInTraining | traced},
     {"backward_time_ms", "Back time", "Median time of its backward pass", Unit::Milliseconds,
      [](const Row&
             row) { return row.backward && row.backward->time ? measured(row.backward->time->milliseconds) : Cell(); },
-     trained | Column::shownInTraining},
+     trained | Column::shownInTraining | shownTraced},
     {"saved_bytes", "Saved",
      "Bytes that it keeps for the backward pass; a tensor that several layers need counts for the first", Unit::Bytes,
      [](const Row& row) { return row.backward ? cellOf(row.backward->savedBytes) : Cell(); },
      trained | Column::shownInTraining},
+    {"kernels", "All kernels", "GPU kernels that it launched, forward and backward, in all steps together", Unit::Count,
+     [](const Row& row) { return row.kernels ? Cell(row.kernels->count) : Cell(); },
+     Column::ofKernels | shownTraced | adds},
+    {"kernel_ms", "All kernel time", "The summed time of its GPU kernels, forward and backward, in all steps together",
+     Unit::Milliseconds, [](const Row& row) { return row.kernels ? measured(row.kernels->milliseconds) : Cell(); },
+     Column::ofKernels | traced | adds},
 });
+
+bool isKnownIn(const Run& run, const Column& candidate) {
+    if (candidate.has(Column::ofKernels))
+        return run.hasKernelTimes();
+    if (run.trace)
+        return candidate.has(Column::inTraces) && (run.hasBackward() || !candidate.has(Column::ofTraining));
+    return candidate.has(Column::ofTraining) ? run.training() != nullptr
+                                             : run.execution || candidate.has(Column::fromIndex);
+}
+
+bool isTimeOfPass(const Column& source) {
+    return isOneOf(source.key, "time_ms self_time_ms backward_time_ms");
+}
 
 std::string specsText(const std::vector<TensorSpec>& specs) {
     std::vector<std::string> parts;
@@ -108,6 +139,23 @@ std::string specsText(const std::vector<TensorSpec>& specs) {
 }
 
 } // namespace
+
+std::string Column::titleFor(const Run& run) const {
+    if (!run.trace || !isTimeOfPass(*this))
+        return std::string(title);
+    return (run.hasKernelTimes() ? "GPU " : "CPU ") + lowercase(title);
+}
+
+std::string Column::meaningFor(const Run& run) const {
+    if ((!run.trace && !run.range) || !isTimeOfPass(*this))
+        return std::string(meaning);
+    const std::string_view part = key == "backward_time_ms" ? " in the backward pass"
+                                  : key == "self_time_ms"   ? ", without its children"
+                                  : run.hasBackward()       ? ", apart from the backward pass"
+                                                            : "";
+    return fmt::format("The summed time of its {}{}, in {}", run.hasKernelTimes() ? "GPU kernels" : "operators", part,
+                       run.range ? "the chosen range" : run.trace.value_or(TraceSummary()).pass);
+}
 
 std::span<const Column> columns() {
     return table;
@@ -128,8 +176,7 @@ int columnIndex(std::string_view key) {
 std::vector<const Column*> columnsOf(const Run& run) {
     std::vector<const Column*> known;
     for (const auto& candidate : table) {
-        if (candidate.has(Column::ofTraining) ? run.training() != nullptr
-                                              : run.execution || candidate.has(Column::fromIndex))
+        if (isKnownIn(run, candidate))
             known.push_back(&candidate);
     }
     return known;
@@ -198,12 +245,14 @@ std::string rawText(const Cell& cell) {
 }
 
 const Table& tableOf(const Run& run, Grouping grouping) {
+    if (grouping == Grouping::Kernel)
+        return run.kernels;
     return grouping == Grouping::Tree ? run.layers : grouping == Grouping::Layer ? run.flatLayers : run.operators;
 }
 
 std::string rowName(const Run& run, const Row& row, Grouping grouping) {
     if (!row.layer)
-        return row.type;
+        return row.path.empty() ? row.type : row.path;
     if (row.path.empty())
         return grouping == Grouping::Tree ? fileName(run.file) : "(top module)";
     return grouping == Grouping::Tree ? std::string(lastName(row.path)) : row.path;

@@ -32,9 +32,19 @@ struct Column {
     /// Only a training run has it.
     static constexpr unsigned ofTraining = 8;
     static constexpr unsigned shownInTraining = 16;
+    /// A profiler's trace can have it.
+    static constexpr unsigned inTraces = 32;
+    static constexpr unsigned shownInTraces = 64;
+    /// Only a trace of a GPU has it.
+    static constexpr unsigned ofKernels = 128;
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
-    bool isDefault(bool training) const { return has(training ? shownInTraining : shownByDefault); }
+    bool isDefault(const Run& run) const {
+        return has(run.trace ? shownInTraces : run.training() ? shownInTraining : shownByDefault);
+    }
+    /// The same, except that the times of a trace say what they are times of.
+    std::string titleFor(const Run& run) const;
+    std::string meaningFor(const Run& run) const;
 };
 
 std::span<const Column> columns();
@@ -61,10 +71,10 @@ std::string exactText(const Cell& cell, Unit unit);
 std::string rawText(const Cell& cell);
 
 /// The ways to list a run's figures.
-enum class Grouping { Tree, Layer, Operator };
+enum class Grouping { Tree, Layer, Operator, Kernel };
 
 const Table& tableOf(const Run& run, Grouping grouping);
-/// What to call a row: its own name in the tree, its path in a flat list, or its operator.
+/// What to call a row: its own name in the tree, its path in a flat list, its operator or its kernel.
 std::string rowName(const Run& run, const Row& row, Grouping grouping);
 
 } // namespace layerscope

@@ -6,6 +6,7 @@
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
 #include "core/report/json_values.h"
+#include "core/report/recorded_json.h"
 #include "core/report/text_table.h"
 
 namespace layerscope {
@@ -26,6 +27,9 @@ std::string suffixOf(std::size_t run) {
 
 /// What says where a run's figures come from.
 std::vector<Cell> sourceCells(const Run& run, const std::string& label) {
+    if (const auto& trace = run.trace)
+        return {label, std::string(nameOf(Origin::Trace)), trace->device.id,
+                trace->precision ? Cell(std::string(dtypeName(*trace->precision))) : Cell()};
     if (!run.execution)
         return {label, run.origin ? Cell(std::string(nameOf(*run.origin))) : Cell(), Cell(), Cell()};
     const Conditions& conditions = run.execution->conditions;
@@ -63,6 +67,8 @@ Json comparedRunJson(const Comparison& comparison, std::size_t index, const std:
     addSource(object, run);
     if (run.execution)
         addExecution(object, run);
+    if (run.trace)
+        addTrace(object, run, *run.trace);
     object["peak_bytes"] = orNull(run.peakBytes());
     addSpeedup(object, comparison.speedup(index));
     object["unmatched_layers"] = unmatchedLayers(comparison, index);

@@ -5,6 +5,7 @@
 #include "core/model/input_binding.h"
 #include "core/report/forecast_report.h"
 #include "core/report/summary.h"
+#include "core/report/trace_report.h"
 
 #include <fmt/format.h>
 
@@ -44,11 +45,11 @@ struct Aspect {
 };
 
 const auto aspects = std::to_array<Aspect>({
-    {"model", [](const Run& run) { return fileName(run.file); }, false},
+    {"model",
+     [](const Run& run) { return fileName(run.trace && run.trace->match ? run.trace->match->model : run.file); },
+     false},
     {"params",
-     [](const Run& run) {
-         return run.layers.empty() ? unknown : groupedText(run.layers[0].sizes.value_or(Sizes()).params);
-     },
+     [](const Run& run) { return !run.model ? unknown : groupedText(run.layers[0].sizes.value_or(Sizes()).params); },
      false, false},
     {"origin", [](const Run& run) { return std::string(run.origin ? nameOf(*run.origin) : "not run"); }, false, false},
     {"device", deviceLabel},
@@ -79,11 +80,45 @@ const auto aspects = std::to_array<Aspect>({
     {"LibTorch", [](const Run& run) { return conditionsOf(run).libTorchVersion; }, true, false},
 });
 
+/// A trace has no conditions, but tells a few of them.
+std::string tracedValue(std::string_view aspect, const TraceSummary& trace) {
+    if (aspect == "device")
+        return trace.device.name;
+    if (aspect == "precision" && trace.precision)
+        return std::string(dtypeName(*trace.precision));
+    return unknown;
+}
+
+/// How its times differ from a measured run's, and why its layers or its batch may not be those of the others.
+void addTraceNotes(const Runs& runs, const Run& run, const std::string& label, std::vector<std::string>& notes) {
+    const TraceSummary trace = run.trace.value_or(TraceSummary());
+    const std::string wall =
+        fmt::format("Under the profiler, {} took {} of wall time.", trace.steps > 0 ? "a step" : "the whole trace",
+                    timeText(trace.wallMilliseconds));
+    notes.push_back(
+        run.hasKernelTimes()
+            ? fmt::format("The times of {} are sums of GPU kernels, without the gaps between them. {}", label, wall)
+            : fmt::format("The times of {} are sums of operators. {}", label, wall));
+    for (const Notice& notice : run.notices) {
+        if (notice.code == NoticeCode::NotMatched)
+            notes.push_back(notice.text);
+    }
+    const auto differs = [&](const std::shared_ptr<const Run>& other) {
+        return trace.input && !trace.input->shape.empty() && other->execution &&
+               batchSizeOf(conditionsOf(*other).inputs) != trace.input->shape[0];
+    };
+    if (trace.input && std::any_of(runs.begin(), runs.end(), differs))
+        notes.push_back(fmt::format("The trace's input is {}, so a pass is not the same work in every run.",
+                                    shapeText(trace.input->shape)));
+}
+
 /// Empty if the runs that have the aspect agree on it.
 std::vector<std::string> differingValues(const Aspect& aspect, const Runs& runs) {
     std::vector<std::string> values;
     for (const auto& run : runs)
-        values.push_back(aspect.ofExecution && !run->execution ? unknown : aspect.value(*run));
+        values.push_back(!aspect.ofExecution || run->execution ? aspect.value(*run)
+                         : run->trace                          ? tracedValue(aspect.what, *run->trace)
+                                                               : unknown);
     std::set<std::string> distinct(values.begin(), values.end());
     distinct.erase(unknown);
     return distinct.size() > 1 ? values : std::vector<std::string>();
@@ -117,6 +152,10 @@ std::string perSampleText(const Comparison& comparison, std::size_t index) {
     return ratioText(*throughputOf(run) / *throughputOf(baseline));
 }
 
+bool hasKernelTimes(const Runs& runs) {
+    return std::any_of(runs.begin(), runs.end(), [](const auto& run) { return run->hasKernelTimes(); });
+}
+
 std::string unmatchedNote(const std::string& label, const std::vector<std::string>& paths, bool ofTwo) {
     return fmt::format("{} {}: {}.", ofTwo ? "Only in" : "Not in every run, but in", label, briefList(paths, 6));
 }
@@ -136,7 +175,9 @@ std::vector<std::string> runLabels(const Runs& runs) {
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *runs[i];
         labels.push_back(!run.label.name.empty() || parts[i].empty() ? run.name() : join(parts[i], ", "));
-        if (run.origin && run.origin != Origin::Measured)
+        if (run.hasKernelTimes() || (hasKernelTimes(runs) && run.latency()))
+            labels.back() += fmt::format(" ({})", timeKind(run));
+        else if (run.origin && run.origin != Origin::Measured)
             labels.back() += fmt::format(" ({})", nameOf(*run.origin));
     }
     const auto plain = labels;
@@ -169,6 +210,8 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
     for (std::size_t i = 0; i < runs.size(); ++i) {
         if (const auto paths = unmatchedLayers(comparison, i); !paths.empty())
             notes.push_back(unmatchedNote(labels[i], paths, runs.size() == 2));
+        if (runs[i]->trace)
+            addTraceNotes(runs, *runs[i], labels[i], notes);
         if (!runs[i]->execution)
             continue;
         if (const Device& device = conditionsOf(*runs[i]).device; device.kind == DeviceKind::PlugIn)
@@ -186,15 +229,15 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
 }
 
 std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comparison) {
-    std::vector<std::vector<std::string>> lines{{"Run", "Origin", "Latency", "Throughput", "Peak memory",
-                                                 std::string(speedupTitle), "Per sample", "Moving weights",
-                                                 "Moving inputs"}};
+    std::vector<std::vector<std::string>> lines{{"Run", "Origin", hasKernelTimes(comparison.runs) ? "Time" : "Latency",
+                                                 "Throughput", "Peak memory", std::string(speedupTitle), "Per sample",
+                                                 "Moving weights", "Moving inputs"}};
     const auto labels = runLabels(comparison.runs);
     for (std::size_t i = 0; i < labels.size(); ++i) {
         const Run& run = *comparison.runs[i];
         const Execution execution = run.execution.value_or(Execution());
         const auto peak = run.peakBytes();
-        lines.push_back({labels[i], originText(run), durationText(run.latency()), throughputText(run),
+        lines.push_back({labels[i], originText(run), durationText(run.passTime()), throughputText(run),
                          peak ? bytesText(static_cast<double>(*peak)) : unknown,
                          i == 0 ? "baseline" : speedupText(comparison.speedup(i)), perSampleText(comparison, i),
                          durationText(execution.weightMove), durationText(execution.inputMove)});

@@ -2,6 +2,7 @@
 
 #include "core/report/history_table.h"
 #include "core/report/summary.h"
+#include "core/report/trace_report.h"
 
 #include <iomanip>
 #include <sstream>
@@ -59,6 +60,15 @@ std::string runCsv(const Run& run, Grouping grouping) {
         header.insert(header.end(), {"origin", "device", "dtype"});
         conditions = {std::string(nameOf(*run.origin)), run.execution->conditions.device.id,
                       std::string(dtypeName(run.execution->conditions.precision))};
+    } else if (const auto& trace = run.trace) {
+        header.insert(header.end(), {"origin", "device", "dtype", "device_name", "time_kind"});
+        conditions = {std::string(nameOf(Origin::Trace)), trace->device.id,
+                      trace->precision ? std::string(dtypeName(*trace->precision)) : "", trace->device.name,
+                      std::string(timeKind(run))};
+    }
+    if (run.range) {
+        header.insert(header.end(), {"range_start_ms", "range_end_ms"});
+        conditions.insert(conditions.end(), {millisecondsIn(run.range->start), millisecondsIn(run.range->end)});
     }
     std::string csv = line(header);
     for (const auto& row : tableOf(run, grouping)) {

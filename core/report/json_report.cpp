@@ -3,6 +3,7 @@
 #include "core/report/file_report.h"
 #include "core/report/forecast_report.h"
 #include "core/report/json_values.h"
+#include "core/report/recorded_json.h"
 #include "core/report/summary.h"
 
 #include <cmath>
@@ -19,6 +20,31 @@ Json rowJson(const Row& row, const std::vector<const Column*>& known) {
     for (const Column* each : known)
         object[std::string(each->key)] = valueOf(*each, row);
     return object;
+}
+
+void addTables(Json& report, const Run& run) {
+    const auto known = columnsOf(run);
+    Json& layers = report["layers"] = Json::array();
+    for (const auto& row : run.layers) {
+        layers.push_back(rowJson(row, known));
+        if (const auto layer =
+                run.model && run.model->kind == FileKind::PickledModule ? run.model->tree.find(row.path) : LayerIndex())
+            layers.back()["settings"] = run.model->tree.layers()[layer].settings;
+    }
+    if (!run.execution && !run.trace)
+        return;
+    Json& operators = report["operators"] = Json::array();
+    for (const auto& row : run.operators) {
+        if (row.depth == 0)
+            operators.push_back(rowJson(row, known));
+    }
+    for (const auto& row : run.kernels) {
+        if (row.depth > 0 && row.kernels)
+            report["by_kernel"].push_back({{"operator", row.type},
+                                           {"name", row.path},
+                                           {"kernels", row.kernels->count},
+                                           {"kernel_ms", row.kernels->milliseconds}});
+    }
 }
 
 Json epochJson(const Epoch& epoch) {
@@ -153,6 +179,12 @@ std::string runJson(const Run& run, const Wording& wording) {
         addForecast(report, run);
     if (run.history)
         addHistory(report, *run.history);
+    if (run.snapshot)
+        addSnapshot(report, *run.snapshot);
+    if (run.trace) {
+        addTrace(report, run, *run.trace);
+        addTables(report, run);
+    }
     if (!run.model)
         return reportText(report);
     const Row& whole = run.layers.at(topRow);
@@ -173,21 +205,7 @@ std::string runJson(const Run& run, const Wording& wording) {
 
     if (!run.origin && run.model->contents)
         addContents(report, *run.model);
-    const auto known = columnsOf(run);
-    Json& layers = report["layers"] = Json::array();
-    for (const auto& row : run.layers) {
-        layers.push_back(rowJson(row, known));
-        if (const auto layer =
-                run.model->kind == FileKind::PickledModule ? run.model->tree.find(row.path) : LayerIndex())
-            layers.back()["settings"] = run.model->tree.layers()[layer].settings;
-    }
-    if (run.execution) {
-        Json& operators = report["operators"] = Json::array();
-        for (const auto& row : run.operators) {
-            if (row.depth == 0)
-                operators.push_back(rowJson(row, known));
-        }
-    }
+    addTables(report, run);
     return reportText(report);
 }
 

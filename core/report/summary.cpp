@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/forecast_report.h"
+#include "core/report/snapshot_report.h"
+#include "core/report/trace_report.h"
 
 #include <fmt/format.h>
 
@@ -68,6 +70,10 @@ std::vector<Headline> logHeadlines(const MemoryHistory& history) {
 } // namespace
 
 std::vector<Headline> headlines(const Run& run) {
+    if (run.trace)
+        return traceHeadlines(run, *run.trace);
+    if (run.snapshot)
+        return snapshotHeadlines(*run.snapshot);
     if (run.layers.empty())
         return logHeadlines(run.history.value_or(MemoryHistory()));
     const auto figure = [&](std::string label, std::string_view key) {
@@ -114,7 +120,12 @@ std::string conditionsText(const Run& run) {
     std::vector<std::string> parts{std::string(formatName(run)) + (run.model && run.model->traced ? " (traced)" : "")};
     if (run.model && !run.model->part.empty())
         parts[0] += " under '" + run.model->part + "'";
-    if (run.origin == Origin::Log && run.history) {
+    if (run.trace) {
+        parts.push_back(join(traceConditions(run, *run.trace), " \u00b7 "));
+    } else if (run.snapshot) {
+        const auto& contents = run.snapshot->contents;
+        parts.push_back(contents ? fmt::format("recorded on GPU {}", contents->devices.at(0).device) : "peaks only");
+    } else if (run.origin == Origin::Log && run.history) {
         parts.push_back(run.history->source);
         parts.push_back(run.history->device.empty() ? "as logged" : "as logged on " + run.history->device);
     } else if (run.execution && run.origin) {
@@ -141,6 +152,8 @@ std::string conditionsText(const Run& run) {
 std::string memoryName(const Run& run) {
     if (run.forecast)
         return "GPU memory (forecast)";
+    if (run.snapshot || run.hasKernelTimes())
+        return "GPU memory";
     if (!run.execution || run.origin == Origin::Dry)
         return "memory";
     const DeviceKind kind = run.execution->conditions.device.kind;
@@ -175,6 +188,8 @@ std::string progressText(const Progress& progress) {
 }
 
 std::string_view formatName(const Run& run) {
+    if (run.trace || run.snapshot)
+        return run.trace ? "profiler trace" : "CUDA memory snapshot";
     return run.model ? titleOf(run.model->kind) : "training log";
 }
 
@@ -186,6 +201,8 @@ std::string originText(const Run& run) {
         return "forecast for " + cardText(run);
     if (run.origin == Origin::Dry)
         return "dry run, on shapes alone";
+    if (run.trace)
+        return "traced on " + run.trace->device.name;
     if (!run.execution)
         return origin;
     const Device& device = run.execution->conditions.device;

@@ -7,6 +7,7 @@
 #include "core/report/history_table.h"
 #include "core/report/summary.h"
 #include "core/report/text_table.h"
+#include "core/report/trace_report.h"
 
 #include <algorithm>
 
@@ -16,32 +17,27 @@ namespace {
 std::vector<const Column*> textColumns(const Run& run, Grouping grouping) {
     auto shown = columnsOf(run);
     std::erase_if(shown, [&](const Column* each) {
-        if (!run.execution)
+        if (!run.execution && !run.trace)
             return each->key == "depth";
+        if (grouping == Grouping::Kernel && isOneOf(each->key, "type calls flops"))
+            return true;
         if (grouping == Grouping::Operator && isOneOf(each->key, "type output_shapes params calls"))
             return each->key != "calls";
-        return !each->isDefault(run.training() != nullptr);
+        return !each->isDefault(run);
     });
     return shown;
 }
 
 std::string cellText(const Run& run, const Row& row, Grouping grouping, const Column& source) {
+    // A kernel's name can have thousands of characters.
+    constexpr std::size_t longestKernelName = 90;
+    if (source.key == "path" && grouping == Grouping::Kernel && row.path.size() > longestKernelName)
+        return "  " + row.path.substr(0, longestKernelName - 1) + "\u2026";
     if (source.key == "path")
         return std::string(grouping == Grouping::Layer ? 0 : 2 * row.depth, ' ') + rowName(run, row, grouping);
     if (source.key == "output_shapes" && row.outputs.size() > 2)
         return displayText(std::vector{row.outputs[0]}, source.unit) + " +" + std::to_string(row.outputs.size() - 1);
     return displayText(source.cell(row), source.unit);
-}
-
-std::string headingText(const Run& run) {
-    std::vector<std::string> figures;
-    for (const auto& headline : headlines(run)) {
-        if (numberIn(headline.value))
-            figures.push_back(displayText(headline.value, headline.unit) + " " + headline.label);
-    }
-    const std::string moves = movesText(run);
-    return printable(run.name() + ": " + conditionsText(run)) + "\n" + join(figures, "   ") + "\n" +
-           (moves.empty() ? "" : moves + "\n") + "\n";
 }
 
 std::string historyRows(const MemoryHistory& history) {
@@ -66,6 +62,17 @@ std::string historyRows(const MemoryHistory& history) {
 
 } // namespace
 
+std::string headingText(const Run& run) {
+    std::vector<std::string> figures;
+    for (const auto& headline : headlines(run)) {
+        if (numberIn(headline.value))
+            figures.push_back(displayText(headline.value, headline.unit) + " " + headline.label);
+    }
+    const std::string moves = movesText(run);
+    return printable(run.name() + ": " + conditionsText(run)) + "\n" + join(figures, "   ") + "\n" +
+           (moves.empty() ? "" : moves + "\n") + "\n";
+}
+
 std::string historyText(const Run& run) {
     const MemoryHistory history = run.history.value_or(MemoryHistory());
     std::string text = headingText(run) + historyRows(history) + "\n";
@@ -86,7 +93,7 @@ std::string runText(const Run& run, Grouping grouping, int deepest, const Wordin
     std::vector<TextLine> lines(1);
     std::vector<bool> toTheRight;
     for (const Column* each : shown) {
-        lines[0].emplace_back(each->key == "path" && grouping == Grouping::Operator ? "Operator" : each->title);
+        lines[0].emplace_back(each->key == "path" && grouping >= Grouping::Operator ? "Operator" : each->titleFor(run));
         toTheRight.push_back(each->unit != Unit::Text);
     }
     for (const auto& row : tableOf(run, grouping)) {
@@ -96,7 +103,7 @@ std::string runText(const Run& run, Grouping grouping, int deepest, const Wordin
         for (const Column* each : shown)
             line.push_back(cellText(run, row, grouping, *each));
     }
-    return headingText(run) + aligned(lines, toTheRight) +
+    return headingText(run) + aligned(lines, toTheRight) + (run.trace ? traceText(*run.trace) : "") +
            (!run.origin && run.model && run.model->contents ? "\n" + contentsText(*run.model, wording) : "");
 }
 

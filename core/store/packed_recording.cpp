@@ -17,17 +17,6 @@ void expect(bool holds, const char* otherwise) {
         throw Error(otherwise);
 }
 
-std::string unpacked(const PackedPart& part) {
-    expect(part.bytes > 0 && part.bytes <= mostUnpackedBytes, "a part has an impossible size");
-    std::string line(part.bytes, '\0');
-    uLongf size = line.size();
-    expect(uncompress(reinterpret_cast<Bytef*>(line.data()), &size, reinterpret_cast<const Bytef*>(part.zlib.data()),
-                      part.zlib.size()) == Z_OK &&
-               size == line.size(),
-           "a part does not decompress");
-    return line;
-}
-
 void checkTrace(const Trace& trace) {
     expect(!trace.calls.empty(), "its trace has no calls");
     for (std::size_t call = 0; call < trace.calls.size(); ++call) {
@@ -65,6 +54,17 @@ std::shared_ptr<const PackedPart> packMessage(std::string_view line) {
                   line.size(), 4) != Z_OK)
         throw std::bad_alloc();
     return std::make_shared<const PackedPart>(PackedPart{std::ssize(line), zlib.substr(0, size)});
+}
+
+std::string unpacked(const PackedPart& part) {
+    expect(part.bytes > 0 && part.bytes <= mostUnpackedBytes, "a part has an impossible size");
+    std::string line(part.bytes, '\0');
+    uLongf size = line.size();
+    expect(uncompress(reinterpret_cast<Bytef*>(line.data()), &size, reinterpret_cast<const Bytef*>(part.zlib.data()),
+                      part.zlib.size()) == Z_OK &&
+               size == line.size(),
+           "a part does not decompress");
+    return line;
 }
 
 Recording unpackRecording(const PackedRecording& packed) {

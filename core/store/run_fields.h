@@ -84,6 +84,8 @@ void describe(auto& fields, Costs& costs) {
     fields("host_transfers", costs.hostTransfers);
     fields("host_transfer_bytes", costs.hostTransferBytes);
     fields("uncounted", costs.uncounted);
+    fields("has_traffic", costs.hasTraffic);
+    fields("has_arithmetic", costs.hasArithmetic);
 }
 
 void describe(auto& fields, BackwardCosts& costs) {
@@ -91,6 +93,11 @@ void describe(auto& fields, BackwardCosts& costs) {
     fields("flops", costs.flops);
     fields("saved_bytes", costs.savedBytes);
     fields("time", costs.time);
+}
+
+void describe(auto& fields, KernelTotals& totals) {
+    fields("count", totals.count);
+    fields("ms", totals.milliseconds);
 }
 
 void describe(auto& fields, Row& row) {
@@ -110,6 +117,7 @@ void describe(auto& fields, Row& row) {
     fields("time_percent", row.timePercent);
     fields("backward", row.backward);
     fields("formula", row.formula);
+    fields("kernels", row.kernels);
 }
 
 void describe(auto& fields, Execution& execution) {
@@ -189,7 +197,57 @@ void describe(auto& fields, Forecast& forecast) {
     fields("alternatives", forecast.alternatives);
 }
 
-/// Without its model and its recording.
+void describe(auto& fields, IdleCause& cause) {
+    fields("what", cause.what);
+    fields("ms", cause.milliseconds);
+}
+
+void describe(auto& fields, TimeShares& shares) {
+    fields("computing_ms", shares.computing);
+    fields("communication_ms", shares.communication);
+    fields("copies_ms", shares.copies);
+    fields("idle_ms", shares.idle);
+    fields("idle_causes", shares.idleCauses);
+}
+
+void describe(auto& fields, RankSummary& rank) {
+    fields("rank", rank.rank);
+    fields("file", rank.file);
+    fields("kernels", rank.kernels);
+    fields("kernel_ms", rank.kernelMilliseconds);
+    fields("shares", rank.shares);
+}
+
+void describe(auto& fields, LayerMatch& match) {
+    fields("model", match.model);
+    fields("paths", match.paths);
+}
+
+void describe(auto& fields, TraceSummary& trace) {
+    fields("device", trace.device);
+    fields("steps", trace.steps);
+    fields("passes", trace.passes);
+    fields("pass", trace.pass);
+    fields("wall_ms", trace.wallMilliseconds);
+    fields("kernels", trace.kernels);
+    fields("kernel_ms", trace.kernelMilliseconds);
+    fields("busy_ms", trace.busyMilliseconds);
+    fields("attributed_kernels", trace.attributedKernels);
+    fields("shares", trace.shares);
+    fields("input", trace.input);
+    fields("precision", trace.precision);
+    fields("rank", trace.rank);
+    fields("ranks", trace.ranks);
+    fields("match", trace.match);
+}
+
+/// Without its contents.
+void describe(auto& fields, SnapshotSection& section) {
+    fields("peak_requested_bytes", section.peakRequestedBytes);
+    fields("peak_reserved_bytes", section.peakReservedBytes);
+}
+
+/// Without its model and its packed parts.
 void describe(auto& fields, Run& run) {
     fields("id", run.label.id);
     fields("name", run.label.name);
@@ -201,6 +259,9 @@ void describe(auto& fields, Run& run) {
     fields("layers", run.layers);
     fields("flat_layers", run.flatLayers);
     fields("operators", run.operators);
+    fields("kernels", run.kernels);
+    fields("trace", run.trace);
+    fields("snapshot", run.snapshot);
     fields("sweep", run.sweep);
     fields("forecast", run.forecast);
     fields("history", run.history);

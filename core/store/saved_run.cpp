@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/store/migration.h"
+#include "core/store/packed_sources.h"
 #include "core/store/run_fields.h"
 
 #include <QByteArray>
@@ -32,7 +33,7 @@ void require(bool holds, const char* otherwise) {
 }
 
 void checkRows(const Run& run) {
-    require(run.layers.empty() == !run.model, "it has no layers");
+    require(run.layers.empty() == (!run.model && !run.trace), "it has no layers");
     for (std::size_t place = 0; place < run.layers.size(); ++place) {
         const RowIndex index(place);
         const Row& row = run.layers[index];
@@ -45,11 +46,13 @@ void checkRows(const Run& run) {
     }
     for (const Row& row : run.flatLayers)
         require(run.layers.has(row.layer) && !row.parent, "a row names no layer");
-    for (std::size_t place = 0; place < run.operators.size(); ++place) {
-        const Row& row = run.operators[place];
-        require(run.model && (!row.layer || run.layers.has(row.layer)) && row.parent < RowIndex(place) &&
-                    row.depth == (row.parent ? 1 : 0),
-                "an operator names no layer");
+    for (const Table* table : {&run.operators, &run.kernels}) {
+        for (std::size_t place = 0; place < table->size(); ++place) {
+            const Row& row = (*table)[place];
+            require(!run.layers.empty() && (!row.layer || run.layers.has(row.layer)) && row.parent < RowIndex(place) &&
+                        row.depth == (row.parent ? 1 : 0),
+                    "an operator names no layer");
+        }
     }
     for (const auto& moment : run.step)
         require(!moment.layer || run.layers.has(moment.layer), "its step names no layer");
@@ -58,8 +61,12 @@ void checkRows(const Run& run) {
 /// What the rest of the program takes for granted of a Run.
 void checkRun(const Run& run) {
     checkRows(run);
-    require(run.origin == Origin::Log ? run.history && !run.execution && !run.model
-                                      : run.model && run.origin.has_value() == run.execution.has_value(),
+    const bool isImported = run.origin == Origin::Log || run.trace || run.snapshot;
+    require(run.trace.has_value() == (run.origin == Origin::Trace) &&
+                run.snapshot.has_value() == (run.origin == Origin::Snapshot) &&
+                (run.history || run.origin != Origin::Log) &&
+                (isImported ? !run.execution && !run.model
+                            : run.model && run.origin.has_value() == run.execution.has_value()),
             "its origin does not fit its figures");
     for (const auto& point : run.sweep)
         require(point.batch > 0 && point.latency.milliseconds > 0, "its sweep has an impossible point");
@@ -85,17 +92,28 @@ std::shared_ptr<const Model> modelFrom(const json& body) {
     return model;
 }
 
+json partJson(const PackedPart& part) {
+    return {{"bytes", part.bytes}, {"zlib", QByteArray::fromStdString(part.zlib).toBase64().toStdString()}};
+}
+
+std::shared_ptr<const PackedPart> partFrom(const json& part) {
+    const auto base64 = QByteArray::fromStdString(part.at("zlib").get_ref<const std::string&>());
+    return std::make_shared<const PackedPart>(
+        PackedPart{part.at("bytes"), QByteArray::fromBase64(base64).toStdString()});
+}
+
 Run runFrom(const json& body) {
     Run run;
     fromJson(body, run);
     if (body.contains("model"))
         run.model = modelFrom(body["model"]);
-    // It stays compressed until something needs it.
-    for (const json& part : body.value("recording", json::array())) {
-        const auto base64 = QByteArray::fromStdString(part.at("zlib").get_ref<const std::string&>());
-        run.recording.push_back(std::make_shared<const PackedPart>(
-            PackedPart{part.at("bytes"), QByteArray::fromBase64(base64).toStdString()}));
-    }
+    // These two stay compressed until something needs them.
+    for (const json& part : body.value("recording", json::array()))
+        run.recording.push_back(partFrom(part));
+    if (body.contains("timeline"))
+        run.packedTimeline = partFrom(body["timeline"]);
+    if (run.snapshot && body.contains("snapshot_contents"))
+        run.snapshot->contents = std::make_shared<const Snapshot>(unpackSnapshot(*partFrom(body["snapshot_contents"])));
     checkRun(run);
     return run;
 }
@@ -130,8 +148,11 @@ std::string savedRunText(const Run& run) {
         body["model"]["layers"] = toJson(run.model->tree.layers());
     }
     for (const auto& part : run.recording)
-        body["recording"].push_back(
-            {{"bytes", part->bytes}, {"zlib", QByteArray::fromStdString(part->zlib).toBase64().toStdString()}});
+        body["recording"].push_back(partJson(*part));
+    if (const auto part = run.timeline ? packTimeline(*run.timeline) : run.packedTimeline)
+        body["timeline"] = partJson(*part);
+    if (const auto part = run.snapshot && run.snapshot->contents ? packSnapshot(*run.snapshot->contents) : nullptr)
+        body["snapshot_contents"] = partJson(*part);
     const std::string text = jsonText(body);
     return fmt::format("{{\"format\":\"{}\",\"version\":{},\"crc32\":{},\n\"run\":{}}}\n", formatMark, savedRunVersion,
                        checksum(text), text);

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/io/sniff.h"
+#include "core/imports/traces/trace_file.h"
 #include "core/store/output_file.h"
 
 #include <filesystem>
@@ -18,7 +19,7 @@ bool isReadWithFolder(const fs::path& file, const std::string& folder) {
     for (fs::path above = fs::canonical(fs::absolute(file, ignored).parent_path(), ignored); above.has_relative_path();
          above = above.parent_path()) {
         if (fs::equivalent(above, folder, ignored))
-            return file.filename() == "config.json" || isMeantAsModel(file);
+            return file.filename() == "config.json" || isMeantAsModel(file) || isTraceFile(file);
     }
     return false;
 }

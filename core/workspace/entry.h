@@ -27,6 +27,11 @@ struct Entry {
     /// Set while it is a log that is being followed: the answers that it is read with.
     std::optional<LogOptions> followedWith;
 
+    /// Set while the user has limited its tables to a range of its timeline. It is never stored.
+    std::shared_ptr<const Run> excerpt;
+
+    /// What its tables show.
+    const std::shared_ptr<const Run>& shown() const { return excerpt ? excerpt : run; }
     /// As opposed to a file that was only read.
     bool isRun() const { return run->origin.has_value(); }
     /// The user has named it or ticked it, so no other run takes its place unasked.

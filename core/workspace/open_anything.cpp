@@ -4,8 +4,11 @@
 #include "core/base/text.h"
 #include "core/formats/io/sniff.h"
 #include "core/formats/read_model.h"
+#include "core/imports/snapshots/snapshot_reader.h"
+#include "core/imports/traces/trace_file.h"
 #include "core/jobs/run_job.h"
 #include "core/store/saved_run.h"
+#include "core/workspace/open_recording.h"
 
 #include <QFileInfo>
 
@@ -17,24 +20,45 @@ bool isEmptyLog(const std::string& path) {
     return file.isFile() && file.size() == 0 && isOneOf(file.suffix().toStdString(), "log txt out csv tsv jsonl");
 }
 
-} // namespace
-
-FileRole roleOf(const std::string& path) {
-    if (isSavedRun(path))
-        return FileRole::SavedRun;
-    return isEmptyLog(path) || (!isMeantAsModel(path) && isTextFile(path)) ? FileRole::Log : FileRole::Model;
-}
-
-Opened openAnything(const std::string& path, const OpenOptions& options) {
-    if (isSavedRun(path))
-        return {FileRole::SavedRun, std::make_shared<const Run>(readSavedRun(path))};
-    if ((options.expected ? *options.expected : roleOf(path)) == FileRole::Log) {
+Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions& options) {
+    if (role == FileRole::Log) {
         const auto reader = std::make_shared<LogReader>(path, options.log);
         reader->update();
         return {FileRole::Log, runOf(*reader), reader};
     }
     const auto model = std::make_shared<const Model>(readModel(path, options.part));
     return {FileRole::Model, std::make_shared<const Run>(inspectionRun(model))};
+}
+
+} // namespace
+
+FileRole roleOf(const std::string& path) {
+    if (isSavedRun(path))
+        return FileRole::SavedRun;
+    if (isTraceOrFolderOfThem(path))
+        return FileRole::Trace;
+    if (isSnapshotFile(path))
+        return FileRole::Snapshot;
+    return isEmptyLog(path) || (!isMeantAsModel(path) && isTextFile(path)) ? FileRole::Log : FileRole::Model;
+}
+
+Opened openAnything(const std::string& path, const OpenOptions& options) {
+    const FileRole role = roleOf(path);
+    if (role == FileRole::SavedRun)
+        return {role, std::make_shared<const Run>(readSavedRun(path))};
+    if (role == FileRole::Trace || role == FileRole::Snapshot) {
+        Run run =
+            role == FileRole::Trace ? openTrace(path, options.part, options.report) : openSnapshot(path, options.part);
+        run.label = newRunLabel();
+        return {role, std::make_shared<const Run>(std::move(run))};
+    }
+    try {
+        return openLogOrModel(path, options.expected.value_or(role), options);
+    } catch (const Error&) {
+        if (const auto what = options.log.column.empty() ? describeOtherJson(path) : std::nullopt)
+            throw Error("Cannot open " + fileName(path) + ": " + *what);
+        throw;
+    }
 }
 
 std::shared_ptr<const Run> runOf(const LogReader& reader) {

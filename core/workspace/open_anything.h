@@ -1,22 +1,25 @@
 // Decides what a file is, and opens it as that. Both front ends open files through here.
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/imports/logs/log_reader.h"
 #include "core/model/run.h"
 
 namespace layerscope {
 
-enum class FileRole { SavedRun, Model, Log };
+enum class FileRole { SavedRun, Model, Log, Trace, Snapshot };
 
 /// By its first bytes. What cannot be read counts as a model, whose reader has the clearest errors.
 FileRole roleOf(const std::string& path);
 
 struct OpenOptions {
-    /// What a file that is no saved run must be; unset for whatever it looks like.
+    /// What a file that is no saved run, trace or snapshot must be; unset for whatever it looks like.
     std::optional<FileRole> expected;
-    /// The key of the model in a checkpoint; unset for the main one.
+    /// The key of the model in a checkpoint, a rank in a folder of traces, or a snapshot's GPU; unset for the main one.
     std::optional<std::string> part;
     LogOptions log;
+    /// Only a trace takes long enough to call it.
+    ReportProgress report;
 };
 
 struct Opened {
@@ -27,7 +30,7 @@ struct Opened {
     std::shared_ptr<LogReader> reader;
 };
 
-/// Throws Error, naming the file, or LogQuestion.
+/// Throws Error, naming the file, LogQuestion or Cancelled.
 Opened openAnything(const std::string& path, const OpenOptions& options = {});
 
 /// The run of what `reader` has read, with a new label. Throws as LogReader::log() does.

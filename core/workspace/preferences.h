@@ -31,6 +31,7 @@ inline const Setting<QStringList> recentFiles{"files/recent"};
 inline const Setting<QString> exportFolder{"files/exportFolder"};
 /// Column keys; empty for the default ones.
 inline const Setting<QStringList> shownColumns{"layers/columns"};
+inline const Setting<QStringList> shownTraceColumns{"layers/traceColumns"};
 inline const Setting<QStringList> shownTrainingColumns{"layers/trainingColumns"};
 inline const Setting<QByteArray> windowGeometry{"window/geometry"};
 

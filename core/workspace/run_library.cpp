@@ -120,6 +120,13 @@ void RunLibrary::rename(EntryId id, const QString& name) {
     emit entriesChanged();
 }
 
+void RunLibrary::setExcerpt(EntryId id, std::shared_ptr<const Run> excerpt) {
+    if (Entry* entry = at(id); entry && entry->excerpt != excerpt) {
+        entry->excerpt = std::move(excerpt);
+        emit entriesChanged();
+    }
+}
+
 void RunLibrary::forget(EntryId id) {
     const auto place = m_entries.erase(m_entries.begin() + (find(id) - m_entries.data()));
     const EntryId next = m_entries.empty() ? EntryId() : (place == m_entries.end() ? m_entries.back() : *place).id;
@@ -199,12 +206,21 @@ void RunLibrary::suggestComparison() {
     if (!compared().empty() || !shown || !shown->isRun())
         return;
     const auto alike = std::find_if(m_entries.crbegin(), m_entries.crend(), [&](const Entry& it) {
+        if (&it != shown && it.run->latency() && shown->run->trace && shown->run->trace->match)
+            return it.run->file == shown->run->trace->match->model;
+        if (shown->run->latency() && it.run->trace && it.run->trace->match)
+            return shown->run->file == it.run->trace->match->model;
         return &it != shown && it.run->origin == shown->run->origin &&
                it.run->history.has_value() == shown->run->history.has_value() &&
                fileName(it.run->file) == fileName(shown->run->file);
     });
-    if (alike != m_entries.crend()) // the one that is higher in the list is the baseline
-        compareOnly({std::min(&*alike, shown)->id, std::max(&*alike, shown)->id});
+    if (alike == m_entries.crend())
+        return;
+    // The baseline is our own run rather than a trace, and else the one that is higher in the list.
+    const auto [baseline, other] = std::minmax({&*alike, shown}, [](const Entry* a, const Entry* b) {
+        return std::pair(a->run->trace.has_value(), a) < std::pair(b->run->trace.has_value(), b);
+    });
+    compareOnly({baseline->id, other->id});
 }
 
 } // namespace layerscope

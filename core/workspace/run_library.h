@@ -25,6 +25,8 @@ public:
     /// Stores its run as it now stands.
     void keep(EntryId id);
     void rename(EntryId id, const QString& name);
+    /// Null shows the whole run again.
+    void setExcerpt(EntryId id, std::shared_ptr<const Run> excerpt);
     /// Deletes the kept copies too.
     void remove(const std::vector<EntryId>& ids);
     bool canRestore() const { return !m_removed.empty(); }

@@ -44,6 +44,16 @@ bool showsOpened(const Entry& entry, const Entry& opened) {
     return !entry.isRun() || areOfSameFile(*entry.run, *opened.run);
 }
 
+/// The same file with the same figures, so that opening it again need not add an entry.
+bool isOfSameRecording(const Run& one, const Run& other) {
+    const auto figuresOf = [](const Run& run) {
+        const TraceSummary trace = run.trace.value_or(TraceSummary());
+        return std::tuple(run.file, run.origin, run.peakBytes(), trace.rank, trace.wallMilliseconds,
+                          trace.kernelMilliseconds);
+    };
+    return figuresOf(one) == figuresOf(other);
+}
+
 bool isCopyOf(const Run& run, const Run& other) {
     return run.origin && run.label.date == other.label.date && run.file == other.file &&
            run.settings == other.settings && run.peakBytes() == other.peakBytes() &&
@@ -63,6 +73,7 @@ Workspace::Workspace(QStringList libraries)
         if (m_queue.running() && m_target == id)
             m_queue.abandonRunning();
     });
+    connect(&m_matcher, &TraceMatcher::busyChanged, this, &Workspace::busyChanged);
     connect(&m_logs, &FollowedLogs::restarted, &m_notices, &NoticeBoard::advise);
     connect(&m_queue, &RunQueue::started, this, &Workspace::onStarted);
     connect(&m_queue, &RunQueue::reread, this, &Workspace::onReread);
@@ -130,7 +141,7 @@ void Workspace::open(const QStringList& paths, const RunSettings& settings) {
     for (const QString& path : paths)
         roles << roleOf(path.toStdString());
     if (!training() && roles.contains(FileRole::Model))
-        stop();
+        stopRunning();
     m_notices.clear();
     const bool together = roles.count(FileRole::SavedRun) > 1;
     if (together)
@@ -141,6 +152,8 @@ void Workspace::open(const QStringList& paths, const RunSettings& settings) {
             openModel(path, settings);
         else if (roles[i] == FileRole::Log)
             openLog(path, {});
+        else if (roles[i] != FileRole::SavedRun)
+            openRecording(path, roles[i]);
         else
             read(path, {FileRole::SavedRun},
                  [this, together](const Opened& opened) { addSavedRun(*opened.run, together); });
@@ -149,10 +162,17 @@ void Workspace::open(const QStringList& paths, const RunSettings& settings) {
 
 void Workspace::read(const QString& path, const OpenOptions& options, std::function<void(const Opened&)> take) {
     ++m_filesBeingRead;
-    m_reading.start([=, this, take = std::move(take)](const Background::Ticket& ticket) {
-        std::function<void()> finish;
+    m_reading.start([=, this, take = std::move(take), mayRead = m_mayRead](const Background::Ticket& ticket) {
+        OpenOptions reporting = options;
+        reporting.report = [&, last = 0](double done) mutable {
+            if (!*mayRead)
+                throw Cancelled();
+            if (const int percent = static_cast<int>(100 * done); std::exchange(last, percent) != percent)
+                ticket.post([=, this] { emit progressed(QFileInfo(path).fileName(), {"Read", percent, 100}); });
+        };
+        std::function<void()> finish = [] {};
         try {
-            const Opened opened = openAnything(path.toStdString(), options);
+            const Opened opened = openAnything(path.toStdString(), reporting);
             if (opened.role != options.expected)
                 throw Error(
                     {NoticeCode::SourceChanged, path.toStdString() + " changed as it was opened. Open it again."});
@@ -160,6 +180,7 @@ void Workspace::read(const QString& path, const OpenOptions& options, std::funct
                 preferences::addRecentFile(path);
                 take(opened);
             };
+        } catch (const Cancelled&) { // the user knows
         } catch (const LogQuestion& question) {
             finish = [=, this] { emit logQuestionRaised(path, options.log, question); };
         } catch (const std::exception& error) {
@@ -179,6 +200,9 @@ void Workspace::read(const QString& path, const OpenOptions& options, std::funct
 void Workspace::choosePart(const std::string& part) {
     beginAction();
     const Entry& entry = *m_library.current();
+    if (!entry.run->model)
+        return openRecording(QString::fromStdString(entry.run->file),
+                             entry.run->trace ? FileRole::Trace : FileRole::Snapshot, part);
     openModel(QString::fromStdString(entry.run->file), {.device = entry.settings.device}, part,
               entry.settings.as<CountTask>() && !entry.isValued() ? entry.id : EntryId());
 }
@@ -199,6 +223,19 @@ void Workspace::openModel(const QString& path, const RunSettings& settings, cons
         if (*mayStart && model.runnable() && (build.trust || !needsUnpickling(model, build)) &&
             preferences::runAutomatically.get())
             m_queue.add({entry.run, entry.settings, entry.id, Order::Reason::Opened});
+    });
+}
+
+void Workspace::openRecording(const QString& path, FileRole role, const std::optional<std::string>& part) {
+    read(path, {role, part}, [this](const Opened& opened) {
+        EntryId id;
+        for (const Entry& earlier : m_library.entries()) {
+            if (isOfSameRecording(*earlier.run, *opened.run))
+                id = earlier.id;
+        }
+        id = m_library.put({.run = opened.run, .id = id});
+        m_library.keep(id);
+        m_library.select(id);
     });
 }
 
@@ -260,12 +297,17 @@ void Workspace::trust(const Model& model) {
 }
 
 void Workspace::stop() {
+    *std::exchange(m_mayRead, std::make_shared<std::atomic<bool>>(true)) = false;
+    stopRunning();
+}
+
+void Workspace::stopRunning() {
     *std::exchange(m_mayStart, std::make_shared<bool>(true)) = false;
     m_queue.stop();
 }
 
 void Workspace::beginAction() {
-    stop();
+    stopRunning();
     m_notices.clear();
 }
 

@@ -8,6 +8,7 @@
 #include "core/workspace/open_anything.h"
 #include "core/workspace/plans.h"
 #include "core/workspace/run_queue.h"
+#include "core/workspace/trace_matcher.h"
 #include "core/workspace/trust.h"
 
 namespace layerscope {
@@ -32,7 +33,7 @@ public:
     /// Reads the files in the background, and starts a dry run of each model with `settings` if the user lets it. A new
     /// model takes the place of one that is being profiled, but waits for training. Several saved runs are compared.
     void open(const QStringList& paths, const RunSettings& settings);
-    /// Goes over to another model in the current entry's checkpoint.
+    /// Goes over to another model in the current entry's checkpoint, or to another of its ranks or GPUs.
     void choosePart(const std::string& part);
     /// Reads a log with the user's answers.
     void openLog(const QString& path, const LogOptions& options);
@@ -45,6 +46,7 @@ public:
     void runAndCompare(const Orders& orders);
     /// Allows the pickled module that trustNeeded() asked about to be loaded, and goes on with its runs.
     void trust(const Model& model);
+    /// Also stops reading a trace.
     void stop();
     /// Stops what is running and clears earlier errors, as every new start does.
     void beginAction();
@@ -53,7 +55,7 @@ public:
 
     /// On something that the user has asked for.
     bool working() const { return m_queue.running() || m_filesBeingRead > 0; }
-    bool busy() const { return working() || m_library.loading(); }
+    bool busy() const { return working() || m_library.loading() || m_matcher.busy(); }
     bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
     /// Whether runs for a comparison are still being made.
     bool comparing() const { return m_queue.running() && m_queue.running()->reason == Order::Reason::Comparison; }
@@ -78,6 +80,8 @@ private:
     void read(const QString& path, const OpenOptions& options, std::function<void(const Opened&)> take);
     void openModel(const QString& path, const RunSettings& settings,
                    const std::optional<std::string>& part = std::nullopt, EntryId replaced = {});
+    void openRecording(const QString& path, FileRole role, const std::optional<std::string>& part = std::nullopt);
+    void stopRunning();
     void addSavedRun(const Run& saved, bool compared);
 
     void onStarted(const Order& order);
@@ -89,6 +93,7 @@ private:
     RunLibrary m_library;
     NoticeBoard m_notices;
     FollowedLogs m_logs{m_library};
+    TraceMatcher m_matcher{m_library};
     Trust m_trust;
     RunQueue m_queue;
     /// The entry that the running order's next result takes the place of; none for a new one.
@@ -99,8 +104,10 @@ private:
     std::unique_ptr<DeviceQuery> m_deviceQuery;
 
     int m_filesBeingRead = 0;
-    /// Shared with the files that are being read. stop() clears it: they still open, but do not start to run.
+    /// Shared with the files that are being read. stopRunning() clears it: they still open, but do not start to run.
     std::shared_ptr<bool> m_mayStart = std::make_shared<bool>(true);
+    /// Likewise. stop() clears it, and a trace is then read no further.
+    std::shared_ptr<std::atomic<bool>> m_mayRead = std::make_shared<std::atomic<bool>>(true);
     Background m_reading;
 };
 

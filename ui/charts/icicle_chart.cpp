@@ -45,7 +45,7 @@ void IcicleChart::setRun(std::shared_ptr<const Run> run, const Column& cost) {
     for (const auto& block : m_blocks)
         m_levels = std::max(m_levels, block.depth + 1);
 
-    setAxisUnit(xAxis, qtText(cost.title), cost.unit);
+    setAxisUnit(xAxis, qtText(cost.titleFor(*m_run)), cost.unit);
     const bool known = numberIn(cost.cell(m_run->layers.at(0))).has_value();
     setEmptyText(!m_blocks.empty() ? QString()
                  : known           ? tr("%1: none in this model.").arg(qtText(cost.title))
@@ -72,8 +72,8 @@ void IcicleChart::addPlottables() {
             plottable->setBrush(blend(palette().color(QPalette::Base), palette().color(QPalette::Text), 0.16F));
         } else {
             // What a layer computes is known only once it has run.
-            plottable->setName(m_run->execution ? qtText(titleOf(*family)) : tr("Layer"));
-            plottable->setBrush(familyColour(m_run->execution ? *family : Family::Convolution));
+            plottable->setName(m_run->origin ? qtText(titleOf(*family)) : tr("Layer"));
+            plottable->setBrush(familyColour(m_run->origin ? *family : Family::Convolution));
         }
         plottable->addToLegend();
     }
@@ -152,7 +152,7 @@ QString IcicleChart::hoverText(const QPoint& pixel) const {
              block->ownPart     ? tr(", without its children")
              : row.type.empty() ? QString()
                                 : " · " + qtText(row.type),
-             qtText(m_cost->title), qtText(quantityText(value, m_cost->unit)),
+             qtText(m_cost->titleFor(*m_run)), qtText(quantityText(value, m_cost->unit)),
              qtText(percentText(100 * block->width / m_total)));
 }
 

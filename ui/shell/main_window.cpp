@@ -35,6 +35,7 @@
 #include <QStatusBar>
 #include <QTabWidget>
 #include <QVBoxLayout>
+#include "ui/pages/timeline/timeline_page.h"
 
 namespace layerscope {
 namespace {
@@ -97,7 +98,11 @@ void MainWindow::createPages() {
     m_tabs->addTab(m_comparePage, tr("&Compare"));
     m_fitPage = new FitPage(m_forecast);
     m_tabs->addTab(m_fitPage, tr("Fit"));
-    m_tabs->addTab(new FilePage, tr("File"));
+        m_tabs->addTab(new FilePage, tr("File"));
+    auto* timeline = new TimelinePage(m_library);
+    m_tabs->addTab(timeline, tr("Timeline"));
+    connect(timeline, &TimelinePage::exportRequested, this, &MainWindow::save);
+    connect(timeline, &TimelinePage::rankChosen, &m_workspace, &Workspace::choosePart);
     m_pages = new QStackedWidget;
     m_pages->addWidget(m_startPage);
     m_pages->addWidget(m_tabs);
@@ -166,10 +171,7 @@ void MainWindow::openFiles(const QStringList& paths) {
 void MainWindow::chooseFiles(bool folder) {
     const QStringList recent = preferences::recentFiles.get();
     auto* dialog = new QFileDialog(this, tr("Open"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
-                                   tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl "
-                                      "*.safetensors *.index.json *.pkl *.tar "
-                                      "*.lsrun);;Saved runs (*.lsrun);;Training "
-                                      "logs (*.log *.txt *.out *.csv *.tsv *.jsonl *.json);;All files (*)"));
+                                   tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl *.safetensors *.index.json *.pkl *.tar *.lsrun *.trace.json *.json.gz *.pickle);;Traces and snapshots (*.json *.gz *.pickle *.pkl);;Saved runs (*.lsrun);;Training logs (*.log *.txt *.out *.csv *.tsv *.jsonl *.json);;All files (*)"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
     connect(dialog, &QFileDialog::filesSelected, this, &MainWindow::openFiles);
@@ -222,7 +224,7 @@ void MainWindow::runIfAutomatic() {
 }
 
 void MainWindow::exportCsv() {
-    const auto run = m_library.current()->run;
+    const auto run = m_library.current()->shown();
     save(page()->csvExport().value_or(
         csvOf(qtText(run->file), "layers", [run] { return runCsv(*run, Grouping::Tree); })));
 }
@@ -277,7 +279,7 @@ void MainWindow::showEntry() {
     if (m_runList->hasFocus() || m_source->isAncestorOf(focusWidget()) || (page() == m_comparePage && entry->isRun()))
         return;
     m_tabs->setCurrentWidget(entry->run->forecast  ? m_fitPage
-                             : entry->run->history ? static_cast<Page*>(m_memoryPage)
+                             : entry->run->snapshot || (entry->run->history && !entry->run->trace) ? static_cast<Page*>(m_memoryPage)
                                                    : m_layersPage);
     page()->setFocus();
 }

@@ -61,7 +61,8 @@ private:
 
     void run(Start start);
     void runIfAutomatic();
-    void chooseCard();
+        void chooseCard();
+    void offerRanks();
     void exportCsv();
     void saveRun();
     void save(Export what);

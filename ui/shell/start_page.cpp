@@ -49,7 +49,7 @@ StartPage::StartPage(QAction* open, QAction* openSample, QWidget* parent) : QWid
     layout->addWidget(title, 0, Qt::AlignCenter);
     layout->addWidget(
         mutedLabel(tr("A checkpoint, safetensors, a Hugging Face folder, TorchScript or a .pt2 shows the cost of each "
-                      "layer.\nA training log shows its GPU memory, and saved runs are compared.")));
+                      "layer.\nA profiler trace, a memory snapshot or a training log shows what your GPU did.")));
     layout->addLayout(buttons);
     layout->addSpacing(8);
     layout->addLayout(m_recent);

@@ -2,13 +2,24 @@
 
 namespace layerscope {
 
+namespace {
+
+bool isInformation(NoticeCode code) {
+    return code == NoticeCode::HowBuilt || code == NoticeCode::Matched || code == NoticeCode::NotRecorded || code == NoticeCode::OtherRanks || code == NoticeCode::Excerpt;
+}
+
+} // namespace
+
 WorkspaceNotices::WorkspaceNotices(Workspace& workspace, QWidget* parent) : NoticeList(parent), m_workspace(workspace) {
     connect(&workspace.library(), &RunLibrary::entriesChanged, this, &WorkspaceNotices::refresh);
     connect(&workspace.notices(), &NoticeBoard::changed, this, &WorkspaceNotices::refresh);
     connect(&workspace, &Workspace::busyChanged, this, &WorkspaceNotices::refresh);
     connect(this, &NoticeList::remedyChosen, this, [this](Remedy remedy) { m_offers.at(remedy).action(); });
     connect(this, &NoticeList::dismissed, this, [this](const Notice& notice) {
-        if (const Entry* entry = m_workspace.library().current())
+                const Entry* entry = m_workspace.library().current();
+        if (entry && notice.code == NoticeCode::Excerpt) // tables are never limited without saying so
+            m_workspace.library().setExcerpt(entry->id, nullptr);
+        else if (entry)
             m_dismissed[entry->run->file].push_back(notice);
         m_workspace.notices().dismiss(notice);
     });
@@ -40,10 +51,10 @@ void WorkspaceNotices::refresh() {
         const Notices& dismissed = m_dismissed[entry->run->file];
         // That a checkpoint has no graph goes without saying while it is being built, or once advice says why not.
         const bool beingBuilt = m_workspace.working() || board.advice();
-        for (const Notice& notice : entry->run->notices) {
+        for (const Notice& notice : entry->shown()->notices) {
             if (!(notice.code == NoticeCode::NoGraph && beingBuilt) &&
                 std::count(dismissed.begin(), dismissed.end(), notice) == 0)
-                lines << lineFor(notice.code == NoticeCode::HowBuilt ? Severity::Information : Severity::Warning,
+                lines << lineFor(isInformation(notice.code) ? Severity::Information : Severity::Warning,
                                  notice);
         }
     }

@@ -1,6 +1,5 @@
 #include "ui/widgets/share_bar.h"
 
-#include "core/base/units.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -20,12 +19,12 @@ ShareBar::ShareBar(QWidget* parent) : QWidget(parent) {
 }
 
 void ShareBar::setShares(std::vector<Share> shares, std::optional<std::int64_t> capacity) {
-    std::erase_if(shares, [](const Share& share) { return share.bytes <= 0; });
+    std::erase_if(shares, [](const Share& share) { return share.amount <= 0; });
     m_shares = std::move(shares);
     m_capacity = capacity;
     m_labels.clear();
     for (const Share& share : m_shares)
-        m_labels << share.title + " " + qtText(bytesText(static_cast<double>(share.bytes)));
+        m_labels << share.title + " " + qtText(quantityText(static_cast<double>(share.amount) / (m_unit == Unit::Bytes ? 1 : 1e6), m_unit));
     setAccessibleName(m_labels.join(", "));
     updateGeometry();
     update();
@@ -51,7 +50,7 @@ int ShareBar::heightForWidth(int width) const {
 void ShareBar::paintEvent(QPaintEvent* /*event*/) {
     double total = 0;
     for (const Share& share : m_shares)
-        total += static_cast<double>(share.bytes);
+        total += static_cast<double>(share.amount);
     const auto capacity = static_cast<double>(m_capacity.value_or(0));
     const double scale = (width() - 2) / std::max({total, capacity, 1.0});
     QPainter painter(this);
@@ -60,7 +59,7 @@ void ShareBar::paintEvent(QPaintEvent* /*event*/) {
     const auto places = legendPlaces(width());
     double left = 0;
     for (qsizetype i = 0; i < m_labels.size(); ++i) {
-        const double length = static_cast<double>(m_shares[i].bytes) * scale;
+        const double length = static_cast<double>(m_shares[i].amount) * scale;
         painter.fillRect(QRectF(left, 2, std::max(length, 1.0), barHeight), m_shares[i].colour);
         left += length;
         painter.fillRect(places[i].left(), places[i].center().y() - swatchSide / 2 + 1, swatchSide, swatchSide,

@@ -1,10 +1,11 @@
-// One bar that shows what some bytes are made of, with its legend below.
+// One bar that shows what some bytes, or some time, are made of, with its legend below.
 #pragma once
 
 #include <QWidget>
 
 #include <optional>
 #include <vector>
+#include "core/report/columns.h"
 
 namespace layerscope {
 
@@ -14,7 +15,8 @@ class ShareBar : public QWidget {
 public:
     struct Share {
         QString title;
-        std::int64_t bytes = 0;
+                /// Bytes or nanoseconds.
+        std::int64_t amount = 0;
         QColor colour;
     };
 
@@ -23,6 +25,8 @@ public:
     /// With `capacity` the bar is a container that they fill, or overflow.
     void setShares(std::vector<Share> shares, std::optional<std::int64_t> capacity = std::nullopt);
 
+        /// What the legend is written in: bytes, unless this makes it milliseconds.
+    void setUnit(Unit unit) { m_unit = unit; }
     bool hasHeightForWidth() const override { return true; }
     int heightForWidth(int width) const override;
 
@@ -34,7 +38,8 @@ private:
     std::vector<QRect> legendPlaces(int width) const;
 
     std::vector<Share> m_shares;
-    QStringList m_labels;
+        QStringList m_labels;
+    Unit m_unit = Unit::Bytes;
     std::optional<std::int64_t> m_capacity;
 };
 

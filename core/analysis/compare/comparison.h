@@ -28,7 +28,7 @@ struct Comparison {
     std::vector<ComparedLayer> layers;
 
     std::optional<Speedup> speedup(std::size_t run) const {
-        return speedupOf(runs[0]->latency(), runs[run]->latency());
+        return speedupOf(runs[0]->passTime(), runs[run]->passTime());
     }
     int deepest() const;
 };

@@ -62,6 +62,13 @@ std::vector<OperatorTimes> OperatorTimer::times() const {
     return all;
 }
 
+std::vector<TimedOperation> OperatorTimer::lastPass() const {
+    std::vector<TimedOperation> pass;
+    for (std::size_t i = 1; i < m_stamps.size(); ++i)
+        pass.push_back({m_stamps[i].call, m_stamps[i].name, m_stamps[i].phase, millisecondsBefore(i)});
+    return pass;
+}
+
 void OperatorTimer::start(const at::RecordFunction& function) {
     if (function.scope() == at::RecordScope::BACKWARD_FUNCTION)
         m_layers->followGradient(function.seqNr());
@@ -79,8 +86,8 @@ void OperatorTimer::stamp(const char* name) {
             m_events.emplace_back(m_device.type(), c10::EventFlag::BACKEND_DEFAULT); // the default flag has no timing
         m_events[m_stamps.size()].record(at::accelerator::getCurrentStream(m_device.index()));
     }
-    m_stamps.push_back(
-        {m_layers->currentCall() ? &m_layers->currentPath() : nullptr, name, m_layers->phase(), Clock::now()});
+    m_stamps.push_back({m_layers->currentCall() ? &m_layers->currentPath() : nullptr, m_layers->currentCall(), name,
+                        m_layers->phase(), Clock::now()});
 }
 
 double OperatorTimer::millisecondsBefore(std::size_t stamp) const {

@@ -27,6 +27,7 @@ public:
     void time(const std::function<void(LayerStack&)>& pass);
     /// With one figure for each pass so far.
     std::vector<OperatorTimes> times() const;
+    std::vector<TimedOperation> lastPass() const;
 
     void start(const at::RecordFunction& function);
     void end(const at::RecordFunction& function);
@@ -35,6 +36,7 @@ private:
     struct Stamp {
         /// Null outside the model.
         const std::string* layer;
+        CallIndex call;
         std::string name;
         Phase phase;
         std::chrono::steady_clock::time_point time;

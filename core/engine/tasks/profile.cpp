@@ -39,6 +39,7 @@ Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& sen
         timer.timePass(loaded.inputs);
     }
     timings.operators = timer.times();
+    timings.lastPass = timer.lastPass();
     timeMoves(loaded, timings);
     return timings;
 }

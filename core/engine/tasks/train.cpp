@@ -100,6 +100,7 @@ private:
         }
         m_trainer.forgetLoss();
         timings.operators = timer.times();
+        timings.lastPass = timer.lastPass();
         m_send(timings);
     }
 

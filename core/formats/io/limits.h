@@ -13,6 +13,8 @@ constexpr std::int64_t inflatedIndexBytes = std::int64_t{256} << 20;
 constexpr std::int64_t safetensorsHeaderBytes = 100'000'000;
 constexpr std::size_t pickledValues = 4'000'000;
 constexpr std::size_t pickleOpcodes = 25'000'000;
+/// A memory snapshot may have this many times as many values and opcodes.
+constexpr std::size_t snapshotFactor = 10;
 constexpr int nesting = 1000;
 
 } // namespace layerscope::limits

@@ -38,9 +38,10 @@ enum class Opcode : unsigned char {
     throw Error(fmt::format("Its pickled index is damaged: {}. Save or copy the file again.", cause));
 }
 
-[[noreturn]] void rejectSize() {
-    throw Error(
-        "Its pickled index is past the limit of 4 million values or 25 million steps, far more than any real model's.");
+[[noreturn]] void rejectSize(std::size_t limitFactor) {
+    throw Error(fmt::format("Its pickled index is past the limit of {} million values or {} million steps.",
+                            limits::pickledValues * limitFactor / 1'000'000,
+                            limits::pickleOpcodes * limitFactor / 1'000'000));
 }
 
 } // namespace
@@ -59,8 +60,8 @@ public:
 
 private:
     void spend(std::size_t steps) {
-        if ((m_steps += steps) > limits::pickleOpcodes)
-            rejectSize();
+        if ((m_steps += steps) > limits::pickleOpcodes * m_pickle.m_limitFactor)
+            rejectSize(m_pickle.m_limitFactor);
     }
 
     std::string_view take(std::uint64_t count) {
@@ -85,8 +86,8 @@ private:
     }
 
     PickleValue& push(Kind kind) {
-        if (m_pickle.m_values.size() >= limits::pickledValues)
-            rejectSize();
+        if (m_pickle.m_values.size() >= limits::pickledValues * m_pickle.m_limitFactor)
+            rejectSize(m_pickle.m_limitFactor);
         m_stack.push_back(&m_pickle.m_values.emplace_back(PickleValue{.kind = kind}));
         return *m_stack.back();
     }
@@ -378,7 +379,8 @@ std::string PickleValue::keyText() const {
     return kind == Kind::Int ? std::to_string(integer) : std::string(text.substr(0, longest));
 }
 
-Pickle::Pickle(std::string bytes) : m_bytes(std::move(bytes)), m_rest(m_bytes) {
+Pickle::Pickle(std::string bytes, std::size_t limitFactor)
+    : m_bytes(std::move(bytes)), m_rest(m_bytes), m_limitFactor(limitFactor) {
     readNext();
 }
 

@@ -58,8 +58,9 @@ public:
 /// Owns its values, which may refer to each other in cycles.
 class Pickle {
 public:
-    /// Reads the pickle that `bytes` start with. Throws Error if it is damaged or past the limits.
-    explicit Pickle(std::string bytes);
+    /// Reads the pickle that `bytes` start with. Throws Error if it is damaged or past the limits, which
+    /// are multiplied by `limitFactor`.
+    explicit Pickle(std::string bytes, std::size_t limitFactor = 1);
     Pickle(const Pickle&) = delete;
     Pickle& operator=(const Pickle&) = delete;
 
@@ -80,6 +81,7 @@ private:
 
     std::string m_bytes;
     std::string_view m_rest;
+    std::size_t m_limitFactor;
     std::deque<PickleValue> m_values;
     std::deque<std::string> m_unescaped;
     std::set<std::string> m_imports;

@@ -44,13 +44,13 @@ QString valueHtml(const Cell& cell, Unit unit) {
     return htmlText(unit == Unit::Count ? exactText(cell, unit) : displayText(cell, unit));
 }
 
-QString figuresHtml(const Row& row) {
+QString figuresHtml(const Run& run, const Row& row) {
     QString rows;
     for (const Column& source : columns()) {
         const Cell cell = source.cell(row);
         const bool onlyIfAny = isOneOf(source.key, "buffers host_transfers host_transfer_bytes");
         if (!isOneOf(source.key, "path type depth") && !rawText(cell).empty() && !(onlyIfAny && numberIn(cell) == 0))
-            rows += pair(htmlText(source.title), valueHtml(cell, source.unit));
+            rows += pair(htmlText(source.titleFor(run)), valueHtml(cell, source.unit));
     }
     return table(rows);
 }
@@ -131,24 +131,24 @@ void DetailsPane::render() {
         return;
     }
     const Row& row = *m_row;
-    const bool isOperator = m_grouping == Grouping::Operator;
-    const std::string title = isOperator ? row.type : row.path.empty() ? fileName(m_run->file) : row.path;
+    const bool isOperator = m_grouping >= Grouping::Operator;
+    const std::string title = isOperator ? (row.layer || row.path.empty() ? row.type : row.path) : row.path.empty() ? fileName(m_run->file) : row.path;
     QString html = "<p><b>" + htmlText(title) + "</b></p>";
     if (isOperator)
         html += (!row.layer ? QString() : note(tr("in %1").arg(htmlText(rowName(*m_run, row, m_grouping))))) +
                 note(htmlText(row.formula));
     else if (!row.type.empty())
         html += note(htmlText(row.type));
-    if (const auto layer = m_run->model->tree.find(row.path);
+    if (const auto layer = m_run->model ? m_run->model->tree.find(row.path) : LayerIndex();
         layer && !isOperator && !m_run->model->tree.layers()[layer].settings.empty())
         html += note(htmlText(m_run->model->tree.layers()[layer].settings));
     if (m_grouping == Grouping::Layer)
         html += note(tr("Without its children."));
     if (!isOperator && row.calls == 0)
         html += note(tr("Not called in this pass. Another layer may use its weights."));
-    html += figuresHtml(row);
+    html += figuresHtml(*m_run, row);
     if (!isOperator)
-        html += operatorsHtml(*m_run, row.layer) + weightsHtml(*m_run->model, row.path);
+        html += operatorsHtml(*m_run, row.layer) + (m_run->model ? weightsHtml(*m_run->model, row.path) : QString());
     setHtml(html);
 }
 

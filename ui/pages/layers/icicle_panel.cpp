@@ -22,7 +22,7 @@ IciclePanel::IciclePanel(IcicleChart* chart)
 
     connect(m_chart, &IcicleChart::layerClicked, this, &IciclePanel::layerClicked);
     connect(m_cost, &QComboBox::activated, this, [this] {
-        m_preferred = m_cost->currentData().toString();
+                (m_run->trace ? m_preferredForTraces : m_preferred) = m_cost->currentData().toString();
         redraw();
     });
 }
@@ -32,9 +32,9 @@ void IciclePanel::setRun(std::shared_ptr<const Run> run) {
     m_cost->clear();
     for (const Column* each : columnsOf(*m_run)) {
         if (each->has(Column::addsUp))
-            m_cost->addItem(qtText(each->title), qtText(each->key));
+            m_cost->addItem(qtText(each->titleFor(*m_run)), qtText(each->key));
     }
-    m_cost->setCurrentIndex(std::max(0, m_cost->findData(m_preferred)));
+    m_cost->setCurrentIndex(std::max(0, m_cost->findData(m_run->trace ? m_preferredForTraces : m_preferred)));
     redraw();
 }
 

@@ -67,6 +67,7 @@ QLayout* LayersPage::makeControls() {
     addGrouping(Grouping::Tree, tr("Tree"), tr("A parent includes its children"));
     addGrouping(Grouping::Layer, tr("By layer"), tr("A flat list, each layer without its children"));
     addGrouping(Grouping::Operator, tr("By operator"), tr("Each kind of operator, with the layers that call it"));
+    addGrouping(Grouping::Kernel, tr("By kernel"), tr("Each kind of operator, with the GPU kernels that it launches"));
 
     auto* chooser = new QToolButton;
     chooser->setObjectName("columns");
@@ -100,20 +101,22 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
 }
 
 void LayersPage::showEntries(const RunLibrary& list) {
-    auto run = list.current()->run;
+        auto run = list.current()->shown();
     if (run == m_run)
         return;
     if (m_run && m_run->file != run->file)
         m_filter->clear();
     m_run = std::move(run);
-    if (!m_run->runnable() && grouping() == Grouping::Operator)
+        m_groupings->button(static_cast<int>(Grouping::Kernel))->setVisible(m_run->hasKernelTimes());
+    m_groupings->button(static_cast<int>(Grouping::Kernel))->setEnabled(m_run->hasKernelTimes());
+    if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() && (!m_run->runnable() || grouping() == Grouping::Kernel))
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     m_icicle->setRun(m_run);
     regroup();
 }
 
 std::optional<Export> LayersPage::csvExport() const {
-    return csvOf(qtText(m_run->file), grouping() == Grouping::Operator ? "operators" : "layers",
+    return csvOf(qtText(m_run->file), grouping() == Grouping::Kernel ? "kernels" : grouping() == Grouping::Operator ? "operators" : "layers",
                  [run = m_run, rows = grouping()] { return runCsv(*run, rows); });
 }
 

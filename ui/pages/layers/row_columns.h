@@ -21,7 +21,8 @@ public:
 
 private:
     void buildMenu();
-    bool showsTraining() const;
+        /// Whether the menu offers it for the run that is shown.
+    bool isOffered(const Column& source) const;
     const preferences::Setting<QStringList>& choice() const;
     void showChosen();
     int naturalWidth(int section) const;

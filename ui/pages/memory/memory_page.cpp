@@ -15,13 +15,14 @@
 #include <QTableView>
 #include <QToolButton>
 #include <QVBoxLayout>
+#include "ui/pages/memory/snapshot_panel.h"
 
 namespace layerscope {
 
 MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     : Page(parent), m_trainBar(new TrainBar(train, TrainBar::Use::Training)), m_history(new HistoryPanel),
       m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new StepChart),
-      m_stepPanel(new ChartPanel(m_step, Qt::Vertical, false)) {
+      m_stepPanel(new ChartPanel(m_step, Qt::Vertical, false)), m_snapshot(new SnapshotPanel) {
     m_table->setObjectName("epochTable");
     m_table->setAccessibleName(tr("Epochs"));
     m_table->setModel(m_epochs);
@@ -40,7 +41,10 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     layout->setContentsMargins(0, 6, 0, 0);
     layout->addWidget(m_trainBar);
     layout->addWidget(makeLogBar());
-    layout->addWidget(rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210}), 1);
+        m_charts = rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210});
+    layout->addWidget(m_charts, 1);
+    layout->addWidget(m_snapshot, 1);
+    m_snapshot->hide();
 
     connect(m_step, &StepChart::layerClicked, this, [this](RowIndex layer) {
         m_step->highlightLayer(layer);
@@ -72,6 +76,10 @@ void MemoryPage::showEntries(const RunLibrary& list) {
     if (m_run == current.run)
         return;
     const Run& run = *current.run;
+        m_charts->setVisible(!run.snapshot);
+    m_snapshot->setVisible(run.snapshot.has_value());
+    if (run.snapshot)
+        m_snapshot->setRun(current.run);
     m_trainBar->setVisible(run.runnable());
     m_changeUnit->setVisible(run.history && run.history->unitCanChange);
     showTable(run);
@@ -116,6 +124,8 @@ void MemoryPage::selectLayer(const std::string& path) {
 }
 
 std::optional<Export> MemoryPage::csvExport() const {
+        if (m_run->snapshot)
+        return m_snapshot->csvExport();
     if (!m_run->history && !m_run->forecast)
         return std::nullopt;
     return csvOf(qtText(m_run->file), "memory",

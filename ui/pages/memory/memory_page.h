@@ -12,6 +12,7 @@ namespace layerscope {
 class ChartPanel;
 class HistoryModel;
 class HistoryPanel;
+class SnapshotPanel;
 class StepChart;
 class TrainBar;
 
@@ -43,7 +44,10 @@ private:
     HistoryModel* m_epochs;
     QTableView* m_table;
     StepChart* m_step;
-    ChartPanel* m_stepPanel;
+        ChartPanel* m_stepPanel;
+    /// A snapshot is shown in place of the charts above.
+    QWidget* m_charts = nullptr;
+    SnapshotPanel* m_snapshot;
     std::shared_ptr<const Run> m_run;
 };
 

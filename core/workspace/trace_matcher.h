@@ -1,0 +1,34 @@
+// Gives the traces in a library the layer names of a model that is open beside them.
+#pragma once
+
+#include "core/jobs/background.h"
+#include "core/workspace/run_library.h"
+
+#include <set>
+
+namespace layerscope {
+
+/// Each pair is tried once, in the background. Runs from earlier starts take part once they are selected or ticked.
+class TraceMatcher : public QObject {
+    Q_OBJECT
+
+public:
+    explicit TraceMatcher(RunLibrary& library);
+
+    bool busy() const { return m_busy; }
+
+signals:
+    void busyChanged();
+
+private:
+    void tryNextPair();
+    void match(const Entry& trace, const Entry& model);
+
+    RunLibrary& m_library;
+    /// A trace's run id and a model's file.
+    std::set<std::pair<std::string, std::string>> m_tried;
+    bool m_busy = false;
+    Background m_background;
+};
+
+} // namespace layerscope

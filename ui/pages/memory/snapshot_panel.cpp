@@ -1,0 +1,123 @@
+#include "ui/pages/memory/snapshot_panel.h"
+
+#include "core/base/units.h"
+#include "core/report/snapshot_report.h"
+#include "ui/charts/chart_panel.h"
+#include "ui/charts/snapshot_chart.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
+#include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/share_bar.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QPlainTextEdit>
+#include <QSplitter>
+#include <QTreeWidget>
+
+namespace layerscope {
+
+SnapshotPanel::SnapshotPanel(QWidget* parent)
+    : QWidget(parent), m_chart(new SnapshotChart), m_chartPanel(new ChartPanel(m_chart, Qt::Horizontal, true)), m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar), m_lines(new QTreeWidget), m_stack(new QPlainTextEdit) {
+    m_byTime->setObjectName("byTime");
+    m_chartPanel->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
+    m_chartPanel->addControl(m_byTime);
+    m_chartPanel->addButton(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_chart->peakMoment()); });
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->addWidget(rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chartPanel, 300, true}, {makeMomentPane(), 300, true}));
+
+    connect(m_chart, &SnapshotChart::momentClicked, this, &SnapshotPanel::goTo);
+    connect(m_lines, &QTreeWidget::currentItemChanged, this, &SnapshotPanel::showStack);
+    connect(m_byTime, &QCheckBox::clicked, this, [this] {
+        drawChart();
+        m_chart->markMoment(m_moment);
+    });
+}
+
+QWidget* SnapshotPanel::makeMomentPane() {
+    m_momentLabel->setObjectName("moment");
+    m_momentLabel->setWordWrap(true);
+    m_fragmentation->setObjectName("fragmentation");
+    m_lines->setObjectName("liveLines");
+    m_lines->setAccessibleName(tr("What is alive"));
+    m_lines->setHeaderLabels({tr("Allocated by"), tr("Requested"), tr("Share"), tr("Blocks")});
+    m_lines->setRootIsDecorated(false);
+    m_lines->setUniformRowHeights(true);
+    m_lines->setAlternatingRowColors(true);
+    m_lines->header()->setStretchLastSection(false);
+    m_lines->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    for (int column = 1; column < m_lines->columnCount(); ++column)
+        m_lines->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
+    m_stack->setObjectName("stack");
+    m_stack->setAccessibleName(tr("Stack"));
+    m_stack->setReadOnly(true);
+    m_stack->setAcceptDrops(false);
+    m_stack->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_stack->setPlaceholderText(tr("Select a line to see the stack that holds the most of it."));
+    auto* pane = new QWidget;
+    auto* layout = new QVBoxLayout(pane);
+    layout->setContentsMargins(0, 4, 0, 0);
+    layout->addWidget(m_momentLabel);
+    layout->addWidget(m_fragmentation);
+    layout->addWidget(rememberedSplitter("linesAndStack", Qt::Horizontal, {m_lines, 650, true}, {m_stack, 450}), 1);
+    return pane;
+}
+
+void SnapshotPanel::setRun(std::shared_ptr<const Run> run) {
+    m_run = std::move(run);
+    m_background.cancel();
+    showState({});
+    m_snapshot = m_run->snapshot.value_or(SnapshotSection()).contents;
+    m_byTime->setVisible(m_snapshot && m_snapshot->devices[0].hasTimes);
+    m_chartPanel->setSource(m_snapshot ? m_run : nullptr, "memory");
+    drawChart();
+    if (m_snapshot)
+        goTo(m_chart->peakMoment());
+}
+
+void SnapshotPanel::drawChart() {
+    m_chart->setSnapshot(m_snapshot, !m_byTime->isHidden() && m_byTime->isChecked(), tr("This snapshot was too large to be kept with its peaks.\nOpen its file again."));
+}
+
+void SnapshotPanel::goTo(std::size_t moment) {
+    m_moment = moment;
+    m_chart->markMoment(moment);
+    m_background.cancel();
+    m_background.start([this, moment, snapshot = m_snapshot](const Background::Ticket& ticket) {
+        ticket.post([this, state = stateAt(*snapshot, snapshot->devices[0], moment)] {
+            showState(state);
+            m_momentLabel->setText((m_moment == m_chart->peakMoment() ? tr("At the peak, after %1 events. ") : tr("After %1 events. ")).arg(qtText(groupedText(static_cast<std::int64_t>(m_moment)))) + qtText(fragmentationText(state)));
+        });
+    });
+}
+
+void SnapshotPanel::showState(MemoryState state) {
+    m_lines->clear();
+    m_momentLabel->clear();
+    m_state = std::move(state);
+    const Fragmentation& free = m_state.fragmentation;
+    m_fragmentation->setShares({{tr("In use"), m_state.reservedBytes - free.strandedBytes - free.emptyBytes, memoryPartColour(0)}, {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(1)}, {tr("Empty segments"), free.emptyBytes, Qt::gray}});
+    for (const LiveLine& line : m_state.lines) {
+        const auto bytes = static_cast<double>(line.bytes);
+        auto* item = new QTreeWidgetItem(m_lines, {qtText(lineName(*m_snapshot, line)), qtText(bytesText(bytes)), qtText(percentText(100 * bytes / std::max(1.0, static_cast<double>(m_state.requestedBytes)))), qtText(groupedText(line.blocks))});
+        item->setToolTip(0, line.frame ? toolTipText(qtText(m_snapshot->frames[line.frame].file)) : QString());
+        item->setToolTip(1, qtText(exactText(line.bytes, Unit::Bytes)));
+        for (int column = 1; column < m_lines->columnCount(); ++column)
+            item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
+    }
+}
+
+void SnapshotPanel::showStack() {
+    const int row = m_lines->indexOfTopLevelItem(m_lines->currentItem());
+    const StackIndex stack = row < 0 ? StackIndex() : m_state.lines.at(row).stack;
+    m_stack->setPlainText(stack ? qtText(stackText(*m_snapshot, stack)) : row < 0 ? QString() : tr("No stack was recorded for these blocks."));
+}
+
+Export SnapshotPanel::csvExport() const {
+    return csvOf(qtText(m_run->file), "alive", [run = m_run, state = m_state] { return liveLinesCsv(snapshotOf(*run), state); });
+}
+
+} // namespace layerscope

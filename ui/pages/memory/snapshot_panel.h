@@ -1,0 +1,54 @@
+// The Memory page of a snapshot: its history, and for one moment what is alive and how fragmented the rest is.
+#pragma once
+
+#include "core/analysis/memory/snapshot_analysis.h"
+#include "core/jobs/background.h"
+#include "ui/widgets/export.h"
+
+#include <QWidget>
+
+class QCheckBox;
+class QLabel;
+class QPlainTextEdit;
+class QTreeWidget;
+
+namespace layerscope {
+
+class ChartPanel;
+class ShareBar;
+class SnapshotChart;
+
+class SnapshotPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit SnapshotPanel(QWidget* parent = nullptr);
+
+    /// It starts at the peak.
+    void setRun(std::shared_ptr<const Run> run);
+    /// The table, as it is shown.
+    Export csvExport() const;
+
+private:
+    QWidget* makeMomentPane();
+    void drawChart();
+    void goTo(std::size_t moment);
+    void showState(MemoryState state);
+    void showStack();
+
+    SnapshotChart* m_chart;
+    ChartPanel* m_chartPanel;
+    QCheckBox* m_byTime;
+    QLabel* m_momentLabel;
+    ShareBar* m_fragmentation;
+    QTreeWidget* m_lines;
+    QPlainTextEdit* m_stack;
+    std::shared_ptr<const Run> m_run;
+    /// Null if the run has kept only its peaks.
+    std::shared_ptr<const Snapshot> m_snapshot;
+    std::size_t m_moment = 0;
+    MemoryState m_state;
+    Background m_background;
+};
+
+} // namespace layerscope
