@@ -17,7 +17,7 @@ add_test(NAME fixtures
 set_tests_properties(fixtures PROPERTIES FIXTURES_SETUP models)
 
 # Built with the tests, so that it cannot rot. `./run fuzz` links it to libFuzzer.
-add_library(fuzz_target OBJECT fuzz/fuzz_formats.cpp)
+add_library(fuzz_target OBJECT fuzz/fuzz_formats.cpp fuzz/fuzz_recordings.cpp)
 
 add_compile_options(-O0) # what follows only drives the product, and builds in half the time
 
@@ -68,6 +68,8 @@ layerscope_test(app/test_outputs.cpp)
 layerscope_test(app/test_protocol.cpp)
 layerscope_test(app/test_cli.cpp)
 layerscope_test(app/test_forecast.cpp)
+layerscope_test(app/test_traces.cpp)
+layerscope_test(app/test_snapshots.cpp)
 layerscope_test(app/test_saved_runs.cpp rapidcheck)
 
 add_library(window_support STATIC support/window_driver.cpp)
@@ -79,6 +81,7 @@ layerscope_test(ui/test_file_page.cpp window_support)
 layerscope_test(ui/test_fit_page.cpp window_support)
 layerscope_test(ui/test_layers_page.cpp window_support)
 layerscope_test(ui/test_memory_page.cpp window_support)
+layerscope_test(ui/test_recordings.cpp window_support)
 layerscope_test(ui/test_source_bar.cpp window_support)
 
 foreach(source IN ITEMS benchmark/window_probe.cpp screenshots/screenshots.cpp)

@@ -73,7 +73,7 @@ void addSnapshot(Json& report, const SnapshotSection& section) {
     report["device"] = "cuda:" + std::to_string(memory.device);
     report["events"] = memory.events.size();
     report["segments"] = memory.segments.size();
-        report["peak_requested_at_event"] = levels.peakMoment() > 0 ? Json(levels.peakMoment() - 1) : Json();
+    report["peak_requested_at_event"] = levels.peakMoment() > 0 ? Json(levels.peakMoment() - 1) : Json();
     report["start_requested_bytes"] = levels.requested.front();
     report["end_requested_bytes"] = levels.requested.back();
     report["end_reserved_bytes"] = levels.reserved.back();

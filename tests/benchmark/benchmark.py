@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from large_logs import WRITERS, write_log
+from large_traces import write_trace
 
 HERE = Path(__file__).parent
 PASSES = 30
@@ -156,10 +158,35 @@ def depth(programs, folder, rounds):
             yield result
 
 
-def window(programs, folder, rounds):
-    """On a virtual display, with no preferences and no kept runs."""
-    for script, target in [("llama.py", Path(folder, "llama.pt2")), ("large_checkpoints.py", folder)]:
-        subprocess.run([sys.executable, "-B", HERE / script, target], check=True, capture_output=True)
+def traces(programs, folder, rounds):
+    """A trace of 1 GB against Python's parser, against its own size, and against a tenth of it."""
+    file, seconds = Path(folder, "trace.json"), {}
+    command = (programs / "layerscope-cli", "show", file, "--format", "json")
+    for size in (10**8, 10**9):
+        kernels = write_trace(file, size=size)
+        results = [run(*command) for _ in range(min(rounds, 3))]
+        assert all(report["kernels"] == kernels for _, report in results), "it must read the whole trace"
+        seconds[size] = [each for each, _ in results]
+    load = "import json, os, sys, time; t = time.time(); kept = json.load(open(sys.argv[1])); "
+    load += "print(time.time() - t, flush=True); os._exit(0)"
+    peer = [run(sys.executable, "-c", load, file)[1] for _ in seconds[10**9]]
+    yield Comparison("1 GB trace: whole process / Python's json.load", "s", seconds[10**9], peer, 0, 1 / 4)
+    yield Comparison("1 GB trace: memory / the file's size", "MiB", [peak_megabytes(*command)], [954], 0, 1 / 2)
+    yield Comparison("trace: time at 1 GB / at 100 MB", "s", seconds[10**9], seconds[10**8], 0, 12)
+    write_trace(file, spans=5 * 10**6)
+    with window_probe(programs, folder) as probe:
+        yield from stalls("5 million events", [probe(file.name) for _ in seconds[10**9]], "loading", "timeline")
+
+
+def stalls(subject, results, *activities):
+    for what in activities:
+        longest = [result[f"{what}_ms"] for result in results]
+        yield Comparison(f"window: longest stall {what} {subject} / 0.1 s", "ms", longest, [100] * len(longest), 0, 1)
+
+
+@contextmanager
+def window_probe(programs, folder):
+    """Gives a function that opens files in a window, on a virtual display, with no preferences and no kept runs."""
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24"], stdout=subprocess.PIPE
     ) as server:
@@ -171,19 +198,23 @@ def window(programs, folder, rounds):
                 return run(*command, *(Path(folder, name) for name in names))[1]
 
         try:
-            painted = [probe()["painted_ms"] for _ in range(rounds)]
-            yield Comparison("window: painted after launch / 0.3 s", "ms", painted, [300] * rounds, 0, 1)
-            for name in ("llama.pt2", "bert_5gb.pt", "100000.pt"):
-                results = [probe(name) for _ in range(3)]
-                for what in ("loading", "browsing"):
-                    stalls = [result[f"{what}_ms"] for result in results]
-                    yield Comparison(f"window: longest stall {what} {name} / 0.1 s", "ms", stalls, [100] * 3, 0, 1)
+            yield probe
         finally:
             server.terminate()
 
 
+def window(programs, folder, rounds):
+    for script, target in [("llama.py", Path(folder, "llama.pt2")), ("large_checkpoints.py", folder)]:
+        subprocess.run([sys.executable, "-B", HERE / script, target], check=True, capture_output=True)
+    with window_probe(programs, folder) as probe:
+        painted = [probe()["painted_ms"] for _ in range(rounds)]
+        yield Comparison("window: painted after launch / 0.3 s", "ms", painted, [300] * rounds, 0, 1)
+        for name in ("llama.pt2", "bert_5gb.pt", "100000.pt"):
+            yield from stalls(name, [probe(name) for _ in range(3)], "loading", "browsing")
+
+
 def main():
-    groups = {group.__name__: group for group in (window, models, forecasts, depth, files, logs)}
+    groups = {group.__name__: group for group in (window, models, forecasts, depth, files, logs, traces)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--rounds", type=int, default=9)

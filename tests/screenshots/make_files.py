@@ -5,11 +5,14 @@ from pathlib import Path
 
 import torch
 import torchvision
+from transformers import ViTConfig, ViTModel
 
 out = Path(sys.argv[1])
 torch.manual_seed(0)
 model = torchvision.models.resnet50()
 torch.save(model.state_dict(), out / "resnet50.pth")
+
+ViTModel(ViTConfig()).save_pretrained(out / "vit-base")
 
 model = torchvision.models.resnet18(num_classes=10)
 optimizer = torch.optim.AdamW(model.parameters())

@@ -35,8 +35,7 @@ int main(int argc, char** argv) {
     driver.click("By operator");
     save("layers-dark.png");
     applyTheme(Theme::Light);
-    start("compareThreads");
-    save("compare.png");
+    
     driver.type("cardText", "8 GiB");
     driver.showTab("Fit");
     driver.setNumber("forecast batch", 64);
@@ -56,5 +55,28 @@ int main(int argc, char** argv) {
     driver.type("input", "8x3x128x128");
     driver.setNumber("steps", 4);
     start("train");
-    save("memory.png");
+        save("memory.png");
+
+    const QDir reference(qEnvironmentVariable("LAYERSCOPE_REFERENCE_DIR"));
+    if (!reference.exists("traces"))
+        qFatal("The remaining pictures need the real recordings in LAYERSCOPE_REFERENCE_DIR.");
+    driver.dropAndSettle(reference.filePath("snapshots/lm_ctx128_training.pickle"));
+    save("snapshot.png");
+    driver.dropAndSettle(files.filePath("vit-base"));
+    driver.type("input", "4x3x224x224");
+    driver.choose("precision", "bfloat16");
+    driver.settle();
+    start("run");
+    driver.dropAndSettle(reference.filePath("traces/h100_vit_modules.json.gz"));
+    driver.showTab("Timeline");
+    QTest::qWait(500);
+    driver.type("timelineSearch", "flash_fwd");
+    QTest::keyClick(driver.find<QWidget>("timelineSearch"), Qt::Key_Return);
+    driver.type("timelineSearch", "");
+    driver.click("timelineZoomButton");
+    for (int step = 0; step < 8; ++step)
+        QTest::keyClick(driver.find<QWidget>("timeline"), Qt::Key_Minus);
+    save("timeline.png");
+    driver.showTab("Compare");
+    save("compare.png");
 }

@@ -29,12 +29,17 @@ void SnapshotChart::setSnapshot(std::shared_ptr<const Snapshot> snapshot, bool b
     m_levels = levelsOf(memory);
     m_xs = {0};
     for (const MemoryEvent& event : memory.events)
-        m_xs.push_back(byTime ? std::max(m_xs.back(), static_cast<double>(event.microseconds) / 1e3) : static_cast<double>(m_xs.size()));
-    setAxisUnit(xAxis, byTime ? tr("Time since the first event") : tr("Events of the allocator, in order"), byTime ? Unit::Milliseconds : Unit::Number);
-    addLevel(tr("Reserved, up to %1").arg(qtText(exactText(m_levels.peakReserved(), Unit::Bytes))), m_levels.reserved, memoryPartColour(1));
+        m_xs.push_back(byTime ? std::max(m_xs.back(), static_cast<double>(event.microseconds) / 1e3)
+                              : static_cast<double>(m_xs.size()));
+    setAxisUnit(xAxis, byTime ? tr("Time since the first event") : tr("Events of the allocator, in order"),
+                byTime ? Unit::Milliseconds : Unit::Number);
+    addLevel(tr("Reserved, up to %1").arg(qtText(exactText(m_levels.peakReserved(), Unit::Bytes))), m_levels.reserved,
+             memoryPartColour(1));
     QColor fill = memoryPartColour(0);
     fill.setAlphaF(0.25F);
-    addLevel(tr("Requested, up to %1").arg(qtText(exactText(m_levels.peakRequested(), Unit::Bytes))), m_levels.requested, memoryPartColour(0))->setBrush(fill);
+    addLevel(tr("Requested, up to %1").arg(qtText(exactText(m_levels.peakRequested(), Unit::Bytes))),
+             m_levels.requested, memoryPartColour(0))
+        ->setBrush(fill);
     markFailures();
     packLegend();
     resetZoom();
@@ -83,7 +88,8 @@ void SnapshotChart::resetZoom() {
     if (!m_snapshot)
         return;
     xAxis->setRange(0, 1.01 * (m_xs.back() > 0 ? m_xs.back() : 1));
-    yAxis->setRange(0, 1.08 * static_cast<double>(std::max<std::int64_t>({1, m_levels.peakReserved(), m_levels.peakRequested()})));
+    yAxis->setRange(
+        0, 1.08 * static_cast<double>(std::max<std::int64_t>({1, m_levels.peakReserved(), m_levels.peakRequested()})));
     replot(rpQueuedReplot);
 }
 
@@ -94,7 +100,10 @@ void SnapshotChart::applyPalette() {
 
 /// Of the moments that share a pixel, the one that is drawn highest.
 std::size_t SnapshotChart::momentAt(const QPoint& pixel) const {
-    const auto lastBefore = [this](int x) { return std::max<std::ptrdiff_t>(0, std::upper_bound(m_xs.begin(), m_xs.end(), xAxis->pixelToCoord(x)) - m_xs.begin() - 1); };
+    const auto lastBefore = [this](int x) {
+        return std::max<std::ptrdiff_t>(0, std::upper_bound(m_xs.begin(), m_xs.end(), xAxis->pixelToCoord(x)) -
+                                               m_xs.begin() - 1);
+    };
     const auto first = m_levels.requested.begin();
     return std::max_element(first + lastBefore(pixel.x()), first + lastBefore(pixel.x() + 1) + 1) - first;
 }
@@ -103,7 +112,10 @@ QString SnapshotChart::hoverText(const QPoint& pixel) const {
     if (!m_snapshot || !axisRect()->rect().contains(pixel))
         return {};
     const std::size_t moment = momentAt(pixel);
-    return tr("After %1 events\nRequested: %2\nReserved: %3").arg(moment).arg(qtText(exactText(m_levels.requested[moment], Unit::Bytes)), qtText(exactText(m_levels.reserved[moment], Unit::Bytes)));
+    return tr("After %1 events\nRequested: %2\nReserved: %3")
+        .arg(moment)
+        .arg(qtText(exactText(m_levels.requested[moment], Unit::Bytes)),
+             qtText(exactText(m_levels.reserved[moment], Unit::Bytes)));
 }
 
 void SnapshotChart::clickedAt(const QPoint& pixel) {

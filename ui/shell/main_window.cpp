@@ -14,6 +14,7 @@
 #include "ui/pages/fit/fit_page.h"
 #include "ui/pages/layers/layers_page.h"
 #include "ui/pages/memory/memory_page.h"
+#include "ui/pages/timeline/timeline_page.h"
 #include "ui/shell/headline_bar.h"
 #include "ui/shell/run_list.h"
 #include "ui/shell/run_toolbar.h"
@@ -35,7 +36,6 @@
 #include <QStatusBar>
 #include <QTabWidget>
 #include <QVBoxLayout>
-#include "ui/pages/timeline/timeline_page.h"
 
 namespace layerscope {
 namespace {
@@ -98,7 +98,7 @@ void MainWindow::createPages() {
     m_tabs->addTab(m_comparePage, tr("&Compare"));
     m_fitPage = new FitPage(m_forecast);
     m_tabs->addTab(m_fitPage, tr("Fit"));
-        m_tabs->addTab(new FilePage, tr("File"));
+    m_tabs->addTab(new FilePage, tr("File"));
     auto* timeline = new TimelinePage(m_library);
     m_tabs->addTab(timeline, tr("Timeline"));
     connect(timeline, &TimelinePage::exportRequested, this, &MainWindow::save);
@@ -170,8 +170,12 @@ void MainWindow::openFiles(const QStringList& paths) {
 
 void MainWindow::chooseFiles(bool folder) {
     const QStringList recent = preferences::recentFiles.get();
-    auto* dialog = new QFileDialog(this, tr("Open"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
-                                   tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl *.safetensors *.index.json *.pkl *.tar *.lsrun *.trace.json *.json.gz *.pickle);;Traces and snapshots (*.json *.gz *.pickle *.pkl);;Saved runs (*.lsrun);;Training logs (*.log *.txt *.out *.csv *.tsv *.jsonl *.json);;All files (*)"));
+    auto* dialog =
+        new QFileDialog(this, tr("Open"), recent.isEmpty() ? QString() : QFileInfo(recent.first()).path(),
+                        tr("PyTorch files (*.pt *.pt2 *.pth *.jit *.ts *.torchscript *.ckpt *.bin *.ptl *.safetensors "
+                           "*.index.json *.pkl *.tar *.lsrun *.trace.json *.json.gz *.pickle);;Traces and snapshots "
+                           "(*.json *.gz *.pickle *.pkl);;Saved runs (*.lsrun);;Training logs (*.log *.txt *.out *.csv "
+                           "*.tsv *.jsonl *.json);;All files (*)"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(folder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
     connect(dialog, &QFileDialog::filesSelected, this, &MainWindow::openFiles);
@@ -278,9 +282,10 @@ void MainWindow::showEntry() {
     m_fitPage->showSettings(*entry);
     if (m_runList->hasFocus() || m_source->isAncestorOf(focusWidget()) || (page() == m_comparePage && entry->isRun()))
         return;
-    m_tabs->setCurrentWidget(entry->run->forecast  ? m_fitPage
-                             : entry->run->snapshot || (entry->run->history && !entry->run->trace) ? static_cast<Page*>(m_memoryPage)
-                                                   : m_layersPage);
+    m_tabs->setCurrentWidget(entry->run->forecast ? m_fitPage
+                             : entry->run->snapshot || (entry->run->history && !entry->run->trace)
+                                 ? static_cast<Page*>(m_memoryPage)
+                                 : m_layersPage);
     page()->setFocus();
 }
 

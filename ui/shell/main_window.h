@@ -61,7 +61,7 @@ private:
 
     void run(Start start);
     void runIfAutomatic();
-        void chooseCard();
+    void chooseCard();
     void offerRanks();
     void exportCsv();
     void saveRun();

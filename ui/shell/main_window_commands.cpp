@@ -10,6 +10,7 @@
 #include "ui/shell/source_bar.h"
 #include "ui/shell/window_menus.h"
 #include "ui/shell/workspace_notices.h"
+#include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
 #include <QLineEdit>
@@ -17,7 +18,6 @@
 #include <QStatusBar>
 #include <QStyle>
 #include <QTabWidget>
-#include "ui/style/qt_text.h"
 
 namespace layerscope {
 
@@ -110,7 +110,9 @@ void MainWindow::offerRanks() {
     auto* menu = new QMenu(this);
     menu->setObjectName("rankMenu");
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    const auto offer = [&](const QString& text, const std::string& part) { menu->addAction(mnemonicFree(text), this, [this, part] { m_workspace.choosePart(part); }); };
+    const auto offer = [&](const QString& text, const std::string& part) {
+        menu->addAction(mnemonicFree(text), this, [this, part] { m_workspace.choosePart(part); });
+    };
     const Run& run = *m_library.current()->run;
     for (const RankSummary& rank : run.trace.value_or(TraceSummary()).ranks)
         offer(rank.rank ? tr("Rank %1").arg(*rank.rank) : qtText(fileName(rank.file)), fileName(rank.file));
@@ -134,8 +136,9 @@ void MainWindow::offerRemedies() {
     m_notices->offer(Remedy::DryRun, tr("Dry Run"), [this] { run(Start::Dry); });
     m_notices->offer(Remedy::EnterInput, tr("Edit Input"), [this] { m_toolbar->editInput(); });
     m_notices->offer(Remedy::ChoosePart, tr("Choose Model"), [this] { m_source->showParts(); });
-        m_notices->offer(Remedy::ChooseRank, tr("Open Another"), [this] { offerRanks(); });
-    m_notices->offer(Remedy::ShowWholeRun, tr("Whole Run"), [this] { m_library.setExcerpt(m_library.current()->id, nullptr); });
+    m_notices->offer(Remedy::ChooseRank, tr("Open Another"), [this] { offerRanks(); });
+    m_notices->offer(Remedy::ShowWholeRun, tr("Whole Run"),
+                     [this] { m_library.setExcerpt(m_library.current()->id, nullptr); });
     m_notices->offer(Remedy::ChooseArchitecture, tr("Choose Architecture"), [this] { m_source->showArchitectures(); });
     m_notices->offer(Remedy::ChooseUnit, tr("Change Unit…"), [this] { askForLogUnit(this, m_workspace); });
     m_notices->offer(Remedy::ListValues, tr("Show Values"),

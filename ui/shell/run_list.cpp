@@ -96,7 +96,7 @@ QStringList details(const Run& run) {
     const QString date = dateText(run, "d MMM HH:mm");
     if (run.origin == Origin::Log)
         return {RunList::tr("log · %1").arg(qtText(run.history->source)), date};
-        if (run.trace)
+    if (run.trace)
         return {qtText(run.trace->device.name), RunList::tr("trace · %1").arg(date)};
     if (run.snapshot)
         return {RunList::tr("snapshot · %1").arg(qtText(displayText(cellOf(run.peakBytes()), Unit::Bytes))), date};

@@ -5,7 +5,8 @@ namespace layerscope {
 namespace {
 
 bool isInformation(NoticeCode code) {
-    return code == NoticeCode::HowBuilt || code == NoticeCode::Matched || code == NoticeCode::NotRecorded || code == NoticeCode::OtherRanks || code == NoticeCode::Excerpt;
+    return code == NoticeCode::HowBuilt || code == NoticeCode::Matched || code == NoticeCode::NotRecorded ||
+           code == NoticeCode::OtherRanks || code == NoticeCode::Excerpt;
 }
 
 } // namespace
@@ -16,7 +17,7 @@ WorkspaceNotices::WorkspaceNotices(Workspace& workspace, QWidget* parent) : Noti
     connect(&workspace, &Workspace::busyChanged, this, &WorkspaceNotices::refresh);
     connect(this, &NoticeList::remedyChosen, this, [this](Remedy remedy) { m_offers.at(remedy).action(); });
     connect(this, &NoticeList::dismissed, this, [this](const Notice& notice) {
-                const Entry* entry = m_workspace.library().current();
+        const Entry* entry = m_workspace.library().current();
         if (entry && notice.code == NoticeCode::Excerpt) // tables are never limited without saying so
             m_workspace.library().setExcerpt(entry->id, nullptr);
         else if (entry)
@@ -54,8 +55,7 @@ void WorkspaceNotices::refresh() {
         for (const Notice& notice : entry->shown()->notices) {
             if (!(notice.code == NoticeCode::NoGraph && beingBuilt) &&
                 std::count(dismissed.begin(), dismissed.end(), notice) == 0)
-                lines << lineFor(isInformation(notice.code) ? Severity::Information : Severity::Warning,
-                                 notice);
+                lines << lineFor(isInformation(notice.code) ? Severity::Information : Severity::Warning, notice);
         }
     }
     setNotices(lines);

@@ -24,7 +24,9 @@ void ShareBar::setShares(std::vector<Share> shares, std::optional<std::int64_t> 
     m_capacity = capacity;
     m_labels.clear();
     for (const Share& share : m_shares)
-        m_labels << share.title + " " + qtText(quantityText(static_cast<double>(share.amount) / (m_unit == Unit::Bytes ? 1 : 1e6), m_unit));
+        m_labels << share.title + " " +
+                        qtText(quantityText(static_cast<double>(share.amount) / (m_unit == Unit::Bytes ? 1 : 1e6),
+                                            m_unit));
     setAccessibleName(m_labels.join(", "));
     updateGeometry();
     update();

@@ -1,11 +1,12 @@
 // One bar that shows what some bytes, or some time, are made of, with its legend below.
 #pragma once
 
+#include "core/report/columns.h"
+
 #include <QWidget>
 
 #include <optional>
 #include <vector>
-#include "core/report/columns.h"
 
 namespace layerscope {
 
@@ -15,7 +16,7 @@ class ShareBar : public QWidget {
 public:
     struct Share {
         QString title;
-                /// Bytes or nanoseconds.
+        /// Bytes or nanoseconds.
         std::int64_t amount = 0;
         QColor colour;
     };
@@ -25,7 +26,7 @@ public:
     /// With `capacity` the bar is a container that they fill, or overflow.
     void setShares(std::vector<Share> shares, std::optional<std::int64_t> capacity = std::nullopt);
 
-        /// What the legend is written in: bytes, unless this makes it milliseconds.
+    /// What the legend is written in: bytes, unless this makes it milliseconds.
     void setUnit(Unit unit) { m_unit = unit; }
     bool hasHeightForWidth() const override { return true; }
     int heightForWidth(int width) const override;
@@ -38,7 +39,7 @@ private:
     std::vector<QRect> legendPlaces(int width) const;
 
     std::vector<Share> m_shares;
-        QStringList m_labels;
+    QStringList m_labels;
     Unit m_unit = Unit::Bytes;
     std::optional<std::int64_t> m_capacity;
 };

@@ -132,7 +132,9 @@ void DetailsPane::render() {
     }
     const Row& row = *m_row;
     const bool isOperator = m_grouping >= Grouping::Operator;
-    const std::string title = isOperator ? (row.layer || row.path.empty() ? row.type : row.path) : row.path.empty() ? fileName(m_run->file) : row.path;
+    const std::string title = isOperator         ? (row.layer || row.path.empty() ? row.type : row.path)
+                              : row.path.empty() ? fileName(m_run->file)
+                                                 : row.path;
     QString html = "<p><b>" + htmlText(title) + "</b></p>";
     if (isOperator)
         html += (!row.layer ? QString() : note(tr("in %1").arg(htmlText(rowName(*m_run, row, m_grouping))))) +

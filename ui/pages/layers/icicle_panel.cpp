@@ -22,7 +22,7 @@ IciclePanel::IciclePanel(IcicleChart* chart)
 
     connect(m_chart, &IcicleChart::layerClicked, this, &IciclePanel::layerClicked);
     connect(m_cost, &QComboBox::activated, this, [this] {
-                (m_run->trace ? m_preferredForTraces : m_preferred) = m_cost->currentData().toString();
+        (m_run->trace ? m_preferredForTraces : m_preferred) = m_cost->currentData().toString();
         redraw();
     });
 }

@@ -29,7 +29,7 @@ private:
     QComboBox* m_cost;
     IcicleChart* m_chart;
     /// The key of the cost to show wherever a run has it.
-        QString m_preferred = "flops";
+    QString m_preferred = "flops";
     QString m_preferredForTraces = "time_ms";
 };
 

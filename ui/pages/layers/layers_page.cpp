@@ -101,22 +101,26 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
 }
 
 void LayersPage::showEntries(const RunLibrary& list) {
-        auto run = list.current()->shown();
+    auto run = list.current()->shown();
     if (run == m_run)
         return;
     if (m_run && m_run->file != run->file)
         m_filter->clear();
     m_run = std::move(run);
-        m_groupings->button(static_cast<int>(Grouping::Kernel))->setVisible(m_run->hasKernelTimes());
+    m_groupings->button(static_cast<int>(Grouping::Kernel))->setVisible(m_run->hasKernelTimes());
     m_groupings->button(static_cast<int>(Grouping::Kernel))->setEnabled(m_run->hasKernelTimes());
-    if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() && (!m_run->runnable() || grouping() == Grouping::Kernel))
+    if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() &&
+        (!m_run->runnable() || grouping() == Grouping::Kernel))
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     m_icicle->setRun(m_run);
     regroup();
 }
 
 std::optional<Export> LayersPage::csvExport() const {
-    return csvOf(qtText(m_run->file), grouping() == Grouping::Kernel ? "kernels" : grouping() == Grouping::Operator ? "operators" : "layers",
+    return csvOf(qtText(m_run->file),
+                 grouping() == Grouping::Kernel     ? "kernels"
+                 : grouping() == Grouping::Operator ? "operators"
+                                                    : "layers",
                  [run = m_run, rows = grouping()] { return runCsv(*run, rows); });
 }
 

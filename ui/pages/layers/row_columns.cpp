@@ -65,23 +65,28 @@ bool RowColumns::isOffered(const Column& source) const {
 
 const preferences::Setting<QStringList>& RowColumns::choice() const {
     const auto& run = m_rows.run();
-    return run && run->trace ? preferences::shownTraceColumns : run && run->training() ? preferences::shownTrainingColumns : preferences::shownColumns;
+    return run && run->trace        ? preferences::shownTraceColumns
+           : run && run->training() ? preferences::shownTrainingColumns
+                                    : preferences::shownColumns;
 }
 
 void RowColumns::showChosen() {
     const QStringList chosen = choice().get();
-        const auto& run = m_rows.run();
+    const auto& run = m_rows.run();
     const bool byKernel = m_rows.grouping() == Grouping::Kernel;
     const bool byOperator = m_rows.grouping() == Grouping::Operator;
     const bool weightsOnly = run && run->model && !run->model->hasGraph() && !run->execution;
     for (int i = 1; i < std::ssize(columns()); ++i) {
         const Column& source = columns()[i];
         // Operators have no weights or type, and a file without a graph has nothing but its weights.
-        const bool applies =
-                        byKernel ? source.unit == Unit::Milliseconds || source.unit == Unit::Percent || source.has(Column::ofKernels) : byOperator ? !source.has(Column::fromIndex) : !weightsOnly || source.has(Column::fromIndex);
+        const bool applies = byKernel ? source.unit == Unit::Milliseconds || source.unit == Unit::Percent ||
+                                            source.has(Column::ofKernels)
+                             : byOperator ? !source.has(Column::fromIndex)
+                                          : !weightsOnly || source.has(Column::fromIndex);
         const bool always = byOperator ? source.key == "calls" : weightsOnly && source.has(Column::addsUp);
         QAction* action = m_menu->actions().at(i);
-        action->setChecked(chosen.isEmpty() ? (run ? source.isDefault(*run) : source.has(Column::shownByDefault)) : chosen.contains(qtText(source.key)));
+        action->setChecked(chosen.isEmpty() ? (run ? source.isDefault(*run) : source.has(Column::shownByDefault))
+                                            : chosen.contains(qtText(source.key)));
         action->setVisible(isOffered(source));
         action->setEnabled(applies && !always);
         m_view.setColumnHidden(i, !applies || !action->isVisible() || !(always || action->isChecked()));
@@ -98,9 +103,11 @@ int RowColumns::naturalWidth(int section) const {
         const QString text = qtText(displayText(source.cell(m_rows.table()[place]), source.unit));
         width = std::max(width, std::min(metrics.horizontalAdvance(text), 22 * digit));
     }
-    const int title = section == m_view.header()->sortIndicatorSection()
-                          ? m_view.header()->sectionSizeHint(section)
-                          : metrics.horizontalAdvance(m_rows.headerData(section, Qt::Horizontal, Qt::DisplayRole).toString()) + 2 * digit;
+    const int title =
+        section == m_view.header()->sortIndicatorSection()
+            ? m_view.header()->sectionSizeHint(section)
+            : metrics.horizontalAdvance(m_rows.headerData(section, Qt::Horizontal, Qt::DisplayRole).toString()) +
+                  2 * digit;
     return std::max(width + 2 * digit, title);
 }
 

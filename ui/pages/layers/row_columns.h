@@ -21,7 +21,7 @@ public:
 
 private:
     void buildMenu();
-        /// Whether the menu offers it for the run that is shown.
+    /// Whether the menu offers it for the run that is shown.
     bool isOffered(const Column& source) const;
     const preferences::Setting<QStringList>& choice() const;
     void showChosen();

@@ -141,7 +141,9 @@ QVariant RowModel::headerData(int section, Qt::Orientation orientation, int role
     const Column& source = columns()[section];
     switch (role) {
     case Qt::DisplayRole:
-        return section == 0 && m_grouping >= Grouping::Operator ? tr("Operator") : qtText(m_run ? source.titleFor(*m_run) : source.title);
+        return section == 0 && m_grouping >= Grouping::Operator
+                   ? tr("Operator")
+                   : qtText(m_run ? source.titleFor(*m_run) : source.title);
     case Qt::ToolTipRole:
         return toolTipText(qtText(m_run ? source.meaningFor(*m_run) : source.meaning));
     case Qt::TextAlignmentRole:

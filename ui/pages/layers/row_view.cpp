@@ -32,7 +32,8 @@ RowView::RowView(QWidget* parent) : QTreeView(parent), m_columns(*this, m_rows) 
 void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     const bool sameFile = m_rows.run() && run && m_rows.run()->file == run->file &&
                           m_rows.run()->layers[0].type == run->layers[0].type &&
-                          (!run->model || !m_rows.run()->model || m_rows.run()->model->part == run->model->part) && (!run->trace || m_rows.run()->layers.size() == run->layers.size());
+                          (!run->model || !m_rows.run()->model || m_rows.run()->model->part == run->model->part) &&
+                          (!run->trace || m_rows.run()->layers.size() == run->layers.size());
     const bool sameView = sameFile && grouping == m_rows.grouping() && !m_rows.table().empty();
     const bool regrouped = !m_rows.run() || grouping != m_rows.grouping();
     const auto expanded = expandedRows();
@@ -45,7 +46,10 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     if (regrouped && grouping == Grouping::Tree)
         sortByColumn(0, Qt::AscendingOrder);
     else if (regrouped)
-        sortByColumn(columnIndex(m_rows.run() && m_rows.run()->trace ? "time_percent" : m_rows.run() && m_rows.run()->execution ? "flops" : "params"), Qt::DescendingOrder);
+        sortByColumn(columnIndex(m_rows.run() && m_rows.run()->trace       ? "time_percent"
+                                 : m_rows.run() && m_rows.run()->execution ? "flops"
+                                                                           : "params"),
+                     Qt::DescendingOrder);
     setRootIsDecorated(grouping != Grouping::Layer);
     setTextElideMode(grouping == Grouping::Layer ? Qt::ElideMiddle : Qt::ElideRight); // paths differ at their ends
     m_columns.refresh();
@@ -198,8 +202,8 @@ void RowView::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setPen(mutedText(palette()));
     painter.drawText(viewport()->rect(), Qt::AlignCenter,
-                     !m_rows.table().empty()     ? tr("No layer matches the filter.")
-                                          : m_rows.run()->trace || m_rows.run()->range ? tr("Nothing of this kind ran here.")
+                     !m_rows.table().empty()                      ? tr("No layer matches the filter.")
+                     : m_rows.run()->trace || m_rows.run()->range ? tr("Nothing of this kind ran here.")
                      : !m_rows.run()->runnable() ? tr("This file has no graph, so it has no operators.")
                      : m_rows.run()->execution   ? tr("This model ran no operators.")
                                                  : tr("Operators are listed here once the model has run."));

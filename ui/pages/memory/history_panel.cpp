@@ -28,7 +28,7 @@ QString lineLabel(const MemoryLine& line) {
 
 /// A log does not name its model, so it may belong to any.
 bool mayBeOfOneModel(const Run& one, const Run& other) {
-        return one.file == other.file || (!one.trace && !other.trace && (!one.model || !other.model));
+    return one.file == other.file || (!one.trace && !other.trace && (!one.model || !other.model));
 }
 
 } // namespace
@@ -53,9 +53,9 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
         return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
     };
     const auto latest = std::find_if(entries.rbegin(), entries.rend(), isRecent);
-    const Entry* main = hasSeries(current)                                  ? &current
+    const Entry* main = hasSeries(current)                                                         ? &current
                         : latest != entries.rend() && !current.run->history && !current.run->trace ? &*latest
-                                                                            : nullptr;
+                                                                                                   : nullptr;
     m_xUnit = main && main->run->history ? main->run->history->series[0].xUnit : XUnit::Epoch;
     const bool several = std::count_if(entries.begin(), entries.end(), isRecent) > 1 || main != &current;
     std::vector<const Entry*> listed;
@@ -81,7 +81,7 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     const Run& run = *current.run;
     m_whyEmpty =
         main          ? tr("No series is ticked under Runs and series.")
-                : run.trace ? tr("This trace has no totals of memory. Record it on a GPU with profile_memory=True.")
+        : run.trace   ? tr("This trace has no totals of memory. Record it on a GPU with profile_memory=True.")
         : !run.model  ? tr("This log has no memory series.")
         : run.history ? tr("Each epoch appears here as it ends.")
         : run.runnable()

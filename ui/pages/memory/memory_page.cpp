@@ -5,6 +5,7 @@
 #include "ui/charts/step_chart.h"
 #include "ui/pages/memory/history_model.h"
 #include "ui/pages/memory/history_panel.h"
+#include "ui/pages/memory/snapshot_panel.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/train_bar.h"
@@ -15,7 +16,6 @@
 #include <QTableView>
 #include <QToolButton>
 #include <QVBoxLayout>
-#include "ui/pages/memory/snapshot_panel.h"
 
 namespace layerscope {
 
@@ -41,7 +41,7 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     layout->setContentsMargins(0, 6, 0, 0);
     layout->addWidget(m_trainBar);
     layout->addWidget(makeLogBar());
-        m_charts = rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210});
+    m_charts = rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210});
     layout->addWidget(m_charts, 1);
     layout->addWidget(m_snapshot, 1);
     m_snapshot->hide();
@@ -76,7 +76,7 @@ void MemoryPage::showEntries(const RunLibrary& list) {
     if (m_run == current.run)
         return;
     const Run& run = *current.run;
-        m_charts->setVisible(!run.snapshot);
+    m_charts->setVisible(!run.snapshot);
     m_snapshot->setVisible(run.snapshot.has_value());
     if (run.snapshot)
         m_snapshot->setRun(current.run);
@@ -124,7 +124,7 @@ void MemoryPage::selectLayer(const std::string& path) {
 }
 
 std::optional<Export> MemoryPage::csvExport() const {
-        if (m_run->snapshot)
+    if (m_run->snapshot)
         return m_snapshot->csvExport();
     if (!m_run->history && !m_run->forecast)
         return std::nullopt;

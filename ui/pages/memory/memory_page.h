@@ -44,7 +44,7 @@ private:
     HistoryModel* m_epochs;
     QTableView* m_table;
     StepChart* m_step;
-        ChartPanel* m_stepPanel;
+    ChartPanel* m_stepPanel;
     /// A snapshot is shown in place of the charts above.
     QWidget* m_charts = nullptr;
     SnapshotPanel* m_snapshot;

@@ -20,14 +20,17 @@
 namespace layerscope {
 
 SnapshotPanel::SnapshotPanel(QWidget* parent)
-    : QWidget(parent), m_chart(new SnapshotChart), m_chartPanel(new ChartPanel(m_chart, Qt::Horizontal, true)), m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar), m_lines(new QTreeWidget), m_stack(new QPlainTextEdit) {
+    : QWidget(parent), m_chart(new SnapshotChart), m_chartPanel(new ChartPanel(m_chart, Qt::Horizontal, true)),
+      m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar),
+      m_lines(new QTreeWidget), m_stack(new QPlainTextEdit) {
     m_byTime->setObjectName("byTime");
     m_chartPanel->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
     m_chartPanel->addControl(m_byTime);
     m_chartPanel->addButton(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_chart->peakMoment()); });
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->addWidget(rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chartPanel, 300, true}, {makeMomentPane(), 300, true}));
+    layout->addWidget(
+        rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chartPanel, 300, true}, {makeMomentPane(), 300, true}));
 
     connect(m_chart, &SnapshotChart::momentClicked, this, &SnapshotPanel::goTo);
     connect(m_lines, &QTreeWidget::currentItemChanged, this, &SnapshotPanel::showStack);
@@ -79,7 +82,8 @@ void SnapshotPanel::setRun(std::shared_ptr<const Run> run) {
 }
 
 void SnapshotPanel::drawChart() {
-    m_chart->setSnapshot(m_snapshot, !m_byTime->isHidden() && m_byTime->isChecked(), tr("This snapshot was too large to be kept with its peaks.\nOpen its file again."));
+    m_chart->setSnapshot(m_snapshot, !m_byTime->isHidden() && m_byTime->isChecked(),
+                         tr("This snapshot was too large to be kept with its peaks.\nOpen its file again."));
 }
 
 void SnapshotPanel::goTo(std::size_t moment) {
@@ -89,7 +93,10 @@ void SnapshotPanel::goTo(std::size_t moment) {
     m_background.start([this, moment, snapshot = m_snapshot](const Background::Ticket& ticket) {
         ticket.post([this, state = stateAt(*snapshot, snapshot->devices[0], moment)] {
             showState(state);
-            m_momentLabel->setText((m_moment == m_chart->peakMoment() ? tr("At the peak, after %1 events. ") : tr("After %1 events. ")).arg(qtText(groupedText(static_cast<std::int64_t>(m_moment)))) + qtText(fragmentationText(state)));
+            m_momentLabel->setText(
+                (m_moment == m_chart->peakMoment() ? tr("At the peak, after %1 events. ") : tr("After %1 events. "))
+                    .arg(qtText(groupedText(static_cast<std::int64_t>(m_moment)))) +
+                qtText(fragmentationText(state)));
         });
     });
 }
@@ -99,10 +106,16 @@ void SnapshotPanel::showState(MemoryState state) {
     m_momentLabel->clear();
     m_state = std::move(state);
     const Fragmentation& free = m_state.fragmentation;
-    m_fragmentation->setShares({{tr("In use"), m_state.reservedBytes - free.strandedBytes - free.emptyBytes, memoryPartColour(0)}, {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(1)}, {tr("Empty segments"), free.emptyBytes, Qt::gray}});
+    m_fragmentation->setShares(
+        {{tr("In use"), m_state.reservedBytes - free.strandedBytes - free.emptyBytes, memoryPartColour(0)},
+         {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(1)},
+         {tr("Empty segments"), free.emptyBytes, Qt::gray}});
     for (const LiveLine& line : m_state.lines) {
         const auto bytes = static_cast<double>(line.bytes);
-        auto* item = new QTreeWidgetItem(m_lines, {qtText(lineName(*m_snapshot, line)), qtText(bytesText(bytes)), qtText(percentText(100 * bytes / std::max(1.0, static_cast<double>(m_state.requestedBytes)))), qtText(groupedText(line.blocks))});
+        auto* item = new QTreeWidgetItem(
+            m_lines, {qtText(lineName(*m_snapshot, line)), qtText(bytesText(bytes)),
+                      qtText(percentText(100 * bytes / std::max(1.0, static_cast<double>(m_state.requestedBytes)))),
+                      qtText(groupedText(line.blocks))});
         item->setToolTip(0, line.frame ? toolTipText(qtText(m_snapshot->frames[line.frame].file)) : QString());
         item->setToolTip(1, qtText(exactText(line.bytes, Unit::Bytes)));
         for (int column = 1; column < m_lines->columnCount(); ++column)
@@ -113,11 +126,14 @@ void SnapshotPanel::showState(MemoryState state) {
 void SnapshotPanel::showStack() {
     const int row = m_lines->indexOfTopLevelItem(m_lines->currentItem());
     const StackIndex stack = row < 0 ? StackIndex() : m_state.lines.at(row).stack;
-    m_stack->setPlainText(stack ? qtText(stackText(*m_snapshot, stack)) : row < 0 ? QString() : tr("No stack was recorded for these blocks."));
+    m_stack->setPlainText(stack     ? qtText(stackText(*m_snapshot, stack))
+                          : row < 0 ? QString()
+                                    : tr("No stack was recorded for these blocks."));
 }
 
 Export SnapshotPanel::csvExport() const {
-    return csvOf(qtText(m_run->file), "alive", [run = m_run, state = m_state] { return liveLinesCsv(snapshotOf(*run), state); });
+    return csvOf(qtText(m_run->file), "alive",
+                 [run = m_run, state = m_state] { return liveLinesCsv(snapshotOf(*run), state); });
 }
 
 } // namespace layerscope

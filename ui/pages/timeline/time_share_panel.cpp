@@ -12,7 +12,8 @@
 
 namespace layerscope {
 
-TimeSharePanel::TimeSharePanel(QWidget* parent) : QWidget(parent), m_title(plainLabel()), m_bar(new ShareBar), m_idle(plainLabel()), m_ranks(new QTableWidget) {
+TimeSharePanel::TimeSharePanel(QWidget* parent)
+    : QWidget(parent), m_title(plainLabel()), m_bar(new ShareBar), m_idle(plainLabel()), m_ranks(new QTableWidget) {
     m_bar->setObjectName("timeShares");
     m_bar->setUnit(Unit::Milliseconds);
     m_idle->setObjectName("idleCauses");
@@ -32,7 +33,8 @@ TimeSharePanel::TimeSharePanel(QWidget* parent) : QWidget(parent), m_title(plain
     layout->addWidget(m_idle, 1, 0, 1, 2);
     layout->addWidget(m_ranks, 2, 0, 1, 2);
     layout->setColumnStretch(1, 1);
-    connect(m_ranks, &QTableWidget::cellActivated, this, [this](int row) { emit rankChosen(m_ranks->item(row, 1)->text().toStdString()); });
+    connect(m_ranks, &QTableWidget::cellActivated, this,
+            [this](int row) { emit rankChosen(m_ranks->item(row, 1)->text().toStdString()); });
 }
 
 void TimeSharePanel::setRun(const Run& run) {
@@ -43,11 +45,14 @@ void TimeSharePanel::setRun(const Run& run) {
     const TimeShares& shares = *run.trace->shares;
     std::vector<ShareBar::Share> parts;
     for (const TimePart& part : timeParts) {
-        const QColor colour = part.milliseconds == &TimeShares::idle ? QColor(Qt::gray) : memoryPartColour(parts.size());
+        const QColor colour =
+            part.milliseconds == &TimeShares::idle ? QColor(Qt::gray) : memoryPartColour(parts.size());
         parts.push_back({qtText(part.title), std::llround(shares.*part.milliseconds * nanosecondsInOne), colour});
     }
     m_bar->setShares(std::move(parts));
-    m_title->setText(run.range ? tr("Wall time of the range") : run.trace->steps > 0 ? tr("Wall time of a step") : tr("Wall time of the trace"));
+    m_title->setText(run.range              ? tr("Wall time of the range")
+                     : run.trace->steps > 0 ? tr("Wall time of a step")
+                                            : tr("Wall time of the trace"));
     m_idle->setText(qtText(idleText(shares)));
     showRanks(*run.trace);
 }
@@ -67,7 +72,8 @@ void TimeSharePanel::showRanks(const TraceSummary& trace) {
             m_ranks->setItem(row, column, item);
         }
     }
-    m_ranks->setFixedHeight(m_ranks->horizontalHeader()->sizeHint().height() + std::min(count, mostInSight) * m_ranks->verticalHeader()->defaultSectionSize() + 4);
+    m_ranks->setFixedHeight(m_ranks->horizontalHeader()->sizeHint().height() +
+                            std::min(count, mostInSight) * m_ranks->verticalHeader()->defaultSectionSize() + 4);
 }
 
 } // namespace layerscope

@@ -17,7 +17,9 @@
 namespace layerscope {
 
 TimelinePage::TimelinePage(RunLibrary& library, QWidget* parent)
-    : Page(parent), m_library(library), m_search(filterField("timelineSearch", tr("Search for a layer, operator or kernel; Enter goes to the next"))), m_shares(new TimeSharePanel), m_view(new TimelineView), m_details(plainLabel()) {
+    : Page(parent), m_library(library),
+      m_search(filterField("timelineSearch", tr("Search for a layer, operator or kernel; Enter goes to the next"))),
+      m_shares(new TimeSharePanel), m_view(new TimelineView), m_details(plainLabel()) {
     m_details->setObjectName("spanDetails");
     m_details->setTextInteractionFlags(Qt::TextSelectableByMouse);
     m_details->setAlignment(Qt::AlignTop);
@@ -48,9 +50,11 @@ QLayout* TimelinePage::makeControls() {
         button->setToolTip(keys.toString(QKeySequence::NativeText));
         controls->addWidget(button);
     };
-    addButton("timelineZoomButton", tr("Zoom to Selection"), {Qt::CTRL | Qt::Key_Equal}, [this] { m_view->zoomToSelection(); });
+    addButton("timelineZoomButton", tr("Zoom to Selection"), {Qt::CTRL | Qt::Key_Equal},
+              [this] { m_view->zoomToSelection(); });
     addButton("timelineResetButton", tr("Reset Zoom"), {Qt::CTRL | Qt::Key_0}, [this] { m_view->resetZoom(); });
-    addButton("timelineExportButton", tr("Export Chrome Trace…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_E}, [this] { exportChromeTrace(); });
+    addButton("timelineExportButton", tr("Export Chrome Trace…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_E},
+              [this] { exportChromeTrace(); });
     return controls;
 }
 
@@ -59,7 +63,8 @@ void TimelinePage::showEntries(const RunLibrary& list) {
     m_range = entry.shown()->range;
     m_shares->setRun(*entry.shown());
     // Each epoch of training is a new stage of its run, with the same timeline.
-    const bool isSame = m_run && m_run->label.id == entry.run->label.id && m_run->layers.size() == entry.run->layers.size() && (!entry.run->trace || m_run == entry.run);
+    const bool isSame = m_run && m_run->label.id == entry.run->label.id &&
+                        m_run->layers.size() == entry.run->layers.size() && (!entry.run->trace || m_run == entry.run);
     if (!isSame)
         load(entry.run);
     m_view->setRange(m_range);
@@ -93,14 +98,18 @@ void TimelinePage::selectLayer(const std::string& path) {
     if (!m_scene)
         return;
     const SpanPlace selected = m_view->marks().selected;
-    if (const Row* row = selected ? m_scene->rowOf(m_scene->timeline->at(selected)) : nullptr; !selected || (row && !row->path.empty() && row->path != path))
+    if (const Row* row = selected ? m_scene->rowOf(m_scene->timeline->at(selected)) : nullptr;
+        !selected || (row && !row->path.empty() && row->path != path))
         showSpan(m_scene->firstOfLayer(path));
 }
 
 void TimelinePage::showSpan(SpanPlace place) {
     m_view->select(place);
-    const QString help = tr("The wheel zooms, and dragging with the right button pans. A click selects, and a double click zooms to it.\nDrag over a range to limit the tables to it.");
-    const QString source = m_run->trace ? QString() : tr("\nThis is the last timed pass. Each operator has the time since the one before it ended.");
+    const QString help = tr("The wheel zooms, and dragging with the right button pans. A click selects, and a double "
+                            "click zooms to it.\nDrag over a range to limit the tables to it.");
+    const QString source =
+        m_run->trace ? QString()
+                     : tr("\nThis is the last timed pass. Each operator has the time since the one before it ended.");
     m_details->setText(place ? m_scene->describe(place) : m_scene ? help + source : QString());
 }
 
@@ -111,7 +120,9 @@ void TimelinePage::choose(SpanPlace place) {
 }
 
 void TimelinePage::search() {
-    m_view->setFilter(m_scene && !m_search->text().trimmed().isEmpty() ? std::optional(m_scene->filterFor(m_search->text())) : std::nullopt);
+    m_view->setFilter(m_scene && !m_search->text().trimmed().isEmpty()
+                          ? std::optional(m_scene->filterFor(m_search->text()))
+                          : std::nullopt);
 }
 
 void TimelinePage::goToNextMatch() {
@@ -127,16 +138,21 @@ void TimelinePage::goToNextMatch() {
 void TimelinePage::limitTables(TimeRange range) {
     m_range = range;
     m_background.cancel();
-    m_background.start([this, range, entry = *m_library.current(), timeline = m_scene->timeline](const Background::Ticket& ticket) {
-        ticket.post([this, entry, excerpt = std::make_shared<const Run>(excerptOf(*entry.run, *timeline, range))] {
-            if (const Entry* now = m_library.find(entry.id); now && now->run == entry.run)
-                m_library.setExcerpt(entry.id, excerpt);
+    m_background.start(
+        [this, range, entry = *m_library.current(), timeline = m_scene->timeline](const Background::Ticket& ticket) {
+            ticket.post([this, entry, excerpt = std::make_shared<const Run>(excerptOf(*entry.run, *timeline, range))] {
+                if (const Entry* now = m_library.find(entry.id); now && now->run == entry.run)
+                    m_library.setExcerpt(entry.id, excerpt);
+            });
         });
-    });
 }
 
 void TimelinePage::exportChromeTrace() {
-    emit exportRequested({tr("Export Chrome Trace"), {tr("Chrome trace (*.json)")}, qtText(m_run->file), "timeline", [timeline = m_scene->timeline](const QString&) { return chromeTraceOf(*timeline); }});
+    emit exportRequested({tr("Export Chrome Trace"),
+                          {tr("Chrome trace (*.json)")},
+                          qtText(m_run->file),
+                          "timeline",
+                          [timeline = m_scene->timeline](const QString&) { return chromeTraceOf(*timeline); }});
 }
 
 } // namespace layerscope

@@ -23,9 +23,16 @@ struct TimelineFrame {
     double start = 0;
     double length = 1;
 
-    QRect lanesRect() const { return {titlesWidth, rulerHeight, std::max(1, size.width() - titlesWidth), size.height() - rulerHeight - memoryHeight}; }
-    double xOf(Nanoseconds time) const { return titlesWidth + (static_cast<double>(time) - start) / length * lanesRect().width(); }
-    Nanoseconds timeAt(double x) const { return std::llround(start + (x - titlesWidth) * length / lanesRect().width()); }
+    QRect lanesRect() const {
+        return {titlesWidth, rulerHeight, std::max(1, size.width() - titlesWidth),
+                size.height() - rulerHeight - memoryHeight};
+    }
+    double xOf(Nanoseconds time) const {
+        return titlesWidth + (static_cast<double>(time) - start) / length * lanesRect().width();
+    }
+    Nanoseconds timeAt(double x) const {
+        return std::llround(start + (x - titlesWidth) * length / lanesRect().width());
+    }
     int topOf(std::size_t lane) const { return rulerHeight + static_cast<int>(lane) * laneHeight - scrolled; }
 };
 
@@ -40,6 +47,7 @@ struct TimelineMarks {
 /// The lane that has this span; unset if it is nested too deeply to be drawn.
 std::optional<std::size_t> laneOf(const TimelineScene& scene, SpanPlace place);
 
-void paintTimeline(QPainter& painter, const QPalette& palette, const TimelineScene& scene, const TimelineFrame& frame, const TimelineMarks& marks);
+void paintTimeline(QPainter& painter, const QPalette& palette, const TimelineScene& scene, const TimelineFrame& frame,
+                   const TimelineMarks& marks);
 
 } // namespace layerscope

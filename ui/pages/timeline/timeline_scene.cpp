@@ -19,7 +19,8 @@ QString lengthText(Nanoseconds time) {
 } // namespace
 
 TimelineScene::TimelineScene(std::shared_ptr<const Run> source)
-    : run(std::move(source)), timeline(loadTimeline(*run)), lanes(lanesOf(*timeline)), rows(rowsOfLayers(*timeline, *run)), firstSpans(run->layers.size()) {
+    : run(std::move(source)), timeline(loadTimeline(*run)), lanes(lanesOf(*timeline)),
+      rows(rowsOfLayers(*timeline, *run)), firstSpans(run->layers.size()) {
     for (const MemorySample& sample : timeline->memory) {
         leastBytes = std::min(leastBytes, sample.allocatedBytes);
         mostBytes = std::max(mostBytes, sample.allocatedBytes);
@@ -50,17 +51,22 @@ QString TimelineScene::labelOf(const Span& span) const {
 
 QString TimelineScene::describe(SpanPlace place) const {
     const Span& span = timeline->at(place);
-    QStringList facts{qtText(nameOf(span.kind)), QObject::tr("%1, from %2").arg(lengthText(span.duration), lengthText(span.start))};
+    QStringList facts{qtText(nameOf(span.kind)),
+                      QObject::tr("%1, from %2").arg(lengthText(span.duration), lengthText(span.start))};
     if (span.phase != Phase::Forward)
         facts << qtText(nameOf(span.phase));
     if (const Row* row = rowOf(span); row && !row->path.empty())
         facts << QObject::tr("in %1").arg(qtText(row->path));
     if (const SpanWork* work = span.work ? &timeline->works[span.work] : nullptr; work && work->costs.flops > 0)
-        facts << QObject::tr("%1 FLOPs on %2").arg(qtText(countText(static_cast<double>(work->costs.flops))), qtText(shapesText(work->inputs)));
+        facts << QObject::tr("%1 FLOPs on %2")
+                     .arg(qtText(countText(static_cast<double>(work->costs.flops))), qtText(shapesText(work->inputs)));
     QStringList lines{labelOf(span), facts.join(" · ")};
     if (timeline->tracks[place.track].device && span.link) {
         const Span& launch = timeline->at(span.link);
-        lines << QObject::tr("Launched %1 earlier by %2%3, on %4").arg(lengthText(std::max<Nanoseconds>(0, span.start - launch.start)), labelOf(launch), launch.link ? QObject::tr(" in %1").arg(labelOf(timeline->at(launch.link))) : QString(), qtText(timeline->tracks[span.link.track].title));
+        lines << QObject::tr("Launched %1 earlier by %2%3, on %4")
+                     .arg(lengthText(std::max<Nanoseconds>(0, span.start - launch.start)), labelOf(launch),
+                          launch.link ? QObject::tr(" in %1").arg(labelOf(timeline->at(launch.link))) : QString(),
+                          qtText(timeline->tracks[span.link.track].title));
     } else if (timeline->tracks[place.track].device) {
         lines << QObject::tr("Its launch is not in the trace.");
     }

@@ -26,7 +26,8 @@ TimelineView::TimelineView(QWidget* parent) : QAbstractScrollArea(parent) {
     setAccessibleName(tr("Timeline"));
     setFont(scaledFont(font(), 0.9));
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    connect(horizontalScrollBar(), &QScrollBar::actionTriggered, this, [this] { showTimes(horizontalScrollBar()->sliderPosition() / scrollSteps * duration(), m_frame.length); });
+    connect(horizontalScrollBar(), &QScrollBar::actionTriggered, this,
+            [this] { showTimes(horizontalScrollBar()->sliderPosition() / scrollSteps * duration(), m_frame.length); });
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, [this](int value) { m_frame.scrolled = value; });
 }
 
@@ -59,10 +60,12 @@ void TimelineView::select(SpanPlace place) {
     if (!place)
         return;
     const Span& span = m_scene->timeline->at(place);
-    if (static_cast<double>(span.end()) < m_frame.start || static_cast<double>(span.start) > m_frame.start + m_frame.length)
+    if (static_cast<double>(span.end()) < m_frame.start ||
+        static_cast<double>(span.start) > m_frame.start + m_frame.length)
         showTimes(static_cast<double>(span.start) - m_frame.length / 2, m_frame.length);
     const QRect area = m_frame.lanesRect();
-    if (const auto lane = laneOf(*m_scene, place); lane && (m_frame.topOf(*lane) < area.top() || m_frame.topOf(*lane + 1) > area.bottom()))
+    if (const auto lane = laneOf(*m_scene, place);
+        lane && (m_frame.topOf(*lane) < area.top() || m_frame.topOf(*lane + 1) > area.bottom()))
         verticalScrollBar()->setValue(m_frame.scrolled + m_frame.topOf(*lane) - area.center().y());
 }
 
@@ -108,7 +111,8 @@ void TimelineView::layOut() {
     m_frame.laneHeight = fontMetrics().height() + 3;
     m_frame.memoryHeight = m_scene && !m_scene->timeline->memory.empty() ? 3 * m_frame.laneHeight + 6 : 0;
     const int height = m_frame.lanesRect().height();
-    verticalScrollBar()->setRange(0, m_scene ? std::max(0, static_cast<int>(m_scene->lanes.size()) * m_frame.laneHeight - height) : 0);
+    verticalScrollBar()->setRange(
+        0, m_scene ? std::max(0, static_cast<int>(m_scene->lanes.size()) * m_frame.laneHeight - height) : 0);
     verticalScrollBar()->setPageStep(height);
     verticalScrollBar()->setSingleStep(m_frame.laneHeight);
     viewport()->update();
@@ -122,7 +126,8 @@ SpanPlace TimelineView::spanAt(const QPoint& pixel) const {
     const Lane& lane = m_scene->lanes[index];
     for (const int reach : {0, 2}) {
         const std::size_t place = firstEndingAfter(*m_scene->timeline, lane, m_frame.timeAt(pixel.x() - reach));
-        if (place < lane.spans.size() && m_scene->timeline->at({lane.track, lane.spans[place]}).start <= m_frame.timeAt(pixel.x() + 1 + reach))
+        if (place < lane.spans.size() &&
+            m_scene->timeline->at({lane.track, lane.spans[place]}).start <= m_frame.timeAt(pixel.x() + 1 + reach))
             return {lane.track, lane.spans[place]};
     }
     return {};
@@ -180,8 +185,12 @@ void TimelineView::mouseMoveEvent(QMouseEvent* event) {
         showTimes(m_frame.start - moved.x() * m_frame.length / m_frame.lanesRect().width(), m_frame.length);
     } else if (m_draggingRange || std::abs(moved.x()) >= QApplication::startDragDistance()) {
         m_draggingRange = true;
-        const auto timeAt = [this](int x) { return m_frame.timeAt(std::clamp(x, TimelineFrame::titlesWidth, std::max(TimelineFrame::titlesWidth, m_frame.size.width()))); };
-        m_marks.range = {timeAt(std::min(m_anchor.x(), event->pos().x())), timeAt(std::max(m_anchor.x(), event->pos().x()))};
+        const auto timeAt = [this](int x) {
+            return m_frame.timeAt(
+                std::clamp(x, TimelineFrame::titlesWidth, std::max(TimelineFrame::titlesWidth, m_frame.size.width())));
+        };
+        m_marks.range = {timeAt(std::min(m_anchor.x(), event->pos().x())),
+                         timeAt(std::max(m_anchor.x(), event->pos().x()))};
         viewport()->update();
     }
 }
