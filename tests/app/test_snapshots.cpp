@@ -34,8 +34,12 @@ private slots:
     void groupsWhatIsAliveByTheUsersOwnLine() {
         QStringList found;
         for (const Record& row : records(cli({"inspect", m_fragmented, "--format", "csv"}).out))
-            found << QString("%1:%2 %3 in %4").arg(row["file"], row["line"]).arg(row["requested_bytes"].toInt() / mebibyte).arg(row["blocks"]);
-        QCOMPARE(found, (QStringList{"/home/train.py:20 30 in 1", "/home/train.py:10 12 in 2", "/home/train.py:11 6 in 1"}));
+            found << QString("%1:%2 %3 in %4")
+                         .arg(row["file"], row["line"])
+                         .arg(row["requested_bytes"].toInt() / mebibyte)
+                         .arg(row["blocks"]);
+        QCOMPARE(found,
+                 (QStringList{"/home/train.py:20 30 in 1", "/home/train.py:10 12 in 2", "/home/train.py:11 6 in 1"}));
     }
 
     void tellsFragmentationFromRealUse() {

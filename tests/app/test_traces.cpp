@@ -92,7 +92,9 @@ private slots:
         const QJsonDocument document = QJsonDocument::fromJson(plain);
         const QJsonValue expected = shown(m_gpu)["layers"];
         QVERIFY(expected.isArray());
-        for (const QByteArray& text : {"\xEF\xBB\xBF" + plain, QByteArray(plain).replace("\n", "\r\n"), document.toJson(QJsonDocument::Compact), QJsonDocument(document["traceEvents"].toArray()).toJson()})
+        for (const QByteArray& text :
+             {"\xEF\xBB\xBF" + plain, QByteArray(plain).replace("\n", "\r\n"), document.toJson(QJsonDocument::Compact),
+              QJsonDocument(document["traceEvents"].toArray()).toJson()})
             QCOMPARE(shown(written("saved.json", text))["layers"], expected);
     }
 
@@ -114,7 +116,8 @@ private slots:
     }
 
     void namesOtherJson() {
-        VERIFY_CONTAINS(cli({"show", written("a.json", "{\"cells\": [{\"cell_type\": \"code\"}]}")}).err, "Jupyter notebook");
+        VERIFY_CONTAINS(cli({"show", written("a.json", "{\"cells\": [{\"cell_type\": \"code\"}]}")}).err,
+                        "Jupyter notebook");
         VERIFY_CONTAINS(cli({"show", written("b.json", "{\n \"name\": \"thing\"\n}")}).err, "no traceEvents");
     }
 
@@ -136,7 +139,8 @@ private slots:
     }
 
     void stopsWhenAsked() {
-        QVERIFY_THROWS_EXCEPTION(Cancelled, openAnything(recording("cpu_training.json").toStdString(), {.report = [](double) { throw Cancelled(); }}));
+        QVERIFY_THROWS_EXCEPTION(Cancelled, openAnything(recording("cpu_training.json").toStdString(),
+                                                         {.report = [](double) { throw Cancelled(); }}));
     }
 
     void savesWholeAndWithoutUnknownKeys() {
@@ -153,7 +157,8 @@ private slots:
 
     void saysWhichOptionsAreMissing() {
         const QJsonObject report = shown(recording("cpu_bare.json"));
-        for (const char* option : {"with_stack=True", "record_shapes=True", "profile_memory=True", "ProfilerActivity.CUDA"})
+        for (const char* option :
+             {"with_stack=True", "record_shapes=True", "profile_memory=True", "ProfilerActivity.CUDA"})
             VERIFY_CONTAINS(noticeText(report, "not recorded"), option);
         QVERIFY(report["macs"].isNull());
         QCOMPARE(report["steps"].toInt(), 2);
@@ -170,8 +175,10 @@ private slots:
         const QJsonObject expected = readJson(recording("model.expected.json"))["layer_macs"].toObject();
         QVERIFY(expected.size() > 20);
         for (const QString& path : expected.keys())
-            QCOMPARE(path + QString::number(rowWith(report["layers"], "path", path)["macs"].toInteger(-1)), path + QString::number(expected[path].toInteger()));
-        QCOMPARE(rowWith(report["layers"], "path", "conv1")["backward_time_ms"].toDouble() > 0, trace.contains("training"));
+            QCOMPARE(path + QString::number(rowWith(report["layers"], "path", path)["macs"].toInteger(-1)),
+                     path + QString::number(expected[path].toInteger()));
+        QCOMPARE(rowWith(report["layers"], "path", "conv1")["backward_time_ms"].toDouble() > 0,
+                 trace.contains("training"));
     }
 
     void refusesADoubtfulMatchWithTheReason() {
@@ -183,7 +190,8 @@ private slots:
     void labelsKernelTimeBesideWallTime() {
         const QString cpu = m_folder.filePath("cpu.lsrun");
         const QString timeline = m_folder.filePath("own.json");
-        const Result run = cli({"profile", recording("model.pt2"), "--repeat", "1", "--save", cpu, "--timeline", timeline, "--format", "json"});
+        const Result run = cli({"profile", recording("model.pt2"), "--repeat", "1", "--save", cpu, "--timeline",
+                                timeline, "--format", "json"});
         VERIFY_SUCCEEDED(run);
         const QString text = cli({"compare", cpu, m_gpu}).out;
         VERIFY_CONTAINS(text, "(kernel time)");
@@ -208,7 +216,8 @@ private slots:
             QCOMPARE(report["attributed_kernels"], all[name]["kernels_in_an_operator"]);
             QCOMPARE(report["peak_bytes"], all[name]["max_total_allocated"]);
             QVERIFY(std::abs(1000 * report["kernel_ms"].toDouble() - all[name]["kernel_us"].toDouble()) < 0.001);
-            QVERIFY(std::abs(1000 * report["kernel_busy_ms"].toDouble() - all[name]["kernel_busy_us"].toDouble()) < 0.06);
+            QVERIFY(std::abs(1000 * report["kernel_busy_ms"].toDouble() - all[name]["kernel_busy_us"].toDouble()) <
+                    0.06);
         }
     }
 };

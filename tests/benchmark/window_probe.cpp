@@ -1,13 +1,13 @@
 // Measures how soon the window is painted, and the longest stall of its thread while it opens, filters and scrolls.
 // Usage: window_probe START_NANOSECONDS [FILE...], where the start is on the monotonic clock. Prints JSON.
+#include "ui/pages/timeline/timeline_page.h"
+#include "ui/pages/timeline/timeline_view.h"
 #include "ui/shell/main_window.h"
 
 #include <QTest>
 #include <QtWidgets>
 
 #include <iostream>
-#include "ui/pages/timeline/timeline_page.h"
-#include "ui/pages/timeline/timeline_view.h"
 
 namespace {
 
@@ -28,17 +28,19 @@ struct PaintWatch : QObject {
 
 /// The longest stretch without a return to the event loop, from the start of `action` until the window is idle and
 /// `isDone`, if there is one, holds.
-double longestStall(const layerscope::MainWindow& window, const std::function<void()>& action, const std::function<bool()>& isDone = {}) {
+double longestStall(const layerscope::MainWindow& window, const std::function<void()>& action,
+                    const std::function<bool()>& isDone = {}) {
     double longest = 0;
     auto last = Clock::now();
     action();
-    for (int idleRounds = 0; idleRounds < 20; idleRounds = window.workspace().busy() || (isDone && !isDone()) ? 0 : idleRounds + 1) {
+    for (int idleRounds = 0; idleRounds < 20;
+         idleRounds = window.workspace().busy() || (isDone && !isDone()) ? 0 : idleRounds + 1) {
         QApplication::processEvents();
         longest = std::max(longest, millisecondsSince(last));
         QThread::msleep(2);
         last = Clock::now();
     }
-        return longest;
+    return longest;
 }
 
 /// Shows the timeline, zooms all the way in, searches for something and for nothing, and drags a range.
@@ -46,8 +48,12 @@ double longestStallInTimeline(layerscope::MainWindow& window) {
     using namespace layerscope;
     auto* page = window.findChild<TimelinePage*>();
     auto* view = window.findChild<TimelineView*>();
-    double longest = longestStall(window, [&] { window.findChild<QTabWidget*>("pages")->setCurrentWidget(page); }, [&] { return page->scene() != nullptr; });
-    const auto press = [&](QWidget* widget, Qt::Key key) { longest = std::max(longest, longestStall(window, [&] { QTest::keyClick(widget, key); })); };
+    double longest = longestStall(
+        window, [&] { window.findChild<QTabWidget*>("pages")->setCurrentWidget(page); },
+        [&] { return page->scene() != nullptr; });
+    const auto press = [&](QWidget* widget, Qt::Key key) {
+        longest = std::max(longest, longestStall(window, [&] { QTest::keyClick(widget, key); }));
+    };
     for (const char* typed : {"sgemm", "nowhere", ""}) {
         longest = std::max(longest, longestStall(window, [&] { page->filter()->setText(typed); }));
         press(page->filter(), Qt::Key_Return);
@@ -57,7 +63,8 @@ double longestStallInTimeline(layerscope::MainWindow& window) {
         press(view, Qt::Key_Right);
     }
     const auto drag = [&] { emit view->rangeDragged({0, page->scene()->timeline->duration / 2}); };
-    return std::max(longest, longestStall(window, drag, [&] { return window.workspace().library().current()->excerpt != nullptr; }));
+    return std::max(longest, longestStall(window, drag,
+                                          [&] { return window.workspace().library().current()->excerpt != nullptr; }));
 }
 
 } // namespace
@@ -75,7 +82,7 @@ int main(int argc, char** argv) {
         millisecondsSince(Clock::time_point(std::chrono::nanoseconds(arguments.value(1).toLongLong())));
 
     double loading = 0;
-        double browsing = 0;
+    double browsing = 0;
     double timeline = 0;
     for (const QString& file : arguments.mid(2)) {
         loading = std::max(loading, longestStall(window, [&] { window.openFiles({file}); }));
@@ -88,7 +95,10 @@ int main(int argc, char** argv) {
                                 longestStall(window, [&] { window.findChild<QTreeView*>("rows")->scrollToBottom(); }));
         }
     }
-    std::cout << QJsonDocument({{"painted_ms", painted}, {"loading_ms", loading}, {"browsing_ms", browsing}, {"timeline_ms", timeline}})
+    std::cout << QJsonDocument({{"painted_ms", painted},
+                                {"loading_ms", loading},
+                                {"browsing_ms", browsing},
+                                {"timeline_ms", timeline}})
                      .toJson()
                      .toStdString();
 }

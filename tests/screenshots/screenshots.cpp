@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
     driver.click("By operator");
     save("layers-dark.png");
     applyTheme(Theme::Light);
-    
+
     driver.type("cardText", "8 GiB");
     driver.showTab("Fit");
     driver.setNumber("forecast batch", 64);
@@ -55,7 +55,7 @@ int main(int argc, char** argv) {
     driver.type("input", "8x3x128x128");
     driver.setNumber("steps", 4);
     start("train");
-        save("memory.png");
+    save("memory.png");
 
     const QDir reference(qEnvironmentVariable("LAYERSCOPE_REFERENCE_DIR"));
     if (!reference.exists("traces"))

@@ -18,7 +18,9 @@ class TestRecordings : public QObject {
     TimelineView* view() const { return m_driver->find<TimelineView>("timeline"); }
     const TimelineScene* scene() const { return m_driver->window().findChild<TimelinePage*>()->scene(); }
     QString details() const { return m_driver->find<QLabel>("spanDetails")->text(); }
-    QString figure(const QString& row, std::string_view key) const { return m_driver->cell(row, key).data().toString(); }
+    QString figure(const QString& row, std::string_view key) const {
+        return m_driver->cell(row, key).data().toString();
+    }
 
     QPoint pixelAt(Nanoseconds microseconds, std::size_t lane) const {
         return {static_cast<int>(view()->frame().xOf(1000 * microseconds)), view()->frame().topOf(lane) + 5};
@@ -30,7 +32,8 @@ class TestRecordings : public QObject {
     }
 
     void clickFirstCell(QAbstractItemView* table, int row) const {
-        QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, table->visualRect(table->model()->index(row, 0)).center());
+        QTest::mouseClick(table->viewport(), Qt::LeftButton, {},
+                          table->visualRect(table->model()->index(row, 0)).center());
     }
 
     const QString m_gpu = fixture("recordings/small/gpu.json");
@@ -63,7 +66,8 @@ private slots:
         showTimeline();
         const QPoint end = pixelAt(450, 0);
         QTest::mousePress(view()->viewport(), Qt::LeftButton, {}, pixelAt(50, 0));
-        QMouseEvent move(QEvent::MouseMove, end, view()->viewport()->mapToGlobal(end), Qt::NoButton, Qt::LeftButton, {});
+        QMouseEvent move(QEvent::MouseMove, end, view()->viewport()->mapToGlobal(end), Qt::NoButton, Qt::LeftButton,
+                         {});
         QApplication::sendEvent(view()->viewport(), &move);
         QTest::mouseRelease(view()->viewport(), Qt::LeftButton, {}, end);
         m_driver->showTab("Layers");
@@ -142,7 +146,8 @@ private slots:
         QCOMPARE(lines->topLevelItem(0)->text(0), "train.py:20 (step)");
         auto* chart = m_driver->find<SnapshotChart>("snapshot");
         chart->replot();
-        QTest::mouseClick(chart, Qt::LeftButton, {}, QPoint(static_cast<int>(chart->xAxis->coordToPixel(11.5)), chart->axisRect()->center().y()));
+        QTest::mouseClick(chart, Qt::LeftButton, {},
+                          QPoint(static_cast<int>(chart->xAxis->coordToPixel(11.5)), chart->axisRect()->center().y()));
         QTRY_COMPARE(lines->topLevelItemCount(), 1);
         QCOMPARE(lines->topLevelItem(0)->text(1), "12.0 MiB");
         clickFirstCell(lines, 0);
