@@ -59,7 +59,7 @@ std::string rateText(double rate) {
 }
 
 std::string ratioText(double ratio) {
-    return rateText(ratio) + "\u00d7";
+    return (ratio >= 999.5 && ratio < 1e9 ? groupedText(std::llround(ratio)) : rateText(ratio)) + "\u00d7";
 }
 
 } // namespace layerscope

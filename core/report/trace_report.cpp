@@ -19,7 +19,7 @@ std::vector<Headline> traceHeadlines(const Run& run, const TraceSummary& trace) 
     if (trace.shares && trace.shares->total() > 0) {
         figures.push_back({"GPU idle", 100 * trace.shares->idle / trace.shares->total(), Unit::Percent,
                            "Of the wall time, with no kernel or copy running"});
-        figures.push_back({"kernels in all", trace.kernels, Unit::Count, "In the whole trace"});
+        figures.push_back({"kernels in all", trace.kernels, Unit::Number, "In the whole trace"});
     }
     figures.push_back(
         {run.hasBackward() ? "forward FLOPs" : "FLOPs", column("flops").cell(whole), Unit::Count, "In " + trace.pass});
@@ -50,7 +50,7 @@ std::string idleText(const TimeShares& shares) {
     for (std::size_t i = 0; i < std::min(mostNamed, shares.idleCauses.size()); ++i)
         causes.push_back(
             fmt::format("{} ({})", shares.idleCauses[i].what, timeText(shares.idleCauses[i].milliseconds)));
-    return causes.empty() ? "" : "While the GPU was idle, the CPU spent the most time on: " + join(causes, ", ") + ".";
+    return causes.empty() ? "" : "While the GPU was idle, the CPU spent the most time on: " + join(causes, "; ") + ".";
 }
 
 std::vector<std::vector<std::string>> rankLines(const TraceSummary& trace) {

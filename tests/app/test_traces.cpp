@@ -78,7 +78,7 @@ private slots:
         QCOMPARE(microseconds(shares["communication_ms"]), 120 - 20);
         QCOMPARE(microseconds(shares["copies_ms"]), 40);
         QCOMPARE(microseconds(shares["idle_ms"]), 1000 - 500);
-        VERIFY_CONTAINS(cli({"show", m_gpu}).out, "DataLoader");
+        VERIFY_CONTAINS(cli({"show", m_gpu}).out, "waiting for data (100 µs)");
     }
 
     void writesKernelsAsCsvInWhichTextStaysText() {
@@ -177,8 +177,7 @@ private slots:
         for (const QString& path : expected.keys())
             QCOMPARE(path + QString::number(rowWith(report["layers"], "path", path)["macs"].toInteger(-1)),
                      path + QString::number(expected[path].toInteger()));
-        QCOMPARE(rowWith(report["layers"], "path", "conv1")["backward_time_ms"].toDouble() > 0,
-                 trace.contains("training"));
+        QCOMPARE(rowWith(report["layers"], "path", "0")["backward_time_ms"].toDouble() > 0, trace.contains("training"));
     }
 
     void refusesADoubtfulMatchWithTheReason() {
@@ -197,10 +196,10 @@ private slots:
         VERIFY_CONTAINS(text, "(kernel time)");
         VERIFY_CONTAINS(text, "(wall time)");
         const QJsonObject matched = cli({"compare", cpu, recording("cpu_inference.json"), "--format", "json"}).json();
-        QVERIFY(rowWith(matched["layers"], "path", "conv1")["speedup"].toDouble() > 0);
+        QVERIFY(rowWith(matched["layers"], "path", "0")["speedup"].toDouble() > 0);
         // With one timed pass, the timeline has the very times of the table.
-        const double drawn = rowWith(readJson(timeline)["traceEvents"], "name", "nn.Module: conv1")["dur"].toDouble();
-        QVERIFY(std::abs(drawn - 1000 * rowWith(run.json()["layers"], "path", "conv1")["time_ms"].toDouble()) < 0.01);
+        const double drawn = rowWith(readJson(timeline)["traceEvents"], "name", "nn.Module: 0")["dur"].toDouble();
+        QVERIFY(std::abs(drawn - 1000 * rowWith(run.json()["layers"], "path", "0")["time_ms"].toDouble()) < 0.01);
     }
 
     void meetsTheTotalsOfRealGpus() {

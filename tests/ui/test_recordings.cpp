@@ -122,7 +122,7 @@ private slots:
         m_driver->showTab("Compare");
         const auto compared = m_driver->window().workspace().library().compared();
         QCOMPARE(compared.size(), 2);
-        QVERIFY(compared[1]->run->trace && compared[1]->run->layerAt("conv1"));
+        QVERIFY(compared[1]->run->trace && compared[1]->run->layerAt("14"));
     }
 
     void ourOwnTrainingHasATimeline() {
@@ -135,7 +135,7 @@ private slots:
         QVERIFY(scene()->mostBytes > 0);
         m_driver->type("timelineSearch", "convolution_backward");
         QTest::keyClick(m_driver->find<QWidget>("timelineSearch"), Qt::Key_Return);
-        VERIFY_CONTAINS(details(), "backward · in layer4");
+        VERIFY_CONTAINS(details(), "backward · in 11.");
     }
 
     void aSnapshotShowsWhatIsAliveAtAnyMoment() {

@@ -34,7 +34,7 @@ void SnapshotChart::setSnapshot(std::shared_ptr<const Snapshot> snapshot, bool b
     setAxisUnit(xAxis, byTime ? tr("Time since the first event") : tr("Events of the allocator, in order"),
                 byTime ? Unit::Milliseconds : Unit::Number);
     addLevel(tr("Reserved, up to %1").arg(qtText(exactText(m_levels.peakReserved(), Unit::Bytes))), m_levels.reserved,
-             memoryPartColour(1));
+             memoryPartColour(3));
     QColor fill = memoryPartColour(0);
     fill.setAlphaF(0.25F);
     addLevel(tr("Requested, up to %1").arg(qtText(exactText(m_levels.peakRequested(), Unit::Bytes))),

@@ -154,6 +154,22 @@ void matchBetween(const std::vector<Move>& traced, const std::vector<Move>& mode
     }
 }
 
+/// A module with only one matched child has got that child's layer. This moves it up to the layer around that one, as
+/// far as there is room below its own parent's.
+void raiseWrappers(const Timeline& timeline, Targets& whole) {
+    IndexedList<LayerIndex, int> levels(whole.size());
+    for (std::size_t layer = whole.size(); layer-- > 1;) {
+        if (const LayerIndex parent = timeline.layers[layer].parent; whole[layer] && whole[layer] == whole[parent])
+            levels[parent] = std::max(levels[parent], levels[layer] + 1);
+    }
+    for (std::size_t layer = 1; layer < whole.size(); ++layer) {
+        auto& path = whole[layer];
+        const std::size_t above = whole[timeline.layers[layer].parent].value_or("").size();
+        for (int level = 0; path && level < levels[layer] && parentPath(*path).size() > above; ++level)
+            path = std::string(parentPath(*path));
+    }
+}
+
 /// For each layer of the timeline, the model's layer that gets its own operators. Unset for one that is not matched.
 Targets targetsOf(const Timeline& timeline, const TracedModel& traced, const Walk& model, const Overlap& overlap) {
     const std::size_t count = timeline.layers.size();
@@ -175,6 +191,7 @@ Targets targetsOf(const Timeline& timeline, const TracedModel& traced, const Wal
             unmatched[parent] = 1;
     }
     whole[traced.top] = "";
+    raiseWrappers(timeline, whole);
     for (std::size_t layer = 1; layer < count; ++layer) {
         if (const LayerIndex parent = timeline.layers[layer].parent;
             !whole[layer] && unmatched[layer] == 0 && parent != topLayer)

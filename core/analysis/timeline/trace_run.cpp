@@ -95,11 +95,19 @@ void addInputAndPrecision(const Timeline& timeline, TraceSummary& summary) {
     if (!macs.empty())
         summary.precision =
             std::max_element(macs.begin(), macs.end(), [](auto a, auto b) { return a.second < b.second; })->first;
-    // Works are in the order of their first use. An embedding takes its weight first.
-    const auto first = std::find_if(timeline.works.begin(), timeline.works.end(),
-                                    [](const SpanWork& it) { return !it.weight.empty() && it.inputs.size() > 1; });
-    if (first != timeline.works.end())
-        summary.input = first->inputs[isIntegral(first->inputs[1].dtype) ? 1 : 0];
+    const Span* first = nullptr;
+    for (const Track& track : timeline.tracks) {
+        const auto weighted = std::find_if(track.spans.begin(), track.spans.end(), [&](const Span& it) {
+            return it.phase == Phase::Forward && it.work && !timeline.works[it.work].weight.empty() &&
+                   timeline.works[it.work].inputs.size() > 1;
+        });
+        if (weighted != track.spans.end() && (!first || weighted->start < first->start))
+            first = &*weighted;
+    }
+    if (first) { // an embedding takes its weight first
+        const auto& inputs = timeline.works[first->work].inputs;
+        summary.input = inputs[isIntegral(inputs[1].dtype) ? 1 : 0];
+    }
 }
 
 /// The peaks of each step; with fewer than two steps, those of stretches of time.

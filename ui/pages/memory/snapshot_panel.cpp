@@ -108,7 +108,7 @@ void SnapshotPanel::showState(MemoryState state) {
     const Fragmentation& free = m_state.fragmentation;
     m_fragmentation->setShares(
         {{tr("In use"), m_state.reservedBytes - free.strandedBytes - free.emptyBytes, memoryPartColour(0)},
-         {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(1)},
+         {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(3)},
          {tr("Empty segments"), free.emptyBytes, Qt::gray}});
     for (const LiveLine& line : m_state.lines) {
         const auto bytes = static_cast<double>(line.bytes);

@@ -1,8 +1,8 @@
 #include "ui/pages/timeline/time_share_panel.h"
 
 #include "core/report/trace_report.h"
+#include "ui/pages/timeline/timeline_painter.h"
 #include "ui/style/qt_text.h"
-#include "ui/style/theme.h"
 #include "ui/widgets/share_bar.h"
 
 #include <QGridLayout>
@@ -45,8 +45,8 @@ void TimeSharePanel::setRun(const Run& run) {
     const TimeShares& shares = *run.trace->shares;
     std::vector<ShareBar::Share> parts;
     for (const TimePart& part : timeParts) {
-        const QColor colour =
-            part.milliseconds == &TimeShares::idle ? QColor(Qt::gray) : memoryPartColour(parts.size());
+        constexpr std::array kinds{SpanKind::Kernel, SpanKind::Communication, SpanKind::Copy};
+        const QColor colour = parts.size() < kinds.size() ? gpuWorkColour(kinds.at(parts.size())) : QColor(Qt::gray);
         parts.push_back({qtText(part.title), std::llround(shares.*part.milliseconds * nanosecondsInOne), colour});
     }
     m_bar->setShares(std::move(parts));

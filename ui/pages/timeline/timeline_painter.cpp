@@ -19,11 +19,9 @@ QColor colourOf(const Timeline& timeline, const Span& span) {
     case SpanKind::Module:
         return span.phase == Phase::Backward ? QColor(226, 190, 214) : QColor(176, 208, 232);
     case SpanKind::Communication:
-        return memoryPartColour(1);
     case SpanKind::Copy:
-        return memoryPartColour(2);
     case SpanKind::Kernel:
-        return memoryPartColour(0);
+        return gpuWorkColour(span.kind);
     default:
         return span.work ? familyColour(timeline.works[span.work].family) : QColor(222, 208, 176);
     }
@@ -190,6 +188,10 @@ private:
 };
 
 } // namespace
+
+QColor gpuWorkColour(SpanKind kind) {
+    return memoryPartColour(kind == SpanKind::Communication ? 3 : kind == SpanKind::Copy ? 2 : 0);
+}
 
 std::optional<std::size_t> laneOf(const TimelineScene& scene, SpanPlace place) {
     for (std::size_t index = 0; index < scene.lanes.size(); ++index) {

@@ -44,6 +44,9 @@ struct TimelineMarks {
     std::optional<TimeRange> range;
 };
 
+/// Of a kernel, of communication or of a copy.
+QColor gpuWorkColour(SpanKind kind);
+
 /// The lane that has this span; unset if it is nested too deeply to be drawn.
 std::optional<std::size_t> laneOf(const TimelineScene& scene, SpanPlace place);
 
