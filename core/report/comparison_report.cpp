@@ -72,14 +72,15 @@ Json comparedRunJson(const Comparison& comparison, std::size_t index, const std:
     object["peak_bytes"] = orNull(run.peakBytes());
     addSpeedup(object, comparison.speedup(index));
     object["unmatched_layers"] = unmatchedLayers(comparison, index);
-    Json& least = object["gain_least"] = Json::array();
-    Json& overtaking = object["overtakings"] = Json::array();
+    // No reference into the object is held, since a new key may move its values.
+    object["gain_least"] = Json::array();
+    object["overtakings"] = Json::array();
     if (index == 0)
         return object;
     for (const auto& layer : gainingLeast(layersAtDepth(comparison, comparison.deepest()), index, leastGainingShown))
-        least.push_back(layer.path);
+        object["gain_least"].push_back(layer.path);
     for (const auto& [batch, byBaseline] : overtakings(comparison.runs[0]->sweep, run.sweep))
-        overtaking.push_back({{"batch", batch}, {"by_baseline", byBaseline}});
+        object["overtakings"].push_back({{"batch", batch}, {"by_baseline", byBaseline}});
     return object;
 }
 

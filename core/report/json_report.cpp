@@ -112,7 +112,8 @@ void addForecast(Json& report, const Run& run) {
     report["capacity_bytes"] = card ? Json(card->bytes) : Json();
     for (const auto& part : forecastParts(run))
         report["split"][std::string(part.key)] = part.bytes;
-    report["by_batch"] = report["alternatives"] = Json::array();
+    report["alternatives"] = Json::array();
+    report["by_batch"] = Json::array();
     for (const auto& peaks : forecast.byBatch)
         report["by_batch"].push_back(peaksJson(peaks));
     for (const auto& [change, peaks] : forecast.alternatives) {
