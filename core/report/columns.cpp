@@ -147,6 +147,8 @@ std::string Column::titleFor(const Run& run) const {
 }
 
 std::string Column::meaningFor(const Run& run) const {
+    if (run.trace && key == "time_percent")
+        return "Its share of the whole time, forward and backward together";
     if ((!run.trace && !run.range) || !isTimeOfPass(*this))
         return std::string(meaning);
     const std::string_view part = key == "backward_time_ms" ? " in the backward pass"

@@ -10,12 +10,13 @@ namespace layerscope {
 
 std::vector<Headline> traceHeadlines(const Run& run, const TraceSummary& trace) {
     const Row& whole = run.layers.at(topRow);
-    std::vector<Headline> figures{{run.hasKernelTimes() ? "kernel time" : "operator time",
-                                   run.passTime().value_or(Duration()).milliseconds, Unit::Milliseconds,
-                                   fmt::format("The summed time of all {} in {}",
-                                               run.hasKernelTimes() ? "GPU kernels" : "operators", trace.pass)},
-                                  {trace.steps > 0 ? "wall time of a step" : "wall time", trace.wallMilliseconds,
-                                   Unit::Milliseconds, "By the clock, with the profiler's own work in it"}};
+    std::vector<Headline> figures{
+        {run.hasKernelTimes() ? "kernel time" : "operator time", run.passTime().value_or(Duration()).milliseconds,
+         Unit::Milliseconds,
+         fmt::format("The summed time of all {} in {}",
+                     run.hasKernelTimes() ? "GPU kernels, which may overlap," : "operators", trace.pass)},
+        {trace.steps > 0 ? "wall time of a step" : "wall time", trace.wallMilliseconds, Unit::Milliseconds,
+         "By the clock, with the profiler's own work in it"}};
     if (trace.shares && trace.shares->total() > 0) {
         figures.push_back({"GPU idle", 100 * trace.shares->idle / trace.shares->total(), Unit::Percent,
                            "Of the wall time, with no kernel or copy running"});

@@ -348,12 +348,13 @@ void tabulate(const Timeline& timeline, TimeRange range, int passes, Run& run) {
 Run excerptOf(Run run, const Timeline& timeline, TimeRange range) {
     tabulate(timeline, range, 1, run);
     run.range = range;
-    run.notices.insert(run.notices.begin(),
-                       {NoticeCode::Excerpt,
-                        "The tables are limited to " + timeText(millisecondsIn(range.end - range.start)) +
-                            " of the timeline, from " + timeText(millisecondsIn(range.start)) +
-                            " on. The figures above them are of the whole run.",
-                        Remedy::ShowWholeRun});
+    run.notices.insert(
+        run.notices.begin(),
+        {NoticeCode::Excerpt,
+         "The tables are limited to " + timeText(millisecondsIn(range.end - range.start)) + " of the timeline, from " +
+             timeText(millisecondsIn(range.start)) + " on" +
+             (run.hasKernelTimes() ? ": kernels that run then, and the FLOPs of operators that start then." : "."),
+         Remedy::ShowWholeRun});
     if (run.trace && run.trace->shares)
         run.trace->shares = timeSharesOf(timeline, range, 1);
     return run;
