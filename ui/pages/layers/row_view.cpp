@@ -11,6 +11,7 @@
 #include <QMenu>
 #include <QPainter>
 #include <QScrollBar>
+#include "ui/style/theme.h"
 
 namespace layerscope {
 
