@@ -2,6 +2,7 @@
 
 #include "core/workspace/preferences.h"
 #include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
 #include <QAction>
 #include <QDir>
@@ -9,7 +10,6 @@
 #include <QPainter>
 #include <QPushButton>
 #include <QVBoxLayout>
-#include "ui/style/theme.h"
 
 namespace layerscope {
 namespace {

@@ -34,7 +34,7 @@ constexpr auto otherJson = std::to_array<OtherJson>({
                        "torch.profiler's export_chrome_trace writes."},
     {R"("cell_type")", "It is a Jupyter notebook. Open a model, a trace or a log that it has written."},
     {R"("model_type")", "It is a Hugging Face config.json, which has no weights. Open its folder."},
-        {R"("architectures")", "It is a Hugging Face config.json, which has no weights. Open its folder."},
+    {R"("architectures")", "It is a Hugging Face config.json, which has no weights. Open its folder."},
     {R"("peft_type")", "It is the configuration of a PEFT adapter, which has no weights. Open its folder."},
     {R"("added_tokens")", "It is a tokenizer, not a model. Open its folder."},
     {R"("device_traces")",

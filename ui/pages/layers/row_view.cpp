@@ -2,6 +2,7 @@
 
 #include "core/report/csv.h"
 #include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
 
 #include <QApplication>
@@ -11,7 +12,6 @@
 #include <QMenu>
 #include <QPainter>
 #include <QScrollBar>
-#include "ui/style/theme.h"
 
 namespace layerscope {
 
