@@ -239,9 +239,9 @@ Run snapshotRun(const std::string& file, Snapshot snapshot, std::optional<std::i
     if (const auto events = outOfMemoryEvents(snapshot, devices[0]); !events.empty())
         run.notices.push_back(outOfMemoryNotice(snapshot, events.back()));
     if (devices[0].events.empty())
-        run.notices.push_back(
-            {NoticeCode::NotRecorded, "This snapshot has no history, so it shows only the moment of the dump. Call "
-                                      "torch.cuda.memory._record_memory_history() before the work."});
+        run.notices.push_back({NoticeCode::NotRecorded,
+                               "This snapshot has no history, so it shows only the moment of the dump. Call "
+                               "torch.cuda.memory._record_memory_history() before the work."});
     if (devices.size() > 1)
         run.notices.push_back(
             {NoticeCode::OtherRanks,
