@@ -214,7 +214,8 @@ void reportOnFile(const Options& options, Outputs& outputs) {
 void compare(const Options& options, Outputs& outputs) {
     Runs runs;
     for (const auto& path : options.runs) {
-        const bool isRecording = roleOf(path) == FileRole::Trace || roleOf(path) == FileRole::Snapshot;
+        const FileRole role = roleOf(path);
+        const bool isRecording = role == FileRole::Trace || role == FileRole::Snapshot;
         outputs.protect(
             *runs.emplace_back(isRecording ? openAnything(path).run : std::make_shared<const Run>(readSavedRun(path))));
     }
