@@ -22,6 +22,7 @@ if(NOT LAYERSCOPE_WORKER_ONLY)
     layerscope_library(imports)
     target_link_libraries(layerscope_imports PUBLIC layerscope_formats Qt6::Core
                                              PRIVATE fmt::fmt nlohmann_json::nlohmann_json "${LIBCSV}" simdjson::simdjson ZLIB::ZLIB)
+    target_include_directories(layerscope_imports SYSTEM PRIVATE "${PROTOZERO}")
 endif()
 if(LAYERSCOPE_FUZZ)
     return()
@@ -33,8 +34,6 @@ target_link_libraries(layerscope_engine PUBLIC layerscope_protocol layerscope_fo
 if(LAYERSCOPE_WORKER_ONLY)
     return()
 endif()
-
-
 
 layerscope_library(report)
 target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -264,11 +264,15 @@ void addForecastOptions(CLI::App& command, ForecastTask& forecast, Prices& price
 }
 
 void addLogOptions(CLI::App& command, Options& options) {
-    command.add_option("--column", options.log.column, "The memory column, where several could be")->type_name("NAME");
-    command.add_option("--unit", options.log.unit, "Its unit, where the file does not say: " + join(byteUnits(), ", "))
+    command.add_option("--column", options.log.column, "The column, key, tag or label of the memory")
+        ->type_name("NAME");
+    command.add_option("--unit", options.log.unit, "Its unit, whatever the file says: " + join(byteUnits(), ", "))
         ->check(
             [](const std::string& unit) { return bytesPerUnit(unit) ? "" : "use one of " + join(byteUnits(), ", "); })
         ->type_name("UNIT");
+    addChoice<std::optional<DateOrder>>(command, "--dates", options.log.dates,
+                                        {{"day-first", DateOrder::DayFirst}, {"month-first", DateOrder::MonthFirst}},
+                                        "What 01/02/2026 means, where the log does not show it");
 }
 
 void addTimingOptions(CLI::App& command, ProfileTask& task) {

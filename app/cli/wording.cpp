@@ -29,9 +29,11 @@ std::string remedyText(Remedy remedy) {
     case Remedy::ChoosePart:
         return "Choose with --part.";
     case Remedy::ChooseColumn:
-        return "If one is the memory, name it with --column.";
+        return "To choose the memory, name it with --column.";
     case Remedy::ChooseUnit:
         return "Give it with --unit: " + join(byteUnits(), ", ") + ".";
+    case Remedy::ChooseDateOrder:
+        return "Say which with --dates day-first or --dates month-first.";
     case Remedy::LoadLibrary:
         return "Use --load-library FILE.so, or FILE.py.";
     case Remedy::RaiseTimeout:

@@ -121,6 +121,7 @@ enum class Remedy {
     ShapesOnly,
     /// Say where an adapter's base model is.
     ChooseBase,
+    ChooseDateOrder,
 };
 
 constexpr auto namesOf(Remedy /*remedy*/) {
@@ -146,7 +147,8 @@ constexpr auto namesOf(Remedy /*remedy*/) {
                                     {"record script"},
                                     {"add host"},
                                     {"shapes only"},
-                                    {"choose base"}});
+                                    {"choose base"},
+                                    {"choose date order"}});
 }
 
 struct Notice {

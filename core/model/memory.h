@@ -110,8 +110,8 @@ struct MemoryHistory {
     std::string source;
     /// "" where a log does not say.
     std::string device;
-    /// Whether the user may change the unit: the log is a table from a tool that we do not know.
-    bool unitCanChange = false;
+    /// What the user may choose as a log's memory. It is not saved, since choosing reads the log again.
+    std::vector<std::string> columns;
     std::vector<Epoch> epochs;
     /// The most telling one first.
     std::vector<MemorySeries> series;

@@ -9,8 +9,10 @@ namespace {
 bool reachesAsFar(const MemoryHistory& earlier, const MemoryHistory& later) {
     return std::all_of(earlier.series.begin(), earlier.series.end(), [&](const MemorySeries& before) {
         return std::any_of(later.series.begin(), later.series.end(), [&](const MemorySeries& after) {
-            return after.measures == before.measures && after.xUnit == before.xUnit &&
-                   after.points.back().x >= before.points.back().x;
+            // A log is charted by step until its second epoch begins.
+            const bool gotEpochs = before.xUnit == XUnit::Step && after.xUnit == XUnit::Epoch;
+            return after.measures == before.measures &&
+                   (gotEpochs || (after.xUnit == before.xUnit && after.points.back().x >= before.points.back().x));
         });
     });
 }
@@ -27,9 +29,10 @@ EntryId FollowedLogs::add(const std::shared_ptr<const Run>& run, std::shared_ptr
     const LogOptions options = reader->options();
     EntryId continued;
     for (const Entry& entry : m_library.entries()) {
+        const bool isCorrected = entry.followedWith && *entry.followedWith != options && options != LogOptions();
         const bool inAnotherUnit = entry.followedWith && entry.followedWith->unit != options.unit;
         if (entry.run->origin == Origin::Log && entry.run->file == run->file &&
-            continues(*entry.run->history, *run->history, !inAnotherUnit))
+            (isCorrected || continues(*entry.run->history, *run->history, !inAnotherUnit)))
             continued = entry.id;
     }
     Followed& followed = m_followed[run->file];

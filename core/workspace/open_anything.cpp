@@ -13,6 +13,7 @@
 #include "core/workspace/open_recording.h"
 #include "core/workspace/script_recording.h"
 
+#include <QDir>
 #include <QFileInfo>
 
 #include <limits>
@@ -25,9 +26,21 @@ bool isEmptyLog(const std::string& path) {
     return file.isFile() && file.size() == 0 && isOneOf(file.suffix().toStdString(), "log txt out csv tsv jsonl");
 }
 
+/// Of a folder that TensorBoard's writer has made, and that has no model.
+std::vector<std::string> eventFilesIn(const std::string& folder) {
+    std::vector<std::string> paths;
+    if (!QFileInfo(QString::fromStdString(folder)).isDir())
+        return paths;
+    for (const QFileInfo& file :
+         QDir(QString::fromStdString(folder)).entryInfoList({"*tfevents*"}, QDir::Files, QDir::Size))
+        paths.push_back(file.filePath().toStdString());
+    return paths.empty() || holdsModel(folder) ? std::vector<std::string>() : paths;
+}
+
 Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions& options) {
     if (role == FileRole::Log) {
-        const auto reader = std::make_shared<LogReader>(path, options.log);
+        const auto events = eventFilesIn(path); // the largest first
+        const auto reader = std::make_shared<LogReader>(events.empty() ? path : events[0], options.log);
         reader->update();
         return {FileRole::Log, runOf(*reader), reader};
     }
@@ -50,7 +63,9 @@ FileRole roleOf(const std::string& path) {
         return FileRole::Trace;
     if (isSnapshotFile(path))
         return FileRole::Snapshot;
-    return isEmptyLog(path) || (!isMeantAsModel(path) && isTextFile(path)) ? FileRole::Log : FileRole::Model;
+    if (!eventFilesIn(path).empty())
+        return FileRole::Log;
+    return isEmptyLog(path) || (!isMeantAsModel(path) && mayBeLog(path)) ? FileRole::Log : FileRole::Model;
 }
 
 Opened openAnything(const std::string& path, const OpenOptions& options) {
@@ -78,9 +93,15 @@ Opened openAnything(const std::string& path, const OpenOptions& options) {
     const FileRole openedAs = options.expected.value_or(role);
     try {
         return openLogOrModel(path, openedAs, options);
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        if (const Remedy remedy = error.notice().remedy;
+            remedy == Remedy::ChooseUnit || remedy == Remedy::ChooseDateOrder)
+            throw; // it is a log
         if (openedAs == FileRole::Model && isModelConfig(path))
             throw; // its reader knows the cause better
+        if (isModelConfig(path))
+            throw Error("Cannot chart " + fileName(path) + ": It is a model's configuration, not a log.",
+                        Remedy::DryRun);
         if (const auto what = options.log.column.empty() ? describeOtherJson(path) : std::nullopt)
             throw Error("Cannot open " + fileName(path) + ": " + *what);
         throw;

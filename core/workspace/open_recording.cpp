@@ -14,14 +14,6 @@
 namespace layerscope {
 namespace {
 
-bool holdsModel(const std::string& folder) {
-    try {
-        return !isSnapshotFile(chooseInFolder(folder).path);
-    } catch (const std::exception&) {
-        return false;
-    }
-}
-
 bool isChosenRank(const RankSummary& summary, const std::string& rank) {
     return fileName(summary.file) == rank || (summary.rank && std::to_string(*summary.rank) == rank);
 }
@@ -55,6 +47,14 @@ Run openRanks(const std::string& folder, const std::optional<std::string>& rank,
 }
 
 } // namespace
+
+bool holdsModel(const std::string& folder) {
+    try {
+        return !isSnapshotFile(chooseInFolder(folder).path);
+    } catch (const std::exception&) {
+        return false;
+    }
+}
 
 bool isTraceOrFolderOfThem(const std::string& path) {
     std::error_code ignored;

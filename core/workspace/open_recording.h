@@ -6,6 +6,7 @@
 
 namespace layerscope {
 
+bool holdsModel(const std::string& folder);
 /// A folder that also has a model is that model. It never throws.
 bool isTraceOrFolderOfThem(const std::string& path);
 

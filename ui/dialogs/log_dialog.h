@@ -1,4 +1,4 @@
-// Asks the user what a log leaves open: which column is its memory, and in what unit.
+// Asks the user what a log leaves open: which column is its memory, in what unit, and how its dates go.
 #pragma once
 
 #include "core/workspace/workspace.h"
@@ -11,7 +11,7 @@ namespace layerscope {
 void askAboutLog(QWidget* parent, Workspace& workspace, const QString& path, const LogOptions& options,
                  const LogQuestion& question);
 
-/// For the current entry, a log that was read with a unit that the user knows to be wrong.
-void askForLogUnit(QWidget* parent, Workspace& workspace);
+/// For the current entry, a log whose unit or column the user knows to be wrong. `about` says which.
+void askToCorrectLog(QWidget* parent, Workspace& workspace, Remedy about);
 
 } // namespace layerscope

@@ -160,7 +160,8 @@ void MainWindow::connectWidgets() {
         connect(each, &Page::layerSelected, this, [this](const std::string& path) { m_selectedLayer = path; });
     for (const ChartPanel* panel : findChildren<ChartPanel*>())
         connect(panel, &ChartPanel::exportRequested, this, &MainWindow::save);
-    connect(m_memoryPage, &MemoryPage::unitChangeRequested, this, [this] { askForLogUnit(this, m_workspace); });
+    connect(m_memoryPage, &MemoryPage::logCorrectionRequested, this,
+            [this](Remedy about) { askToCorrectLog(this, m_workspace, about); });
 
     connect(m_toolbar, &RunToolbar::choiceChanged, this, &MainWindow::runIfAutomatic);
     connect(m_toolbar, &RunToolbar::inputEntered, this, [this] {

@@ -206,7 +206,10 @@ void MainWindow::offerRemedies() {
     m_notices->offer(Remedy::ShowWholeRun, tr("Whole Run"),
                      [this] { m_library.setExcerpt(m_library.current()->id, nullptr); });
     m_notices->offer(Remedy::ChooseArchitecture, tr("Choose Architecture"), [this] { m_source->showArchitectures(); });
-    m_notices->offer(Remedy::ChooseUnit, tr("Change Unit…"), [this] { askForLogUnit(this, m_workspace); });
+    m_notices->offer(Remedy::ChooseUnit, tr("Change Unit…"),
+                     [this] { askToCorrectLog(this, m_workspace, Remedy::ChooseUnit); });
+    m_notices->offer(Remedy::ChooseColumn, tr("Change Figure…"),
+                     [this] { askToCorrectLog(this, m_workspace, Remedy::ChooseColumn); });
     m_notices->offer(Remedy::ListValues, tr("Show Values"),
                      [this] { m_tabs->setCurrentWidget(findChild<FilePage*>()); });
     m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"),

@@ -85,8 +85,15 @@ Container containerOf(std::string_view start) {
 
 } // namespace
 
+bool isEventFile(std::string_view start) {
+    return start.size() > 12 && start.substr(2, 6) == "\0\0\0\0\0\0"sv &&
+           contains(start.substr(12, 32), "brain.Event:");
+}
+
 Sign sniff(const std::string& path) {
     const std::string start = openFile(path)->readUpTo(0, 1 << 15);
+    if (isEventFile(start))
+        return {Container::Unknown, "It is a TensorBoard event file: a log, not a model.", Remedy::OpenAsLog};
     if (const Container container = containerOf(start); container != Container::Unknown)
         return {container};
     if (start.empty())

@@ -29,6 +29,9 @@ struct Sign {
 /// Throws Error, without the file's name, if it cannot be read.
 Sign sniff(const std::string& path);
 
+/// Whether a file that starts with these bytes is TensorBoard's. Its first record names its version.
+bool isEventFile(std::string_view start);
+
 /// Whether it is a folder, or something that was meant to be a model, as opposed to a log. It never throws.
 bool isMeantAsModel(const std::string& path);
 

@@ -53,6 +53,7 @@ void LineSplitter::feed(std::string_view text, const Receiver& receive) {
             redraw = text.find('\r', start);
         }
     }
+    m_shortenedLine |= m_unfinished.size() + text.size() - start > longestLine;
     m_unfinished.append(text.substr(start, longestLine - std::min(longestLine, m_unfinished.size())));
 }
 

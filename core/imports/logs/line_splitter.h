@@ -17,6 +17,8 @@ public:
     std::string rest() const;
     /// Of the line being received, counting line feeds from 1.
     std::int64_t lineNumber() const { return m_lineNumber; }
+    /// Whether a line was so long that its end was dropped.
+    bool shortenedLine() const { return m_shortenedLine; }
 
 private:
     void deliver(std::string_view line, const Receiver& receive);
@@ -24,6 +26,7 @@ private:
     std::string m_unfinished;
     std::string m_cleaned;
     std::int64_t m_lineNumber = 1;
+    bool m_shortenedLine = false;
 };
 
 } // namespace layerscope

@@ -6,12 +6,22 @@
 
 namespace layerscope {
 
-/// The user's choices, for a table whose memory column or unit cannot be inferred.
+/// What 01/02/2026 means.
+enum class DateOrder { DayFirst, MonthFirst };
+
+constexpr auto namesOf(DateOrder /*order*/) {
+    return std::to_array<EnumName>({{"day-first"}, {"month-first"}});
+}
+
+/// The user's choices. Each wins over what the log suggests.
 struct LogOptions {
-    /// The memory column; "" to find it.
+    /// The column, key, tag or label of the memory; "" to find it.
     std::string column;
-    /// "MiB", "GB" and so on, for numbers written without one; "" to take it from the column's name.
+    /// "MiB", "GB" and so on; "" to take it from the log.
     std::string unit;
+    std::optional<DateOrder> dates;
+
+    bool operator==(const LogOptions&) const = default;
 };
 
 struct Log {
@@ -22,13 +32,11 @@ struct Log {
 /// The log can be read once the user has chosen.
 class LogQuestion : public Error {
 public:
-    enum class About { Column, Unit };
+    /// `about` is ChooseColumn, ChooseUnit or ChooseDateOrder.
+    LogQuestion(const std::string& message, Remedy about, std::vector<std::string> choices)
+        : Error(message, about), about(about), choices(std::move(choices)) {}
 
-    LogQuestion(const std::string& message, About about, std::vector<std::string> choices)
-        : Error(message, about == About::Column ? Remedy::ChooseColumn : Remedy::ChooseUnit), about(about),
-          choices(std::move(choices)) {}
-
-    About about;
+    Remedy about;
     std::vector<std::string> choices;
 };
 

@@ -2,7 +2,10 @@
 
 #include "core/base/text.h"
 #include "core/imports/logs/csv_record.h"
+#include "core/imports/logs/headerless_table.h"
 #include "core/imports/logs/json_line.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,7 +15,7 @@ namespace {
 
 constexpr std::string_view howToLog =
     "To get one, log torch.cuda.max_memory_allocated() each epoch, as layerscope_meter.py does, or run "
-    "'nvidia-smi --query-gpu=timestamp,memory.used,memory.total --format=csv -l 5' beside the training.";
+    "'nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 5' beside the training.";
 
 /// No real field is this long, so a quote that is still open after this many bytes is a stray character.
 constexpr std::size_t longestRecord = 1 << 20;
@@ -24,15 +27,28 @@ void LogParser::feed(std::string_view utf8) {
 }
 
 void LogParser::read(const Line& line) {
-    if (m_separator != 0) {
+    // Until it has a row, a header may have been prose with commas.
+    if (m_separator != 0 && !m_table.hasMemory() && m_openRecord.empty() && m_text.read(line))
+        m_separator = 0;
+    else if (m_separator != 0)
         readCsvLine(line);
-        return;
-    }
-    if (readJson(line) || m_text.read(line))
-        return;
+    else if (!readJson(line) && !readText(line))
+        lookForTable(line);
+}
+
+bool LogParser::readText(const Line& line) {
+    const bool isKnown = m_text.read(line);
+    // A known format has said all there is, unless the user wants another of its figures.
+    const bool isWanted = !m_options.column.empty() || !(m_text.hasMemory() || m_table.hasMemory());
+    return (isWanted && m_freeForm.read(line)) || isKnown;
+}
+
+void LogParser::lookForTable(const Line& line) {
+    if (m_mention.empty() && !m_text.hasMemory() && (textAfter(line.text, "mem") || textAfter(line.text, "Mem")))
+        m_mention = fmt::format("line {}: '{}'", line.number, trimmed(line.text).substr(0, 80));
     // A title or a preamble may come before a header, but not pages of it.
     constexpr std::int64_t longestPreamble = 200;
-    if (++m_unknownLines > longestPreamble)
+    if (++m_unknownLines > longestPreamble || (line.number == 1 && readFirstRow(line)))
         return;
     // A spreadsheet writes a title that was wrapped in its cell over several lines.
     const std::string record =
@@ -42,22 +58,45 @@ void LogParser::read(const Line& line) {
         return;
     if (isOpen && record.size() < longestRecord)
         m_openRecord = record;
-    m_isTrainerState |= contains(line.text, "\"log_history\"");
 }
 
 bool LogParser::readJson(const Line& line) {
+    if (!m_table.hasMemory() && textAfter(line.text, "\"log_history\"")) {
+        m_isTrainerState = true;
+        m_table.setKind(TableLog::Kind::ByStep);
+    }
+    if (m_indented.wants(line.text)) {
+        if (const auto object = m_indented.read(line.text))
+            readJsonObjects(*object, line);
+        if (!line.text.ends_with('{') && contains(line.text, "{")) // an item on a line of its own
+            readJsonObjects(line.text.substr(line.text.find('{')), line);
+        if (m_mention.empty() && textAfter(line.text, "mem"))
+            m_mention = fmt::format("line {}: '{}'", line.number, trimmed(line.text).substr(0, 80));
+        return m_sawJson = true;
+    }
+    m_indented = {};
     // After a prefix such as a time or a rank, a brace starts an object only if a key follows it.
     const auto brace = line.text.find('{');
     if (brace == std::string_view::npos || line.text.find_first_of("\"'", brace) > brace + 2)
         return false;
+    m_sawJson |= brace < 2;
+    // The rows may be a list inside the object, as in a trainer's state that is saved on one line.
+    const auto list = m_table.hasMemory() && !m_isTrainerState ? std::string_view::npos : line.text.find("\": [{");
+    if (list != std::string_view::npos && textAfter(line.text.substr(list, line.text.find('}', list) - list), "mem"))
+        return readJsonObjects(line.text.substr(line.text.find('{', list)), line);
+    return readJsonObjects(line.text.substr(brace), line) && (m_table.hasMemory() || brace < 2);
+}
+
+bool LogParser::readJsonObjects(std::string_view text, const Line& line) {
+    if (!m_table.hasMemory() && textAfter(text, "\"data_time\"") && textAfter(text, "\"memory\""))
+        m_table.declareColumn("memory", openMmLabMemory(textAfter(text, "\"mode\"").has_value()));
     const JsonField keep = [this](std::string_view key, std::string_view value) {
         if (const auto index = m_table.column(key))
             m_fields.emplace_back(*index, trimmed(value));
     };
     bool anyRow = false;
     // A JSON array on one line holds several objects.
-    for (auto rest = line.text.substr(brace); !rest.empty();
-         rest.remove_prefix(std::min(rest.find('{'), rest.size()))) {
+    for (auto rest = text; !rest.empty(); rest.remove_prefix(std::min(rest.find('{'), rest.size()))) {
         m_fields.clear();
         if (!readJsonObject(rest, keep)) {
             if (!line.whole && !m_fields.empty())
@@ -69,12 +108,15 @@ bool LogParser::readJson(const Line& line) {
             m_table.addRow(m_fields, line, false);
             anyRow = true;
         }
+        if (trimmed(rest).starts_with(']')) // what follows the list is no row of it
+            break;
     }
     return anyRow;
 }
 
 bool LogParser::readHeader(std::string_view text) {
-    if (contains(text, "\": ")) // a line of indented JSON
+    if (contains(text, "\": ") || (std::ranges::count(text, '=') > 1 && !contains(text, "\"") &&
+                                   contains(text, " "))) // JSON, or a list of settings
         return false;
     if (text.starts_with('#'))
         text.remove_prefix(1);
@@ -101,13 +143,33 @@ bool LogParser::readHeader(std::string_view text) {
             m_otherColumns = names;
         return false;
     }
+    useColumns(names, separator);
+    return true;
+}
+
+bool LogParser::readFirstRow(const Line& line) {
+    splitCsvRecord(line.text, ',', m_cells);
+    const std::vector<std::string> names = namesForRow(m_cells);
+    const bool hasMemory = std::ranges::any_of(names, [&](const std::string& name) {
+        return m_table.isHeader({name, "step"});
+    });
+    if (!hasMemory) {
+        m_otherColumns = names.size() > 1 ? names : m_otherColumns;
+        return false;
+    }
+    m_table.setKind(TableLog::Kind::Headerless);
+    useColumns(names, ',');
+    readCsvRow(line);
+    return true;
+}
+
+void LogParser::useColumns(const std::vector<std::string>& names, char separator) {
     m_separator = separator;
     m_columnOfField.clear();
     for (const auto& name : names)
         m_columnOfField.push_back(m_table.column(name));
     if (separator == ',')
         m_table.setDecimalMark('.');
-    return true;
 }
 
 void LogParser::readCsvLine(const Line& line) {
@@ -146,13 +208,15 @@ void LogParser::readCsvRow(const Line& line) {
     for (std::size_t i = 0; i < std::min(m_cells.size(), m_columnOfField.size()); ++i) {
         if (m_columnOfField[i] && !m_cells[i].empty()) {
             m_fields.emplace_back(*m_columnOfField[i], m_cells[i]);
-            anyNumber |= m_cells[i][0] >= '0' && m_cells[i][0] <= '9';
+            anyNumber |= isDigit(m_cells[i][0]);
             lastUsed = i;
         }
     }
     if (anyNumber)
         m_table.addRow(m_fields, line,
                        lastUsed + 1 == m_cells.size() && !line.text.ends_with('"') && !line.text.ends_with('B'));
+    else if (!m_table.hasMemory() && m_freeForm.read(line))
+        m_separator = 0;
     else if (!m_fields.empty()) // a resumed run writes its header again, perhaps with other columns
         readHeader(line.text);
 }
@@ -166,19 +230,37 @@ Log LogParser::result() const {
             all.refuseOpenQuote();
         all.m_table.noteCutLine();
     }
-    auto log = all.m_text.result();
-    if (log && !(m_options.column.empty() && m_options.unit.empty()))
-        log->notes.push_back({NoticeCode::LogReading, "The column and unit that were given are not used: " +
-                                                          log->history.source + "'s are known."});
-    if (!log)
-        log = all.m_table.result(m_separator != 0 ? "CSV" : "JSON Lines");
+    auto log = all.firstFound();
     if (!log)
         all.explainAbsence();
+    if (m_lines.shortenedLine())
+        log->notes.push_back({NoticeCode::LogReading, "Of a line that is longer than 1 MiB, only the start is read."});
     return std::move(*log);
+}
+
+std::optional<Log> LogParser::firstFound() const {
+    const auto table = [this] {
+        return m_table.result(m_separator != 0 ? "CSV" : m_isTrainerState ? "trainer state" : "JSON Lines");
+    };
+    if (!m_text.hasMemory()) {
+        auto log = table();
+        log = log ? log : m_freeForm.result();
+        return log ? log : m_text.result();
+    }
+    auto known = m_text.result();
+    if (!known || m_options.column.empty() ||
+        lowercase(m_options.column) == lowercase(known->history.series.at(0).name))
+        return known;
+    if (auto chosen = m_freeForm.result())
+        return chosen;
+    known->notes.push_back({NoticeCode::LogReading, fmt::format("No line has a figure '{}', so {}'s own is shown.",
+                                                                m_options.column, known->history.source)});
+    return known;
 }
 
 void LogParser::explainAbsence() const {
     const auto& names = m_otherColumns;
+    const auto& labels = m_freeForm.otherLabels();
     if (m_separator != 0)
         throw Error("Its memory column has no values beside an epoch, a step or a time.");
     const auto any = [&](auto predicate) { return std::any_of(names.begin(), names.end(), predicate); };
@@ -189,20 +271,39 @@ void LogParser::explainAbsence() const {
         throw Error("Its memory is a percentage. Export the panel 'GPU Memory Allocated (Bytes)' instead.");
     if (!m_options.column.empty()) {
         throw Error("It has no column '" + m_options.column + "'." +
-                    (names.empty() ? "" : " Its columns are: " + join(names, ", ") + "."));
+                    (!names.empty()    ? " Its columns are: " + join(names, ", ") + "."
+                     : !labels.empty() ? " Its figures are: " + briefList(labels, 20) + "."
+                                       : ""));
     }
+    if (m_isTrainerState && contains(m_mention, "_mem_"))
+        throw Error(
+            "It is a Hugging Face trainer_state.json whose memory keys are changes over a whole stage, not a series. " +
+            std::string(howToLog));
     if (m_isTrainerState)
         throw Error("It is a Hugging Face trainer_state.json, which holds no memory series. " + std::string(howToLog));
     if (any([](const auto& name) { return name.starts_with("metrics/") || name == "lr/pg0"; })) {
         throw Error("It is an Ultralytics results.csv, which holds no memory series. Its console output does: save it "
                     "with 'yolo train ... 2>&1 | tee train.log' and open that.");
     }
+    if (any([](const auto& name) { return name == "column 1" || name == "column 2"; }))
+        throw LogQuestion("It is a table with no header, so nothing says which is the memory: " + join(names, ", ") +
+                              ".",
+                          Remedy::ChooseColumn, names);
+    if (!labels.empty() && !m_sawJson) {
+        throw LogQuestion("Its lines have epochs or steps, but no figure that is named as memory: " +
+                              briefList(labels, 20) + ". " + std::string(howToLog),
+                          Remedy::ChooseColumn, labels);
+    }
     if (!names.empty()) {
         throw LogQuestion("None of its columns is named as memory: " + join(names, ", ") + ". " + std::string(howToLog),
-                          LogQuestion::About::Column, names);
+                          Remedy::ChooseColumn, names);
     }
-    throw Error("It is text, but neither a model nor a log, CSV or JSON Lines file with a memory series. " +
-                std::string(howToLog));
+    if (!m_mention.empty())
+        throw Error("It speaks of memory, first on " + m_mention +
+                    ", but has no series of amounts beside epochs, steps or times.");
+    if (m_sawJson)
+        throw Error("It is JSON, but none of its keys is named as memory. " + std::string(howToLog));
+    throw Error("It is text, but neither a model nor a log that states memory. " + std::string(howToLog));
 }
 
 } // namespace layerscope

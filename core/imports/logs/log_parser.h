@@ -1,15 +1,17 @@
 // Tells by content what kind of log a stream of bytes is, and hands its lines to the right reader.
 #pragma once
 
+#include "core/imports/logs/free_form_log.h"
+#include "core/imports/logs/indented_json.h"
 #include "core/imports/logs/line_splitter.h"
-#include "core/imports/logs/table_log.h"
 #include "core/imports/logs/text_log.h"
 
 namespace layerscope {
 
 class LogParser {
 public:
-    explicit LogParser(LogOptions options) : m_options(options), m_table(std::move(options)) {}
+    explicit LogParser(const LogOptions& options)
+        : m_options(options), m_text(options), m_table(options), m_freeForm(options) {}
 
     void feed(std::string_view utf8);
     /// What has been fed so far; more may follow. Throws LogQuestion or Error, neither of which names the file.
@@ -17,17 +19,25 @@ public:
 
 private:
     void read(const Line& line);
+    bool readText(const Line& line);
+    void lookForTable(const Line& line);
     bool readJson(const Line& line);
+    bool readJsonObjects(std::string_view text, const Line& line);
     bool readHeader(std::string_view text);
+    bool readFirstRow(const Line& line);
+    void useColumns(const std::vector<std::string>& names, char separator);
     void readCsvLine(const Line& line);
     void readCsvRow(const Line& line);
     [[noreturn]] void refuseOpenQuote() const;
+    std::optional<Log> firstFound() const;
     [[noreturn]] void explainAbsence() const;
 
     LogOptions m_options;
     LineSplitter m_lines;
     TextLog m_text;
     TableLog m_table;
+    FreeFormLog m_freeForm;
+    IndentedJson m_indented;
     /// Of the CSV table, once its header is found.
     char m_separator = 0;
     /// For each field of a CSV row, its column in m_table.
@@ -35,6 +45,9 @@ private:
     /// The names of the first table that lacked memory or a position.
     std::vector<std::string> m_otherColumns;
     bool m_isTrainerState = false;
+    bool m_sawJson = false;
+    /// The first line that speaks of memory and was not understood, as "line N: 'TEXT'".
+    std::string m_mention;
     std::int64_t m_unknownLines = 0;
     /// The lines so far of a record that has a line break between quotes, and the number of the first.
     std::string m_openRecord;

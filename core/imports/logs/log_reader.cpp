@@ -1,5 +1,7 @@
 #include "core/imports/logs/log_reader.h"
 
+#include "core/formats/io/sniff.h"
+#include "core/imports/logs/event_file.h"
 #include "core/imports/logs/log_parser.h"
 #include "core/model/model.h"
 
@@ -33,20 +35,37 @@ std::string about(const std::string& path, std::string_view cause) {
 
 } // namespace
 
-bool isTextFile(const std::string& path) {
+bool mayBeLog(const std::string& path) {
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(path, ignored))
         return false;
     std::ifstream file(path, std::ios::binary);
     std::string buffer;
     const std::string_view start = readUpTo(file, sniffedBytes, buffer);
-    return looksLikeText(start) && !start.starts_with("version https://git-lfs");
+    return isEventFile(start) || (looksLikeText(start) && !start.starts_with("version https://git-lfs"));
 }
 
-LogReader::LogReader(std::string path, LogOptions options)
-    : m_path(std::move(path)), m_options(std::move(options)), m_parser(std::make_unique<LogParser>(m_options)) {}
+LogReader::LogReader(std::string path, LogOptions options) : m_path(std::move(path)), m_options(std::move(options)) {}
 
 LogReader::~LogReader() = default;
+
+void LogReader::begin(std::string_view firstBytes) {
+    m_head = firstBytes.substr(0, sniffedBytes);
+    m_events = isEventFile(m_head) ? std::make_unique<EventFile>(m_options) : nullptr;
+    m_parser = m_events ? nullptr : std::make_unique<LogParser>(m_options);
+    if (m_parser && !looksLikeText(m_head))
+        throw Error("It is not a text file. If it is a model, profile or train it; if a compressed log, unpack it; if "
+                    "UTF-16 without a byte order mark, save it as UTF-8.");
+    m_decoder = QStringDecoder(QStringConverter::encodingForData(firstBytes).value_or(QStringConverter::Utf8));
+    m_encoder = QStringEncoder(QStringConverter::Utf8);
+}
+
+void LogReader::feed(std::string_view bytes) {
+    if (m_events)
+        return m_events->feed(bytes);
+    const QByteArray utf8 = m_encoder(QString(m_decoder(bytes)));
+    m_parser->feed({utf8.constData(), static_cast<std::size_t>(utf8.size())});
+}
 
 LogReader::Change LogReader::update() {
     std::ifstream file(m_path, std::ios::binary);
@@ -58,7 +77,6 @@ LogReader::Change LogReader::update() {
     Change change = Change::None;
     if (m_offset > 0 && (readUpTo(file, m_head.size(), buffer) != m_head ||
                          readUpTo(file.seekg(m_offset - std::ssize(m_tail)), m_tail.size(), buffer) != m_tail)) {
-        m_parser = std::make_unique<LogParser>(m_options);
         m_offset = 0;
         m_tail.clear();
         file.clear();
@@ -67,18 +85,10 @@ LogReader::Change LogReader::update() {
     }
     constexpr std::size_t chunkBytes = 1 << 16;
     for (std::string_view bytes; !(bytes = readUpTo(file, chunkBytes, buffer)).empty();) {
-        if (m_offset == 0) {
-            m_head = bytes.substr(0, sniffedBytes);
-            if (!looksLikeText(m_head))
-                throw Error(about(m_path,
-                                  "It is not a text file. If it is a model, profile or train it; if a compressed log, "
-                                  "unpack it; if UTF-16 without a byte order mark, save it as UTF-8."));
-            m_decoder = QStringDecoder(QStringConverter::encodingForData(bytes).value_or(QStringConverter::Utf8));
-            m_encoder = QStringEncoder(QStringConverter::Utf8);
-        }
-        const QByteArray utf8 = m_encoder(QString(m_decoder(bytes)));
         try {
-            m_parser->feed({utf8.constData(), static_cast<std::size_t>(utf8.size())});
+            if (m_offset == 0)
+                begin(bytes);
+            feed(bytes);
         } catch (const Error& error) {
             throw error.withPrefix(about(m_path, ""));
         }
@@ -94,7 +104,7 @@ Log LogReader::log() const {
     try {
         if (m_offset == 0)
             throw Error("It is empty.");
-        return m_parser->result();
+        return m_events ? m_events->result() : m_parser->result();
     } catch (const LogQuestion& question) {
         throw LogQuestion(about(m_path, question.what()), question.about, question.choices);
     } catch (const Error& error) {

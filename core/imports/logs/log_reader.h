@@ -9,10 +9,11 @@
 
 namespace layerscope {
 
+class EventFile;
 class LogParser;
 
-/// Whether the file is text. A log is the only kind of text file that is charted.
-bool isTextFile(const std::string& path);
+/// Whether the file is text or a TensorBoard event file. A log is the only kind of text file that is charted.
+bool mayBeLog(const std::string& path);
 
 class LogReader {
 public:
@@ -31,9 +32,14 @@ public:
     const LogOptions& options() const { return m_options; }
 
 private:
+    void begin(std::string_view firstBytes);
+    void feed(std::string_view bytes);
+
     std::string m_path;
     LogOptions m_options;
+    /// One of the two, once the file has begun.
     std::unique_ptr<LogParser> m_parser;
+    std::unique_ptr<EventFile> m_events;
     /// The decoder and the encoder are members because they keep a character that is split between two reads.
     QStringDecoder m_decoder;
     QStringEncoder m_encoder;

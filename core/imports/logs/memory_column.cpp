@@ -28,6 +28,8 @@ constexpr auto knownColumns = std::to_array<KnownColumn>({
     {"reserved_bytes.all.peak", "Lightning", "bytes", Measures::PeakReserved, Reset::Never, 1},
     {"memory.used [mib]", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak},
     {"memory.used", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak},
+    {"peak_memory_alloc", "torchtune", "GiB", Measures::PeakAllocated, Reset::EachLine},
+    {"peak_memory_reserved", "torchtune", "GiB", Measures::PeakReserved, Reset::EachLine},
     {"memoryallocatedbytes", "W&B", "bytes", Measures::WholeDevice, Reset::NotAPeak},
 });
 
@@ -96,11 +98,13 @@ ColumnMeaning positionMeaning(const Name& name) {
         {ColumnRole::Step, "step train_step step_idx step_number step_num", 1},
         {ColumnRole::Step, "steps iter iteration iterations it", 2},
         {ColumnRole::Time, "runtime relative_time_process relative_time_wall elapsed elapsed_s elapsed_seconds"},
-        {ColumnRole::Time, "timestamp wall_time datetime date_time", 1},
+        {ColumnRole::Time, "timestamp time_stamp wall_time datetime date_time", 1},
         {ColumnRole::Time, "time time_s time_sec time_seconds elapsed_sec elapsed_time t", 2},
         {ColumnRole::Time, "time_ms elapsed_ms timestamp_ms", 2, 0.001},
         {ColumnRole::Time, "minutes minute time_min time_minutes elapsed_min elapsed_minutes", 2, 60},
         {ColumnRole::Time, "hours time_h time_hours elapsed_h elapsed_hours", 2, 3600},
+        {ColumnRole::Time, "date", 3},
+        {ColumnRole::Mode, "mode"},
         {ColumnRole::Gpu, "index gpu gpu_index gpu_id"},
         {ColumnRole::Gpu, "uuid gpu_uuid pci_bus_id gpu_bus_id", 1},
         {ColumnRole::DeviceName, "device gpu_name"},
@@ -128,6 +132,8 @@ ColumnMeaning memoryMeaning(std::string_view name) {
         if (lower.ends_with(known.ending))
             return {ColumnRole::Memory, std::string(known.unit), known.measures, known.reset, known.tool, known.rank};
     }
+    if (lower.starts_with("column ") && lower.ends_with(" [mib]"))
+        return {ColumnRole::Memory, "MiB", Measures::WholeDevice, Reset::NotAPeak, headerlessTool};
     const Name words(name);
     const Measures measures = measuresOf(words);
     const bool current = measures != Measures::Unknown && !isPeak(measures);
@@ -136,21 +142,26 @@ ColumnMeaning memoryMeaning(std::string_view name) {
     return {ColumnRole::Memory, words.unit(), measures, current ? Reset::NotAPeak : Reset::Unknown, "", rank};
 }
 
-ColumnMeaning columnMeaning(std::string_view name) {
+ColumnMeaning openMmLabMemory(bool isMmcv) {
+    return {ColumnRole::Memory, "MiB", Measures::PeakAllocated, isMmcv ? Reset::Never : Reset::EachLine,
+            isMmcv ? "MMCV" : "MMEngine"};
+}
+
+ColumnMeaning columnMeaning(std::string_view name, bool valuesHaveUnit) {
     ColumnMeaning memory = memoryMeaning(name);
     if (!memory.tool.empty())
         return memory;
     const Name words(name);
-    const bool aboutMemory =
-        words.hasPart("mem") || words.has("vram rss") ||
-        (!memory.unit.empty() && words.has("allocated alloc reserved held capacity gpu cuda peak"));
+    const bool aboutMemory = (words.hasPart("mem") && !words.hasPart("member")) || words.has("vram rss") ||
+                             ((valuesHaveUnit || !memory.unit.empty()) &&
+                              words.has("allocated alloc reserved cached held capacity gpu cuda peak"));
     if (!aboutMemory || name.ends_with("__MIN") || name.ends_with("__MAX"))
         return aboutMemory ? ColumnMeaning() : positionMeaning(words);
     if (words.has("capacity") || (words.has("total") && memory.measures == Measures::Unknown))
         return {.role = ColumnRole::Capacity, .unit = words.is("memory_total") ? "MiB" : memory.unit};
     const bool isNoAmount = contains(name, "%") || isPercentOfWandB(name) || words.hasPart("util") ||
                             words.has("percent percentage pct fraction ratio free available clock clocks temp "
-                                      "temperature bandwidth");
+                                      "temperature bandwidth delta retries ooms num count pin limit init len tried");
     return isNoAmount ? ColumnMeaning() : memory;
 }
 

@@ -12,6 +12,8 @@ enum class ColumnRole {
     Time,
     /// Which of several GPUs a row is about.
     Gpu,
+    /// MMCV's "train" or "val".
+    Mode,
     Memory,
     Capacity,
     DeviceName,
@@ -34,7 +36,13 @@ struct ColumnMeaning {
     double scale = 1;
 };
 
-ColumnMeaning columnMeaning(std::string_view name);
+/// The tool of a column that has no name, and values in MiB.
+constexpr std::string_view headerlessTool = "nvidia-smi, headerless";
+
+/// With `valuesHaveUnit`, a name such as "reserved" is enough for memory.
+ColumnMeaning columnMeaning(std::string_view name, bool valuesHaveUnit = false);
+/// Of the key "memory" in the JSON logs of MMCV and MMEngine.
+ColumnMeaning openMmLabMemory(bool isMmcv);
 /// Weights & Biases has percentages under names that sound like sizes.
 bool isPercentOfWandB(std::string_view name);
 /// For a column that the user says is memory, whatever its name.

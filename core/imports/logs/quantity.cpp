@@ -3,17 +3,12 @@
 #include "core/base/text.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <chrono>
 #include <cmath>
+#include <cstring>
 
 namespace layerscope {
 namespace {
-
-bool isDigit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 /// The length of a mark that only ever groups thousands, if `text` starts with one and three digits follow; else 0.
 std::size_t groupMark(std::string_view text) {
@@ -94,41 +89,21 @@ std::optional<Quantity> parseQuantity(std::string_view text) {
     return quantity;
 }
 
-std::optional<double> parseTimestamp(std::string_view text) {
-    text = trimmed(text);
-    const auto colon = text.find(':');
-    if (colon == std::string_view::npos)
+std::optional<std::string_view> textAfter(std::string_view text, std::string_view marker) {
+    const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), marker.data(), marker.size()));
+    if (!found)
         return std::nullopt;
-    const auto clockStart = text.find_last_of(" T", colon) + 1; // npos + 1 is 0
-    const char* at = text.data();
-    const char* const end = text.data() + text.size();
-    const auto next = [&](auto& number) {
-        const auto result = std::from_chars(at, end, number);
-        at = std::min(result.ptr + 1, end);
-        return result.ec == std::errc();
-    };
-    double days = 0;
-    if (clockStart > 0) {
-        std::array<unsigned, 3> date{};
-        if (!next(date[0]) || !next(date[1]) || !next(date[2]))
-            return std::nullopt;
-        if (date[0] <= 31 && text[text.find_first_not_of("0123456789")] == '.')
-            std::swap(date[0], date[2]);
-        else if (date[0] <= 31) // 01/02/2024 is a different day on each side of the Atlantic
-            return std::nullopt;
-        using namespace std::chrono;
-        days = static_cast<double>(
-            sys_days(year(static_cast<int>(date[0])) / month(date[1]) / day(date[2])).time_since_epoch().count());
-    }
-    at = text.data() + clockStart;
-    unsigned hours = 0;
-    unsigned minutes = 0;
-    double seconds = 0;
-    if (!next(hours) || !next(minutes) || (at[-1] == ':' && !next(seconds)))
+    return text.substr(found - text.data() + marker.size());
+}
+
+std::optional<double> takeNumber(std::string_view& text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t["), text.size()));
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc())
         return std::nullopt;
-    if (text.ends_with('M'))
-        hours = hours % 12 + (text.ends_with("PM") ? 12 : 0);
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
+    text.remove_prefix(end - text.data());
+    return number;
 }
 
 } // namespace layerscope

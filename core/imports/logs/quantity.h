@@ -1,4 +1,4 @@
-// Numbers, units and times as tables write them.
+// Numbers and units as logs write them.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,10 @@
 #include <vector>
 
 namespace layerscope {
+
+inline bool isDigit(char c) {
+    return c >= '0' && c <= '9';
+}
 
 /// The units that a user can choose from.
 const std::vector<std::string>& byteUnits();
@@ -26,8 +30,9 @@ struct Quantity {
 /// Unset for text that does not start with a finite number.
 std::optional<Quantity> parseQuantity(std::string_view text);
 
-/// Seconds since 1970 from "2024/01/02 12:00:00.5", the same in ISO 8601, or "02.01.2024 12:00"; or seconds since
-/// midnight from "12:00:00".
-std::optional<double> parseTimestamp(std::string_view text);
+/// What follows the first `marker`. Faster than string_view::find, which stops at every occurrence of the first letter.
+std::optional<std::string_view> textAfter(std::string_view text, std::string_view marker);
+/// Reads a number past any spaces and opening brackets, and removes it from `text`.
+std::optional<double> takeNumber(std::string_view& text);
 
 } // namespace layerscope

@@ -1,7 +1,9 @@
-// Gathers memory series from rows of named values, whether they come from CSV or from JSON Lines.
+// Gathers memory series from rows of named values, whether they come from CSV, JSON, TensorBoard or free text.
 #pragma once
 
+#include "core/imports/logs/epoch_steps.h"
 #include "core/imports/logs/findings.h"
+#include "core/imports/logs/log_clock.h"
 #include "core/imports/logs/memory_column.h"
 #include "core/imports/logs/quantity.h"
 
@@ -14,10 +16,29 @@ public:
     /// A value and the index of its column.
     using Field = std::pair<std::size_t, std::string_view>;
 
-    explicit TableLog(LogOptions options) : m_options(std::move(options)) {}
+    enum class Kind {
+        Table,
+        /// Its rows may have no position, and where several columns could be the memory it takes the likeliest.
+        FreeForm,
+        /// Its rows may have no position.
+        Headerless,
+        /// A trainer's state, which logs by step and gives the epoch as a fraction.
+        ByStep,
+    };
+
+    explicit TableLog(LogOptions options, Kind kind = Kind::Table)
+        : m_options(std::move(options)), m_kind(kind), m_clock(m_options.dates) {}
+
+    void setKind(Kind kind) { m_kind = kind; }
 
     /// The index of the column with this name, which is added if it is new; unset for one that is of no use.
-    std::optional<std::size_t> column(std::string_view name);
+    std::optional<std::size_t> column(std::string_view name, bool valuesHaveUnit = false);
+    /// Likewise, but unset unless it is memory.
+    std::optional<std::size_t> memoryColumn(std::string_view name, bool valuesHaveUnit);
+    /// Adds a column whose meaning is known from more than its name, unless it is there already.
+    void declareColumn(std::string_view name, const ColumnMeaning& meaning);
+    bool hasColumn(std::string_view name) const { return m_indexByName.contains(name); }
+    bool hasMemory() const { return m_hasMemory; }
     /// Whether a header with these names has memory, and something to chart it against.
     bool isHeader(const std::vector<std::string>& names) const;
     /// Sets '.' or ',' where the file format fixes the decimal mark. Otherwise it is inferred from the numbers.
@@ -26,7 +47,7 @@ public:
     void addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine);
     void noteCutLine() { m_findings.droppedCutLine = true; }
 
-    /// Unset if it has no memory values. Throws LogQuestion, or Error for a number that cannot be read for certain.
+    /// Unset if it has no memory values. Throws LogQuestion, or Error for a value that cannot be read for certain.
     std::optional<Log> result(std::string_view kind) const;
 
 private:
@@ -55,19 +76,35 @@ private:
         std::string unreadable;
         std::string doubtful;
         char doubtfulMark = 0;
+
+        std::int64_t valueCount() const;
+        /// The lowest and the highest value of each GPU.
+        std::map<std::string, std::pair<std::int64_t, std::int64_t>> ranges() const;
     };
 
-    ColumnMeaning meaningOf(std::string_view name) const;
+    // Reading rows, in table_log.cpp
+    ColumnMeaning meaningOf(std::string_view name, bool valuesHaveUnit = false) const;
+    std::optional<std::size_t> addColumn(std::string_view name, const ColumnMeaning& meaning);
     std::optional<Quantity> readNumber(std::string_view text);
     std::optional<double> readBytes(Column& column, std::string_view text, const Line& line);
-    void readPosition(const ColumnMeaning& meaning, std::string_view text, Position& position);
+    std::optional<double> readPosition(Column& column, std::string_view text, std::string_view date, const Line& line);
     void readDetail(Column& column, std::string_view text, const Position& position);
     void readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line);
-    std::vector<const Column*> chosenColumns() const;
+    void readMemory(Column& column, std::string_view text, const Position& position, std::string_view gpu,
+                    const Line& line);
+
+    // Making the series, in table_series.cpp
+    std::vector<const Column*> likeliestColumns() const;
+    const Column* capacityAmong(const std::vector<const Column*>& columns) const;
+    std::vector<const Column*> withoutRivals(std::vector<const Column*> columns) const;
     void check(const Column& column) const;
-    void addSeries(const Column& column, bool isOurs, Findings& findings) const;
+    void explainAbsence() const;
+    std::pair<XUnit, SeriesBuilder> pointsOf(const Column& column, const Track& track) const;
+    void addSeries(const Column& column, const Column* capacity, bool isOurs, Findings& findings) const;
+    void addNotes(const Column& column, Notices& notes) const;
 
     LogOptions m_options;
+    Kind m_kind;
     Findings m_findings;
     std::vector<Column> m_columns;
     std::map<std::string, std::optional<std::size_t>, std::less<>> m_indexByName;
@@ -75,7 +112,9 @@ private:
     std::map<ColumnRole, std::size_t> m_chosen;
     /// By GPU, as for tracks.
     std::map<std::string, std::int64_t, std::less<>> m_capacities;
-    std::optional<double> m_firstTime;
+    LogClock m_clock;
+    EpochSteps m_epochSteps;
+    bool m_hasMemory = false;
     char m_decimalMark = 0;
 };
 

@@ -1,12 +1,12 @@
 #include "core/imports/logs/text_log.h"
 
 #include "core/base/text.h"
+#include "core/imports/logs/labelled_figures.h"
 #include "core/imports/logs/quantity.h"
+#include "core/imports/logs/timestamp.h"
 
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <cstring>
 
 namespace layerscope {
 namespace {
@@ -17,53 +17,47 @@ struct TextFormat {
     std::string_view source;
     std::string_view seriesName;
     /// What comes just before the memory, and just before the epoch or step, anywhere in the line. So prefixes such as
-    /// a time or a rank do not matter. Empty where the format has its own code below.
+    /// a time or a rank do not matter. TorchDrug's epoch is on an earlier line.
     std::string_view beforeMemory;
     std::string_view beforeX;
+    /// What tells it from a line in somebody's own words: the text right after the memory, and a word anywhere.
+    std::string_view afterMemory;
+    std::string_view sign;
     XUnit xUnit;
     /// The unit that the framework really uses, whatever the line calls it.
     double bytesPerUnit;
-    Measures measures;
     Reset reset;
+    Measures measures = Measures::PeakAllocated;
 };
 
 constexpr auto formats = std::to_array<TextFormat>({
-    {"TorchDrug", "max GPU memory", "GPU memory: ", "", XUnit::Epoch, 1e6, Measures::PeakAllocated, Reset::EachEpoch},
-    {"Ultralytics", "GPU_mem", "", "", XUnit::Epoch, 1024 * mebibyte, Measures::CurrentReserved, Reset::NotAPeak},
-    {"MMEngine", "memory", "memory: ", "Epoch(train)", XUnit::Epoch, mebibyte, Measures::PeakAllocated,
-     Reset::EachLine},
-    {"MMEngine", "memory", "memory: ", "Iter(train)", XUnit::Step, mebibyte, Measures::PeakAllocated, Reset::EachLine},
-    {"MMCV", "memory", "memory: ", "Epoch [", XUnit::Epoch, mebibyte, Measures::PeakAllocated, Reset::Never},
-    {"MMCV", "memory", "memory: ", "Iter [", XUnit::Step, mebibyte, Measures::PeakAllocated, Reset::Never},
-    {"detectron2", "max_mem", "max_mem: ", " iter: ", XUnit::Step, mebibyte, Measures::PeakAllocated, Reset::Never},
-    {"torchvision", "max mem", "max mem: ", "Epoch: [", XUnit::Epoch, mebibyte, Measures::PeakAllocated, Reset::Never},
+    {"TorchDrug", "max GPU memory", "GPU memory: ", "", " MiB", "", XUnit::Epoch, 1e6, Reset::EachEpoch},
+    {"MMEngine", "memory", "memory: ", "Epoch(train)", "", "lr", XUnit::Epoch, mebibyte, Reset::EachLine},
+    {"MMEngine", "memory", "memory: ", "Iter(train)", "", "lr", XUnit::Step, mebibyte, Reset::EachLine},
+    {"MMCV", "memory", "memory: ", "Epoch [", "", "lr", XUnit::Epoch, mebibyte, Reset::Never},
+    {"MMCV", "memory", "memory: ", "Iter [", "", "lr", XUnit::Step, mebibyte, Reset::Never},
+    {"detectron2", "max_mem", "max_mem: ", " iter: ", "M", "", XUnit::Step, mebibyte, Reset::Never},
+    {"torchvision", "max mem", "max mem: ", "Epoch: [", "", "", XUnit::Epoch, mebibyte, Reset::Never},
+    {"Swin", "mem", "mem ", "Train: [", "MB", "eta ", XUnit::Epoch, mebibyte, Reset::Never},
+    {"torchtitan", "memory", "memory: ", "step: ", "GiB(", "", XUnit::Step, 1024 * mebibyte, Reset::EachLine,
+     Measures::PeakReserved},
 });
-constexpr std::size_t ultralytics = 1;
 
-/// Faster than string_view::find, which stops at every occurrence of the first letter.
-std::optional<std::string_view> after(std::string_view text, std::string_view marker) {
-    const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), marker.data(), marker.size()));
-    if (!found)
-        return std::nullopt;
-    return text.substr(found - text.data() + marker.size());
-}
-
-/// Reads a number past any spaces and opening brackets, and removes it from `text`.
-std::optional<double> takeNumber(std::string_view& text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t["), text.size()));
-    double number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc())
-        return std::nullopt;
-    text.remove_prefix(end - text.data());
-    return number;
+/// Whether `rest`, which follows a number, is what the format writes there. A line that is cut may have only its start.
+bool endsAsFormat(std::string_view rest, const TextFormat& format, bool whole) {
+    if (!format.afterMemory.empty())
+        return rest.starts_with(format.afterMemory) || (!whole && format.afterMemory.starts_with(rest));
+    if (rest.empty() || rest[0] == ',' || rest.starts_with("  "))
+        return true;
+    rest = trimmed(rest);
+    return !isByteUnit(rest.substr(0, rest.find_first_of(" ,;|)\t")));
 }
 
 /// The number after `marker`, leaving in `rest` what follows it.
 std::optional<double> numberAfter(std::string_view text, std::string_view marker, std::string_view& rest) {
     if (marker.starts_with(' ') && text.starts_with(marker.substr(1)))
         marker.remove_prefix(1);
-    const auto found = after(text, marker);
+    const auto found = textAfter(text, marker);
     rest = found.value_or("");
     return found ? takeNumber(rest) : std::nullopt;
 }
@@ -80,9 +74,12 @@ std::optional<double> secondsPer(std::string_view unit) {
 
 } // namespace
 
+TextLog::TextLog(const LogOptions& options) : m_chosenUnit(bytesPerUnit(options.unit)), m_yolo(m_chosenUnit) {}
+
 bool TextLog::read(const Line& line) {
-    return (after(line.text, "mem") && readMemory(line)) || (m_sawUltralyticsHeader && readUltralytics(line.text)) ||
-           readEpochFigures(line);
+    return m_yolo.readProgress(line.text) ||
+           (textAfter(line.text, "mem") && (readMemory(line) || readCapacity(line.text))) ||
+           m_yolo.readOther(line.text) || readEpochFigures(line);
 }
 
 bool TextLog::readMemory(const Line& line) {
@@ -92,21 +89,19 @@ bool TextLog::readMemory(const Line& line) {
         std::optional<double> x = m_endedEpoch;
         if (!format.beforeX.empty())
             x = numberAfter(line.text, format.beforeX, rest);
-        if (!x || format.beforeMemory.empty())
+        if (!x)
             return false;
-        const auto value = after(line.text, format.beforeMemory);
+        const auto value = textAfter(line.text, format.beforeMemory);
         rest = value.value_or("");
         const auto number = takeNumber(rest);
-        // "Epoch [3/10] ... memory: 2.5 GB" is somebody's own loop, in which the unit is not MMCV's.
-        if (!number || (format.source.starts_with("MM") &&
-                        (!contains(line.text, "lr") || bytesPerUnit(trimmed(rest.substr(0, rest.find(',')))))))
+        if (!number || !endsAsFormat(rest, format, line.whole) || !contains(line.text, format.sign))
             return false;
         Track& track = m_tracks[index];
         const std::size_t digits = value->size() - rest.size();
         if (!line.whole && rest.empty() && (digits < track.digits || format.beforeX.empty()))
             m_findings.droppedCutLine = true;
         else
-            track.points.add(*x, *number * format.bytesPerUnit);
+            track.points.add(*x, *number * m_chosenUnit.value_or(format.bytesPerUnit));
         track.digits = digits;
         return true;
     };
@@ -117,41 +112,40 @@ bool TextLog::readMemory(const Line& line) {
         if (tryFormat(index))
             return true;
     }
-    const bool isHeader =
-        contains(line.text, "Epoch") && (contains(line.text, "GPU_mem ") || contains(line.text, "gpu_mem "));
-    m_sawUltralyticsHeader |= isHeader;
-    return isHeader;
+    return false;
 }
 
-/// Reads "3/100  4.21G" anywhere in the line, since a prefix may come before it.
-bool TextLog::readUltralytics(std::string_view text) {
-    for (auto slash = text.find('/'); slash != std::string_view::npos; slash = text.find('/', slash + 1)) {
-        const auto start = slash == 0 ? 0 : text.find_last_not_of("0123456789", slash - 1) + 1;
-        const auto epoch = parseInteger(text.substr(start, slash - start));
-        std::string_view rest = text.substr(slash + 1);
-        if (!epoch || !takeNumber(rest) || !rest.starts_with(' '))
-            continue;
-        if (const auto memory = takeNumber(rest); memory && (rest == "G" || rest.starts_with("G "))) {
-            m_tracks[ultralytics].points.add(static_cast<double>(*epoch), *memory * formats[ultralytics].bytesPerUnit);
-            return true;
-        }
-    }
-    return false;
+/// torchtitan's "CUDA capacity: NVIDIA H100 with 79.10GiB memory".
+bool TextLog::readCapacity(std::string_view text) {
+    const auto card = textAfter(text, " capacity: ");
+    std::string_view rest;
+    const auto size = card ? numberAfter(*card, " with ", rest) : std::nullopt;
+    if (!card || !size || !rest.starts_with("GiB memory") || !(*size > 0 && *size < 1e6))
+        return false;
+    m_findings.log.history.device = card->substr(0, std::min<std::size_t>(card->find(" with "), 100));
+    m_capacityBytes = std::llround(*size * 1024 * mebibyte);
+    return true;
 }
 
 bool TextLog::readEpochFigures(const Line& line) {
     const std::string_view text = line.text;
     std::string_view rest;
-    if (after(text, "Epoch")) {
+    if (textAfter(text, "Epoch")) {
         if (const auto number = numberAfter(text, "Epoch ", rest); number && isOneOf(trimmed(rest), "begin end")) {
             m_endedEpoch = trimmed(rest) == "end" ? std::optional(std::llround(*number)) : std::nullopt;
             return true;
         }
         const auto number = numberAfter(text, "Epoch: [", rest);
-        const auto total = number && line.whole ? after(rest, "Total time: ") : std::nullopt;
-        if (const auto seconds = total ? parseTimestamp(total->substr(0, total->find(" ("))) : std::nullopt)
-            m_findings.epoch(std::llround(*number)).seconds = seconds;
+        const auto total = number && line.whole ? textAfter(rest, "Total time: ") : std::nullopt;
+        if (const auto time = total ? parseTimestamp(total->substr(0, total->find(" ("))) : std::nullopt)
+            m_findings.epoch(std::llround(*number)).seconds = time->seconds;
         return total.has_value();
+    }
+    if (const auto number = numberAfter(text, "EPOCH ", rest); number && line.whole) { // Swin's
+        const auto time = parseTimestamp(textAfter(rest, " training takes ").value_or(""));
+        if (time)
+            m_findings.epoch(std::llround(*number)).seconds = time->seconds;
+        return time.has_value();
     }
     if (m_endedEpoch && contains(text, "Evaluate on")) // the metrics that follow are not the epoch's
         m_endedEpoch.reset();
@@ -164,7 +158,7 @@ bool TextLog::readTorchDrugFigures(const Line& line, std::int64_t epoch) {
         m_findings.epoch(epoch).seconds = *duration * secondsPer(rest).value_or(1);
     } else if (const auto speed = numberAfter(line.text, "speed: ", rest); speed && contains(rest, "batch")) {
         m_findings.epoch(epoch).batchesPerSecond = speed;
-    } else if (const auto average = after(line.text, "average "); average && line.whole) {
+    } else if (const auto average = textAfter(line.text, "average "); average && line.whole) {
         const auto colon = average->rfind(": ");
         const auto value =
             colon == std::string_view::npos ? std::nullopt : parseReal(trimmed(average->substr(colon + 2)));
@@ -189,8 +183,13 @@ std::optional<Log> TextLog::result() const {
         const TextFormat& format = formats[index];
         if (findings.log.history.series.empty())
             findings.log.history.source = format.source;
-        findings.addSeries({std::string(format.seriesName), format.measures, format.reset, format.xUnit}, track.points);
+        findings.addSeries(
+            {std::string(format.seriesName), format.measures, format.reset, format.xUnit, {}, m_capacityBytes},
+            track.points);
     }
+    if (findings.log.history.series.empty() && !m_yolo.empty())
+        findings.log.history.source = "Ultralytics";
+    m_yolo.addTo(findings);
     if (findings.log.history.series.empty()) {
         if (!m_sawTorchDrug)
             return std::nullopt;

@@ -1,14 +1,17 @@
-// Reads the lines that training frameworks print: TorchDrug, Ultralytics, MMEngine, MMCV, detectron2, torchvision.
+// Reads the lines that known training frameworks print.
 #pragma once
 
-#include "core/imports/logs/findings.h"
+#include "core/imports/logs/yolo_log.h"
 
 namespace layerscope {
 
 class TextLog {
 public:
+    explicit TextLog(const LogOptions& options);
+
     /// Whether the line was one of a known format.
     bool read(const Line& line);
+    bool hasMemory() const { return !m_tracks.empty() || !m_yolo.empty(); }
     /// Unset if no line had memory or an epoch's figures.
     std::optional<Log> result() const;
 
@@ -20,14 +23,17 @@ private:
     };
 
     bool readMemory(const Line& line);
-    bool readUltralytics(std::string_view text);
+    bool readCapacity(std::string_view text);
     bool readEpochFigures(const Line& line);
     bool readTorchDrugFigures(const Line& line, std::int64_t epoch);
 
+    /// The bytes in the unit that the user has given.
+    std::optional<double> m_chosenUnit;
+    YoloLog m_yolo;
     Findings m_findings;
     /// By index in the table of formats.
     std::map<std::size_t, Track> m_tracks;
-    bool m_sawUltralyticsHeader = false;
+    std::optional<std::int64_t> m_capacityBytes;
     /// Between TorchDrug's "Epoch N end" and whatever it starts next.
     std::optional<std::int64_t> m_endedEpoch;
     bool m_sawTorchDrug = false;

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/imports/traces/gzip_file.h"
+#include "core/model/model.h"
 
 #include <algorithm>
 #include <array>
@@ -39,6 +40,13 @@ constexpr auto otherJson = std::to_array<OtherJson>({
     {R"("architectures")", "It is a Hugging Face config.json without a model_type, which says what to build."},
     {R"("peft_type")", "It is the configuration of a PEFT adapter, which has no weights. Open its folder."},
     {R"("added_tokens")", "It is a tokenizer, not a model. Open its folder."},
+    {R"("tokenizer_class")", "It is a tokenizer's settings, not a model. Open its folder."},
+    {R"("image_processor_type")", "It is a preprocessor's settings, not a model. Open its folder."},
+    {R"("feature_extractor_type")", "It is a preprocessor's settings, not a model. Open its folder."},
+    {R"("_diffusers_version")", "It is the configuration of a diffusers model, which Layerscope does not build. Open "
+                                "the weights beside it, and name the code that builds them."},
+    {R"("transformers_version")",
+     "It holds settings of a Hugging Face model, but no model_type, which says what to build. Open its folder."},
     {R"("device_traces")",
      "It is a memory snapshot that was written as JSON. Open the pickle that _dump_snapshot writes."},
     {R"("log_history")", ""}, // the reader of logs says more about it
@@ -76,10 +84,16 @@ std::optional<std::string> describeOtherJson(const std::string& path) {
     if (start.starts_with("[["))
         return "It is JSON of nested lists, as export_memory_timeline writes. For memory over time, open a trace that "
                "was recorded with profile_memory=True, or a memory snapshot.";
-    if (start.starts_with('{') && (path.ends_with(".json") || path.ends_with(".json.gz")) &&
+    if (const std::string name = lowercase(fileName(path)); contains(name, "config") && name.ends_with(".json"))
+        return "It is a configuration with no model_type, so it does not say what to build. Open the model's weights.";
+    if (isOneOf(lastName(lowercase(path)), "yaml yml toml cfg ini"))
+        return "It is a file of settings, which names neither weights nor a model that Layerscope can build. Open the "
+               "checkpoint or the log of its run.";
+    const bool hasRows = contains(start, R"("step")") || contains(start, R"("epoch")") || contains(start, R"("iter")");
+    if (start.starts_with('{') && (path.ends_with(".json") || path.ends_with(".json.gz")) && !hasRows &&
         !contains(lowercase(start), "mem"))
-        return "It is JSON, but no trace of torch.profiler: it has no traceEvents. Nor is it a log with a memory "
-               "series.";
+        return "It is JSON, but no trace of torch.profiler: it has no traceEvents. Nor is it a model's config.json, or "
+               "a log with a memory series.";
     return std::nullopt;
 }
 

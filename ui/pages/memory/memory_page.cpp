@@ -54,11 +54,14 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
 }
 
 QWidget* MemoryPage::makeLogBar() {
-    auto* button = new QToolButton;
-    button->setObjectName("changeUnit");
-    button->setText(tr("Change Unit…"));
-    connect(button, &QToolButton::clicked, this, &MemoryPage::unitChangeRequested);
-    m_changeUnit = button;
+    const auto button = [this](const char* name, const QString& text, Remedy about) {
+        auto* made = new QToolButton;
+        made->setObjectName(name);
+        made->setText(text);
+        connect(made, &QToolButton::clicked, this, [this, about] { emit logCorrectionRequested(about); });
+        return made;
+    };
+    m_changeFigure = button("changeFigure", tr("Change Figure…"), Remedy::ChooseColumn);
     m_logBar = new QWidget;
     auto* layout = new QHBoxLayout(m_logBar);
     layout->setContentsMargins(4, 0, 0, 0);
@@ -66,7 +69,8 @@ QWidget* MemoryPage::makeLogBar() {
         plainLabel(
             tr("Lines that are added to this log appear here as they are written. Drop another log to overlay it.")),
         1);
-    layout->addWidget(button);
+    layout->addWidget(m_changeFigure);
+    layout->addWidget(button("changeUnit", tr("Change Unit…"), Remedy::ChooseUnit));
     return m_logBar;
 }
 
@@ -82,7 +86,7 @@ void MemoryPage::showEntries(const RunLibrary& list) {
     if (run.snapshot)
         m_snapshot->setRun(current.run);
     m_trainBar->setVisible(run.runnable());
-    m_changeUnit->setVisible(run.history && run.history->unitCanChange);
+    m_changeFigure->setVisible(run.history && run.history->columns.size() > 1);
     showTable(run);
     m_stepPanel->setVisible(run.runnable() || run.script);
     m_stepPanel->setSource(run.step.empty() ? nullptr : current.run, "step");

@@ -31,7 +31,7 @@ public:
 
 signals:
 
-    void unitChangeRequested();
+    void logCorrectionRequested(layerscope::Remedy about);
 
 private:
     QWidget* makeLogBar();
@@ -39,7 +39,7 @@ private:
 
     TrainBar* m_trainBar;
     QWidget* m_logBar = nullptr;
-    QWidget* m_changeUnit = nullptr;
+    QWidget* m_changeFigure = nullptr;
     HistoryPanel* m_history;
     HistoryModel* m_epochs;
     QTableView* m_table;
