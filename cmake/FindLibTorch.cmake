@@ -17,6 +17,17 @@ endif()
 message(STATUS "LibTorch: ${prefix}")
 set(LibTorch_FOUND TRUE)
 
+# Its version, for choosing the Python whose PyTorch is nearest. The header has moved between releases.
+file(GLOB version_headers "${prefix}/include/torch/headeronly/version.h"
+                          "${prefix}/include/torch/csrc/api/include/torch/version.h")
+set(LibTorch_VERSION "")
+foreach(header IN LISTS version_headers)
+    file(STRINGS "${header}" numbers REGEX "#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
+    list(TRANSFORM numbers REPLACE ".* " "")
+    list(APPEND LibTorch_VERSION ${numbers})
+endforeach()
+list(JOIN LibTorch_VERSION "." LibTorch_VERSION)
+
 add_library(LibTorch::LibTorch INTERFACE IMPORTED)
 target_include_directories(LibTorch::LibTorch INTERFACE "${prefix}/include" "${prefix}/include/torch/csrc/api/include")
 # at::RecordFunction has a debug-only member, so its layout matches the library's only with NDEBUG.

@@ -42,9 +42,11 @@ layerscope_library(store)
 target_link_libraries(layerscope_store PUBLIC layerscope_protocol
                                        PRIVATE fmt::fmt nlohmann_json::nlohmann_json Qt6::Core ZLIB::ZLIB)
 
+pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libturbojpeg)
 layerscope_library(jobs)
 target_link_libraries(layerscope_jobs PUBLIC layerscope_formats layerscope_analysis layerscope_store Qt6::Core
-                                      PRIVATE nlohmann_json::nlohmann_json)
+                                      PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images)
+target_compile_definitions(layerscope_jobs PRIVATE LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 layerscope_library(workspace)
 target_link_libraries(layerscope_workspace PUBLIC layerscope_imports layerscope_jobs layerscope_report

@@ -28,7 +28,7 @@ add_library(fuzz_target OBJECT fuzz/fuzz_formats.cpp fuzz/fuzz_recordings.cpp)
 
 add_compile_options(-O0) # what follows only drives the product, and builds in half the time
 
-add_library(test_support STATIC support/command_line.cpp support/files.cpp support/profiling.cpp
+add_library(test_support STATIC support/command_line.cpp support/files.cpp support/logs.cpp support/profiling.cpp
                                 support/recorded_script.cpp)
 target_compile_definitions(test_support PUBLIC FIXTURE_DIR="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
                                                DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
@@ -71,6 +71,7 @@ layerscope_test(core/test_failures.cpp)
 layerscope_test(core/test_reference.cpp)
 layerscope_test(core/test_training.cpp)
 layerscope_test(core/test_logs.cpp rapidcheck)
+layerscope_test(core/test_log_kinds.cpp)
 layerscope_test(core/test_growth.cpp)
 layerscope_test(core/test_engine.cpp layerscope_engine LibTorch::LibTorch)
 target_compile_definitions(test_engine PRIVATE QT_NO_KEYWORDS) # LibTorch has a method called `slots`
@@ -79,6 +80,8 @@ layerscope_test(core/test_allocator.cpp)
 layerscope_test(core/test_workspace.cpp)
 layerscope_test(core/test_script_analysis.cpp)
 layerscope_test(app/test_building.cpp)
+layerscope_test(app/test_everyday_models.cpp)
+layerscope_test(app/test_detectors.cpp)
 layerscope_test(app/test_outputs.cpp)
 layerscope_test(app/test_protocol.cpp)
 layerscope_test(app/test_cli.cpp)

@@ -167,6 +167,9 @@ void addConditionNotices(const Run& run, const Conditions& conditions, Notices& 
                                  "forecast is less exact."
                                : " So it really ran on the CPU, and its counts may depend on the input's values.")});
     }
+    if (run.origin == Origin::Dry && run.model->quantization != Quantization::None)
+        notices.push_back({NoticeCode::HowTimed, "Its quantized weights need their own kernels, so it is counted but "
+                                                 "not timed. To time it, open its base model."});
     if (!conditions.device.advice.empty() && !run.settings.onShapesAlone())
         notices.push_back({NoticeCode::SlowPrecision, conditions.device.advice});
     if (conditions.device.kind == DeviceKind::PlugIn)

@@ -98,8 +98,9 @@ Sizes sizesOf(const Layer& layer, const Conditions& conditions, const std::set<s
             continue;
         const std::int64_t elements = weight.spec.elements();
         (weight.buffer ? sizes.buffers : sizes.params) += elements;
-        const bool isQuantized = !quantized.empty() && quantized.contains(childPath(layer.path, weight.name));
-        sizes.weightBytes += heldBytes(weight, convertedTo, isQuantized ? conditions.quantization : Quantization::None);
+        sizes.pruned += weight.buffer ? 0 : weight.pruned;
+        const bool quantizes = !quantized.empty() && quantized.contains(childPath(layer.path, weight.name));
+        sizes.weightBytes += heldBytes(weight, convertedTo, quantizes ? conditions.quantization : Quantization::None);
     }
     return sizes;
 }
@@ -242,6 +243,10 @@ private:
                     .inputs = layer.shapes.inputs,
                     .outputs = layer.shapes.outputs,
                     .sizes = layer.total.sizes};
+            if (m_layers[index].untraced && layer.calls == 0 && layer.total.operations == 0) {
+                m_run.layers.push_back(std::move(row));
+                continue;
+            }
             // A container such as a ModuleList is never called, though its children are.
             if (m_trace && (layer.calls > 0 || layer.total.operations == 0))
                 row.calls = layer.calls;
@@ -258,7 +263,8 @@ private:
             Row row = m_run.layers[layer.row];
             row.parent = {};
             row.sizes = layer.own.sizes;
-            setFigures(row, layer.own, layer.own);
+            if (row.costs)
+                setFigures(row, layer.own, layer.own);
             m_run.flatLayers.push_back(std::move(row));
         }
     }

@@ -1,5 +1,6 @@
 #include "core/analysis/run_assembler.h"
 
+#include "core/analysis/costs/packed_operands.h"
 #include "core/analysis/costs/statistics.h"
 #include "core/analysis/forecast/replay.h"
 #include "core/analysis/memory/growth.h"
@@ -112,6 +113,8 @@ bool RunAssembler::accept(Message message) {
     }
     if (!isRecorded(message) || has(message))
         return false;
+    if (auto* trace = std::get_if<Trace>(&message))
+        addPackedWeights(*trace, *m_model);
     addTo(m_recording, std::move(message));
     m_hasNews |= !m_forecaster;
     updateForecast();

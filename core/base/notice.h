@@ -17,6 +17,7 @@ enum class NoticeCode {
     PartOfModel,
     UnsafeImports,
     SourceChanged,
+    Pruned,
     // Of building a checkpoint
     HowBuilt,
     KeysDiffer,
@@ -42,6 +43,8 @@ enum class NoticeCode {
     // Of engines and hosts
     /// The worker cannot run this model, and Python may.
     NeedsPython,
+    /// Likewise, and so may the worker with the library of torchvision's operators.
+    NeedsTorchvision,
     NoSuchDevice,
     NoPython,
     LinkFailed,
@@ -80,11 +83,12 @@ constexpr auto namesOf(NoticeCode /*code*/) {
     return std::to_array<EnumName>({
         {"other"},
         {"no model"}, {"no graph"}, {"other models"}, {"part of model"}, {"unsafe imports"}, {"source changed"},
+        {"pruned"},
         {"how built"}, {"keys differ"}, {"needs trust"}, {"too large"}, {"cache unwritable"},
         {"guessed input"}, {"ran for real"}, {"slow precision"}, {"plug-in device"}, {"uncounted"}, {"host reads"},
         {"noisy times"}, {"sweep incomplete"}, {"how timed"}, {"made-up weights"}, {"shared card"},
         {"how forecast"}, {"launch bound"}, {"not recomputed"}, {"needs base"},
-        {"needs python"}, {"no such device"}, {"no python"}, {"link failed"}, {"login refused"},
+        {"needs python"}, {"needs torchvision"}, {"no such device"}, {"no python"}, {"link failed"}, {"login refused"},
         {"eval mode"}, {"later peak"}, {"loss not finite"}, {"growth"}, {"ended early"}, {"log reading"},
         {"log restarted"},
         {"cut off"}, {"not recorded"}, {"unattributed"}, {"other ranks"}, {"matched"}, {"not matched"},

@@ -16,12 +16,20 @@ namespace {
 using Leaves = std::vector<PlannedInput>;
 
 Leaves savedLeaves(const std::string& file, const Archive& archive, const std::string& name, const std::string& inner) {
+    if (!archive.has(inner + "data.pkl") || archive.has(inner + "constants.pkl"))
+        throw Error("It is no file of tensors that torch.save has written.");
     const Pickle pickle(archive.read(inner + "data.pkl"));
     Leaves leaves;
     for (auto& [spec, tensor] : savedValues(pickle.root(), name)) {
         PlannedInput& leaf = leaves.emplace_back(PlannedInput{std::move(spec)});
         if (tensor) {
+            if (!tensor->isSparse() && (!tensor->form.empty() || tensor->storage.empty()) && inner.empty())
+                throw Error(fmt::format(
+                    "It holds a {} tensor, whose values cannot be read as an input. Save a plain or a sparse one.",
+                    tensor->form.empty() ? tensor->device : tensor->form));
             tensor->storage.insert(0, inner);
+            for (StoredTensor& part : tensor->parts)
+                part.storage.insert(0, inner);
             leaf.saved = {file, *tensor};
         }
     }

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
 #include "core/formats/checkpoint/checkpoint.h"
+#include "core/formats/checkpoint/distributed.h"
 #include "core/formats/checkpoint/model_folder.h"
 #include "core/formats/checkpoint/packed_weights.h"
 #include "core/formats/checkpoint/safetensors.h"
@@ -11,6 +12,7 @@
 #include "core/formats/io/sniff.h"
 #include "core/formats/pt2/exported_model.h"
 #include "core/formats/torchscript/torchscript.h"
+#include "core/formats/values/sparsity.h"
 
 #include <fmt/format.h>
 
@@ -49,6 +51,10 @@ Model readArchive(const std::string& path, const Part& part) {
                                             : checkpointModel(zipCheckpointContents(path, archive), part);
     if (archive.has("model.json") && archive.has("version"))
         throw Error("It is TorchScript from 2019, too old to load. Trace or script it again with a current PyTorch.");
+    if (std::ranges::any_of(archive.names(), [](const std::string& name) { return name.ends_with(".npy"); }))
+        throw Error("It is a NumPy .npz archive, not a PyTorch file. Save its arrays with torch.save.");
+    if (archive.has("model.weights.h5"))
+        throw Error("It is a Keras model, not a PyTorch file. Netron can show it.");
     if (archive.has(".data/version"))
         throw Error("It is a torch.package, which only its own Python code can load. Load it with "
                     "torch.package.PackageImporter, if you trust it, and save the model with torch.export.save or its "
@@ -58,14 +64,19 @@ Model readArchive(const std::string& path, const Part& part) {
                     archive.names().empty() ? "" : ": it holds " + briefList(archive.names(), 3)));
 }
 
+Model readByKind(const std::string& path, const Part& part) {
+    if (const std::string index = distributedIndexOf(path); !index.empty())
+        return checkpointModel(distributedContents(index), part);
+    const Container container = sniff(path).container;
+    if (container == Container::Zip)
+        return readArchive(path, part);
+    return checkpointModel(container == Container::ShardIndex ? shardedContents(path, readWeights) : readWeights(path),
+                           part);
+}
+
 Model readFile(const std::string& path, const Part& part) {
     const Source opened = sourceAt(path);
-    const Container container = sniff(path).container;
-    Model model =
-        container == Container::Zip
-            ? readArchive(path, part)
-            : checkpointModel(
-                  container == Container::ShardIndex ? shardedContents(path, readWeights) : readWeights(path), part);
+    Model model = readByKind(path, part);
     model.file = path;
     model.sources = {opened};
     for (const SourceFile& shard : model.contents->files) {
@@ -77,6 +88,7 @@ Model readFile(const std::string& path, const Part& part) {
         unpackWeights(model, configBeside(path));
         readAdapter(model, path);
     }
+    findSparsity(model);
     if (part && model.hasGraph())
         throw Error(fmt::format("It holds one model, so there is no part '{}' to choose.", *part));
     if (isNamedAsShard(path))
@@ -89,6 +101,13 @@ Model readFile(const std::string& path, const Part& part) {
              fmt::format(
                  "Loading this file in Python would import {}, beyond PyTorch's safe list. Nothing in it has been run.",
                  briefList(names, 3))});
+    return model;
+}
+
+/// A distributed checkpoint is its folder, whichever of its files was given.
+Model readRankFile(const std::string& path, const Part& part) {
+    Model model = readFile(path, part);
+    model.file = std::filesystem::absolute(path).lexically_normal().parent_path();
     return model;
 }
 
@@ -112,7 +131,7 @@ Model readFolder(const std::string& folder, const Part& part) {
             model.file = folder;
         return model;
     } catch (const Error& error) {
-        throw error.withPrefix(fmt::format("Its file {} does not open. ", name));
+        throw error.withPrefix(name.ends_with(".distcp") ? "" : fmt::format("Its file {} does not open. ", name));
     }
 }
 
@@ -134,7 +153,7 @@ Model readModel(const std::string& path, const Part& part) {
             return readBlueprint(path);
         }
         if (std::error_code ignored; !std::filesystem::is_directory(path, ignored))
-            return readFile(path, part);
+            return distributedIndexOf(path).empty() ? readFile(path, part) : readRankFile(path, part);
         // Normalised so that the folder has a name even if it was given as "." or with a trailing slash.
         return readFolder((std::filesystem::absolute(path) / "").lexically_normal().parent_path(), part);
     } catch (const Error& error) {

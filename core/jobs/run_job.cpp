@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/formats/read_model.h"
 #include "core/jobs/launch/diagnostic_log.h"
+#include "core/jobs/python/base_model.h"
 #include "core/jobs/python/engine_plan.h"
 #include "core/jobs/python/engine_request.h"
 #include "core/jobs/python/helper_request.h"
@@ -42,6 +43,8 @@ RunSettings placed(RunSettings settings) {
 
 RunJob::Brief withModelsOptions(RunJob::Brief brief) {
     brief.settings = withOwnOptions(brief.settings, *brief.model);
+    if (brief.settings.as<ProfileTask>() && hasOnlyDryRuns(*brief.model, brief.options.build))
+        brief.settings.task = CountTask();
     return brief;
 }
 
@@ -68,15 +71,7 @@ RunJob::RunJob(Brief brief, QObject* parent)
     m_route = !isHere || asksForPython || deviceNeedsPython ? Route::PythonOnGraph : Route::Worker;
     if (m_model->hasGraph()) {
         m_graph = m_model->file;
-        attempt([this](const Background::Ticket& ticket) {
-            checkRunnable(*m_model, m_engineSettings);
-            const RunSettings& asked = m_brief.settings;
-            ticket.post(
-                [this, inputs = asked.tokens ? withTokens(*m_model, asked.inputs, *asked.tokens) : asked.inputs] {
-                    m_engineSettings.inputs = inputs;
-                    take(m_route);
-                });
-        });
+        runGraph();
     } else if (isHere && asksForPython) {
         take(Route::PythonLive);
     } else {
@@ -96,6 +91,22 @@ void RunJob::attempt(Background::Work step) {
     });
 }
 
+void RunJob::runGraph() {
+    attempt([this, settings = m_engineSettings](const Background::Ticket& ticket) mutable {
+        if (!m_model->builtFrom)
+            checkRunnable(*m_model, settings);
+        if (std::ranges::any_of(settings.inputs, isImageInput))
+            settings.inputs =
+                m_images.converted(settings, m_model->builtFrom ? readModel(m_graph).signature : m_model->signature);
+        if (settings.tokens && !m_model->builtFrom)
+            settings.inputs = withTokens(*m_model, settings.inputs, *settings.tokens);
+        ticket.post([this, settings] {
+            m_engineSettings = settings;
+            take(m_route);
+        });
+    });
+}
+
 void RunJob::exportGraph() {
     m_export = std::make_unique<ExportJob>(m_model, m_engineSettings, m_brief.options);
     connect(m_export.get(), &ExportJob::progressed, this, &RunJob::progressed);
@@ -103,7 +114,7 @@ void RunJob::exportGraph() {
         m_model = result.model;
         m_graph = result.graph;
         m_engineSettings = result.settings;
-        take(m_route);
+        runGraph();
     });
     connect(m_export.get(), &ExportJob::failed, this, [this](const Notice& notice) {
         // A host may have the Python, the packages or the memory that this machine lacks.
@@ -118,6 +129,7 @@ void RunJob::exportGraph() {
 std::optional<RunJob::Route> RunJob::routeAfter(NoticeCode failure) const {
     if (m_engineSettings.engine == Engine::LibTorch || m_route == Route::PythonLive || m_latest)
         return std::nullopt;
+    failure = failure == NoticeCode::NeedsTorchvision ? NoticeCode::NeedsPython : failure;
     if (failure == NoticeCode::NeedsPython && !m_brief.model->hasGraph())
         return Route::PythonLive;
     if (m_route == Route::Worker && (failure == NoticeCode::NeedsPython || failure == NoticeCode::NoSuchDevice))
@@ -139,10 +151,12 @@ void RunJob::take(Route route) {
         if (m_engineSettings.training().value_or(TrainSettings()).recompute)
             throw Error(
                 "Only the LibTorch engine adds activation checkpointing, and this run needs the Python engine.");
-        if (isLive)
+        if (isLive) {
             checkBuildable(*m_model, m_engineSettings, options.build);
-        else
+            m_engineSettings.inputs = m_images.converted(m_engineSettings, {});
+        } else {
             m_engineModel = m_model->builtFrom ? std::make_shared<const Model>(readModel(m_graph)) : m_model;
+        }
         if (m_engineSettings.host.empty() && (isLive || m_engineSettings.onShapesAlone()))
             checkMemory(*m_model); // the Python engine always has weights
         ticket.post(
@@ -152,7 +166,9 @@ void RunJob::take(Route route) {
 }
 
 void RunJob::startWorker() {
-    const Request request{m_brief.options.libraries, m_graph, m_engineSettings};
+    Request request{m_brief.options.libraries, m_graph, m_engineSettings};
+    if (!m_torchvisionLibrary.empty())
+        request.libraries.push_back(m_torchvisionLibrary);
     m_worker = std::make_unique<MessageStream>(std::make_unique<LocalLauncher>(workerInvocation()),
                                                MessageStream::Opening{request.capability(), encode(request),
                                                                       m_engineSettings.as<ForecastTask>() != nullptr,
@@ -278,6 +294,29 @@ void RunJob::fail(const StreamFault& fault) {
         notice = aboutModel(*m_model, Error(notice)).notice();
     if (m_model->build)
         notice.text += " " + m_model->build->how;
+    if (notice.code == NoticeCode::NeedsTorchvision && !m_torchvisionQuery)
+        return lookForTorchvision(notice);
+    // A library that does not load, such as one built for CUDA, fails before the model is reached.
+    const auto earlier = std::exchange(m_failureWithoutTorchvision, std::nullopt);
+    goOnAfter(earlier && notice.remedy == Remedy::LoadLibrary ? *earlier : notice);
+}
+
+void RunJob::lookForTorchvision(const Notice& failure) {
+    const QString named = QString::fromStdString(m_brief.options.build.python);
+    m_torchvisionQuery =
+        std::make_unique<PythonQuery>(named.isEmpty() ? PythonQuery::usualPaths() : QStringList(named), QStringList());
+    connect(m_torchvisionQuery.get(), &PythonQuery::answered, this, [this, failure](const QList<Interpreter>& found) {
+        const auto python = std::ranges::find_if(
+            found, [](const Interpreter& it) { return it.matchesLibTorch() && !it.torchvisionLibrary.isEmpty(); });
+        if (python == found.end())
+            return goOnAfter(failure);
+        m_torchvisionLibrary = python->torchvisionLibrary.toStdString();
+        m_failureWithoutTorchvision = failure;
+        startWorker();
+    });
+}
+
+void RunJob::goOnAfter(const Notice& notice) {
     if (const auto next = routeAfter(notice.code)) {
         logDiagnostic("Python takes over", notice.text);
         // The worker's advice on a device is the fuller, unless the user has named the Python.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/run_assembler.h"
+#include "core/jobs/images/image_inputs.h"
 #include "core/jobs/python/export_job.h"
 #include "core/jobs/python/python_engine.h"
 
@@ -45,7 +46,13 @@ private:
     /// Runs `step` in the background, and fails if it throws.
     void attempt(Background::Work step);
     void exportGraph();
+    /// Once there is a graph. Fits the inputs to it, and takes the first route.
+    void runGraph();
     void take(Route route);
+    /// Starts the worker again with the operators of a torchvision that was built for its LibTorch, if there is one.
+    void lookForTorchvision(const Notice& failure);
+    /// Takes the next route, or gives up.
+    void goOnAfter(const Notice& failure);
     void startWorker();
     void startPython(PythonEngine::Brief brief);
     /// Unset if no other way would do better than the one that has failed so.
@@ -73,8 +80,13 @@ private:
     RunSettings m_engineSettings;
     /// Why the first route failed. It stands unless a later one gets further.
     std::optional<Notice> m_firstFailure;
+    std::unique_ptr<PythonQuery> m_torchvisionQuery;
+    std::string m_torchvisionLibrary;
+    /// What the worker said before it got that library.
+    std::optional<Notice> m_failureWithoutTorchvision;
 
     // Only the background touches these.
+    ImageInputs m_images;
     std::optional<RunAssembler> m_assembler;
     PackedRecording m_recording;
 

@@ -87,6 +87,14 @@ bool isPrecision(DType dtype) {
     return dtype >= DType::Float16 && dtype <= DType::Float64;
 }
 
+bool isComplex(DType dtype) {
+    return dtype >= DType::Complex32 && dtype <= DType::Complex128;
+}
+
+bool isQuantized(DType dtype) {
+    return dtype >= DType::QInt8 && dtype <= DType::QUInt2x4;
+}
+
 bool isIntegral(DType dtype) {
     return dtype >= DType::Bool && dtype <= DType::Int64;
 }

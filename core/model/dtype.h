@@ -48,6 +48,9 @@ std::optional<DType> parseDType(std::string_view name);
 int elementBytes(DType dtype);
 /// The four types that a model can be converted between: float16, bfloat16, float32 and float64.
 bool isPrecision(DType dtype);
+bool isComplex(DType dtype);
+/// PyTorch's own quantized types, such as qint8.
+bool isQuantized(DType dtype);
 /// Plain integers and bool.
 bool isIntegral(DType dtype);
 

@@ -33,7 +33,7 @@ std::string StoredTensor::identity() const {
         return parts[0].storage.empty() ? "" : form + parts[0].identity();
     return storage.empty()
                ? ""
-               : std::to_string(file) + storage + "@" + std::to_string(offset) + ":" + shapeText(spec.shape);
+               : std::to_string(file) + "/" + storage + "@" + std::to_string(offset) + ":" + shapeText(spec.shape);
 }
 
 std::string FileContents::pathOf(int value) const {

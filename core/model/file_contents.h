@@ -25,9 +25,12 @@ struct StoredTensor {
     std::string device = "cpu";
     bool requiresGrad = true;
     bool wrappedAsParameter = false;
-    /// "sparse", "nested" or a subclass's name for a tensor that is made of `parts`, with its values first.
+    /// For a tensor that is made of `parts`: "sparse_coo", "sparse_csr" and so on, "nested" or a subclass's name, each
+    /// with its values first and any indices from the innermost on; or "chunked", as in a distributed checkpoint.
     std::string form;
     std::vector<StoredTensor> parts;
+    /// Of a chunk: where it starts in each dimension of the whole.
+    Shape corner;
     /// Of a tensor that is quantized as a whole: a value is (integer - zeroPoint) × scale.
     std::optional<double> scale;
     std::int64_t zeroPoint = 0;
@@ -35,6 +38,8 @@ struct StoredTensor {
     std::optional<std::int64_t> packedBytes;
 
     bool savedOnHost() const { return device.starts_with("cpu") || device == "meta"; }
+    bool isSparse() const { return form.starts_with("sparse_"); }
+    bool isChunked() const { return form == "chunked"; }
     std::int64_t bytes() const;
     /// How many elements its storage must hold; -1 if its strides or offset are impossible.
     std::int64_t storageElements() const;
@@ -80,6 +85,8 @@ struct SourceFile {
         /// In the file; -1 for an entry of a zip archive.
         std::int64_t start = -1;
         std::int64_t bytes = 0;
+        /// Those bytes are a whole file of torch.save's, with one tensor. Its strides are known only from that.
+        bool isArchive = false;
     };
 
     std::string path;

@@ -82,15 +82,15 @@ RunSettings withOwnOptions(RunSettings settings, const Model& model) {
 
 void checkOptions(const RunSettings& settings, const Model& model) {
     const TrainSettings training = settings.training().value_or(TrainSettings());
-    const bool isQuantized = settings.quantization != Quantization::None;
+    const bool quantizes = settings.quantization != Quantization::None;
 
-    if (!settings.as<ForecastTask>() && (training.optimizer > Optimizer::AdamW || training.lora || isQuantized))
+    if (!settings.as<ForecastTask>() && (training.optimizer > Optimizer::AdamW || training.lora || quantizes))
         throw Error("LoRA, quantized weights, and fused and 8-bit AdamW can be forecast, but not run.");
-    if (settings.training() && isQuantized && !training.lora)
+    if (settings.training() && quantizes && !training.lora)
         throw Error("Quantized weights cannot be trained. Add LoRA, or forecast inference or serving.");
     if (training.lora && !training.frozen.empty())
         throw Error("LoRA freezes every layer already, so none can be named as frozen.");
-    if (model.kind == FileKind::TorchScript && (training.lora || isQuantized))
+    if (model.kind == FileKind::TorchScript && (training.lora || quantizes))
         throw Error("LoRA and quantization need an exported program or a checkpoint, and this is TorchScript.");
     if (training.gpus == 1 && training.sharding != Sharding::Ddp)
         throw Error(std::string(titleOf(training.sharding)) + " shares the work among GPUs, so it needs two or more.");

@@ -153,6 +153,12 @@ bool isText(const InputSpec& input) {
            !contains(input.name, "decoder");
 }
 
+/// As a detector takes them: each an item of a list, with its channels first.
+bool isListedImage(const InputSpec& input) {
+    return input.shape.size() == 3 && (input.shape[0] == 1 || input.shape[0] == 3) &&
+           parseInteger(lastName(input.name)) && (contains(input.name, "image") || contains(input.name, "img"));
+}
+
 } // namespace
 
 std::optional<std::int64_t> tokensOf(const Inputs& inputs) {
@@ -174,11 +180,13 @@ Inputs withTokens(const Model& model, const Inputs& given, std::int64_t tokens) 
 
 std::int64_t batchSizeOf(const Inputs& inputs) {
     const auto first = std::find_if(inputs.begin(), inputs.end(), [](const auto& in) { return !in.shape.empty(); });
+    if (first != inputs.end() && isListedImage(*first))
+        return std::count_if(inputs.begin(), inputs.end(), isListedImage);
     return first == inputs.end() ? 1 : first->shape[0];
 }
 
 bool isBatched(const InputSpec& input, std::int64_t batch) {
-    return !input.shape.empty() && input.shape[0] == batch;
+    return !input.shape.empty() && input.shape[0] == batch && !isListedImage(input);
 }
 
 Inputs bindInputs(const Model& model, Inputs given, std::optional<std::int64_t> batch) {
@@ -188,6 +196,12 @@ Inputs bindInputs(const Model& model, Inputs given, std::optional<std::int64_t> 
     renameUnknown(model, given);
     nameByPosition(model, given);
     addMissing(model.signature, given);
+    if (batch && std::ranges::any_of(given, isListedImage) && *batch != batchSizeOf(given))
+        throw Error(
+            fmt::format(
+                "{} takes a list of images, so its batch is as large as that list. Give an input for each image.",
+                fileName(model.file)),
+            Remedy::EnterInput);
     for (std::size_t i = 0; batch && i < given.size(); ++i) {
         if (isBatched(given[i], i < givenCount ? givenBatch : ownBatch))
             given[i].shape[0] = *batch;

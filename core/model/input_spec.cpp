@@ -18,7 +18,7 @@ bool hasValue(InputKind kind) {
 
 [[noreturn]] void reject(std::string_view text, std::string_view cause) {
     throw Error(fmt::format("'{}' is not an input: {}. Write it like 1x3x224x224, input_ids=1x128:int64, int:16000 "
-                            "or file:sample.pt.",
+                            "or file:sample.pt, or name an image.",
                             text, cause));
 }
 
@@ -80,6 +80,10 @@ std::string checkedValue(InputKind kind, std::string_view value, std::string_vie
 
 } // namespace
 
+bool isImageName(std::string_view path) {
+    return contains(path, ".") && isOneOf(lowercase(lastName(path)), "jpg jpeg png bmp gif tif tiff webp heic avif");
+}
+
 InputSpec parseInput(std::string_view text) {
     const std::string_view whole = trimmed(text);
     std::string_view rest = whole;
@@ -98,6 +102,9 @@ InputSpec parseInput(std::string_view text) {
     } else if (const auto kind = valueKind(rest)) {
         input.kind = *kind;
         input.value = checkedValue(*kind, trimmed(rest.substr(colon + 1)), whole);
+    } else if (isImageName(rest)) {
+        input.kind = InputKind::File;
+        input.value = rest;
     } else {
         input.shape = parseShape(rest.substr(0, colon), whole);
         if (colon != std::string_view::npos) {

@@ -29,6 +29,9 @@ struct InputSpec {
 
 using Inputs = std::vector<InputSpec>;
 
+/// By its extension.
+bool isImageName(std::string_view path);
+
 /// Throws Error, with the accepted forms, for text that is not an input.
 InputSpec parseInput(std::string_view text);
 /// Several inputs with semicolons between them.

@@ -44,6 +44,8 @@ struct Weight {
     /// It stays as in its file at any precision: it is quantized, or an adapter's. `spec` has the size that it stands
     /// for.
     bool packed = false;
+    /// How many of its elements a mask sets to zero, or a sparse layout leaves out.
+    std::int64_t pruned = 0;
 };
 
 struct Layer {
@@ -55,6 +57,8 @@ struct Layer {
     std::vector<Weight> weights;
     /// A pickled module's plain attributes: "in_features=3, out_features=5".
     std::string settings;
+    /// Its graph does not say what ran in it, so its costs are unknown unless its weights tell.
+    bool untraced = false;
 };
 
 using Layers = IndexedList<LayerIndex, Layer>;
@@ -70,6 +74,7 @@ public:
     LayerIndex add(std::string_view path);
     void setType(LayerIndex layer, std::string type);
     void setSettings(LayerIndex layer, std::string settings);
+    void markUntraced(LayerIndex layer) { m_layers[layer].untraced = true; }
     /// Tensors with the same non-empty `identity` are one tensor, which is counted under its first name.
     Weight& addWeight(std::string_view dottedName, const TensorSpec& spec, bool buffer, const std::string& identity,
                       bool frozen = false);
@@ -151,6 +156,8 @@ struct BuildRecord {
     std::int64_t longestText = 0;
     /// Its code calls torch.utils.checkpoint.
     bool recomputes = false;
+    /// What the helper has made up or assumed, in sentences.
+    std::vector<std::string> assumptions;
 };
 
 /// What a PEFT folder says of its weights.
@@ -158,6 +165,8 @@ struct Adapter {
     /// A path, or a name on Hugging Face.
     std::string base;
     Lora lora;
+    /// Its alpha over its rank.
+    double scale = 1;
 };
 
 struct Model {

@@ -5,6 +5,20 @@
 
 namespace layerscope {
 
+int bitsOf(Quantization kind) {
+    return kind == Quantization::Nf4 || kind == Quantization::Int4 ? 4 : 8;
+}
+
+Quantization torchQuantization(const Model& model) {
+    for (const Layer& layer : model.tree.layers()) {
+        for (const Weight& weight : layer.weights) {
+            if (isQuantized(weight.spec.dtype))
+                return weight.spec.dtype == DType::QUInt4x2 ? Quantization::Int4 : Quantization::Int8;
+        }
+    }
+    return Quantization::None;
+}
+
 std::int64_t quantizedBytes(const TensorSpec& weight, Quantization kind) {
     const std::int64_t count = weight.elements();
     switch (kind) {

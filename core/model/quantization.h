@@ -18,6 +18,11 @@ constexpr auto namesOf(Quantization /*kind*/) {
     return std::to_array<EnumName>({{"off"}, {"nf4"}, {"int8"}, {"fp8"}, {"int4"}});
 }
 
+int bitsOf(Quantization kind);
+
+/// How torch.ao.quantization has stored the model's weights: Int8 or Int4 if it has quantized any; else None.
+Quantization torchQuantization(const Model& model);
+
 /// With its scales. `kind` is not None.
 std::int64_t quantizedBytes(const TensorSpec& weight, Quantization kind);
 

@@ -16,11 +16,14 @@ struct Sizes {
     std::int64_t params = 0;
     std::int64_t buffers = 0;
     std::int64_t weightBytes = 0;
+    /// Of the parameters.
+    std::int64_t pruned = 0;
 
     Sizes& operator+=(const Sizes& other) {
         params += other.params;
         buffers += other.buffers;
         weightBytes += other.weightBytes;
+        pruned += other.pruned;
         return *this;
     }
 };

@@ -30,6 +30,8 @@ struct TensorUse {
     bool fresh = false;
     /// Unset if it is contiguous, or not known.
     std::optional<MemoryOrder> layout;
+    /// Set for a sparse tensor: how many values it stores, or -1 if that was not recorded.
+    std::optional<std::int64_t> sparseValues;
 };
 
 /// An argument under its name in the operator's schema. Arguments that were None are left out.

@@ -21,6 +21,10 @@ void describe(auto& fields, TensorPlace& place) {
     fields("storage", place.storage);
     fields("start", place.start);
     fields("bytes", place.bytes);
+    fields("entry", place.entry);
+    fields("form", place.form);
+    fields("parts", place.parts);
+    fields("corner", place.corner);
 }
 
 void describe(auto& fields, HelperInput& input) {
@@ -42,7 +46,12 @@ void describe(auto& fields, HelperRequest& request) {
     fields("architecture", request.architecture);
     fields("inputs", request.inputs);
     fields("guesses", request.guesses);
+    fields("image_size", request.imageSize);
+    fields("image_size_source", request.imageSizeSource);
     fields("training", request.training);
+    fields("forecast", request.forecast);
+    fields("may_run_live", request.mayRunLive);
+    fields("adapter_scale", request.adapterScale);
     fields("any_batch", request.anyBatch);
     fields("weightless", request.weightless);
     fields("blueprint", request.blueprint);
@@ -57,6 +66,7 @@ void describe(auto& fields, HelperRequest& request) {
     fields("graph", request.graph);
     fields("index", request.index);
     fields("tensors", request.tensors);
+    fields("adapter", request.adapter);
 }
 
 std::string encode(const HelperRequest& request) {

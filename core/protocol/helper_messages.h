@@ -19,6 +19,12 @@ struct TensorPlace {
     /// Of the storage in the file; -1 for an entry of a zip archive.
     std::int64_t start = -1;
     std::int64_t bytes = 0;
+    /// If set, those bytes are a zip, and the values are this entry of it.
+    std::string entry;
+    /// As in StoredTensor.
+    std::string form;
+    std::vector<TensorPlace> parts;
+    Shape corner;
 };
 
 /// An input field by field, since the helper does not read their text form.
@@ -42,7 +48,16 @@ struct HelperRequest {
     std::vector<HelperInput> inputs;
     /// For the first input, if the user gave none.
     std::vector<HelperInput> guesses;
+    /// The height and width that its settings name, and where they do so; both empty if they name none.
+    Shape imageSize;
+    std::string imageSizeSource;
     bool training = false;
+    /// The graph will never meet real values, so a detector gets one with fixed sizes.
+    bool forecast = false;
+    /// The Python engine may take over from a model that gives no graph.
+    bool mayRunLive = false;
+    /// LoRA's alpha over its rank, if `adapter` is to be added to the model.
+    std::optional<double> adapterScale;
     bool anyBatch = false;
     /// Build it without its weights, if it can be built so.
     bool weightless = false;
@@ -66,6 +81,7 @@ struct HelperRequest {
     std::string graph;
     std::string index;
     std::vector<TensorPlace> tensors;
+    std::vector<TensorPlace> adapter;
 };
 
 /// Something outside the request that the user's code looked at while the model was built.

@@ -60,6 +60,7 @@ void describe(auto& fields, TensorUse& use) {
     fields("on_host", use.onHost);
     fields("fresh", use.fresh);
     fields("layout", use.layout);
+    fields("sparse_values", use.sparseValues);
 }
 
 void describe(auto& fields, Argument& argument) {

@@ -64,6 +64,7 @@ void describe(auto& fields, BuildRecord& build) {
     fields("windows", build.windows);
     fields("longest_text", build.longestText);
     fields("recomputes", build.recomputes);
+    fields("assumptions", build.assumptions);
 }
 
 void describe(auto& fields, Device& device) {

@@ -132,9 +132,19 @@ constexpr auto table = std::to_array<Column>({
      [](const Row& row) { return row.peakPercent ? measured(intensityOf(row)) : Cell(); }, Column::ofRoof},
     {"peak_percent", "Of peak", "Its FLOPs a second, as a share of the card's peak by its datasheet", Unit::Percent,
      [](const Row& row) { return measured(row.peakPercent); }, Column::ofRoof | shownInProfile | shownTraced},
+    {"sparsity_percent", "Sparsity",
+     "The share of its parameters that masks set to zero, or that sparse tensors leave out", Unit::Percent,
+     [](const Row& row) {
+         return row.sizes && row.sizes->params > 0
+                    ? measured(100.0 * static_cast<double>(row.sizes->pruned) / static_cast<double>(row.sizes->params))
+                    : Cell();
+     },
+     Column::ofPruning | indexed | shown},
 });
 
 bool isKnownIn(const Run& run, const Column& candidate) {
+    if (candidate.has(Column::ofPruning))
+        return !run.layers.empty() && run.layers[topRow].sizes.value_or(Sizes()).pruned > 0;
     if (candidate.has(Column::ofRoof | Column::ofForecast))
         return run.roof && (run.forecast || candidate.has(Column::ofRoof)) &&
                (!run.trace || candidate.has(Column::inTraces));

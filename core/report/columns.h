@@ -42,6 +42,8 @@ struct Column {
     static constexpr unsigned ofRoof = 256;
     static constexpr unsigned ofForecast = 512;
     static constexpr unsigned shownInForecast = 1024;
+    /// Only a pruned model has it.
+    static constexpr unsigned ofPruning = 2048;
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
     bool isDefault(const Run& run) const {
@@ -52,7 +54,7 @@ struct Column {
     }
     /// Whether it is a time that this run forecasts.
     bool isForecastIn(const Run& run) const {
-        return run.forecast && (unit == Unit::Milliseconds || unit == Unit::Percent);
+        return run.forecast && !has(ofPruning) && (unit == Unit::Milliseconds || unit == Unit::Percent);
     }
     /// The same, except that the times of a trace or a forecast say what they are times of.
     std::string titleFor(const Run& run) const;

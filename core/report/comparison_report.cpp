@@ -7,6 +7,7 @@
 #include "core/report/forecast_report.h"
 #include "core/report/json_values.h"
 #include "core/report/recorded_json.h"
+#include "core/report/summary.h"
 #include "core/report/text_table.h"
 
 namespace layerscope {
@@ -33,8 +34,7 @@ std::vector<Cell> sourceCells(const Run& run, const std::string& label) {
     if (!run.execution)
         return {label, run.origin ? Cell(std::string(nameOf(*run.origin))) : Cell(), Cell(), Cell()};
     const Conditions& conditions = run.execution->conditions;
-    return {label, std::string(nameOf(*run.origin)), conditions.device.id,
-            std::string(dtypeName(conditions.precision))};
+    return {label, std::string(nameOf(*run.origin)), conditions.device.id, dtypeText(run)};
 }
 
 std::string layerLines(const std::vector<ComparedLayer>& layers, const std::vector<std::string>& labels) {

@@ -59,7 +59,10 @@ const auto aspects = std::to_array<Aspect>({
      [](const Run& run) {
          return conditionsOf(run).device.kind == DeviceKind::Cpu ? conditionsOf(run).device.name : unknown;
      }},
-    {"precision", precisionText},
+    {"precision",
+     [](const Run& run) {
+         return precisionText(run) + (quantizationText(run).empty() ? "" : ", " + quantizationText(run));
+     }},
     {"attention",
      [](const Run& run) { return std::string(run.settings.eagerAttention ? "eager" : "fused") + " attention"; }},
     {"threads",

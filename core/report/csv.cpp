@@ -59,8 +59,7 @@ std::string runCsv(const Run& run, Grouping grouping) {
     std::vector<Cell> conditions;
     if (run.execution && run.origin) {
         header.insert(header.end(), {"origin", "device", "dtype"});
-        conditions = {std::string(nameOf(*run.origin)), run.execution->conditions.device.id,
-                      std::string(dtypeName(run.execution->conditions.precision))};
+        conditions = {std::string(nameOf(*run.origin)), run.execution->conditions.device.id, dtypeText(run)};
     } else if (const auto& trace = run.trace) {
         header.insert(header.end(), {"origin", "device", "dtype", "device_name", "time_kind"});
         conditions = {std::string(nameOf(Origin::Trace)), trace->device.id,

@@ -263,6 +263,10 @@ std::string runJson(const Run& run, const Wording& wording, const Prices& prices
     }
     for (const char* key : {"params", "buffers", "weight_bytes"})
         report[key] = valueOf(column(key), whole);
+    if (const Quantization kind = weightQuantization(run); kind != Quantization::None)
+        report.update({{"weight_precision", nameOf(kind)}, {"weight_bits", bitsOf(kind)}});
+    if (whole.sizes && whole.sizes->pruned > 0)
+        report["sparsity_percent"] = valueOf(column("sparsity_percent"), whole);
     if (run.execution)
         addExecution(report, run);
     else if (run.model->hasGraph())

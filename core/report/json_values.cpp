@@ -70,7 +70,7 @@ void addExecution(Json& report, const Run& run) {
         report["host"] = conditions.device.host;
         report["shapes_only"] = conditions.shapesOnly;
     }
-    report["dtype"] = dtypeName(conditions.precision);
+    report["dtype"] = dtypeText(run);
     report["autocast"] = nameOf(run.settings.mixedPrecision());
     report["tf32"] = run.settings.tf32;
     report["attention"] = run.settings.eagerAttention ? "eager" : "fused";

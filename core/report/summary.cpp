@@ -169,8 +169,7 @@ std::string conditionsText(const Run& run) {
         if (conditions.engine == Engine::Python)
             parts.emplace_back("Python engine");
         parts.push_back(precisionText(run));
-        if (conditions.quantization != Quantization::None)
-            parts.push_back(std::string(nameOf(conditions.quantization)) + " weights");
+        parts.push_back(quantizationText(run));
         if (const auto serving = run.settings.serving())
             parts.push_back(
                 fmt::format("serving in {:.0f}% of the memory{}", 100 * serving->memoryFraction,
@@ -187,8 +186,9 @@ std::string conditionsText(const Run& run) {
             parts.insert(parts.end(),
                          {trainingText(*training), training->loss + (run.forecast ? "" : " on " + training->data)});
     } else {
-        parts.emplace_back("read from the file's index, not run");
+        parts.insert(parts.end(), {quantizationText(run), "read from the file's index, not run"});
     }
+    std::erase(parts, "");
     return join(parts, " \u00b7 ");
 }
 
@@ -260,11 +260,31 @@ std::string originText(const Run& run) {
     return origin + " on " + (device.kind == DeviceKind::Cpu ? "CPU" : device.name) + onHostText(device);
 }
 
+std::string dtypeText(const Run& run) {
+    const Quantization own = run.model ? torchQuantization(*run.model) : Quantization::None;
+    return std::string(own != Quantization::None ? nameOf(own)
+                                                 : dtypeName(run.execution.value_or(Execution()).conditions.precision));
+}
+
 std::string precisionText(const Run& run) {
-    std::string text(dtypeName(run.execution.value_or(Execution()).conditions.precision));
     if (run.settings.autocast != MixedPrecision::Off)
         return fmt::format("{} autocast", nameOf(run.settings.autocast));
-    return run.settings.tf32 ? text + " with TF32" : text;
+    return dtypeText(run) + (run.settings.tf32 ? " with TF32" : "");
+}
+
+Quantization weightQuantization(const Run& run) {
+    if (run.execution && run.execution->conditions.quantization != Quantization::None)
+        return run.execution->conditions.quantization;
+    if (!run.model)
+        return Quantization::None;
+    return run.model->quantization != Quantization::None ? run.model->quantization : torchQuantization(*run.model);
+}
+
+std::string quantizationText(const Run& run) {
+    const Quantization kind = weightQuantization(run);
+    if (kind == Quantization::None || (run.execution && nameOf(kind) == dtypeText(run)))
+        return {};
+    return fmt::format("{}{} weights", bitsOf(kind) == 4 ? "4-bit " : "", nameOf(kind));
 }
 
 std::string rangeText(const Interval& milliseconds) {

@@ -30,6 +30,12 @@ std::string threadsText(int threads);
 
 /// "float16", "float32 with TF32" or "bf16 autocast", of a run that has executed.
 std::string precisionText(const Run& run);
+/// The type that it computes in: "float32", or "int8" for a model that torch.ao has quantized.
+std::string dtypeText(const Run& run);
+/// As its file or its forecast has it.
+Quantization weightQuantization(const Run& run);
+/// "4-bit nf4 weights"; "" where the precision says it all.
+std::string quantizationText(const Run& run);
 
 /// "4.10 to 5.32 ms".
 std::string rangeText(const Interval& milliseconds);

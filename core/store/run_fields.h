@@ -23,6 +23,7 @@ void describe(auto& fields, Weight& weight) {
     fields("buffer", weight.buffer);
     fields("frozen", weight.frozen);
     fields("shared_with", weight.sharedWith);
+    fields("pruned", weight.pruned);
     fields("stored_bytes", weight.storedBytes);
     fields("packed", weight.packed);
 }
@@ -57,6 +58,7 @@ void describe(auto& fields, Model& model) {
     fields("file", model.file);
     fields("kind", model.kind);
     fields("traced", model.traced);
+    fields("quantization", model.quantization);
     fields("part", model.part);
     fields("signature", model.signature);
     fields("sources", model.sources);
@@ -74,6 +76,7 @@ void describe(auto& fields, Sizes& sizes) {
     fields("params", sizes.params);
     fields("buffers", sizes.buffers);
     fields("weight_bytes", sizes.weightBytes);
+    fields("pruned", sizes.pruned);
 }
 
 void describe(auto& fields, Costs& costs) {

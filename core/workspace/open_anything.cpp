@@ -11,6 +11,7 @@
 #include "core/store/saved_run.h"
 #include "core/workspace/card_table.h"
 #include "core/workspace/open_recording.h"
+#include "core/workspace/readable_path.h"
 #include "core/workspace/script_recording.h"
 
 #include <QDir>
@@ -50,7 +51,8 @@ Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions&
 
 } // namespace
 
-FileRole roleOf(const std::string& path) {
+FileRole roleOf(const std::string& given) {
+    const std::string path = readablePath(given);
     if (isModelName(path) || isModelConfig(path))
         return FileRole::Model;
     if (isSavedRun(path))
@@ -68,7 +70,8 @@ FileRole roleOf(const std::string& path) {
     return isEmptyLog(path) || (!isMeantAsModel(path) && mayBeLog(path)) ? FileRole::Log : FileRole::Model;
 }
 
-Opened openAnything(const std::string& path, const OpenOptions& options) {
+Opened openAnything(const std::string& given, const OpenOptions& options) {
+    const std::string path = readablePath(given);
     const FileRole role = roleOf(path);
     if (role == FileRole::SavedRun)
         return {role, std::make_shared<const Run>(readSavedRun(path))};

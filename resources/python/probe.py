@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import platform
@@ -32,8 +33,15 @@ def may_have_accelerator() -> bool:
     return sys.platform == "darwin" or "torch.backends" in groups
 
 
+def torchvision_library() -> str:
+    spec = util.find_spec("torchvision")
+    found = glob.glob(os.path.join(glob.escape(os.path.dirname(spec.origin)), "_C*.so")) if spec and spec.origin else []
+    return min(found, key=len, default="")
+
+
 if __name__ == "__main__":
     modules = ["torch", "torchvision", "timm", "transformers", *(name for name in sys.argv[1:] if name.isidentifier())]
     found = {name: version for name in modules if (version := version_of(name))}
     answer = {"prefix": sys.prefix, "python": platform.python_version(), "packages": found}
+    answer["torchvision_library"] = torchvision_library()
     print("\n" + json.dumps({**answer, "accelerated": "torch" in found and may_have_accelerator()}))

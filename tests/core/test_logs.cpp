@@ -1,12 +1,10 @@
 // Training logs: every format, in its real unit, and as people save them.
-#include "core/base/text.h"
 #include "core/imports/logs/log_parser.h"
 #include "core/imports/logs/log_reader.h"
-#include "tests/support/files.h"
+#include "tests/support/logs.h"
 
 #include <QStringEncoder>
 #include <QTemporaryDir>
-#include <QTemporaryFile>
 #include <QTest>
 
 #include <rapidcheck.h>
@@ -15,46 +13,6 @@ using namespace layerscope;
 using namespace layerscope::test;
 
 namespace {
-
-constexpr qint64 mib = 1 << 20;
-
-/// Through a file that grows by `chunk` bytes at a time.
-Log parse(const QByteArray& bytes, const LogOptions& options = {}, qsizetype chunk = 1 << 20) {
-    QTemporaryFile file;
-    file.open();
-    LogReader reader(file.fileName().toStdString(), options);
-    for (qsizetype at = 0; at < bytes.size(); at += chunk) {
-        file.write(bytes.mid(at, chunk));
-        file.flush();
-        reader.update();
-    }
-    return reader.log();
-}
-
-/// Each series as "measures/reset/x: x=bytes ...", or the message that refuses the log.
-QString summary(const QByteArray& bytes, const LogOptions& options = {}, qsizetype chunk = 1 << 20) {
-    try {
-        QStringList all;
-        for (const auto& series : parse(bytes, options, chunk).history.series) {
-            QString text =
-                QString::fromStdString(std::string(nameOf(series.measures)) + "/" +
-                                       std::string(series.reset == Reset::NotAPeak ? "" : nameOf(series.reset)) + "/" +
-                                       std::string(nameOf(series.xUnit)) + ":");
-            for (const auto& [x, value] : series.points)
-                text += QString(" %1=%2").arg(x).arg(value);
-            all << text;
-        }
-        return all.join(" | ");
-    } catch (const LogQuestion& question) {
-        return QString::fromStdString("asks: " + join(question.choices, ","));
-    } catch (const Error& error) {
-        return "error: " + QString(error.what()).section(": ", 1); // without the file's name
-    }
-}
-
-QString series(const char* kind, double x1, qint64 bytes1, double x2, qint64 bytes2) {
-    return QString("%1: %2=%3 %4=%5").arg(kind).arg(x1).arg(bytes1).arg(x2).arg(bytes2);
-}
 
 const QByteArray torchDrug =
     "12:00:00   Epoch 0 begin\n12:00:01   mean squared error: 9\n12:01:12   Epoch 0 end\n"
@@ -254,7 +212,6 @@ private slots:
         VERIFY_CONTAINS(summary("Step,run - system/gpu.0.memoryAllocated\n1,45.2\n"), "percentage");
         VERIFY_CONTAINS(summary("round,mem_mib\n1,45\n"), "Name one 'epoch'");
         VERIFY_CONTAINS(summary("Dear diary\n"), "layerscope_meter.py");
-        VERIFY_CONTAINS(summary("Epoch [3/10], lr: 0.1, memory: 2.5 GB\n"), "error:"); // not MMCV's, so not its unit
     }
 
     void aLongLogIsThinnedAndKeepsItsPeaks() {

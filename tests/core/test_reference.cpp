@@ -1,5 +1,6 @@
 // Well-known architectures in a small form, or at full size from LAYERSCOPE_MODELS_DIR; and real files, which are not
 // ours to keep here, so that their tests skip without LAYERSCOPE_REFERENCE_DIR.
+#include "tests/support/command_line.h"
 #include "tests/support/profiling.h"
 
 #include <QDir>
@@ -103,6 +104,32 @@ private slots:
             QVERIFY2(outcome.backward().macs > outcome.costs().macs &&
                          outcome.backward().macs <= 2 * outcome.costs().macs,
                      qPrintable(file));
+        }
+    }
+
+    void aCountDependsOnNeitherTaskNorEngineNorDevice() {
+        const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
+        const auto counts = [](const Result& result) {
+            QStringList all{result.status == 0 ? "" : result.err};
+            for (const auto each : result.json()["layers"].toArray()) {
+                const QJsonObject layer = each.toObject();
+                all << QString("%1: %2 %3")
+                           .arg(layer["path"].toString())
+                           .arg(layer["macs"].toInteger())
+                           .arg(layer["backward_macs"].toInteger());
+            }
+            return all;
+        };
+        for (const QString& file : QDir(model("")).entryList({"*.pt2"})) {
+            const QStringList training{"train", model(file), "--epochs", "1", "--steps", "1", "--format", "json"};
+            const auto [inPython, onDevice] =
+                cliTwice(training + QStringList{"--engine", "python"},
+                         training + QStringList{"--device", testDevice, "--load-library", testDeviceLibrary()});
+            const auto [onCpu, forecast] = cliTwice(training, {"forecast", model(file), "--format", "json"});
+            VERIFY_SUCCEEDED(onCpu);
+            QCOMPARE(onCpu.json()["macs"], readJson(model(file.section('.', 0, 0) + ".expected.json"))["macs"]);
+            for (const Result& other : {inPython, onDevice, forecast})
+                QCOMPARE(QStringList(file) + counts(other), QStringList(file) + counts(onCpu));
         }
     }
 

@@ -189,6 +189,18 @@ private slots:
         QCOMPARE(plotted(chart()->graph(0)), (QList<qint64>{900, 800}));
     }
 
+    void aFreeFormLogCanBeCorrected() {
+        writeFile(m_preferences->filePath("own.log"), "epoch 1 mem=2KiB load=5\nepoch 2 mem=3KiB load=6\n");
+        QVERIFY(m_driver->dropAndSettle(m_preferences->filePath("own.log")));
+        QCOMPARE(plotted(chart()->graph(0)), (QList<qint64>{2048, 3072}));
+        m_driver->click("changeFigure");
+        answer("load");
+        answer("KB");
+        QVERIFY(m_driver->settle());
+        QCOMPARE(plotted(chart()->graph(0)), (QList<qint64>{5000, 6000}));
+        QCOMPARE(chart()->graphCount(), 1);
+    }
+
     void anAmbiguousLogIsAskedAbout() {
         writeFile(m_preferences->filePath("log.csv"), "step;mem_a;mem_b\n1;1,5;2,5\n2;1;3\n");
         m_driver->drop({m_preferences->filePath("log.csv")});

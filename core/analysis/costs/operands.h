@@ -35,7 +35,9 @@ public:
     }
     const TensorSpec& tensor(std::size_t index) const { return tensors(index).front().spec; }
     const TensorSpec& tensor(std::string_view name) const { return named(name).tensors.at(0).spec; }
-    const TensorSpec& output() const { return m_operation.outputs.at(0).spec; }
+    const TensorUse& use(std::size_t index) const { return tensors(index).front(); }
+    const TensorUse& outputUse() const { return m_operation.outputs.at(0); }
+    const TensorSpec& output() const { return outputUse().spec; }
 
     bool has(std::string_view name) const { return m_operation.argument(name) != nullptr; }
     const Argument& named(std::string_view name) const {
@@ -51,6 +53,13 @@ public:
 private:
     const Operation& m_operation;
 };
+
+/// The elements that an operator works on: of a sparse tensor, only those that it stores.
+inline std::int64_t valueCount(const TensorUse& use) {
+    if (use.sparseValues.value_or(0) < 0)
+        throw std::out_of_range("sparse values that were not counted");
+    return use.sparseValues.value_or(use.spec.elements());
+}
 
 /// A negative `dimension` counts from the end.
 inline std::int64_t sizeAt(const TensorSpec& spec, std::ptrdiff_t dimension) {

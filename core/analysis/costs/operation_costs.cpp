@@ -1,6 +1,7 @@
 #include "core/analysis/costs/operation_costs.h"
 
 #include "core/analysis/costs/cost_rules.h"
+#include "core/analysis/costs/recurrent_gradients.h"
 #include "core/base/text.h"
 
 #include <algorithm>
@@ -16,9 +17,28 @@ struct Arithmetic {
     std::set<std::string> uncounted;
 };
 
+/// A complex MAC is four real products and four sums. A complex product alone is six FLOPs, and all else counts once
+/// for each of the two parts.
+Work inRealFlops(Work work, const CostRule& rule, const Operation& operation) {
+    if (rule.family == Family::Other || operation.outputs.empty() || !isComplex(operation.outputs[0].spec.dtype))
+        return work;
+    const auto complexInputs = std::ranges::count_if(operation.arguments, [](const Argument& argument) {
+        return !argument.tensors.empty() && isComplex(argument.tensors[0].spec.dtype);
+    });
+    const bool multiplies = complexInputs == 2 && isOneOf(shortOperatorName(operation.name), "mul mul_ div div_");
+    work.otherFlops = work.otherFlops * (multiplies ? 6 : 2) + 6 * work.macs;
+    return work;
+}
+
+bool hasSparseInput(const Operation& operation) {
+    return std::ranges::any_of(operation.arguments, [](const Argument& argument) {
+        return !argument.tensors.empty() && argument.tensors[0].sparseValues;
+    });
+}
+
 std::optional<Work> applyRule(const CostRule* rule, const Operation& operation) {
     try {
-        return rule ? std::optional(rule->work(Operands(operation))) : std::nullopt;
+        return rule ? std::optional(inRealFlops(rule->work(Operands(operation)), *rule, operation)) : std::nullopt;
     } catch (const std::out_of_range&) {
         return std::nullopt;
     }
@@ -38,8 +58,11 @@ void addArithmetic(Nest nest, bool insideUncounted, Arithmetic& sum) {
         }
         return;
     }
-    if (!operation.traits.composite && !insideUncounted)
+    // A rule that does not apply to a sparse tensor leaves work out, even where the operator only calls others.
+    if ((!operation.traits.composite || (rule && hasSparseInput(operation))) && !insideUncounted)
         sum.uncounted.insert(operation.name);
+    if (rule && hasSparseInput(operation))
+        return;
     for (Nest rest = nest.subspan(1); !rest.empty();) {
         const Nest inner = firstNest(rest);
         addArithmetic(inner, insideUncounted || !operation.traits.composite, sum);
@@ -50,8 +73,14 @@ void addArithmetic(Nest nest, bool insideUncounted, Arithmetic& sum) {
 std::string formulaOf(const Operation& operation, const Arithmetic& arithmetic) {
     if (!arithmetic.uncounted.empty())
         return "no cost rule, so its own arithmetic is not counted";
-    if (const CostRule* rule = findCostRule(operation))
-        return std::string(rule->formula);
+    if (const CostRule* rule = findCostRule(operation)) {
+        const bool ofComplex =
+            rule->family != Family::Other && !operation.outputs.empty() && isComplex(operation.outputs[0].spec.dtype);
+        return std::string(rule->formula) + (hasSparseInput(operation)
+                                                 ? "; of a sparse tensor, only its stored values count"
+                                             : ofComplex ? "; a complex MAC is 8 FLOPs, a product 6 and a sum 2"
+                                                         : "");
+    }
     if (arithmetic.contributors.empty())
         return "no arithmetic";
     return "the sum of what it calls: " + join({arithmetic.contributors.begin(), arithmetic.contributors.end()}, ", ");
@@ -153,6 +182,7 @@ std::vector<CountedOperation> countOperations(const Trace& trace, const Dataflow
             counted.push_back(countNest(nest, dataflow));
         rest = rest.subspan(nest.size());
     }
+    evenOutRecurrentGradients(counted);
     return counted;
 }
 

@@ -18,6 +18,17 @@ Work convolutionOver(const TensorSpec& side, const Operands& operands) {
     return {side.elements() * perChannel(operands.tensor(1)), biasFlops(operands), operands.output().elements()};
 }
 
+/// Each value that a sparse side stores meets one row or column of the other.
+std::int64_t productMacs(const TensorUse& left, const TensorUse& right, const TensorSpec& output) {
+    if (left.sparseValues && right.sparseValues)
+        throw std::out_of_range("the work depends on where the values are");
+    if (!left.sparseValues && !right.sparseValues)
+        return output.elements() * sizeAt(left.spec, -1);
+    const TensorUse& sparse = left.sparseValues ? left : right;
+    const std::int64_t outerSide = rowCount(left.spec) == 0 ? 0 : output.elements() / rowCount(left.spec);
+    return valueCount(sparse) * (left.sparseValues ? outerSide : rowCount(left.spec));
+}
+
 Work scoresWork(std::int64_t scores, std::int64_t keyFeatures, std::int64_t valueFeatures, bool masked) {
     return {scores * (keyFeatures + valueFeatures), scores * (1 + softmaxFlops + (masked ? 1 : 0))};
 }
@@ -47,7 +58,8 @@ Work projectedAttention(const TensorSpec& query, const TensorSpec& key, std::int
 
 std::vector<TensorSpec> recurrentWeights(const Operands& operands) {
     std::vector<TensorSpec> weights;
-    for (const char* name : {"params", "weight", "w_ih", "w_hh", "b_ih", "b_hh", "weight0", "weight1"}) {
+    for (const char* name : {"params", "packed_weight", "weight", "w_ih", "w_hh", "b_ih", "b_hh", "bias_ih", "bias_hh",
+                             "weight0", "weight1"}) {
         if (operands.has(name)) {
             for (const auto& use : operands.named(name).tensors)
                 weights.push_back(use.spec);
@@ -76,6 +88,23 @@ Work convolution(const Operands& operands) {
     return convolutionOver(operands.integer("transposed") != 0 ? operands.tensor(0) : operands.output(), operands);
 }
 
+Work addedConvolution(const Operands& operands) {
+    const std::int64_t outputs = operands.output().elements();
+    return {outputs * perChannel(operands.tensor("packed_weight")), 2 * outputs, outputs};
+}
+
+Work deformableConvolution(const Operands& operands) {
+    const TensorSpec& output = operands.output();
+    const TensorSpec& weight = operands.tensor("weight");
+    const std::int64_t samples = output.elements() / std::max<std::int64_t>(1, sizeAt(output, 1)) *
+                                 sizeAt(operands.tensor(0), 1) * sizeAt(weight, 2) * sizeAt(weight, 3);
+    return convolutionOver(output, operands) + Work{0, bilinearFlops * samples};
+}
+
+Work deformableConvolutionBackward(const Operands& operands) {
+    return {2 * operands.tensor("grad").elements() * perChannel(operands.tensor("weight"))};
+}
+
 Work transposedConvolution(const Operands& operands) {
     return convolutionOver(operands.tensor(0), operands);
 }
@@ -87,7 +116,7 @@ Work timeBatchConvolution(const Operands& operands) {
 
 Work linear(const Operands& operands) {
     const std::int64_t outputs = operands.output().elements();
-    return {outputs * sizeAt(operands.tensor(0), -1), biasFlops(operands), outputs};
+    return {productMacs(operands.use(0), operands.use(1), operands.output()), biasFlops(operands), outputs};
 }
 
 Work bilinear(const Operands& operands) {
@@ -102,14 +131,24 @@ Work product(const Operands& operands) {
     if (operands.has("offs") && left.shape.size() == 2 && output.shape.size() == 3)
         return {left.elements() * sizeAt(output, -1)};
     const bool isLinearLayer = operands.tensors(0).front().weight || operands.tensors(1).front().weight;
-    return {output.elements() * sizeAt(left, -1), operands.has("bias") ? output.elements() : 0,
+    return {productMacs(operands.use(0), operands.use(1), output), operands.has("bias") ? output.elements() : 0,
             isLinearLayer ? output.elements() : 0};
 }
 
 Work addedProduct(const Operands& operands) {
     const std::int64_t outputs = operands.output().elements();
     const bool isLinearLayer = operands.tensors(1).front().weight || operands.tensors(2).front().weight;
-    return {outputs * sizeAt(operands.tensor(1), -1), outputs, isLinearLayer ? outputs : 0};
+    return {productMacs(operands.use(1), operands.use(2), operands.output()), outputs, isLinearLayer ? outputs : 0};
+}
+
+Work sparseProduct(const Operands& operands) {
+    const std::size_t left = operands.has("mat1") && operands.has("self") ? 1 : 0;
+    return {productMacs(operands.use(left), operands.use(left + 1), operands.output())};
+}
+
+Work sampledProduct(const Operands& operands) {
+    const std::int64_t values = valueCount(operands.use(0));
+    return {values * sizeAt(operands.tensor(1), -1), values};
 }
 
 Work summedProducts(const Operands& operands) {

@@ -6,11 +6,15 @@
 namespace layerscope::work {
 
 /// Maximum, subtraction, exponential, sum and division.
+constexpr std::int64_t bilinearFlops = 8;
 constexpr std::int64_t softmaxFlops = 5;
 /// One for the mean, three for the variance, one to scale.
 constexpr std::int64_t normaliseFlops = 5;
 
 Work convolution(const Operands& operands);
+Work addedConvolution(const Operands& operands);
+Work deformableConvolution(const Operands& operands);
+Work deformableConvolutionBackward(const Operands& operands);
 Work transposedConvolution(const Operands& operands);
 Work timeBatchConvolution(const Operands& operands);
 
@@ -18,6 +22,9 @@ Work linear(const Operands& operands);
 Work bilinear(const Operands& operands);
 Work product(const Operands& operands);
 Work addedProduct(const Operands& operands);
+/// With no bias, although the operator may be handed zeros for one.
+Work sparseProduct(const Operands& operands);
+Work sampledProduct(const Operands& operands);
 Work summedProducts(const Operands& operands);
 
 /// Tensors are batch × heads × tokens × features.

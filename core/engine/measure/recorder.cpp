@@ -4,6 +4,8 @@
 #include "core/engine/runtime/operator_observer.h"
 #include "core/engine/runtime/tensors.h"
 
+#include <ATen/SparseCsrTensorImpl.h>
+#include <ATen/SparseTensorImpl.h>
 #include <ATen/core/class_type.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/function.h>
@@ -13,6 +15,15 @@ namespace {
 
 /// Keeps a loop that never ends from filling the machine's memory before the time limit stops it.
 constexpr std::size_t mostOperations = 1'000'000;
+
+/// The values and the indices of a sparse tensor, taken without calling an operator; nothing for any other.
+std::vector<at::Tensor> sparseParts(const at::Tensor& tensor) {
+    if (const auto* coo = dynamic_cast<const at::SparseTensorImpl*>(tensor.unsafeGetTensorImpl()))
+        return {coo->values(), coo->indices()};
+    if (const auto* csr = dynamic_cast<const at::SparseCsrTensorImpl*>(tensor.unsafeGetTensorImpl()))
+        return {csr->values(), csr->plain_indices(), csr->compressed_indices()};
+    return {};
+}
 
 /// Equal for a tensor and its views.
 const void* memoryOf(const at::Tensor& tensor) {
@@ -221,6 +232,13 @@ TensorUse Recorder::describe(const at::Tensor& tensor) const {
         .spec = specOf(tensor), .weight = m_weightMemory.contains(memoryOf(tensor)), .onHost = tensor.is_cpu()};
     use.bytes = distinctBytes(tensor, use.spec);
     use.layout = layoutOf(tensor);
+    if (const auto parts = tensor.layout() == c10::kStrided ? std::vector<at::Tensor>() : sparseParts(tensor);
+        !parts.empty()) {
+        use.sparseValues = parts[0].numel();
+        use.bytes = 0;
+        for (const at::Tensor& part : parts)
+            use.bytes += part.numel() * static_cast<std::int64_t>(part.itemsize());
+    }
     return use;
 }
 

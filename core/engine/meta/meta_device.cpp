@@ -83,7 +83,11 @@ bool prepare() {
     auto& kernels = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::Meta, __FILE__, __LINE__);
     kernels.impl("resize_", resize);
     addShapeRules(kernels);
-    addMissingKernels(kernels);
+    addMissingKernels(kernels, "aten");
+    // Its own shape rules are written in Python.
+    addMissingKernels(
+        *new torch::Library(torch::Library::IMPL, "torchvision", c10::DispatchKey::Meta, __FILE__, __LINE__),
+        "torchvision");
     auto& composites =
         *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::AutogradMeta, __FILE__, __LINE__);
     composites.impl("dropout", dropout);

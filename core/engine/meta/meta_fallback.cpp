@@ -27,7 +27,7 @@ bool dependsOnValues(const c10::OperatorHandle& handle) {
     const std::string& name = handle.schema().name();
     const auto named = [&](std::string_view word) { return contains(name, word); };
     const auto words = split("unique nonzero nested sparse quantize _ctc_loss bincount masked_select repeat_interleave "
-                             "segment_reduce _padded _jagged lstsq ::set_",
+                             "segment_reduce _padded _jagged lstsq ::set_ nms",
                              ' ');
     return handle.hasTag(at::Tag::data_dependent_output) || handle.hasTag(at::Tag::dynamic_output_shape) ||
            !std::all_of(returns.begin(), returns.end(), isTensor) || std::any_of(words.begin(), words.end(), named);
@@ -179,11 +179,11 @@ void fallBack(const c10::OperatorHandle& handle, torch::jit::Stack* stack) {
 
 } // namespace
 
-void addMissingKernels(torch::Library& kernels) {
+void addMissingKernels(torch::Library& kernels, const std::string& space) {
     using Key = c10::DispatchKey;
     auto& dispatcher = c10::Dispatcher::singleton();
     for (const auto& name : dispatcher.getAllOpNames()) {
-        const auto handle = name.name.starts_with("aten::") ? dispatcher.findSchema(name) : std::nullopt;
+        const auto handle = name.name.starts_with(space + "::") ? dispatcher.findSchema(name) : std::nullopt;
         const auto has = [&](Key key) { return handle->hasKernelForDispatchKey(key); };
         if (!handle || !has(Key::CPU) || has(Key::Meta) || has(Key::CompositeExplicitAutograd) ||
             has(Key::CompositeExplicitAutogradNonFunctional) || has(Key::CompositeImplicitAutograd) ||

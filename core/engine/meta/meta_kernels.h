@@ -12,7 +12,7 @@ namespace layerscope {
 void addShapeRules(torch::Library& kernels);
 
 /// For every other operator that has a CPU kernel and none for meta. An operator whose result depends on values throws.
-void addMissingKernels(torch::Library& kernels);
+void addMissingKernels(torch::Library& kernels, const std::string& space);
 
 void addAutocastKernels();
 

@@ -34,7 +34,8 @@ void loadLibraries(const std::vector<std::string>& paths) {
             throw Error("Cannot load the library " + path + ": there is no such file.");
         if (const auto cause = loadSharedLibrary(std::filesystem::absolute(path))) {
             throw Error("Cannot load the library " + fileName(path) + ": " + *cause +
-                        ". It must be built for this LibTorch (" TORCH_VERSION ").");
+                            ". It must be built for this LibTorch (" TORCH_VERSION ").",
+                        Remedy::LoadLibrary);
         }
     }
 }
@@ -65,10 +66,13 @@ Error missingOperator(const std::string& file, const std::string& name) {
     if (contains(name, "xnnpack") || contains(name, "vulkan") || contains(name, "metal") ||
         name.starts_with("prepacked"))
         return Error(start + "The model was optimized for mobile; open it as it was before optimize_for_mobile.");
+    if (name.starts_with("torchvision::"))
+        return Error({NoticeCode::NeedsTorchvision,
+                      start + "No Python here has a torchvision that it could use. Install one (pip install "
+                              "torchvision); a forecast needs that with PyTorch " TORCH_VERSION ".",
+                      Remedy::ChoosePython});
     return Error({NoticeCode::NeedsPython,
-                  start + "Load the library that defines it" +
-                      (name.starts_with("torchvision::") ? " (here _C.so in the torchvision package)."
-                                                         : ", or the .py file if it is written in Python."),
+                  start + "Load the library that defines it, or the .py file if it is written in Python.",
                   Remedy::LoadLibrary});
 }
 

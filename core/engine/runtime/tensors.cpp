@@ -3,7 +3,11 @@
 #include "core/base/error.h"
 
 #include <ATen/NestedTensorImpl.h>
+#include <ATen/ops/_validate_sparse_compressed_tensor_args.h>
+#include <ATen/ops/_validate_sparse_coo_tensor_args.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/sparse_compressed_tensor.h>
+#include <ATen/ops/sparse_coo_tensor.h>
 
 namespace layerscope {
 namespace {
@@ -75,6 +79,24 @@ Shape meanShape(const at::Tensor& nested) {
     return shape;
 }
 
+/// LibTorch's kernels trust the indices, so they are checked.
+at::Tensor readSparse(const Archive& archive, const StoredTensor& stored) {
+    std::vector<at::Tensor> parts;
+    for (const StoredTensor& part : stored.parts)
+        parts.push_back(readTensor(archive, part.storage, part));
+    const Shape& shape = stored.spec.shape;
+    if (parts.size() == 2) {
+        at::_validate_sparse_coo_tensor_args(parts[1], parts[0], shape);
+        return at::sparse_coo_tensor(parts[1], parts[0], shape, parts[0].options().layout(at::kSparse)).coalesce();
+    }
+    const auto layout = stored.form == "sparse_csc"   ? at::kSparseCsc
+                        : stored.form == "sparse_bsr" ? at::kSparseBsr
+                        : stored.form == "sparse_bsc" ? at::kSparseBsc
+                                                      : at::kSparseCsr;
+    at::_validate_sparse_compressed_tensor_args(parts[2], parts[1], parts[0], shape, layout);
+    return at::sparse_compressed_tensor(parts[2], parts[1], parts[0], shape, parts[0].options().layout(layout));
+}
+
 } // namespace
 
 ScalarType toScalarType(DType dtype) {
@@ -104,6 +126,8 @@ std::vector<at::Tensor> tensorsIn(const c10::IValue& value) {
 }
 
 at::Tensor readTensor(const Archive& archive, const std::string& entry, const StoredTensor& stored) {
+    if (stored.isSparse())
+        return readSparse(archive, stored);
     const auto type = toScalarType(stored.spec.dtype);
     const std::int64_t bytes = archive.size(entry);
     const std::int64_t needed = stored.storageElements();

@@ -1,6 +1,7 @@
 #include "core/formats/checkpoint/checkpoint_tree.h"
 
 #include "core/base/text.h"
+#include "core/formats/checkpoint/buffer_names.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -46,13 +47,15 @@ public:
             }
         }
         removeModulePrefix(entries);
-        for (std::size_t i = 0; i < entries.size(); ++i) {
-            const auto& [name, node] = entries[i];
-            // A quantized layer's scale is saved just before its zero point.
-            const bool isScale =
-                name.ends_with("scale") && i + 1 < entries.size() && entries[i + 1].first.ends_with("zero_point");
-            if (m_values[node].tensor >= 0)
-                addWeight(name, node, isScale || looksLikeBuffer(name, node));
+        std::unordered_set<std::string_view> names;
+        names.reserve(entries.size());
+        for (const auto& [name, node] : entries)
+            names.insert(name);
+        for (const auto& [name, node] : entries) {
+            if (const int tensor = m_values[node].tensor; tensor >= 0)
+                addWeight(name, node,
+                          m_values[node].role != Role::Parameter &&
+                              looksLikeBuffer(name, m_contents.tensors[tensor].spec, names));
             else
                 addPacked(node, std::string(parentPath(name)));
         }
@@ -75,14 +78,6 @@ private:
             for (auto& entry : entries)
                 entry.first.erase(0, wrapped(entry) ? prefix.size() : 0);
         }
-    }
-
-    /// A state dict does not mark its buffers, so they are told by name and type.
-    bool looksLikeBuffer(std::string_view name, int node) const {
-        const auto last = lastName(name);
-        return m_values[node].role != Role::Parameter &&
-               (isIntegral(m_contents.tensors[m_values[node].tensor].spec.dtype) || last == "running_mean" ||
-                last == "running_var" || last == "num_batches_tracked");
     }
 
     void addWeight(const std::string& name, int node, bool buffer) {

@@ -34,6 +34,9 @@ std::optional<int> rankOf(const fs::path& path) {
         "model.safetensors.index.json model.safetensors pytorch_model.bin.index.json pytorch_model.bin best.pt", ' ');
     if (const auto place = std::find(usual.begin(), usual.end(), name); place != usual.end())
         return place - usual.begin();
+    // One file stands for a distributed checkpoint. A trainer may put its optimizer's in a folder of its own.
+    if (name == "__0_0.distcp")
+        return path.parent_path().filename().string().starts_with("optim") ? 30 : 15;
     try {
         const Container container = sniff(path).container;
         const bool named = isOneOf(lastName(name), "pt pth pt2 ptl jit ts torchscript ckpt bin tar safetensors");
@@ -89,7 +92,7 @@ std::map<std::string, std::vector<std::string>> readIndex(const std::string& pat
         for (const auto& [tensor, shard] : index.at("weight_map").items())
             shards[shard.get<std::string>()].push_back(tensor);
     } catch (const nlohmann::json::exception&) {
-        throw Error("It is an index of shards, but damaged or cut off. Download it again.");
+        throw Error("It is an index of shards, but not whole JSON with a weight_map of file names. Download it again.");
     }
     if (shards.empty())
         throw Error("It is an index of shards that names none. Download it again.");

@@ -121,6 +121,8 @@ void readAdapter(Model& model, const std::string& weightsFile) {
         targets.emplace(isInBlock ? path.substr(number + 2) : path);
     }
     adapter.lora.targets.assign(targets.begin(), targets.end());
+    if (const auto alpha = settings.value("lora_alpha", nlohmann::json()); alpha.is_number() && adapter.lora.rank > 0)
+        adapter.scale = alpha.get<double>() / adapter.lora.rank;
     if (adapter.lora.rank > 0)
         model.adapter = std::move(adapter);
 }

@@ -31,6 +31,22 @@ std::optional<std::string_view> modelFolder(const std::vector<std::string_view>&
     return outermost;
 }
 
+class RangeSource : public ByteSource {
+public:
+    RangeSource(std::unique_ptr<ByteSource> whole, std::int64_t start, std::int64_t bytes)
+        : m_whole(std::move(whole)), m_start(start), m_bytes(bytes) {}
+
+    std::int64_t size() const override { return m_bytes; }
+    void read(std::int64_t start, std::int64_t count, char* destination) override {
+        m_whole->read(m_start + start, count, destination);
+    }
+
+private:
+    std::unique_ptr<ByteSource> m_whole;
+    std::int64_t m_start;
+    std::int64_t m_bytes;
+};
+
 } // namespace
 
 struct Archive::Entry {
@@ -56,6 +72,10 @@ Archive Archive::open(const std::string& path) {
     Archive inner(outer.stream(largest));
     inner.m_wrapped = true;
     return inner;
+}
+
+Archive Archive::openRange(const std::string& path, std::int64_t start, std::int64_t bytes) {
+    return Archive(std::make_unique<RangeSource>(openFile(path), start, bytes));
 }
 
 Archive::Archive(std::unique_ptr<ByteSource> source) : m_handle(openZip(std::move(source))) {

@@ -17,6 +17,8 @@ class Archive {
 public:
     /// For a zip that only wraps a model's archive, this opens the inner one.
     static Archive open(const std::string& path);
+    /// One that lies among others in a file.
+    static Archive openRange(const std::string& path, std::int64_t start, std::int64_t bytes);
 
     bool has(const std::string& name) const;
     const std::vector<std::string>& names() const { return m_names; }

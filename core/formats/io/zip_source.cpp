@@ -120,6 +120,10 @@ private:
             m_file.reset(zip_fopen_index(m_archive.get(), m_index, 0));
             m_position = 0;
         }
+        if (const int code = m_file ? 0 : zip_get_error(m_archive.get())->zip_err;
+            code == ZIP_ER_NOPASSWD || code == ZIP_ER_COMPNOTSUPP || code == ZIP_ER_ENCRNOTSUPP)
+            throw Error(
+                "Its zip archive has a password, or a method of compression that cannot be read here. Unzip it first.");
         if (!m_file)
             reject(zip_strerror(m_archive.get()));
         if (!m_compressed && start != m_position && zip_fseek(m_file.get(), m_position = start, SEEK_SET) != 0)
@@ -155,6 +159,8 @@ std::shared_ptr<zip> openZip(std::unique_ptr<ByteSource> source) {
     if (code == ZIP_ER_NOZIP)
         throw Error("It is cut off: it starts as a zip archive, but the index at its end is missing. Download or copy "
                     "it again.");
+    if (code == ZIP_ER_MULTIDISK)
+        throw Error("It is one part of a zip archive that was split. Join and unzip the parts first.");
     throw Error(fmt::format("Its zip archive is damaged ({}). Download or copy it again.", cause));
 }
 

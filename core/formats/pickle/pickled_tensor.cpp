@@ -11,7 +11,8 @@ namespace {
 using Kind = PickleValue::Kind;
 
 [[noreturn]] void rejectTensor() {
-    throw Error("One of its tensors is described wrongly. Save or copy the file again.");
+    throw Error("One of its tensors is described in a form that Layerscope does not know. If PyTorch loads the file, "
+                "save it again with plain tensors; if not, copy it again.");
 }
 
 const PickleValue& item(const PickleValue& value, std::size_t index) {
@@ -95,14 +96,26 @@ private:
         return tensor;
     }
 
-    /// Its data is one or two tensors of indices, the values, and the size.
-    StoredTensor sparse(const PickleValue& data) {
-        StoredTensor tensor{.form = "sparse"};
-        while (auto part = read(item(data, tensor.parts.size())))
+    /// torch.save writes (layout, (indices..., values, size, ...)), and TorchScript (layout's number, size,
+    /// requires_grad, indices..., values).
+    StoredTensor sparse(const PickleValue& call) {
+        const PickleValue& layout = item(call, 0);
+        const bool ofScript = layout.kind == Kind::Int;
+        const PickleValue& data = ofScript ? call : item(call, 1);
+        StoredTensor tensor;
+        for (std::size_t next = ofScript ? 3 : 0; next < data.items.size(); ++next) {
+            auto part = read(*data.items[next]);
+            if (!part)
+                break;
             tensor.parts.insert(tensor.parts.begin(), std::move(*part));
-        if (tensor.parts.empty())
+        }
+        if (tensor.parts.size() < 2)
             rejectTensor();
-        tensor.spec = {integers(item(data, tensor.parts.size())), tensor.parts[0].spec.dtype};
+        tensor.form = tensor.parts.size() == 2 ? "sparse_coo" : "sparse_csr";
+        if (!layout.items.empty() && layout.items[0]->text.starts_with("torch.sparse_"))
+            tensor.form = lastName(layout.items[0]->text.substr(0, 40));
+        tensor.spec = {integers(ofScript ? item(call, 1) : item(data, tensor.parts.size())),
+                       tensor.parts[0].spec.dtype};
         tensor.device = tensor.parts[0].device;
         return tensor;
     }
@@ -169,7 +182,7 @@ private:
         if (name == "_rebuild_qtensor")
             return quantized(call);
         if (name.starts_with("_rebuild_sparse"))
-            return sparse(item(call, 1));
+            return sparse(call);
         if (name == "_rebuild_nested_tensor")
             return madeOf("nested", required(item(call, 0)));
         if (name == "_rebuild_njt" && item(call, 0).find("values"))
@@ -204,6 +217,10 @@ private:
 };
 
 } // namespace
+
+Shape pickledShape(const PickleValue& value) {
+    return integers(value);
+}
 
 DType dtypeNamed(std::string_view global) {
     std::string_view name = lastName(global.substr(0, 100));

@@ -10,6 +10,9 @@ namespace layerscope {
 /// described wrongly.
 std::optional<StoredTensor> asTensor(const PickleValue& value, const std::string& folder);
 
+/// From a tuple of integers, or a torch.Size. Throws Error for anything else.
+Shape pickledShape(const PickleValue& value);
+
 /// From a class such as "torch.FloatStorage" or "torch.cuda.HalfTensor", or from "torch.float32".
 DType dtypeNamed(std::string_view global);
 

@@ -73,9 +73,18 @@ Model exportedModel(const ExportedProgram& program) {
     for (const auto& path : program.modules)
         model.tree.add(path);
     forEachNode(program.graph, [&](const ExportNode& node) {
-        for (const auto& scope : node.scopes)
-            model.tree.setType(model.tree.add(scope.path), scope.type);
+        for (const auto& scope : node.scopes) {
+            if (const LayerIndex layer = model.tree.add(scope.path); !scope.type.empty())
+                model.tree.setType(layer, scope.type);
+        }
     });
+    for (const auto& path : program.untraced)
+        model.tree.markUntraced(model.tree.add(path));
+    if (!program.untraced.empty())
+        model.notes.push_back(
+            {NoticeCode::Unattributed,
+             "This export does not say what ran inside some of its modules. There, operators are placed by the weights "
+             "that they read, and a layer with no weights has unknown costs. An export with strict=False says more."});
     for (const auto& weight : program.weights) {
         if (weight.role != ExportWeight::Role::Constant) {
             model.tree.addWeight(weight.name, weight.tensor.spec, weight.role == ExportWeight::Role::Buffer,

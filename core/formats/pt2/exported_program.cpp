@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/formats/pt2/export_graph.h"
 #include "core/formats/pt2/export_payloads.h"
+#include "core/formats/pt2/older_scopes.h"
 #include "core/formats/pt2/repeated_blocks.h"
 
 #include <fmt/format.h>
@@ -119,6 +120,7 @@ public:
         readInputs();
         if (const auto& repeats = m_notes.repeats())
             expandRepeatedBlocks(m_program, *repeats);
+        repairScopes(m_program);
         findTiesWithoutStorage(m_program);
         const json& outputs = m_module.at("signature").at("output_specs");
         for (std::size_t i = 0; i < std::min(outputs.size(), m_program.graph.outputs.size()); ++i) {
@@ -254,8 +256,9 @@ ExportedProgram readExportedProgram(const Archive& archive) {
     try {
         return ProgramReader(archive).read();
     } catch (const json::exception& error) {
-        throw Error(
-            fmt::format("Its graph is damaged, or from a PyTorch that this version does not know ({}).", error.what()));
+        throw Error(fmt::format("Its graph is in a form that Layerscope does not know ({}). If it is from a newer "
+                                "PyTorch, update Layerscope; if not, export it again.",
+                                error.what()));
     } catch (const std::out_of_range&) {
         throw Error("Its graph and its signature disagree. Export it again.");
     }

@@ -87,6 +87,8 @@ struct ExportedProgram {
     std::vector<ExportWeight> weights;
     /// The paths of all modules, in the order of their definition.
     std::vector<std::string> modules;
+    /// Those inside a layer that the export did not look into.
+    std::vector<std::string> untraced;
     /// `fixedBecause` is not set here.
     Signature signature;
     /// For each of the signature's inputs, its index in the graph's inputs.

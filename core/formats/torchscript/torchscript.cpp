@@ -60,8 +60,10 @@ private:
     void addWeight(const std::string& name, const PickleValue& value, bool buffer) {
         if (const auto tensor = asTensor(value, m_folder)) {
             m_model.savedOnHost &= tensor->savedOnHost();
-            m_model.tree.addWeight(m_notes.pathFor(name), tensor->spec, buffer, tensor->identity(),
-                                   !tensor->requiresGrad);
+            Weight& weight = m_model.tree.addWeight(m_notes.pathFor(name), tensor->spec, buffer, tensor->identity(),
+                                                    !tensor->requiresGrad);
+            if (tensor->bytes() != tensor->spec.bytes())
+                weight.storedBytes = tensor->bytes();
         }
     }
 

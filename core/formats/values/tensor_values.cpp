@@ -75,6 +75,10 @@ const StoredTensor& valuesOf(const StoredTensor& tensor) {
     return tensor.parts.empty() ? tensor : valuesOf(tensor.parts[0]);
 }
 
+double valueCount(const StoredTensor& tensor) {
+    return static_cast<double>((tensor.isChunked() ? tensor : valuesOf(tensor)).spec.elements());
+}
+
 class ValueReader {
 public:
     /// Gets some values, each of which stands for `repeats` of the tensor's.
@@ -96,9 +100,14 @@ public:
     }
 
     void read(const StoredTensor& whole, const Consume& consume) {
+        if (whole.isChunked()) {
+            for (const StoredTensor& chunk : whole.parts)
+                read(chunk, consume);
+            return;
+        }
         const StoredTensor& tensor = valuesOf(whole);
         if (const std::int64_t implied = whole.spec.elements() - tensor.spec.elements();
-            whole.form == "sparse" && implied > 0)
+            whole.isSparse() && implied > 0)
             consume(std::array{0.0}, implied);
         if (tensor.spec.elements() == 0)
             return;
@@ -127,12 +136,16 @@ private:
             m_archive = storage.start < 0 ? std::optional(Archive::open(file.path)) : std::nullopt;
             m_plain = openFile(file.path);
         }
-        const std::shared_ptr<ByteSource> source = m_archive ? m_archive->stream(tensor.storage) : m_plain;
+        const std::shared_ptr<ByteSource> source =
+            storage.isArchive ? Archive::openRange(file.path, storage.start, storage.bytes).stream("data/0")
+            : m_archive       ? m_archive->stream(tensor.storage)
+                              : m_plain;
+        const bool isEntry = m_archive || storage.isArchive;
         const std::int64_t needed = tensor.storageElements();
         const int size = elementBytes(tensor.spec.dtype);
-        if (needed < 0 || needed > (m_archive ? source->size() : storage.bytes) / size)
+        if (needed < 0 || needed > (isEntry ? source->size() : storage.bytes) / size)
             throw Error("A tensor reaches past the end of its storage, so the file is damaged. Save or copy it again.");
-        return {source, std::max<std::int64_t>(storage.start, 0), needed * size};
+        return {source, isEntry ? 0 : storage.start, needed * size};
     }
 
     void readRow(const StoredTensor& tensor, Window& window, std::int64_t first, Dimension row, std::int64_t repeats,
@@ -207,11 +220,11 @@ std::vector<std::int64_t> histogramOf(ValueReader& reader, const StoredTensor& t
 
 std::string noteOn(const StoredTensor& tensor) {
     const StoredTensor& values = valuesOf(tensor);
-    if (values.spec.dtype >= DType::Complex32 && values.spec.dtype <= DType::Complex128)
+    if (isComplex(values.spec.dtype))
         return "Of the magnitudes.";
     if (values.spec.dtype >= DType::QInt8 && !values.scale)
         return "Of the stored integers: each channel has a scale of its own.";
-    return tensor.parts.empty() || tensor.form == "sparse" || tensor.form == "nested"
+    return tensor.parts.empty() || tensor.isSparse() || tensor.isChunked() || tensor.form == "nested"
                ? ""
                : "Of the first tensor inside this " + tensor.form + ".";
 }
@@ -220,7 +233,7 @@ std::string noteOn(const StoredTensor& tensor) {
 
 std::optional<TensorStatistics> tensorStatistics(const FileContents& contents, const StoredTensor& tensor,
                                                  const Proceed& proceed) {
-    ValueReader reader(contents, proceed, 2 * static_cast<double>(valuesOf(tensor).spec.elements()));
+    ValueReader reader(contents, proceed, 2 * valueCount(tensor));
     if (const std::string obstacle = reader.obstacle(valuesOf(tensor)); !obstacle.empty())
         throw Error(obstacle);
     try {
@@ -234,10 +247,33 @@ std::optional<TensorStatistics> tensorStatistics(const FileContents& contents, c
     }
 }
 
+std::vector<double> zeroShares(const FileContents& contents, const std::vector<const StoredTensor*>& tensors,
+                               std::int64_t stride) {
+    const Proceed always = [](double /*done*/) { return true; };
+    ValueReader reader(contents, always, 1);
+    std::vector<double> shares;
+    for (const StoredTensor* tensor : tensors) {
+        if (const std::string obstacle = reader.obstacle(valuesOf(*tensor)); !obstacle.empty())
+            throw Error(obstacle);
+        StoredTensor sample = *tensor;
+        if (sample.strides.size() > 1 && sample.spec.shape[0] > stride && sample.storageElements() >= 0) {
+            sample.spec.shape[0] /= stride;
+            sample.strides[0] *= stride;
+        }
+        std::int64_t zeros = 0;
+        reader.read(sample, [&](std::span<const double> numbers, std::int64_t repeats) {
+            zeros += repeats * std::ranges::count(numbers, 0.0);
+        });
+        shares.push_back(static_cast<double>(zeros) /
+                         static_cast<double>(std::max<std::int64_t>(1, sample.spec.elements())));
+    }
+    return shares;
+}
+
 std::optional<WeightCheck> checkWeights(const FileContents& contents, const Proceed& proceed) {
     double elements = 0;
     for (const auto& tensor : contents.tensors)
-        elements += isIntegral(tensor.spec.dtype) ? 0 : static_cast<double>(valuesOf(tensor).spec.elements());
+        elements += isIntegral(tensor.spec.dtype) ? 0 : valueCount(tensor);
     ValueReader reader(contents, proceed, elements);
     WeightCheck check;
     for (int value = 0; value < std::ssize(contents.values); ++value) {

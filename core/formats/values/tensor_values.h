@@ -16,6 +16,11 @@ using Proceed = std::function<bool(double done)>;
 std::optional<TensorStatistics> tensorStatistics(const FileContents& contents, const StoredTensor& tensor,
                                                  const Proceed& proceed);
 
+/// The share of zeros in each tensor. Of every `stride` rows of a matrix it reads one. Throws as tensorStatistics()
+/// does.
+std::vector<double> zeroShares(const FileContents& contents, const std::vector<const StoredTensor*>& tensors,
+                               std::int64_t stride);
+
 /// Looks for NaN and Inf in every tensor, an optimizer's too.
 std::optional<WeightCheck> checkWeights(const FileContents& contents, const Proceed& proceed);
 

@@ -81,7 +81,9 @@ bool LogParser::readJson(const Line& line) {
         return false;
     m_sawJson |= brace < 2;
     // The rows may be a list inside the object, as in a trainer's state that is saved on one line.
-    const auto list = m_table.hasMemory() && !m_isTrainerState ? std::string_view::npos : line.text.find("\": [{");
+    const auto list = m_table.hasMemory() && !m_isTrainerState
+                          ? std::string_view::npos
+                          : std::min(line.text.find("\": [{"), line.text.find("\":[{"));
     if (list != std::string_view::npos && textAfter(line.text.substr(list, line.text.find('}', list) - list), "mem"))
         return readJsonObjects(line.text.substr(line.text.find('{', list)), line);
     return readJsonObjects(line.text.substr(brace), line) && (m_table.hasMemory() || brace < 2);

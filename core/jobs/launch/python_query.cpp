@@ -6,8 +6,37 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QStandardPaths>
+#include <QVersionNumber>
 
 namespace layerscope {
+namespace {
+
+QStringList activatedPaths() {
+    QStringList paths{qEnvironmentVariable("LAYERSCOPE_PYTHON")};
+    for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+        if (!qEnvironmentVariableIsEmpty(variable))
+            paths << qEnvironmentVariable(variable) + "/bin/python";
+    }
+    return paths;
+}
+
+QVersionNumber torchVersionOf(const Interpreter& python) {
+    return QVersionNumber::fromString(python.packages.value("torch"));
+}
+
+/// In minor releases.
+int distanceFromLibTorch(const Interpreter& python) {
+    const auto release = [](const QVersionNumber& version) {
+        return 100 * version.majorVersion() + version.minorVersion();
+    };
+    return std::abs(release(torchVersionOf(python)) - release(QVersionNumber::fromString(LIBTORCH_VERSION)));
+}
+
+} // namespace
+
+bool Interpreter::matchesLibTorch() const {
+    return torchVersionOf(*this) == QVersionNumber::fromString(LIBTORCH_VERSION);
+}
 
 QList<Interpreter> interpretersIn(const QList<QJsonObject>& answers) {
     QList<Interpreter> found;
@@ -18,8 +47,11 @@ QList<Interpreter> interpretersIn(const QList<QJsonObject>& answers) {
         if (prefixes.contains(prefix))
             continue;
         prefixes << prefix;
-        Interpreter& interpreter =
-            found.emplace_back(Interpreter{path, answer["python"].toString(), {}, answer["accelerated"].toBool()});
+        Interpreter& interpreter = found.emplace_back(Interpreter{path,
+                                                                  answer["python"].toString(),
+                                                                  {},
+                                                                  answer["accelerated"].toBool(),
+                                                                  answer["torchvision_library"].toString()});
         const QJsonObject packages = answer["packages"].toObject();
         for (auto package = packages.begin(); package != packages.end(); ++package)
             interpreter.packages[package.key()] = package->toString();
@@ -34,16 +66,15 @@ QList<Interpreter> rankedByModules(QList<Interpreter> found, const QList<QString
                              [&](const auto& group) { return std::any_of(group.begin(), group.end(), has); });
     };
     found.removeIf([](const Interpreter& python) { return !python.packages.contains("torch"); });
-    std::stable_sort(found.begin(), found.end(), [&](const auto& a, const auto& b) { return score(a) > score(b); });
+    const QStringList activated = activatedPaths();
+    std::ranges::stable_sort(found, {}, [&](const Interpreter& python) {
+        return std::pair(-score(python), activated.contains(python.path) ? -1 : distanceFromLibTorch(python));
+    });
     return found;
 }
 
 QStringList PythonQuery::usualPaths() {
-    QStringList paths{qEnvironmentVariable("LAYERSCOPE_PYTHON")};
-    for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-        if (!qEnvironmentVariableIsEmpty(variable))
-            paths << qEnvironmentVariable(variable) + "/bin/python";
-    }
+    QStringList paths = activatedPaths();
     for (const QString& folder : qEnvironmentVariable("PATH").split(':'))
         paths << folder + (QFile::exists(folder + "/python3") ? "/python3" : "/python");
     const QDir ours(QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/layerscope");

@@ -19,12 +19,18 @@ struct Interpreter {
     QMap<QString, QString> packages;
     /// Its PyTorch is built for more than the CPU.
     bool accelerated = false;
+    /// The shared library with torchvision's operators; "" if it has none.
+    QString torchvisionLibrary;
+
+    /// Whether its PyTorch has the very version of the worker's LibTorch.
+    bool matchesLibTorch() const;
 };
 
 /// From what probe.py prints, each with its "path". An environment that is there twice counts once.
 QList<Interpreter> interpretersIn(const QList<QJsonObject>& answers);
 
 /// Those with PyTorch, with the ones that have most of what is wanted first. Any one module of a group will do.
+/// Of equals, one that the user has chosen or activated comes first, and then the PyTorch that is nearest to ours.
 QList<Interpreter> rankedByModules(QList<Interpreter> found, const QList<QStringList>& wanted);
 
 /// Destroying it stops it.

@@ -54,6 +54,10 @@ bool isBuiltFromConfig(const Model& model, const BuildOptions& options) {
            options.code.empty() && options.architecture.empty();
 }
 
+bool hasOnlyDryRuns(const Model& model, const BuildOptions& options) {
+    return isBuiltFromConfig(model, options) && model.quantization != Quantization::None;
+}
+
 std::string baseConfigOf(const Model& adapter, const BuildOptions& options) {
     for (const QString& place :
          options.base.empty() ? placesOfBase(adapter) : QStringList(QString::fromStdString(options.base))) {
@@ -77,6 +81,8 @@ void addOwnWeights(Model& built, const Model& file) {
         if (!isOneOf(lastName(layer.path), "lora_A lora_B") || layer.weights.empty())
             continue;
         const std::string_view path = pathInBase(layer.path);
+        if (built.tree.find(path)) // the helper has added it
+            continue;
         const LayerIndex adapted = built.tree.find(parentPath(path));
         const Shape& own = layer.weights[0].spec.shape;
         const auto fits = [&](const Weight& it) {

@@ -6,8 +6,11 @@
 
 namespace layerscope {
 
-/// Whether Python builds it with none of this file's weights.
+/// Whether Python builds it from a config.json, rather than by its weights.
 bool isBuiltFromConfig(const Model& model, const BuildOptions& options);
+
+/// Its weights need the kernels of a quantizing library.
+bool hasOnlyDryRuns(const Model& model, const BuildOptions& options);
 
 /// The config.json of an adapter's base model: the user's, or one in the folder that the adapter names, or in Hugging
 /// Face's cache. Throws Error if there is none.

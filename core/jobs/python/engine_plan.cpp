@@ -73,7 +73,12 @@ struct Planner {
 } // namespace
 
 json placeJson(const StoredTensor& tensor, const std::string& file) {
+    json parts = json::array();
+    for (const StoredTensor& part : tensor.parts)
+        parts.push_back(placeJson(part, file));
     return {{"file", file},
+            {"form", tensor.form},
+            {"parts", parts},
             {"storage", tensor.storage},
             {"dtype", dtypeName(tensor.spec.dtype)},
             {"shape", tensor.spec.shape},

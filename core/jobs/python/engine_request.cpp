@@ -6,6 +6,7 @@
 #include "core/jobs/python/engine_plan.h"
 #include "core/jobs/python/graph_json.h"
 #include "core/jobs/python/helper_request.h"
+#include "core/jobs/python/tensor_places.h"
 #include "core/platform/machine.h"
 #include "core/protocol/value_fields.h"
 
@@ -146,8 +147,8 @@ PythonEngine::Brief graphBrief(const Model& model, const RunSettings& settings, 
 }
 
 PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settings, const JobOptions& options) {
-    HelperRequest build = helperRequest(checkpoint, settings, options);
-    build.tensors = tensorPlaces(checkpoint);
+    HelperRequest build = helperRequest(checkpoint, settings, options, /*scalesImages=*/false);
+    addTensorPlaces(build, checkpoint);
     // How much a host has free is not known here.
     build.availableBytes = settings.host.empty() ? availableMemoryBytes() : std::numeric_limits<std::int64_t>::max();
     const bool shapesOnly = sendsShapesOnly(settings, options);
@@ -156,17 +157,16 @@ PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settin
                     "and not only shapes.");
     const std::string codeFile = codeFileOf(build.code);
     std::set<std::string> files{build.config, codeFile, build.unpickle ? build.file : ""};
-    for (TensorPlace& place : build.tensors) {
+    forEachPlace(build, [&](TensorPlace& place) {
         place.storage = shapesOnly ? "" : place.storage;
         files.insert(place.storage.empty() ? "" : place.file);
-    }
+    });
     PythonEngine::Brief brief =
         briefOf(settings, options, [=](json& request, const Whereabouts& find, const std::string& cache) {
             HelperRequest there = build;
             for (std::string* path : {&there.file, &there.config})
                 *path = find(*path);
-            for (TensorPlace& place : there.tensors)
-                place.file = find(place.file);
+            forEachPlace(there, [&](TensorPlace& place) { place.file = find(place.file); });
             for (HelperInput& input : there.inputs)
                 input.spec.value = input.spec.kind == InputKind::File ? find(input.spec.value) : input.spec.value;
             there.code.replace(0, codeFile.size(), find(codeFile));

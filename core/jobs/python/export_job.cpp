@@ -5,6 +5,7 @@
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/python/helper_request.h"
 #include "core/jobs/python/preconditions.h"
+#include "core/jobs/python/tensor_places.h"
 #include "core/model/input_binding.h"
 #include "core/platform/machine.h"
 
@@ -96,7 +97,7 @@ void ExportJob::findPython() {
 }
 
 void ExportJob::lookInCache(const Background::Ticket& ticket) {
-    HelperRequest request = helperRequest(*m_checkpoint, m_settings, m_options);
+    HelperRequest request = helperRequest(*m_checkpoint, m_settings, m_options, /*scalesImages=*/true);
     request.anyLength = m_anyLength;
     request.tokens = m_anyLength ? std::nullopt : request.tokens;
     // The graph has the checkpoint's name, which the worker's messages then use.
@@ -120,7 +121,7 @@ void ExportJob::lookInCache(const Background::Ticket& ticket) {
         (ExportCache::folder() + "/architectures-" +
          hashOf((m_python.packages.value("torchvision") + m_python.packages.value("timm")).toUtf8()) + ".txt")
             .toStdString();
-    request.tensors = request.blueprint ? std::vector<TensorPlace>() : tensorPlaces(*m_checkpoint);
+    addTensorPlaces(request, *m_checkpoint);
     request.weightsFitInMemory = !memoryShortage(*m_checkpoint);
     request.availableBytes = availableMemoryBytes();
     ticket.post([this, line = encode(request)] { startHelper(line); });

@@ -2,8 +2,11 @@
 
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
+#include "core/formats/checkpoint/image_size.h"
 #include "core/formats/checkpoint/model_folder.h"
 #include "core/formats/torchscript/input_guess.h"
+#include "core/formats/values/sparsity.h"
+#include "core/jobs/images/image_inputs.h"
 #include "core/jobs/python/base_model.h"
 #include "core/jobs/python/preconditions.h"
 #include "core/model/file_contents.h"
@@ -85,6 +88,8 @@ Notices notesOn(const BuildRecord& build) {
             " It also fits " + briefList({build.architectures.begin() + 1, build.architectures.end()}, 3) + ".";
         notes[0].remedy = Remedy::ChooseArchitecture;
     }
+    for (const std::string& assumption : build.assumptions)
+        notes.push_back({NoticeCode::HowBuilt, assumption});
     if (!build.missingKeys.empty())
         notes.push_back({NoticeCode::KeysDiffer, "Missing from the checkpoint, and left as initialised: " +
                                                      briefList(build.missingKeys, 5) + "."});
@@ -118,7 +123,8 @@ QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& op
     return packages;
 }
 
-HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const JobOptions& job) {
+HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const JobOptions& job,
+                            bool scalesImages) {
     HelperRequest request = subjectOf(checkpoint, job.build);
     // A smaller one is built with its weights, so that one export serves the dry run and the timed one.
     constexpr std::int64_t largeModelBytes = std::int64_t{1} << 30;
@@ -129,6 +135,8 @@ HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings
     request.weightless = (large || forecastsText || hasLongText(settings)) &&
                          (settings.host.empty() ? settings.onShapesAlone() : job.host.shapesOnly);
     request.training = settings.training().has_value();
+    request.forecast = settings.as<ForecastTask>() != nullptr;
+    request.mayRunLive = settings.engine != Engine::LibTorch;
     request.anyBatch = settings.resizesBatch();
     request.tokens = settings.tokens;
     request.eagerAttention = settings.eagerAttention;
@@ -138,7 +146,15 @@ HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings
         request.precision = settings.precision;
         request.sources.push_back(sourceAt(request.config));
     }
+    if (const auto size = imageSizeOf(checkpoint, std::filesystem::path(request.config).parent_path())) {
+        request.imageSize = size->sides;
+        request.imageSizeSource = size->source;
+    }
+    if (checkpoint.adapter && request.blueprint && !request.forecast) // a forecast's worker adds LoRA itself
+        request.adapterScale = checkpoint.adapter->scale;
     for (const InputSpec& input : settings.inputs) {
+        if (scalesImages && isImageInput(input)) // to the size that the model is built for
+            continue;
         request.inputs.push_back({input});
         if (input.kind == InputKind::File)
             request.sources.push_back(sourceAt(input.value));
@@ -148,25 +164,6 @@ HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings
     if (request.unpickle || !request.code.empty()) // these decide which modules are found
         request.environment = {std::filesystem::current_path(), qgetenv("PYTHONPATH").toStdString()};
     return request;
-}
-
-std::vector<TensorPlace> tensorPlaces(const Model& checkpoint) {
-    if (!checkpoint.contents)
-        return {};
-    const FileContents& contents = *checkpoint.contents;
-    std::vector<TensorPlace> places;
-    for (const auto& layer : checkpoint.tree.layers()) {
-        for (const auto& weight : layer.weights) {
-            const StoredTensor& tensor = contents.tensors.at(weight.tensor);
-            const SourceFile& file = contents.files.at(tensor.file);
-            const auto found = file.storages.find(tensor.storage);
-            const auto storage = found == file.storages.end() ? SourceFile::Storage() : found->second;
-            places.push_back({childPath(layer.path, weight.name), tensor.spec, tensor.strides, tensor.offset,
-                              std::filesystem::absolute(file.path), storage.bytes > 0 ? tensor.storage : "",
-                              storage.start, storage.bytes});
-        }
-    }
-    return places;
 }
 
 RunSettings settingsForBuilt(RunSettings settings, const Built& report) {
@@ -190,6 +187,7 @@ Model builtModel(const std::shared_ptr<const Model>& checkpoint, LayerTree tree,
     if (report.record.missingKeys.empty() && !report.record.architectures.empty() &&
         report.record.architectures[0].starts_with("transformers:"))
         addOwnWeights(model, *checkpoint);
+    copySparsity(*checkpoint, model);
     model.builtFrom = checkpoint;
     model.build = report.record;
     for (const Dependency& dependency : report.dependencies) {

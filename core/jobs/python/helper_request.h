@@ -13,9 +13,9 @@ namespace layerscope {
 QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& options);
 
 /// With everything that decides what the graph is, but for the Python.
-HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const JobOptions& job);
-
-std::vector<TensorPlace> tensorPlaces(const Model& checkpoint);
+/// With `scalesImages`, images among the inputs are left out, to be scaled to the graph later.
+HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const JobOptions& job,
+                            bool scalesImages);
 
 /// The layers of what Python has built, under the checkpoint's name, with notes on how it was built.
 Model builtModel(const std::shared_ptr<const Model>& checkpoint, LayerTree tree, const Built& report);

@@ -74,11 +74,10 @@ void checkBuildable(const Model& checkpoint, const RunSettings& settings, const 
         throw Error({NoticeCode::NoModel, "It has no graph and no model weights."});
     checkUnchanged(checkpoint);
     checkOptions(settings, checkpoint);
-    if (isBuiltFromConfig(checkpoint, options) && !settings.onShapesAlone())
-        throw Error(
-            std::string(checkpoint.adapter ? "It is only an adapter" : "Its quantized weights need their own kernels") +
-                ", so it has a dry run and forecasts, but no real run. To time it, open its base model.",
-            Remedy::DryRun);
+    if (hasOnlyDryRuns(checkpoint, options) && !settings.onShapesAlone())
+        throw Error("Its quantized weights need their own kernels, so it has a dry run and forecasts, but no real run. "
+                    "To time it, open its base model.",
+                    Remedy::DryRun);
     if (checkpoint.kind == FileKind::Blueprint)
         return;
     for (const auto& file : checkpoint.contents->files) {

@@ -53,6 +53,8 @@ class Tensor:
     dtype: str
     distinct_bytes: int
     on_host: bool
+    # The trace gives a sparse tensor no size of element, and does not say how many values it stores.
+    is_sparse: bool = False
 
 
 @dataclasses.dataclass
@@ -127,7 +129,8 @@ def values_in(values: dict[str, Any]) -> Iterator[tuple[list[Tensor], list[float
             if dtype and not dtype.startswith("nullptr"):
                 distinct = [min(size, 1) if step == 0 else size for size, step in zip(sizes, steps or sizes)]
                 used = math.prod(distinct) * item[4]
-                tensors.append(Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu"))
+                is_sparse = item[4] == 0 and item[5] == "" and len(sizes) > 1 and 0 not in sizes
+                tensors.append(Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu", is_sparse))
         yield tensors, [float(item) for item in value if isinstance(item, (int, float)) and math.isfinite(item)]
 
 
@@ -143,6 +146,7 @@ class Operations:
         self._weight_storages = {tensor.storage for tensor in weights} - {0}
         self._value_ids: dict[int, int] = {}
         self._last_id = 0
+        self._sparse_values: dict[int, int] = {}
 
     def use_of(self, tensor: Tensor, outermost: bool = True, is_result: bool = False, fresh: bool = False) -> list[Any]:
         """Each result is a new value, even if it is written in place."""
@@ -151,7 +155,16 @@ class Operations:
             self._value_ids[tensor.identity] = self._last_id
         value_id = self._value_ids[tensor.identity] if outermost else 0
         is_weight = tensor.storage in self._weight_storages
-        return [tensor.shape, tensor.dtype, value_id, tensor.distinct_bytes, is_weight, tensor.on_host, fresh]
+        use = [tensor.shape, tensor.dtype, value_id, tensor.distinct_bytes, is_weight, tensor.on_host, fresh]
+        return [*use, None, self._sparse_values.get(tensor.identity, -1)] if tensor.is_sparse else use
+
+    def _note_sparse_values(self, span: Span) -> None:
+        """A kernel asks a sparse tensor for its values, and their shape tells how many it has."""
+        if span.name in ("aten::_values", "aten::values"):
+            for whole, values in zip(tensors_in(span.source.inputs), tensors_in(span.source.outputs)):
+                self._sparse_values[whole.identity] = math.prod(values.shape)
+        for child in span.children:
+            self._note_sparse_values(child)
 
     def add(self, span: Span, call: int, phase: str, depth: int = 0, peak_bytes: int = 0) -> None:
         """With all that it called."""
@@ -165,6 +178,8 @@ class Operations:
         if depth and (declared.view or name.startswith("aten::empty")) and not span.children:
             return  # most of a trace, and it says nothing
         inputs = list(values_in(node.inputs))
+        if any(tensor.is_sparse for tensors, _ in inputs for tensor in tensors):
+            self._note_sparse_values(span)
         arguments = [
             [argument, [self.use_of(tensor, depth == 0) for tensor in tensors], numbers]
             for argument, (tensors, numbers) in zip(declared.arguments, inputs[-len(declared.arguments) :])

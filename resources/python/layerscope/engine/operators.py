@@ -61,6 +61,8 @@ def absence_of(operator: str, file: str) -> Problem:
     start = f"{file} uses {operator}, which PyTorch {torch.__version__} does not have. "
     if operator.startswith(("aten::", "prim::")):
         return Problem(start + "It may come from a newer PyTorch.", "choose python")
+    if operator.startswith("torchvision::"):
+        return Problem(start + "Install torchvision there (pip install torchvision).", "choose python", "needs python")
     return Problem(start + "Load the library or the Python file that defines it.", "load library", "needs python")
 
 

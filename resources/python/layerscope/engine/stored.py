@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..helper.channel import Problem
+from ..helper.places import sparse_tensor
 
 
 class Archive:
@@ -42,6 +43,8 @@ class Files:
 
     def tensor(self, place: dict[str, Any]) -> Tensor:
         """`place` is the protocol's TensorPlace."""
+        if place["form"].startswith("sparse_"):
+            return sparse_tensor(place, [self.tensor(part) for part in place["parts"]])
         dtype = getattr(torch, place["dtype"])
         if 0 in place["shape"]:
             return torch.empty(place["shape"], dtype=dtype)

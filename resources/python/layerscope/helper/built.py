@@ -23,6 +23,10 @@ class Built:
     # The architecture that was used, and then the others that match the weights.
     architectures: list[str] = field(default_factory=list)
     usual_inputs: list[Spec] = field(default_factory=list)
+    # What has been made up or assumed, in sentences for the user.
+    assumptions: list[str] = field(default_factory=list)
+    # It has quantized layers, which only tracing captures.
+    quantized: bool = False
 
 
 def tensor_spec(name: str, *shape: int, dtype: str | None = None) -> Spec:

@@ -115,9 +115,15 @@ def trace(model: nn.Module, example: tuple[Any, ...], file: str, notes: dict[str
         torch.jit.save(traced, stream, _extra_files=notes)
 
 
-def save_graph(model: nn.Module, example: tuple[Any, ...], request: dict[str, Any], notes: dict[str, Any]) -> str:
+def save_graph(
+    model: nn.Module, example: tuple[Any, ...], request: dict[str, Any], notes: dict[str, Any], quantized: bool
+) -> str:
     """Returns how it was captured, in words."""
     extra = {"layerscope.json": json.dumps(notes)}
+    if quantized:
+        channel.progress("Tracing the graph")
+        trace(model, example, request["graph"], extra)
+        return "traced"
     channel.progress("Exporting the graph")
     try:
         export_with_shortcuts(model, example, request, notes)

@@ -12,8 +12,10 @@ import importlib
 import importlib.util
 import inspect
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
@@ -22,6 +24,8 @@ from . import channel
 from .weights import Shapes, shapes_of
 
 SHIPPED_INDEX = Path(__file__).with_name("architectures.txt")
+# A transposed convolution, whose second dimension is the number of keypoints.
+KEYPOINT_SCORES = "kps_score_lowres"
 LIBRARIES = ("torchvision", "timm")
 
 
@@ -46,13 +50,27 @@ def variants_of(architecture: str) -> list[dict[str, Any]]:
     plain: dict[str, Any] = {"weights_backbone": None} if "weights_backbone" in takes else {}
     if name in ("googlenet", "inception_v3"):
         return [{"aux_logits": choice, "init_weights": False} for choice in (True, False)]
-    return [plain, {**plain, "aux_loss": True}] if "aux_loss" in takes else [plain]
+    if "aux_loss" in takes:
+        return [plain, {**plain, "aux_loss": True}]
+    # A detector that starts from trained weights has frozen batch norms, and SSDlite then has a wider backbone.
+    is_detector = "trainable_backbone_layers" in takes and not name.endswith("_v2")
+    return [plain, {"weights_backbone": "DEFAULT"}] if is_detector else [plain]
+
+
+@contextlib.contextmanager
+def loading_nothing() -> Iterator[None]:
+    """Lets torchvision build a model as if for its trained weights, which the checkpoint replaces anyway."""
+    weights = importlib.import_module("torchvision.models").WeightsEnum
+    with mock.patch.object(weights, "get_state_dict"), mock.patch.object(nn.Module, "load_state_dict"):
+        yield
 
 
 def build(architecture: str, options: dict[str, Any], on_meta: bool) -> nn.Module:
     library, _, name = architecture.partition(":")
     models = importlib.import_module(library + ".models")
     create = models.create_model if library == "timm" else models.get_model
+    if options.get("weights_backbone"):
+        create = loading_nothing()(create)
     model: nn.Module
     if on_meta:
         # A few constructors work out their widths with tensors, and need real ones.
@@ -65,7 +83,8 @@ def build(architecture: str, options: dict[str, Any], on_meta: bool) -> nn.Modul
 
 def fingerprint(shapes: Shapes) -> str:
     """Hashes the names and shapes without each first dimension, so that the number of classes does not matter."""
-    lines = sorted(f"{name}{shape[1:]}" for name, shape in shapes.items() if not name.endswith("num_batches_tracked"))
+    sized = {name: shape[2:] if KEYPOINT_SCORES in name else shape[1:] for name, shape in shapes.items()}
+    lines = sorted(f"{name}{shape}" for name, shape in sized.items() if not name.endswith("num_batches_tracked"))
     return hashlib.sha256("".join(lines).encode()).hexdigest()[:10]
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import math
+import re
 import sys
 from collections import Counter
 from typing import Any
@@ -13,8 +15,9 @@ from torch import nn
 
 from . import channel, weights
 from .built import Built, Spec, tensor_spec
+from .places import dtype_of
 from .recognition import USE_YOUR_CODE
-from .weights import Checkpoint
+from .weights import Checkpoint, Shapes
 
 
 def without_code(config: Any) -> Any:
@@ -135,14 +138,43 @@ def from_config(config: dict[str, Any], with_values: bool) -> Built:
     return Built(model, how, architectures=[f"transformers:{kind.__name__}"])
 
 
+def renamed_pairs(own: Shapes, saved: Shapes) -> dict[str, str]:
+    """Pairs weights that transformers has renamed, by their last two names, their numbers and their shape."""
+
+    def by_trait(shapes: Shapes) -> dict[Any, str]:
+        return {(*name.split(".")[-2:], *re.findall(r"\d+", name), shape): name for name, shape in shapes.items()}
+
+    theirs = by_trait(saved)
+    return {name: theirs[trait] for trait, name in by_trait(own).items() if trait in theirs}
+
+
+def build_weightless(config: dict[str, Any], checkpoint: Checkpoint, dtype: torch.dtype) -> Built | None:
+    """Loading joins the weights of experts, which takes all their memory. None unless every element is accounted for."""
+    built = from_config({**config, "dtype": str(dtype).removeprefix("torch.")}, with_values=False)
+    own, saved = weights.shapes_of(built.model), checkpoint.shapes
+    pairs = {name: other for name, other in weights.pair_names(own, saved).items() if own[name] == saved[other]}
+    state = built.model.state_dict(keep_vars=True)
+    paired, used = {id(state[name]) for name in pairs}, set(pairs.values())
+    own_rest = {name: shape for name, shape in own.items() if id(state[name]) not in paired}
+    saved_rest = {name: shape for name, shape in saved.items() if name not in used}
+    if sum(map(math.prod, own_rest.values())) != sum(map(math.prod, saved_rest.values())):
+        return None
+    pairs.update(renamed_pairs(own_rest, saved_rest))
+    built.names = {name: checkpoint.saved_name(other) for name, other in pairs.items()}
+    built.how += ", which it fits by names and shapes"
+    return built
+
+
 def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     """None if the config is of another model than these weights."""
+    floats = Counter(dtype_of(place) for place in checkpoint.places.values() if len(place["shape"]) > 1)
+    dtype = max((each for each in floats if each.is_floating_point), key=lambda it: floats[it], default=torch.float32)
+    if not checkpoint.with_values and (weightless := build_weightless(config, checkpoint, dtype)):
+        return weightless
     kind, settings = class_and_settings(config)
     tensors = checkpoint.tensors()
     # transformers may rename weights as it loads them, but does not copy them, so match them by address.
     name_at = {tensor.data_ptr(): name for name, tensor in reversed(tensors.items())}
-    floats = Counter(tensor.dtype for tensor in tensors.values() if tensor.is_floating_point() and tensor.dim() > 1)
-    dtype = max(floats, key=lambda each: floats[each], default=torch.float32)
     model, report = kind.from_pretrained(
         None,
         config=settings,
@@ -161,6 +193,7 @@ def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     first_names = {value.data_ptr(): name for name, value in reversed(own.items())}
     built.names = {name: name_at[place] for place, name in first_names.items() if place in name_at}
     built.names.update(weights.pair_names(weights.shapes_of(model), checkpoint.shapes))
+    built.names = {name: checkpoint.saved_name(other) for name, other in built.names.items()}
     built.missing, built.unexpected = missing, sorted(report["unexpected_keys"])
     built.architectures = [f"transformers:{kind.__name__}"]
     return built

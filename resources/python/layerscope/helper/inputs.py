@@ -23,6 +23,8 @@ def with_defaults(given: list[Spec], usual: list[Spec]) -> list[Spec]:
         like = next((each for each in usual if each["name"] == spec["name"] != ""), None)
         if like is None and left and (not spec["name"] or not left[0]["name"]):
             like = left.pop(0)
+        if like and spec["kind"] == "file" and "." in like["name"] and not spec["name"]:
+            like = None  # the file has the whole list
         specs.append({**spec, **{key: spec.get(key) or (like or {}).get(key) for key in ("name", "dtype")}})
     if any(spec["kind"] == "file" for spec in given):
         return specs
@@ -40,6 +42,13 @@ def with_tokens(specs: list[Spec], tokens: int | None) -> list[Spec]:
     if tokens and not any(map(is_text, specs)):
         raise Problem("It has no input of tokens, whose length could be set. Give the input's shape.", "enter input")
     return [{**spec, "shape": [spec["shape"][0], tokens]} if tokens and is_text(spec) else spec for spec in specs]
+
+
+def with_image_size(specs: list[Spec], size: list[int]) -> list[Spec]:
+    def is_image(spec: Spec) -> bool:
+        return spec["kind"] == "tensor" and len(spec["shape"]) >= (3 if "." in (spec["name"] or "") else 4)
+
+    return [{**spec, "shape": [*spec["shape"][:-2], *size]} if is_image(spec) else spec for spec in specs]
 
 
 def make_value(spec: Spec, floats: torch.dtype) -> Any:

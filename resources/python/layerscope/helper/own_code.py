@@ -132,9 +132,5 @@ def from_pickle(file: str, path: list[str], with_values: bool) -> Built:
             built.model.float()
             built.how += ", with its frozen float16 weights as float32"
     if type(built.model).__module__.startswith("ultralytics."):
-        size = (saved.get("train_args") or {}).get("imgsz", 640) if isinstance(saved, dict) else 640
-        channels = getattr(built.model, "yaml", {}).get("channels", 3)
-        built.usual_inputs = [
-            tensor_spec("", 1, channels, *(size if isinstance(size, (list, tuple)) else (size, size)))
-        ]
+        built.usual_inputs = [tensor_spec("", 1, getattr(built.model, "yaml", {}).get("channels", 3), 640, 640)]
     return built

@@ -13,7 +13,7 @@ from typing import Any
 
 from torch import nn
 
-from . import catalogue, channel, weights
+from . import catalogue, channel, detectors, weights
 from .built import Built, Spec, tensor_spec
 from .weights import Checkpoint, Shapes
 
@@ -50,17 +50,51 @@ def differences(model: nn.Module, shapes: Shapes) -> list[tuple[tuple[int, ...],
     )
 
 
+def head_options(architecture: str, options: dict[str, Any], shapes: Shapes) -> dict[str, Any]:
+    """The numbers of classes and of keypoints that would give these shapes.
+
+    A head may have several outputs for each class, so two probes show how many.
+    """
+    keypoints = {"num_keypoints": shape[0] for name, shape in shapes.items() if f"{catalogue.KEYPOINT_SCORES}.bias" in name}
+    two, three = (
+        weights.shapes_of(catalogue.build(architecture, {**options, "num_classes": count}, on_meta=True))
+        for count in (2, 3)
+    )
+    name = next(name for name in two if two[name][:1] != three[name][:1])
+    return {**keypoints, "num_classes": 2 + (shapes[name][0] - two[name][0]) // (three[name][0] - two[name][0])}
+
+
 def options_that_fit(architecture: str, shapes: Shapes) -> dict[str, Any] | None:
+    """Of variants that differ only in their kind of batch norm, the one that the checkpoint's counters suggest."""
+    most_in_heads = 24
+    fitting = None
     for options in catalogue.variants_of(architecture):
         with contextlib.suppress(Exception):
-            differing = differences(catalogue.build(architecture, options, on_meta=True), shapes)
-            if differing == []:
+            model = catalogue.build(architecture, options, on_meta=True)
+            differing = differences(model, shapes)
+            if differing and len(differing) <= most_in_heads:
+                options = {**options, **head_options(architecture, options, shapes)}
+                differing = differences(catalogue.build(architecture, options, on_meta=True), shapes)
+            if differing == [] and weights.shapes_of(model).keys() == shapes.keys():
                 return options
-            if differing and len(differing) <= 8:  # heads only
-                resized = {**options, "num_classes": min(saved[0] for _, saved in differing)}
-                if differences(catalogue.build(architecture, resized, on_meta=True), shapes) == []:
-                    return resized
-    return None
+            fitting = options if differing == [] and fitting is None else fitting
+    return fitting
+
+
+def with_current_names(checkpoint: Checkpoint) -> Checkpoint:
+    """torchvision has renamed these layers since it published their weights, and renames them as it loads those."""
+
+    def current(name: str) -> str:
+        name = re.sub(r"(fpn\.(inner|layer)_blocks\.\d+)\.(weight|bias)$", r"\1.0.\3", name)
+        name = re.sub(r"(rpn\.head\.conv)\.(weight|bias)$", r"\1.0.0.\2", name)
+        name = re.sub(r"(denselayer\d+\.(norm|conv))\.([12])\.", r"\1\3.", name)
+        name = re.sub(r"mask_head\.mask_fcn(\d)\.", lambda it: f"mask_head.{int(it[1]) - 1}.0.", name)
+        if is_retinanet:
+            name = re.sub(r"(_head\.conv)\.(\d)\.(weight|bias)$", lambda it: f"{it[1]}.{int(it[2]) // 2}.0.{it[3]}", name)
+        return name
+
+    is_retinanet = not any("ctrness" in name for name in checkpoint.shapes)  # FCOS has the same names, and keeps them
+    return checkpoint.renamed({current(name): name for name in checkpoint.shapes})
 
 
 def by_likelihood(architectures: list[str], hints: str) -> list[str]:
@@ -84,7 +118,7 @@ def usual_inputs(architecture: str, model: nn.Module) -> list[Spec]:
     side = getattr(transforms, "crop_size", getattr(transforms, "resize_size", None)) or [224]
     family = type(model).__module__.split(".")[2]
     if family == "detection":
-        return [tensor_spec("images.0", 3, 800, 800)]
+        return detectors.usual_inputs(model)
     if family == "optical_flow":
         return [tensor_spec("", 1, 3, 256, 256)] * 2
     return [tensor_spec("", 1, 3, *[16] * (family == "video"), side[0], side[-1])]
@@ -124,6 +158,8 @@ def recognise(checkpoint: Checkpoint, hints: str, chosen: str, cache: Path) -> B
     channel.progress("Matching names and shapes")
     index = catalogue.read_index(catalogue.SHIPPED_INDEX)
     matches = find_matches(checkpoint, index, hints)
+    if not matches and (matches := find_matches(with_current_names(checkpoint), index, hints)):
+        checkpoint = with_current_names(checkpoint)
     if not matches:
         catalogue.extend_index(index, cache)
         matches = find_matches(checkpoint, index, hints)
@@ -132,6 +168,10 @@ def recognise(checkpoint: Checkpoint, hints: str, chosen: str, cache: Path) -> B
     taken = next((name for name in matches if not chosen or chosen in (name, name.partition(":")[2])), None)
     if taken is None:
         raise channel.Problem(f"Its names and shapes do not fit {chosen}. They fit: {', '.join(matches)}.")
+    return build_matched(matches, taken, checkpoint)
+
+
+def build_matched(matches: dict[str, dict[str, Any]], taken: str, checkpoint: Checkpoint) -> Built:
     channel.progress(f"Building {taken}")
     options = matches[taken]
     model = catalogue.build(taken, options, on_meta=not checkpoint.with_values)

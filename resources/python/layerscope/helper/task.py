@@ -2,53 +2,35 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
 import warnings
-from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
 from torch.utils._pytree import tree_map_only
 
-from . import blueprint, capture, channel, checkpointing, hugging_face, inputs, own_code, paths, recognition, weights
+from . import (
+    building,
+    capture,
+    channel,
+    checkpointing,
+    detectors,
+    fixed_detectors,
+    hugging_face,
+    inputs,
+    paths,
+    quantization,
+)
+from .building import Request
 from .built import Built, Spec
 from .dependencies import Dependencies
 from .weights import Checkpoint
 
-Request = dict[str, Any]
-
 
 def refuse_download(url: str, *_: Any, **__: Any) -> NoReturn:
     raise channel.Problem(f"Building it would download {url}. Pass weights=None: the checkpoint has the weights.")
-
-
-def read_config(path: str) -> dict[str, Any]:
-    try:
-        config = json.loads(Path(path).read_bytes()) if path else {}
-    except (OSError, ValueError):
-        return {}
-    return config if isinstance(config, dict) else {}
-
-
-def build(request: Request, with_values: bool) -> Built:
-    if request["blueprint"]:
-        return blueprint.build(request, read_config(request["config"]), with_values)
-    checkpoint = Checkpoint(request["tensors"], with_values)
-    if request["code"]:
-        own = own_code.from_callable(request["code"], request["arguments"], with_values)
-        weights.load_into(own, checkpoint)
-        return own
-    if request["unpickle"]:
-        return own_code.from_pickle(request["file"], request["part"], with_values)
-    config, chosen = read_config(request["config"]), request["architecture"]
-    is_transformer = "model_type" in config and "architecture" not in config and chosen[:4] not in ("timm", "torc")
-    if is_transformer and (built := hugging_face.build(config, checkpoint)):
-        return built
-    hints = request["name"] + (f" timm {config['architecture']}" if "architecture" in config else "")
-    return recognition.recognise(checkpoint, hints, chosen, Path(request["index"]))
 
 
 def move_to_meta(model: torch.nn.Module) -> None:
@@ -90,17 +72,35 @@ def check_length(model: Any, specs: list[Spec]) -> None:
             )
 
 
+def needs_two_samples(model: torch.nn.Module) -> bool:
+    """These have a batch norm over a single pixel, which cannot be trained on one image."""
+    return any(type(module).__name__ in ("ASPPPooling", "SSDLiteHead") for module in model.modules())
+
+
+def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
+    """The likeliest first. If the first has the size that the checkpoint's settings name, the second lacks it."""
+    usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else [[each] for each in request["guesses"]]
+    if request["training"] and needs_two_samples(built.model):
+        first = usual[0][0]
+        usual = [[{**first, "name": first["name"].partition(".")[0], "shape": [2, *first["shape"][-3:]]}]]
+    sized = inputs.with_image_size(usual[0], request["image_size"]) if request["image_size"] and usual else None
+    return [sized, *usual] if sized and sized != usual[0] else usual
+
+
 def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[inputs.Call, tuple[Any, ...]]:
     """Returns the wrapped model and its example input. Guessed inputs are tried in order."""
-    usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else [[each] for each in request["guesses"]]
+    usual = usual_guesses(built, request)
     failures = []
     for guess in usual[:1] if request["inputs"] else usual:
         specs = inputs.with_tokens(inputs.with_defaults(request["inputs"], guess), request["tokens"])
         check_length(built.model, specs)
-        wrapped, example = inputs.wrap(built.model, inputs.make_arguments(built.model, specs))
+        arguments = inputs.make_arguments(built.model, specs)
+        if detectors.is_detector(built.model):
+            arguments = detectors.with_images(arguments, as_batch=request["any_batch"])
+        wrapped, example = inputs.wrap(built.model, arguments)
         asked = describe(example)
         example = example if with_values else tree_map_only(torch.Tensor, lambda each: each.to("meta"), example)
-        if built.architectures:
+        if built.architectures and (request["inputs"] or guess is usual[-1]):
             return wrapped, example
         channel.progress(f"Trying the input {asked}")
         try:
@@ -118,7 +118,11 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
 def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call, tuple[Any, ...]]:
     """Returns the model, the same wrapped, and an input that it takes."""
     torch.hub.download_url_to_file = refuse_download
-    built = build(request, with_values)
+    checkpoint = Checkpoint(request["tensors"], with_values)
+    built = building.build(request, checkpoint)
+    if detectors.is_detector(built.model):
+        built.usual_inputs = detectors.usual_inputs(built.model)
+        (fixed_detectors if request["forecast"] else detectors).prepare(built, request["training"])
     if hasattr(built.model, "main_input_name"):
         hugging_face.switch_off_cache(built.model)
         built.usual_inputs = hugging_face.usual_inputs(built.model)
@@ -128,6 +132,11 @@ def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call,
         move_to_meta(built.model)
     wrapped, example = wrap_with_input(built, request, with_values)
     wrapped.train(request["training"])
+    sides = [list(tensor.shape[-2:]) for tensor in inputs.tensors_in(example) if tensor.dim() > 2]
+    if not request["inputs"] and request["image_size"] in sides:
+        built.how += f", for the size of image in {request['image_size_source']}"
+    if quantization.has_quantized_weights(checkpoint) and not request["unpickle"]:
+        quantization.quantize(built, wrapped, example, checkpoint)
     return built, wrapped, example
 
 
@@ -138,12 +147,16 @@ def report_on(built: Built, example: tuple[Any, ...], captured: str) -> dict[str
         "architectures": built.architectures,
         "missing_keys": built.missing,
         "unexpected_keys": built.unexpected,
+        "assumptions": built.assumptions,
     }
-    return {"record": record, "batch": capture.batch_size(example)}
+    is_list = detectors.is_detector(built.model) and isinstance(example[0], list)
+    return {"record": record, "batch": len(example[0]) if is_list else capture.batch_size(example)}
 
 
 def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.Marker) -> dict[str, Any]:
     built, wrapped, example = make_ready(request, with_values)
+    if detectors.is_detector(built.model) and request["may_run_live"] and not request["forecast"]:
+        raise channel.Problem("What a detector does depends on values, so no graph stands for it.", code="needs python")
     hugging_face.attend_as_when_eager(request["any_length"] and not with_values)
     known = paths.checkpoint_paths(built)
     notes = {
@@ -152,7 +165,7 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
         "training": request["training"],
         "longest_text": hugging_face.longest_text(built.model),
     }
-    report = report_on(built, example, capture.save_graph(wrapped, example, request, notes))
+    report = report_on(built, example, capture.save_graph(wrapped, example, request, notes, built.quantized))
     windows = hugging_face.attention_windows(built.model)
     report["record"].update(
         windows={paths.path_for(f"model.{path}", known): size for path, size in windows.items()},

@@ -1,68 +1,39 @@
-"""Reads a checkpoint's tensors from the places that Layerscope has found. Nothing is unpickled."""
+"""Pairs a checkpoint's tensors with a model's, and loads them."""
 
 from __future__ import annotations
 
-import zipfile
 from collections import Counter
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .built import Built
 from .channel import Problem
+from .places import Place, Reader, dtype_of
 
 Shapes = dict[str, tuple[int, ...]]
 
 
 class Checkpoint:
-    def __init__(self, places: list[dict[str, Any]], with_values: bool) -> None:
+    def __init__(self, places: list[Place], with_values: bool) -> None:
         self.places = {place["name"]: place for place in places if hasattr(torch, place["dtype"])}
         self.shapes: Shapes = {name: tuple(place["shape"]) for name, place in self.places.items()}
         self.with_values = with_values
-        self.archives: dict[str, tuple[zipfile.ZipFile, str]] = {}
 
-    def dtype(self, name: str) -> torch.dtype:
-        dtype: torch.dtype = getattr(torch, self.places[name]["dtype"])
-        return dtype
+    def renamed(self, names: dict[str, str]) -> Checkpoint:
+        """With only some of its tensors. `names` gives for each new name the one that it has now."""
+        places = [{**self.places[old], "name": new, "saved_as": self.saved_name(old)} for new, old in names.items()]
+        return Checkpoint(places, self.with_values)
+
+    def saved_name(self, name: str) -> str:
+        return str(self.places[name].get("saved_as", name))
 
     def tensors(self) -> dict[str, Tensor]:
         """Without `with_values` the tensors take no memory, because nothing ever touches their pages."""
-        storages: dict[tuple[str, str], Tensor] = {}
-        tensors = {}
-        for name, place in self.places.items():
-            if place["dtype"].startswith("q"):
-                raise Problem("Its weights are quantized. Open the float model, or the quantized one as TorchScript.")
-            if not self.with_values or not place["storage"] or 0 in place["shape"]:
-                tensors[name] = (torch.zeros if self.with_values else torch.empty)(
-                    place["shape"], dtype=self.dtype(name)
-                )
-                continue
-            key = (place["file"], place["storage"])
-            if key not in storages:
-                storages[key] = torch.frombuffer(self.read(place), dtype=torch.uint8)
-            tensors[name] = (
-                storages[key].view(self.dtype(name)).as_strided(place["shape"], place["strides"], place["offset"])
-            )
-        return tensors
-
-    def read(self, place: dict[str, Any]) -> bytearray:
-        if place["start"] >= 0:
-            data = bytearray(place["bytes"])
-            with open(place["file"], "rb") as file:
-                file.seek(place["start"])
-                file.readinto(data)
-            return data
-        if place["file"] not in self.archives:
-            archive = zipfile.ZipFile(place["file"])
-            indexes = [name for name in archive.namelist() if name.rpartition("/")[2] == "data.pkl"]
-            if not indexes:
-                raise Problem("Its weights are inside another zip. Unzip it first.")
-            self.archives[place["file"]] = (archive, min(indexes, key=len).removesuffix("data.pkl"))
-        archive, folder = self.archives[place["file"]]
-        with archive.open(folder + place["storage"]) as entry:
-            entry._expected_crc = None  # type: ignore[attr-defined]  # torch.save can be told to leave checksums out
-            return bytearray(entry.read())
+        if not self.with_values:
+            return {name: torch.empty(place["shape"], dtype=dtype_of(place)) for name, place in self.places.items()}
+        reader = Reader()
+        return {name: reader.tensor(place) for name, place in self.places.items()}
 
 
 def shapes_of(model: nn.Module) -> Shapes:
@@ -96,8 +67,9 @@ def pair_names(own: Shapes, saved: Shapes) -> dict[str, str]:
 def load_into(built: Built, checkpoint: Checkpoint) -> None:
     """Loads what fits, and notes what does not."""
     own = shapes_of(built.model)
-    built.names = pair_names(own, checkpoint.shapes)
-    fitting = {name: other for name, other in built.names.items() if own[name] == checkpoint.shapes[other]}
+    pairs = pair_names(own, checkpoint.shapes)
+    built.names = {name: checkpoint.saved_name(other) for name, other in pairs.items()}
+    fitting = {name: other for name, other in pairs.items() if own[name] == checkpoint.shapes[other]}
     if not fitting and own:
         raise Problem(
             "None of the checkpoint's weights fits the model. It has names such as "
@@ -110,4 +82,4 @@ def load_into(built: Built, checkpoint: Checkpoint) -> None:
     loaded = {id(state[name]) for name in fitting}  # a tied weight is often saved under one name only
     built.missing = [name for name in own if id(state[name]) not in loaded and not name.endswith("num_batches_tracked")]
     used = set(fitting.values())
-    built.unexpected = [name for name in checkpoint.shapes if name not in used]
+    built.unexpected = [checkpoint.saved_name(name) for name in checkpoint.shapes if name not in used]
