@@ -69,6 +69,10 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
     const Signature& signature = model.signature;
     if (failure.step) // the same input ran without gradients, so it is not the cause
         return "The model runs, but not in training. Capture it after model.train(), and not under no_grad.";
+    if (settings.training() && std::ranges::count(signature.arguments, "targets") > 0 &&
+        std::ranges::none_of(failure.inputs, [](const InputSpec& it) { return firstName(it.name) == "targets"; }))
+        return "In training it needs its argument 'targets'. Give them as inputs; or, for one of torchvision's "
+               "detectors, open its state dict, which gets made-up ones.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
     if (signature.source == InputSource::File && !sameShapes(failure.inputs, signature.inputs)) {

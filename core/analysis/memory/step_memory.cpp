@@ -53,15 +53,25 @@ StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>
     StepMemory step{.savedBytesByCall = IndexedList<CallIndex, std::int64_t>(trace.calls.size())};
     auto& moments = step.moments;
     std::vector<std::int64_t> peaks;
+    std::vector<CallIndex> calls;
     for (const auto& operation : trace.operations) {
         if (operation.depth == 0) {
             moments.push_back({.phase = operation.phase,
                                .layer = operation.call ? rows.at(operation.call) : RowIndex(),
                                .operatorName = operation.name});
             peaks.push_back(operation.peakBytes);
+            calls.push_back(operation.call);
         }
     }
     const auto backward = nextBackward(moments);
+    // A checkpoint may free its input between two layers' gradients. It then counts for the last that ran.
+    const auto checkpointFor = [&](std::int64_t born, std::int64_t end) {
+        const bool recomputed = trace.conditions.training && trace.conditions.training->recomputed;
+        std::int64_t last = end - 1;
+        while (recomputed && last > backward[born] && !calls[last])
+            --last;
+        return recomputed && calls[born] && moments[end - 1].phase == Phase::Backward ? calls[last] : CallIndex();
+    };
 
     // First the change at each moment, then the running sum.
     for (const auto& lifetime : trace.lifetimes) {
@@ -71,8 +81,8 @@ StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>
         if (lifetime.role == Role::Other) {
             if (backward[lifetime.born] < 0 || end <= backward[lifetime.born])
                 continue;
-            if (lifetime.freedIn)
-                step.savedBytesByCall.at(lifetime.freedIn) += lifetime.bytes;
+            if (const CallIndex call = lifetime.freedIn ? lifetime.freedIn : checkpointFor(lifetime.born, end))
+                step.savedBytesByCall.at(call) += lifetime.bytes;
         }
         moments[lifetime.born].*partFor(lifetime.role) += lifetime.bytes;
         if (end < std::ssize(moments))

@@ -99,11 +99,17 @@ public:
         moveTo(start);
         readHere(count, destination);
         // The checksum is compared only on reading past the end.
-        if (char beyond = 0; count == m_size && zip_fread(m_file.get(), &beyond, 1) != 0)
+        if (char beyond = 0; count == m_size && hasChecksum() && zip_fread(m_file.get(), &beyond, 1) != 0)
             reject(zip_file_strerror(m_file.get()));
     }
 
 private:
+    /// torch.save can be told to leave them out.
+    bool hasChecksum() const {
+        zip_stat_t stat;
+        return zip_stat_index(m_archive.get(), m_index, 0, &stat) == 0 && stat.crc != 0;
+    }
+
     [[noreturn]] void reject(std::string_view cause) const {
         throw Error(fmt::format("Its entry '{}' is damaged ({}). Download or copy the file again.", m_name, cause));
     }

@@ -8,6 +8,7 @@ from typing import Any
 
 from . import adapter, blueprint, hugging_face, own_code, quantization, recognition, reparametrisation, weights
 from .built import Built
+from .channel import Problem
 from .weights import Checkpoint
 
 Request = dict[str, Any]
@@ -19,6 +20,13 @@ def read_config(path: str) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return config if isinstance(config, dict) else {}
+
+
+def check_syntax(path: str) -> None:
+    try:
+        json.loads(Path(path).read_bytes() if path else "0")
+    except ValueError as error:
+        raise Problem(f"The config.json beside it is not valid JSON: {error}. Mend it there.") from None
 
 
 def build_adapted(request: Request, base: Checkpoint) -> Built:
@@ -56,7 +64,11 @@ def build_known(request: Request, checkpoint: Checkpoint, hints: str) -> Built:
         found = reparametrisation.find_all(checkpoint.shapes, with_norms=True)
         hints += f" timm {config['architecture']}" if "architecture" in config else ""
         plain = reparametrisation.plain_view(checkpoint, found)
-        built = recognition.recognise(plain, hints, chosen, Path(request["index"]))
+        try:
+            built = recognition.recognise(plain, hints, chosen, Path(request["index"]))
+        except Problem:
+            check_syntax(request["config"])  # the likelier cause
+            raise
     reparametrisation.put_back(built, checkpoint, found)
     return built
 
