@@ -14,10 +14,11 @@ ORDER = """
     core/formats/values core/formats
     core/imports/logs core/imports/traces core/imports/snapshots core/imports/scripts
     core/analysis/costs core/analysis/memory core/analysis/compare core/analysis/timing core/analysis/forecast
-    core/analysis/serving core/analysis/timeline core/analysis/script core/analysis
+    core/analysis/serving core/analysis/timeline core/analysis/script core/analysis/graph core/analysis
     core/engine/runtime core/engine/meta core/engine/program core/engine/measure core/engine/training core/engine/tasks
-    core/report core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs core/workspace
-    ui/style ui/widgets ui/charts ui/dialogs
+    core/report core/report/graph
+    core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs core/workspace
+    ui/style ui/widgets ui/charts ui/graph ui/dialogs
     ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/fit ui/pages/file ui/pages/timeline
     ui/pages/script
     ui/shell

@@ -20,7 +20,7 @@ LEFT_TO_THE_SYSTEM = re.compile(
     r"fontconfig|freetype|expat|z)\.so"
 )
 QT_PLUGINS = ["libqxcb.so", "libqoffscreen.so"]
-COMPILED_IN = ["nlohmann-json3-dev", "libcli11-dev"]
+COMPILED_IN = ["nlohmann-json3-dev", "libcli11-dev", "libprotozero-dev"]
 DESCRIPTION = """shows what each layer of a PyTorch model costs
  Layerscope opens checkpoints, safetensors, TorchScript and exported programs,
  and shows the parameters, FLOPs, memory and time of every layer. It compares

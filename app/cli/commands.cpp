@@ -82,6 +82,10 @@ std::string pythonsReport() {
     return alignedAfterNames(lines, lines[0].size());
 }
 
+bool onlyShows(Command command) {
+    return command == Command::Inspect || command == Command::Show || command == Command::Graph;
+}
+
 /// A saved run is shown as it was saved, unless it is a forecast and another card is asked for.
 std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, const Options& options) {
     const auto* asked = options.settings.as<ForecastTask>();
@@ -99,7 +103,7 @@ std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, con
         printNote({.text = "This is a saved forecast. Its card and context change; its other settings stay as saved."});
         return order;
     }
-    if (options.command != Command::Inspect && options.command != Command::Show)
+    if (!onlyShows(options.command))
         printNote({.text = "This is a saved run. It is shown as it was saved, and nothing is run."});
     return std::nullopt;
 }
@@ -108,8 +112,7 @@ std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, con
 std::optional<Order> orderFor(const Opened& opened, const Options& options) {
     if (opened.role == FileRole::SavedRun)
         return orderForSavedRun(opened.run, options);
-    if ((opened.run->trace || opened.run->snapshot || opened.run->script) && options.command != Command::Inspect &&
-        options.command != Command::Show)
+    if ((opened.run->trace || opened.run->snapshot || opened.run->script) && !onlyShows(options.command))
         printNote({.text = "This is a recording, not a model. It is shown as it is, and nothing is run."});
     if (opened.role != FileRole::Model)
         return std::nullopt;

@@ -284,6 +284,24 @@ void addTimingOptions(CLI::App& command, ProfileTask& task) {
         ->excludes("--sweep");
 }
 
+void addGraphOptions(CLI::App& command, Options& options) {
+    command.add_option("file", options.file, "A model, as for 'profile', a recording or a saved run")
+        ->required()
+        ->type_name("FILE");
+    addCount(command, "--depth", options.depth, 0, 1000,
+             "Open the layers above this depth. Default: a screenful in a picture, and all in JSON");
+    addChoice(command, "--format", options.format, {{"svg", Format::Svg}, {"dot", Format::Dot}, {"json", Format::Json}},
+              "Default: by the extension of --output, else svg");
+    command.add_option("-o,--output", options.output, "Write the graph here instead of standard output")
+        ->type_name("FILE");
+    command.add_option("--part", options.part, "The key of the model in a checkpoint with several")->type_name("KEY");
+    addRunOptions(command, options.settings);
+    for (const char* ofTiming : {"--device", "--threads", "--tf32"})
+        command.remove_option(command.get_option(ofTiming));
+    addWorkerOptions(command, options);
+    addBuildOptions(command, options.job.build);
+}
+
 /// The flags of every task, of which one command's are filled in.
 struct TaskFlags {
     ProfileTask profile;
@@ -298,7 +316,8 @@ void chooseTask(const CLI::App& command, TaskFlags flags, Options& options) {
         const std::set sizes(sweep->begin(), sweep->end());
         sweep->assign(sizes.begin(), sizes.end());
     }
-    if (options.command == Command::Profile && command.get_option("--dry")->as<bool>()) {
+    if (options.command == Command::Graph ||
+        (options.command == Command::Profile && command.get_option("--dry")->as<bool>())) {
         settings.task = CountTask();
     } else if (options.command == Command::Profile) {
         settings.task = flags.profile;
@@ -394,6 +413,7 @@ void addCommands(CLI::App& app, Options& options, TaskFlags& flags) {
     addSaveOptions(log, options);
     addResultOptions(log, options);
     addLogOptions(log, options);
+    addGraphOptions(addCommand("graph", Command::Graph, "Draw how data flows through the model"), options);
     addRecordOptions(addCommand("record", Command::Record, "Run your own training script, and record it"), options);
     addCompareOptions(addCommand("compare", Command::Compare, "Compare saved runs and traces, layer by layer"),
                       options);
@@ -437,6 +457,12 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     if (const CLI::Option* format = command.get_option_no_throw("--format"); format && format->count() == 0) {
         const std::string extension = lowercase(lastName(options.output));
         options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;
+        if (options.command == Command::Graph && options.format != Format::Json)
+            options.format = isOneOf(extension, "dot gv") ? Format::Dot : Format::Svg;
+        if (options.command == Command::Graph && isOneOf(extension, "png pdf csv")) {
+            std::cerr << "A graph is written as svg, dot or json. The window exports PNG.\n";
+            return wrongUsage;
+        }
     }
     return options;
 }

@@ -21,9 +21,10 @@ enum class Command {
     Compare,
     Record,
     SelfCheck,
-    Calibrate
+    Calibrate,
+    Graph
 };
-enum class Format { Table, Csv, Json };
+enum class Format { Table, Csv, Json, Svg, Dot };
 
 struct Options {
     Command command = Command::Devices;

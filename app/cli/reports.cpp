@@ -7,10 +7,16 @@
 #include "core/report/comparison_report.h"
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
+#include "core/report/graph/dot.h"
+#include "core/report/graph/graph_json.h"
+#include "core/report/graph/svg.h"
 #include "core/report/json_report.h"
 #include "core/report/script_report.h"
 #include "core/report/snapshot_report.h"
 #include "core/report/text_report.h"
+#include "core/workspace/graphs.h"
+
+#include <QString>
 
 #include <limits>
 
@@ -26,10 +32,28 @@ std::string snapshotReport(const Run& run, const Options& options) {
                             : liveLinesCsv(snapshot, stateAt(snapshot, memory, levelsOf(memory).peakMoment()));
 }
 
+std::string graphReport(const std::shared_ptr<const Run>& run, const Options& options) {
+    const auto trace = loadTrace(*run);
+    if (options.format == Format::Json) {
+        const ModelGraph model = exactGraph(run, *trace);
+        return nodesAndEdgesJson(model, openingToDepth(model, options.depth.value_or(std::numeric_limits<int>::max())));
+    }
+    const ModelGraph model = briefGraph(run, *trace);
+    const Picture picture = pictureOf(
+        model, options.depth ? openingToDepth(model, *options.depth) : fittingOpening(model), {&usualCostOf(*run)});
+    // Through QString, since a name need not be valid UTF-8.
+    return QString::fromStdString(options.format == Format::Dot
+                                      ? dotText(picture)
+                                      : svgText(laidOut(picture), run->name() + " \u00b7 " + conditionsText(*run)))
+        .toStdString();
+}
+
 } // namespace
 
 std::string runReport(const std::shared_ptr<const Run>& result, const Options& options) {
     const Run& run = *result;
+    if (options.command == Command::Graph)
+        return graphReport(result, options);
     if (options.format == Format::Json)
         return runJson(run, withRemedy, options.prices);
     if (run.snapshot)

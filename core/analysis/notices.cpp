@@ -226,6 +226,11 @@ Notices noticesFor(const Run& run) {
         addCostNotices(run, *whole.costs, notices);
     if (run.training())
         addTrainingNotices(run, notices);
+    else if (run.execution->wasUnderLoad())
+        notices.push_back({NoticeCode::NoisyTimes,
+                           fmt::format("Other programs used {:.0f}% of the processors while it was timed, so its times "
+                                       "may be too long. Close them and run again.",
+                                       100 * run.execution->otherLoad.value_or(0))});
     else if (run.execution->latency && whole.time)
         addTimingNotices(*run.execution->latency, *whole.time, run.execution->clock, notices);
     return notices;

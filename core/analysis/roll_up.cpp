@@ -28,6 +28,8 @@ struct Tally {
     /// One sum for each timed pass: the median of sums is not the sum of medians.
     std::vector<double> milliseconds;
     std::vector<double> backwardMilliseconds;
+    /// That sum of medians, from which shares are made, since they must add up.
+    double medianMilliseconds = 0;
     /// A forecast has these instead.
     TimeEstimate estimate;
     TimeEstimate backwardEstimate;
@@ -54,6 +56,7 @@ struct Tally {
                        weightByFamily.begin(), std::plus());
         addEach(milliseconds, other.milliseconds);
         addEach(backwardMilliseconds, other.backwardMilliseconds);
+        medianMilliseconds += other.medianMilliseconds;
         estimate += other.estimate;
         backwardEstimate += other.backwardEstimate;
         backward.macs += other.backward.macs;
@@ -79,6 +82,7 @@ struct LayerTally {
     Tally own;
     Tally total;
     std::int64_t calls = 0;
+    std::optional<std::int64_t> firstCall;
     CallShapes shapes;
     std::vector<OperatorUse> operators;
     std::vector<LayerIndex> children;
@@ -121,8 +125,10 @@ public:
         const Dataflow dataflow(trace);
         auto shapes = callShapes(trace, dataflow);
         for (std::size_t call = 0; call < trace.calls.size(); ++call) {
-            if (LayerTally& layer = tallyOf(trace.calls[call].path); layer.calls++ == 0)
+            if (LayerTally& layer = tallyOf(trace.calls[call].path); layer.calls++ == 0) {
+                layer.firstCall = call;
                 layer.shapes = std::move(shapes[call]);
+            }
         }
         m_counted = countOperations(trace, dataflow);
         for (const auto& counted : m_counted) {
@@ -196,13 +202,19 @@ private:
         for (std::size_t i = m_layers.size(); i-- > 0;) {
             LayerTally& layer = m_tallies[i];
             layer.own.sizes = sizesOf(m_layers[i], conditions, quantized);
-            for (const auto& use : layer.operators)
+            for (auto& use : layer.operators) {
+                use.tally.medianMilliseconds =
+                    timeOf(use.tally.milliseconds, use.tally.estimate).value_or(Duration()).milliseconds;
                 layer.own += use.tally;
+            }
             layer.total += layer.own;
-            if (i > 0)
-                m_tallies[m_layers[i].parent].total += layer.total;
+            if (i == 0)
+                continue;
+            LayerTally& parent = m_tallies[m_layers[i].parent];
+            parent.total += layer.total;
+            if (layer.firstCall && (!parent.firstCall || layer.firstCall < parent.firstCall))
+                parent.firstCall = layer.firstCall;
         }
-        m_wholeTime = timeOf(m_tallies[0].total.milliseconds, m_tallies[0].total.estimate);
     }
 
     std::optional<Duration> timeOf(std::vector<double> milliseconds, const TimeEstimate& estimate) const {
@@ -226,8 +238,8 @@ private:
         row.bound = (TimeEstimate(tally.estimate) += tally.backwardEstimate).bound();
         if (const auto self = timeOf(own.milliseconds, own.estimate))
             row.selfMilliseconds = self->milliseconds;
-        if (row.time && m_wholeTime && m_wholeTime->milliseconds > 0)
-            row.timePercent = 100 * row.time->milliseconds / m_wholeTime->milliseconds;
+        if (const double whole = m_tallies[topLayer].total.medianMilliseconds; row.time && whole > 0)
+            row.timePercent = 100 * (tally.medianMilliseconds / whole);
     }
 
     void addLayerRows() {
@@ -242,7 +254,8 @@ private:
                     .layer = layer.row,
                     .inputs = layer.shapes.inputs,
                     .outputs = layer.shapes.outputs,
-                    .sizes = layer.total.sizes};
+                    .sizes = layer.total.sizes,
+                    .runOrder = layer.firstCall};
             if (m_layers[index].untraced && layer.calls == 0 && layer.total.operations == 0) {
                 m_run.layers.push_back(std::move(row));
                 continue;
@@ -335,7 +348,6 @@ private:
 
     std::size_t m_passes = 0;
     bool m_isScheduled = false;
-    std::optional<Duration> m_wholeTime;
 };
 
 } // namespace
@@ -359,6 +371,7 @@ Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Tim
         execution.inputMove = summarise(timings->inputMoveMilliseconds);
         execution.warmup = timings->warmup;
         execution.clock = timings->clock;
+        execution.otherLoad = timings->otherLoad;
         execution.repeat = static_cast<int>(timings->latencyMilliseconds.size());
     }
     RunBuilder builder(std::move(model), std::move(execution));

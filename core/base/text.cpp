@@ -119,6 +119,17 @@ bool isWithin(std::string_view path, std::string_view ancestor) {
     return path.starts_with(ancestor) && (path.size() == ancestor.size() || path[ancestor.size()] == '.');
 }
 
+std::string_view tellingName(std::string_view path) {
+    std::string_view rest = path;
+    while (!rest.empty() && parseInteger(lastName(rest)))
+        rest = parentPath(rest);
+    return path.substr(rest.size() - lastName(rest).size());
+}
+
+std::string pluralText(std::int64_t count, std::string_view noun) {
+    return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
 std::string briefList(const std::vector<std::string>& items, std::size_t most) {
     if (items.size() <= most)
         return join(items, ", ");

@@ -34,6 +34,12 @@ std::string_view lastName(std::string_view path);
 /// "a.b.c" gives "a".
 std::string_view firstName(std::string_view path);
 
+/// The last name, with as many before it as make it more than a number: "a.b.0" gives "b.0".
+std::string_view tellingName(std::string_view path);
+
+/// "1 epoch", "2 epochs".
+std::string pluralText(std::int64_t count, std::string_view noun);
+
 /// "a, b and 3 more".
 std::string briefList(const std::vector<std::string>& items, std::size_t most);
 

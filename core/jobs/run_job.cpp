@@ -166,14 +166,14 @@ void RunJob::take(Route route) {
 }
 
 void RunJob::startWorker() {
-    Request request{m_brief.options.libraries, m_graph, m_engineSettings};
+    Request request{m_brief.options.libraries, m_graph, m_engineSettings, m_brief.takesTurns};
     if (!m_torchvisionLibrary.empty())
         request.libraries.push_back(m_torchvisionLibrary);
-    m_worker = std::make_unique<MessageStream>(std::make_unique<LocalLauncher>(workerInvocation()),
-                                               MessageStream::Opening{request.capability(), encode(request),
-                                                                      m_engineSettings.as<ForecastTask>() != nullptr,
-                                                                      m_brief.options.timeout},
-                                               std::bind_front(&RunJob::receive, this));
+    m_worker = std::make_unique<MessageStream>(
+        std::make_unique<LocalLauncher>(workerInvocation()),
+        MessageStream::Opening{request.capability(), encode(request),
+                               m_engineSettings.as<ForecastTask>() || m_brief.takesTurns, m_brief.options.timeout},
+        std::bind_front(&RunJob::receive, this));
     connect(m_worker.get(), &MessageStream::succeeded, this, &RunJob::succeed);
     connect(m_worker.get(), &MessageStream::failed, this, &RunJob::fail);
 }
@@ -203,9 +203,8 @@ void RunJob::answerReady(const Background::Ticket& ticket) {
     if (m_route != Route::Worker) {
         const bool shapesOnly = !m_engineSettings.host.empty() && m_brief.options.host.shapesOnly;
         const auto find = [this](const std::string& path) { return m_pythons.back()->find(path); };
-        return ticket.post([this, plan = enginePlan(*m_engineModel, m_engineSettings, shapesOnly, find)] {
-            m_pythons.back()->answer(plan);
-        });
+        return ticket.post([this, plan = enginePlan(*m_engineModel, m_engineSettings, shapesOnly, m_brief.takesTurns,
+                                                    find)] { m_pythons.back()->answer(plan); });
     }
     if (!m_assembler)
         startAssembler();
@@ -214,6 +213,13 @@ void RunJob::answerReady(const Background::Ticket& ticket) {
         if (wanted)
             emit progressed(wanted->progress);
     });
+}
+
+void RunJob::resume() {
+    if (m_route == Route::Worker)
+        m_worker->answer("{}\n");
+    else
+        m_pythons.back()->answer("{}\n");
 }
 
 void RunJob::succeed() {
@@ -244,6 +250,8 @@ void RunJob::receive(Message message, std::string_view line, const Background::T
         return adoptLiveModel(*built);
     if (std::holds_alternative<Ready>(message))
         return answerReady(ticket);
+    if (std::holds_alternative<Pause>(message))
+        return ticket.post([this] { emit paused(); });
     if (!m_assembler)
         startAssembler();
     if (m_assembler->accept(std::move(message)))

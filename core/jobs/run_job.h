@@ -24,17 +24,23 @@ public:
         RunLabel label = newRunLabel();
         /// For a forecast: what has been recorded already, for another card.
         PackedRecording recording;
+        /// It pauses between its timed passes.
+        bool takesTurns = false;
     };
 
     explicit RunJob(Brief brief, QObject* parent = nullptr);
 
     /// For a job that is about to be destroyed: publishes what training has finished, marked as stopped.
     void markStopped();
+    /// Goes on after paused().
+    void resume();
 
 signals:
     void progressed(const layerscope::Progress& progress);
     /// First with the counts, then again with the times too; in training, after each epoch as well.
     void published(const std::shared_ptr<const layerscope::Run>& run);
+    /// Only if it takes turns.
+    void paused();
     /// Exactly one of these comes last.
     void succeeded();
     void failed(const layerscope::Notice& notice);

@@ -159,6 +159,22 @@ std::string fileName(std::string_view path) {
     return std::string(path.substr(path.rfind('/') + 1));
 }
 
+std::string modelName(std::string_view path) {
+    const std::string name = fileName(path);
+    const bool isCommon = isOneOf(name, "config.json model.safetensors pytorch_model.bin model.safetensors.index.json "
+                                        "pytorch_model.bin.index.json adapter_config.json adapter_model.safetensors "
+                                        "adapter_model.bin diffusion_pytorch_model.safetensors .metadata");
+    std::vector<std::string_view> folders = split(path, '/');
+    std::erase_if(folders, [](std::string_view part) { return part.empty() || part == "." || part == ".."; });
+    if (isCommon)
+        folders.pop_back();
+    // Hugging Face's cache has models--OWNER--NAME/snapshots/HASH.
+    if (const auto count = folders.size();
+        count >= 3 && folders[count - 2] == "snapshots" && folders[count - 3].starts_with("models--"))
+        return std::string(folders[count - 3].substr(folders[count - 3].rfind("--") + 2));
+    return isCommon && !folders.empty() ? std::string(folders.back()) : name;
+}
+
 std::string partName(const std::string& key) {
     return key.empty() ? "(top level)" : key;
 }

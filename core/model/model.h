@@ -215,6 +215,9 @@ struct Model {
 /// The last part of a file's path.
 std::string fileName(std::string_view path);
 
+/// The same, but the folder's name for a file that every model's folder has, such as config.json.
+std::string modelName(std::string_view path);
+
 /// What to call the model under this key.
 std::string partName(const std::string& key);
 

@@ -72,6 +72,8 @@ struct Row {
     std::optional<Bound> bound;
     /// Its FLOPs a second in the forward pass, as a share of the card's peak.
     std::optional<double> peakPercent;
+    /// For a layer that ran: how many calls of layers began before its first, or before that of its first child.
+    std::optional<std::int64_t> runOrder;
 };
 
 /// In tree order: each row is followed by its descendants.
@@ -94,6 +96,10 @@ struct Execution {
     std::optional<Duration> weightMove;
     std::optional<Duration> inputMove;
     LayerClock clock = LayerClock::Operators;
+    /// The share of the processors that other programs used during the timed passes.
+    std::optional<double> otherLoad;
+
+    bool wasUnderLoad() const { return otherLoad > 0.25; }
 };
 
 /// The whole model at one batch size.
@@ -177,8 +183,8 @@ struct Run {
     /// Set for the recording of a user's script.
     std::optional<Script> script;
 
-    /// The name of its script or its file.
-    std::string subject() const { return script ? script->title() : fileName(file); }
+    /// The name of its script or its model.
+    std::string subject() const { return script ? script->title() : modelName(file); }
     /// The user's name for it, or else that.
     std::string name() const { return label.name.empty() ? subject() : label.name; }
     bool runnable() const { return model && model->runnable(); }

@@ -167,6 +167,8 @@ struct Timings {
     /// In order, for the timeline.
     std::vector<TimedOperation> lastPass;
     LayerClock clock = LayerClock::Operators;
+    /// The share of the processors that other programs used meanwhile. Unset if the passes were too short to tell.
+    std::optional<double> otherLoad;
 };
 
 /// One size of a batch-size sweep.

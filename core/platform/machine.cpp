@@ -3,9 +3,13 @@
 #include "core/base/text.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -87,6 +91,42 @@ std::int64_t totalMemoryBytes() {
 
 std::int64_t availableMemoryBytes() {
     return std::min({memoryInfo("MemAvailable"), containerLimit(), processLimit()});
+}
+
+void LoadMeter::start() {
+    add(-1);
+}
+
+void LoadMeter::stop() {
+    add(1);
+}
+
+void LoadMeter::add(double sign) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    const double secondsInTick = sign / static_cast<double>(sysconf(_SC_CLK_TCK));
+    std::ifstream file("/proc/stat");
+    for (std::string line; std::getline(file, line) && line.starts_with("cpu");) {
+        const auto fields = split(line, ' '); // cpuN user nice system idle iowait irq softirq steal
+        const auto processor = parseInteger(fields[0].substr(3));
+        if (!processor || fields.size() < 9 || !CPU_ISSET(*processor, &allowed))
+            continue;
+        for (std::size_t field = 1; field < 9; ++field) {
+            const double seconds = static_cast<double>(parseInteger(fields[field]).value_or(0)) * secondsInTick;
+            m_allSeconds += seconds;
+            m_othersSeconds += field == 4 || field == 5 ? 0 : seconds;
+        }
+    }
+    m_othersSeconds -= sign * static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+std::optional<double> LoadMeter::othersShare() const {
+    cpu_set_t allowed;
+    constexpr double leastSeconds = 0.25;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || m_allSeconds < leastSeconds * CPU_COUNT(&allowed))
+        return std::nullopt;
+    return std::clamp(m_othersSeconds / m_allSeconds, 0.0, 1.0);
 }
 
 bool hasNvidiaDriver() {

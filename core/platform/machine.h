@@ -13,6 +13,22 @@ std::int64_t totalMemoryBytes();
 /// What this process could take now without swapping or being killed.
 std::int64_t availableMemoryBytes();
 
+/// Measures how busy other programs keep the processors that this process may use.
+class LoadMeter {
+public:
+    /// It may be started and stopped several times, and adds those periods up.
+    void start();
+    void stop();
+    /// From 0 to 1. Unset if the periods were too short for Linux's clock, which ticks every 10 ms.
+    std::optional<double> othersShare() const;
+
+private:
+    void add(double sign);
+
+    double m_allSeconds = 0;
+    double m_othersSeconds = 0;
+};
+
 struct NvidiaCard {
     std::string name;
     std::int64_t memoryBytes = 0;

@@ -30,6 +30,7 @@ void describe(auto& fields, Request& request) {
     fields("libraries", request.libraries);
     fields("file", request.file);
     fields("settings", request.settings);
+    fields("takes_turns", request.takesTurns);
 }
 
 void describe(auto& fields, Progress& progress) {
@@ -131,6 +132,7 @@ void describe(auto& fields, Timings& timings) {
     fields("input_move_ms", timings.inputMoveMilliseconds);
     fields("last_pass", timings.lastPass);
     fields("clock", timings.clock);
+    fields("other_load", timings.otherLoad);
 }
 
 void describe(auto& fields, BatchTimings& timings) {
@@ -205,6 +207,7 @@ void describe(auto& fields, Failure& failure) {
 }
 
 void describe(auto& /*fields*/, Ready& /*ready*/) {}
+void describe(auto& /*fields*/, Pause& /*pause*/) {}
 
 void describe(auto& /*fields*/, Done& /*done*/) {}
 

@@ -30,6 +30,8 @@ struct Request {
     std::string file;
     /// Unset to list the devices.
     std::optional<RunSettings> settings;
+    /// It is to pause between its timed passes.
+    bool takesTurns = false;
 
     /// What an engine must be able to do for it.
     std::string capability() const { return std::string(settings ? taskName(settings->task) : "devices"); }
@@ -95,11 +97,14 @@ struct Failure {
 /// engine reads what its inputs are to be.
 struct Ready {};
 
+/// The engine rests until it reads a line, so that another run can time some passes meanwhile.
+struct Pause {};
+
 /// The last message of a task that succeeded.
 struct Done {};
 
 using Message = std::variant<Progress, DeviceList, Conditions, Epoch, Trace, Timings, BatchTimings, Rehearsal,
-                             PlanLimits, Built, Ready, Failure, Done>;
+                             PlanLimits, Built, Ready, Pause, Failure, Done>;
 
 constexpr auto namesOf(const Message& /*message*/) {
     return std::to_array<EnumName>({{"progress"},
@@ -113,6 +118,7 @@ constexpr auto namesOf(const Message& /*message*/) {
                                     {"limits"},
                                     {"built"},
                                     {"ready"},
+                                    {"pause"},
                                     {"error"},
                                     {"done"}});
 }

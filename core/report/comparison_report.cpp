@@ -49,7 +49,7 @@ std::string layerLines(const std::vector<ComparedLayer>& layers, const std::vect
         for (std::size_t run = 0; run < labels.size(); ++run) {
             line.push_back(displayText(cellIn(layer, run, "time_ms"), Unit::Milliseconds));
             if (run > 0)
-                line.push_back(speedupText(layer.speedup(run)));
+                line.push_back(layerSpeedupText(layer, run));
         }
     }
     return alignedAfterNames(lines, 1);

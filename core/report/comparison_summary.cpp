@@ -157,7 +157,11 @@ std::string perSampleText(const Comparison& comparison, std::size_t index) {
     const Run& run = *comparison.runs[index];
     if (!throughputOf(run) || !throughputOf(baseline) || samplesInPass(run) == samplesInPass(baseline))
         return unknown;
-    return ratioText(*throughputOf(run) / *throughputOf(baseline));
+    return speedupText(Speedup{*throughputOf(run) / *throughputOf(baseline)});
+}
+
+bool wasUnderLoad(const Run& run) {
+    return run.execution && run.execution->wasUnderLoad();
 }
 
 bool hasKernelTimes(const Runs& runs) {
@@ -232,7 +236,8 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
             notes.push_back(device.advice);
         for (const Notice& notice : runs[i]->notices) {
             if (notice.code == NoticeCode::HowTimed || notice.code == NoticeCode::SharedCard ||
-                notice.code == NoticeCode::MadeUpWeights)
+                notice.code == NoticeCode::MadeUpWeights ||
+                (notice.code == NoticeCode::NoisyTimes && wasUnderLoad(*runs[i])))
                 notes.push_back(labels[i] + ": " + notice.text);
         }
         if (runs[i]->forecast)
@@ -251,15 +256,20 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
 std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comparison) {
     std::vector<std::vector<std::string>> lines{{"Run", "Origin", hasKernelTimes(comparison.runs) ? "Time" : "Latency",
                                                  "Throughput", "Peak memory", std::string(speedupTitle), "Per sample",
-                                                 "Moving weights", "Moving inputs"}};
+                                                 "FLOPs", "Weights", "Moving weights", "Moving inputs"}};
     const auto labels = runLabels(comparison.runs);
     for (std::size_t i = 0; i < labels.size(); ++i) {
         const Run& run = *comparison.runs[i];
         const Execution execution = run.execution.value_or(Execution());
         const auto peak = run.peakBytes();
+        const auto whole = [&](std::string_view key) {
+            return run.layers.empty() ? unknown : displayText(column(key).cell(run.layers[topRow]), column(key).unit);
+        };
+        const bool isInDoubt = comparison.speedup(i) && (wasUnderLoad(run) || wasUnderLoad(*comparison.runs[0]));
         lines.push_back({labels[i], originText(run), durationText(run.passTime()), throughputText(run),
                          peak ? bytesText(static_cast<double>(*peak)) : unknown,
-                         i == 0 ? "baseline" : speedupText(comparison.speedup(i)), perSampleText(comparison, i),
+                         i == 0 ? "baseline" : speedupText(comparison.speedup(i)) + (isInDoubt ? ", under load" : ""),
+                         perSampleText(comparison, i), whole("flops"), whole("weight_bytes"),
                          durationText(execution.weightMove), durationText(execution.inputMove)});
     }
     for (auto place = std::ssize(lines[0]); place-- > 0;) {
@@ -317,12 +327,21 @@ std::string durationText(const std::optional<Duration>& time) {
 std::string speedupText(const std::optional<Speedup>& speedup) {
     if (!speedup)
         return unknown;
-    if (const auto& range = speedup->range)
-        return fmt::format("{} ({} to {})", ratioText(speedup->ratio), ratioText(range->low), ratioText(range->high));
     if (speedup->withinNoise)
         return ratioText(speedup->ratio) + ", within noise";
-    return withSpread(ratioText(speedup->ratio), speedup->spread,
+    const bool isSlower = speedup->ratio < 1;
+    const double times = isSlower ? 1 / speedup->ratio : speedup->ratio;
+    const std::string text = ratioText(times) + (isSlower ? " slower" : "");
+    if (const auto& range = speedup->range)
+        return fmt::format("{} ({} to {})", text, ratioText(isSlower ? 1 / range->high : range->low),
+                           ratioText(isSlower ? 1 / range->low : range->high));
+    const auto spread = speedup->spread ? std::optional(*speedup->spread * times / speedup->ratio) : std::nullopt;
+    return withSpread(text, spread,
                       [](double half) { return half < 1 ? fmt::format("{:.2f}", half) : rateText(half); });
+}
+
+std::string layerSpeedupText(const ComparedLayer& layer, std::size_t run) {
+    return layer.path.empty() && !layer.ownPart ? "" : speedupText(layer.speedup(run));
 }
 
 std::string layerLabel(const ComparedLayer& layer) {

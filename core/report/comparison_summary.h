@@ -42,6 +42,8 @@ std::string changeText(const std::optional<double>& change, Unit unit);
 std::string durationText(const std::optional<Duration>& time);
 /// "2.10× ± 0.05" or "1.01×, within noise"; a dash if unset. After "±" comes half of the spread.
 std::string speedupText(const std::optional<Speedup>& speedup);
+/// "" for the sum of all layers, since the whole model's speed-up is that of its latency.
+std::string layerSpeedupText(const ComparedLayer& layer, std::size_t run);
 /// Its path, with a mark if it is a parent's own part.
 std::string layerLabel(const ComparedLayer& layer);
 

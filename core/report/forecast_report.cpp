@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace layerscope {
 
 namespace {
@@ -117,6 +119,18 @@ std::vector<ForecastPart> forecastParts(const Run& run) {
     return parts;
 }
 
+std::vector<ForecastPart> partsOnCard(const Run& run) {
+    auto parts = forecastParts(run);
+    const auto card = run.card();
+    const auto cache = std::ranges::find(parts, "cached_bytes", &ForecastPart::key);
+    if (card && run.forecast->marginBytes && cache != parts.end()) {
+        cache->title = "Lost between blocks";
+        cache->bytes = std::max<std::int64_t>(0, card->bytes - *run.forecast->marginBytes -
+                                                     run.forecast->peaks.allocatedBytes - parts.back().bytes);
+    }
+    return parts;
+}
+
 std::vector<TextLine> alternativeLines(const Run& run) {
     std::vector<TextLine> lines{{"With", "Allocated", "Change", "Fits"}};
     for (const auto& [change, peaks, time, gpus] : run.forecast->alternatives) {
@@ -151,7 +165,7 @@ std::string forecastText(const Run& run) {
             lines.push_back({"Peak reserved", sizeText(forecast.peaks.reservedBytes)});
         lines.push_back({"  " + std::string(part.title), sizeText(part.bytes)});
     }
-    text += "\n" + alignedAfterNames(lines, 1);
+    text += "\nAt the peak:\n" + alignedAfterNames(lines, 1);
     for (const auto& table : {combinationLines(run), alternativeLines(run)})
         text += table.size() > 1 ? "\n" + alignedAfterNames(table, 1) : "";
     return text + leftOut;

@@ -40,6 +40,9 @@ struct ForecastPart {
 /// context.
 std::vector<ForecastPart> forecastParts(const Run& run);
 
+/// The same as they fill the card, so that what is left of it is the margin: a full card gives back most of the cache.
+std::vector<ForecastPart> partsOnCard(const Run& run);
+
 /// A line of titles, and a line for each change.
 std::vector<TextLine> alternativeLines(const Run& run);
 

@@ -68,6 +68,17 @@ private:
     std::map<double, std::vector<Cell>> m_rows;
 };
 
+/// Without the unit that the log had, since each value is shown with its own.
+std::string seriesTitle(std::string name) {
+    name.erase(0, name.starts_with("DeviceStats") ? name.rfind('/') + 1 : 0);
+    const auto end = name.find_last_not_of("])");
+    const auto gap = name.find_last_of("_ [(", end);
+    if (gap != std::string::npos && gap > 0 && end > gap &&
+        isOneOf(lowercase(name.substr(gap + 1, end - gap)), "bytes kb mb gb kib mib gib"))
+        name.erase(gap);
+    return std::string(trimmed(name));
+}
+
 } // namespace
 
 std::vector<std::size_t> HistoryTable::columnsWithValues() const {
@@ -98,9 +109,7 @@ HistoryTable historyTable(const MemoryHistory& history) {
             saysBytes ? series.name
                       : std::string(trimmed(series.name.substr(0, series.name.find('[')))) +
                             series.name.substr(std::min(series.name.find(']'), series.name.size() - 1) + 1) + "_bytes";
-        const std::size_t index = table.column(
-            {key, series.name.substr(series.name.starts_with("DeviceStats") ? series.name.rfind('/') + 1 : 0),
-             Unit::Bytes});
+        const std::size_t index = table.column({key, seriesTitle(series.name), Unit::Bytes});
         for (const auto& [x, bytes] : series.points)
             table.set(x, index, bytes);
     }

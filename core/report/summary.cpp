@@ -58,7 +58,7 @@ Headline growthHeadline(const MemoryHistory& history) {
     if (history.growth) {
         const auto [bytes, period] = growthRate(history);
         headline.value = "+" + bytesText(bytes);
-        headline.label += " " + period;
+        headline.label += " " + (period.starts_with("an ") ? "per " + period.substr(3) : period);
     } else if (history.trend == Trend::Level) {
         headline.value = "none";
     } else {

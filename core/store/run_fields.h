@@ -126,6 +126,7 @@ void describe(auto& fields, Row& row) {
     fields("kernels", row.kernels);
     fields("bound", row.bound);
     fields("peak_percent", row.peakPercent);
+    fields("run_order", row.runOrder);
 }
 
 void describe(auto& fields, Execution& execution) {
@@ -136,6 +137,7 @@ void describe(auto& fields, Execution& execution) {
     fields("weight_move", execution.weightMove);
     fields("input_move", execution.inputMove);
     fields("clock", execution.clock);
+    fields("other_load", execution.otherLoad);
 }
 
 void describe(auto& fields, SweepPoint& point) {

@@ -9,15 +9,12 @@ namespace layerscope {
 /// Unique in one RunLibrary, and the same for an entry's life.
 using EntryId = Index<struct EntryTag>;
 
-/// How many colours the runs share.
-constexpr int runColourCount = 7;
-
 struct Entry {
     std::shared_ptr<const Run> run;
     /// What it was, or is to be, run with.
     RunSettings settings;
     EntryId id;
-    /// Below runColourCount; unset until it has figures to chart.
+    /// A number that no other run has, and that it keeps. Unset until it has figures to chart.
     std::optional<int> colour;
     bool compared = false;
     /// Whether it is on disk, for the next start.

@@ -23,6 +23,10 @@ struct Order {
     Reason reason = Reason::Asked;
     /// Unset for a new one.
     std::optional<RunLabel> label;
+    /// Its timed passes alternate with those of the orders beside it that do so too.
+    bool takesTurns = false;
+    /// The queue gives each order its own.
+    int number = 0;
 };
 
 /// Whether `run` has what a forecast with these settings is made from.

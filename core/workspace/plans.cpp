@@ -42,6 +42,21 @@ Orders planAgainstForecast(const Order& base, const std::vector<int>& batchSizes
 
 } // namespace
 
+void interleave(Orders& orders) {
+    constexpr std::int64_t mostWeightBytes = std::int64_t{1} << 30;
+    std::vector<Order*> timed;
+    std::set<std::string> accelerators;
+    for (Order& order : orders) {
+        const RunSettings& settings = order.settings;
+        if (settings.as<ProfileTask>() && settings.host.empty() &&
+            order.of->model->tree.weightBytes() <= mostWeightBytes && order.of->model->kind != FileKind::Blueprint &&
+            (settings.device == "cpu" || accelerators.insert(settings.device).second))
+            timed.push_back(&order);
+    }
+    for (Order* order : timed)
+        order->takesTurns = timed.size() > 1;
+}
+
 Orders planDevices(const Order& base, const DeviceList& devices, const std::vector<int>& batchSizes) {
     const Device* accelerator = devices.accelerator();
     if (base.settings.as<ForecastTask>() || (!accelerator && base.settings.onOwnCpu()))

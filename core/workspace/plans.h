@@ -24,4 +24,8 @@ Orders planThreads(const Order& base);
 Orders planSweep(const Order& base, const std::vector<const Entry*>& compared, const DeviceList& devices,
                  const std::vector<int>& batchSizes);
 
+/// Lets the timed runs take turns, so that a change in the machine's load affects them alike. They are then in memory
+/// together, so this leaves out large models and a second run on one GPU, and runs on a host, which share no load.
+void interleave(Orders& orders);
+
 } // namespace layerscope

@@ -51,6 +51,23 @@ void setForModel(const Model& model, BuildChoice choice, const QString& value) {
     setOrRemove(modelKey(model, choice), value);
 }
 
+std::map<std::string, int> runColours() {
+    QSettings settings;
+    settings.beginGroup("colours");
+    std::map<std::string, int> colours;
+    for (const QString& runId : settings.childKeys())
+        colours[runId.toStdString()] = std::max(0, settings.value(runId).toInt());
+    return colours;
+}
+
+void setRunColour(const std::string& runId, std::optional<int> colour) {
+    const QString key = "colours/" + QString::fromStdString(runId);
+    if (colour)
+        QSettings().setValue(key, *colour);
+    else
+        QSettings().remove(key);
+}
+
 QByteArray splitterState(const QString& name) {
     return QSettings().value("splitters/" + name).toByteArray();
 }

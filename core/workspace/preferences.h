@@ -61,6 +61,10 @@ enum BuildChoice { Code, Architecture, Base };
 QString forModel(const Model& model, BuildChoice choice);
 void setForModel(const Model& model, BuildChoice choice, const QString& value);
 
+/// Entry::colour of each kept run, by the run's id.
+std::map<std::string, int> runColours();
+void setRunColour(const std::string& runId, std::optional<int> colour);
+
 /// The state of the splitter with this object name.
 QByteArray splitterState(const QString& name);
 void setSplitterState(const QString& name, const QByteArray& state);

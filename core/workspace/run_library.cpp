@@ -1,6 +1,7 @@
 #include "core/workspace/run_library.h"
 
 #include "core/analysis/run_assembler.h"
+#include "core/workspace/preferences.h"
 
 #include <set>
 
@@ -29,7 +30,7 @@ std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
     return isTraining(*run) ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
 }
 
-RunLibrary::RunLibrary() {
+RunLibrary::RunLibrary() : m_keptColours(preferences::runColours()) {
     connect(&m_keeper, &RunKeeper::found, this, &RunLibrary::addKept);
     connect(&m_keeper, &RunKeeper::loaded, this, &RunLibrary::loaded);
     connect(&m_keeper, &RunKeeper::failed, this, &RunLibrary::failed);
@@ -66,8 +67,39 @@ void RunLibrary::follow(EntryId id) {
 void RunLibrary::giveIdAndColour(Entry& entry) {
     if (!entry.id)
         entry.id = EntryId(m_nextId++);
-    if (!entry.colour && entry.isRun())
-        entry.colour = m_nextColour++ % runColourCount;
+    if (entry.colour || !entry.isRun())
+        return;
+    std::set<int> taken;
+    for (const auto* list : {&m_entries, &m_removed}) {
+        for (const Entry& other : *list)
+            taken.insert(other.colour.value_or(-1));
+    }
+    if (const auto kept = m_keptColours.find(entry.run->label.id);
+        kept != m_keptColours.end() && !taken.contains(kept->second)) {
+        entry.colour = kept->second;
+        return;
+    }
+    for (const auto& [runId, colour] : m_keptColours)
+        taken.insert(colour);
+    int colour = 0;
+    while (taken.contains(colour))
+        ++colour;
+    entry.colour = colour;
+}
+
+void RunLibrary::keepColour(const Entry& entry) {
+    const int colour = entry.colour.value_or(0);
+    if (const auto kept = m_keptColours.find(entry.run->label.id);
+        kept == m_keptColours.end() || kept->second != colour) {
+        m_keptColours[entry.run->label.id] = colour;
+        preferences::setRunColour(entry.run->label.id, colour);
+    }
+}
+
+void RunLibrary::discard(const std::string& runId) {
+    m_keeper.remove(runId);
+    m_keptColours.erase(runId);
+    preferences::setRunColour(runId, std::nullopt);
 }
 
 EntryId RunLibrary::put(Entry entry) {
@@ -79,12 +111,11 @@ EntryId RunLibrary::put(Entry entry) {
             entry.run = renamed(*entry.run, earlier->run->label.name);
         entry.kept = earlier->kept && earlier->run->label.id == entry.run->label.id;
         if (earlier->kept && !entry.kept)
-            m_keeper.remove(earlier->run->label.id);
+            discard(earlier->run->label.id);
     }
     giveIdAndColour(entry);
     const EntryId id = entry.id;
     (earlier ? *earlier : m_entries.emplace_back()) = std::move(entry);
-    separateColours();
     emit entriesChanged();
     return id;
 }
@@ -92,6 +123,7 @@ EntryId RunLibrary::put(Entry entry) {
 void RunLibrary::keep(EntryId id) {
     if (Entry* entry = at(id); entry && entry->isRun()) {
         entry->kept = true;
+        keepColour(*entry);
         m_keeper.keep(asStored(entry->run));
     }
 }
@@ -111,6 +143,7 @@ void RunLibrary::addKept(const Runs& runs) {
         }
         Entry entry{.run = run, .settings = run->settings, .kept = true, .earlier = true};
         giveIdAndColour(entry);
+        keepColour(entry);
         const auto later = [&](const Entry& it) { return !it.isRun() || it.run->label.date > run->label.date; };
         m_entries.insert(std::find_if(m_entries.begin(), m_entries.end(), later), std::move(entry));
     }
@@ -151,7 +184,7 @@ void RunLibrary::remove(const std::vector<EntryId>& ids) {
             m_removed.push_back(*entry);
             m_removed.back().followedWith.reset();
             if (entry->kept)
-                m_keeper.remove(entry->run->label.id);
+                discard(entry->run->label.id);
             forget(id);
         }
     }
@@ -173,26 +206,9 @@ std::vector<const Entry*> RunLibrary::compared() const {
     return ticked;
 }
 
-/// There are more runs than colours. If two compared runs have the same one, the later run is given a free colour.
-void RunLibrary::separateColours() {
-    std::vector<Entry*> clashing;
-    std::set<std::optional<int>> taken;
-    for (const Entry* entry : compared()) {
-        if (!taken.insert(entry->colour).second)
-            clashing.push_back(at(entry->id));
-    }
-    for (int colour = 0; colour < runColourCount && !clashing.empty(); ++colour) {
-        if (!taken.contains(colour)) {
-            clashing.back()->colour = colour;
-            clashing.pop_back();
-        }
-    }
-}
-
 void RunLibrary::setCompared(EntryId id, bool compared) {
     if (Entry* entry = at(id))
         entry->compared = compared;
-    separateColours();
     emit entriesChanged();
 }
 
@@ -204,7 +220,6 @@ void RunLibrary::compareOnly(const std::vector<EntryId>& ids) {
 
 void RunLibrary::setBaseline(EntryId id) {
     m_baseline = id;
-    separateColours();
     emit entriesChanged();
 }
 

@@ -62,7 +62,9 @@ private:
     Entry* at(EntryId id) { return const_cast<Entry*>(find(id)); }
     Entry* withRunId(const std::string& runId);
     void giveIdAndColour(Entry& entry);
-    void separateColours();
+    void keepColour(const Entry& entry);
+    /// Deletes a kept run.
+    void discard(const std::string& runId);
     void addKept(const Runs& runs);
     void forget(EntryId id);
 
@@ -71,7 +73,8 @@ private:
     EntryId m_current;
     EntryId m_baseline;
     int m_nextId = 0;
-    int m_nextColour = 0;
+    /// Of the kept runs, by their ids, whether or not they have been read yet.
+    std::map<std::string, int> m_keptColours;
     RunKeeper m_keeper;
 };
 

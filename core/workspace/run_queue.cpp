@@ -6,9 +6,14 @@
 namespace layerscope {
 
 RunQueue::RunQueue(OptionsFor optionsFor, Untrusted untrusted)
-    : m_optionsFor(std::move(optionsFor)), m_untrusted(untrusted) {}
+    : m_optionsFor(std::move(optionsFor)), m_untrusted(untrusted) {
+    m_rest.setSingleShot(true);
+    m_rest.setInterval(std::chrono::milliseconds(250));
+    connect(&m_rest, &QTimer::timeout, this, [this] { m_job->resume(); });
+}
 
 void RunQueue::add(Order order) {
+    order.number = ++m_orderCount;
     m_waiting.push_back(std::move(order));
     startNext();
 }
@@ -16,6 +21,7 @@ void RunQueue::add(Order order) {
 void RunQueue::stop() {
     m_waiting.clear();
     m_awaitingTrust.clear();
+    m_paused.clear();
     if (m_job)
         m_job->markStopped();
     if (m_running)
@@ -28,7 +34,12 @@ void RunQueue::dropWaiting(EntryId entry) {
         std::erase_if(*orders, [entry](const Order& order) { return order.entry == entry; });
 }
 
+void RunQueue::abandonPaused(int number) {
+    std::erase_if(m_paused, [number](const Paused& each) { return each.order.number == number; });
+}
+
 void RunQueue::abandonRunning() {
+    m_rest.stop();
     m_preparing.cancel();
     m_job.reset();
     m_running.reset();
@@ -41,7 +52,33 @@ void RunQueue::resume() {
     startNext();
 }
 
+void RunQueue::pauseRunning() {
+    m_job->disconnect(this);
+    connect(m_job.get(), &RunJob::failed, this, [this, number = m_running->number](const Notice& failure) {
+        for (Paused& each : m_paused) {
+            if (each.order.number == number)
+                each.failure = failure;
+        }
+    });
+    m_paused.push_back({*std::exchange(m_running, std::nullopt), std::move(m_job)});
+    startNext();
+}
+
+void RunQueue::resumeFirstPaused() {
+    Paused first = std::move(m_paused.front());
+    m_paused.pop_front();
+    m_running = std::move(first.order);
+    m_job = std::move(first.job);
+    if (first.failure)
+        return end(first.failure);
+    m_job->disconnect(this);
+    listenToJob();
+    m_rest.start();
+}
+
 void RunQueue::startNext() {
+    if (!m_running && !m_paused.empty() && (m_waiting.empty() || !m_waiting.front().takesTurns))
+        resumeFirstPaused();
     if (!m_running && !m_waiting.empty()) {
         m_running = std::move(m_waiting.front());
         m_waiting.pop_front();
@@ -79,7 +116,13 @@ void RunQueue::launch(const Preparation& ready, const RunLabel& label) {
         return;
     }
     m_job = std::make_unique<RunJob>(RunJob::Brief{model, m_running->settings, std::move(options), label,
-                                                   ready.replayed ? ready.replayed->recording : PackedRecording()});
+                                                   ready.replayed ? ready.replayed->recording : PackedRecording(),
+                                                   m_running->takesTurns});
+    listenToJob();
+}
+
+void RunQueue::listenToJob() {
+    connect(m_job.get(), &RunJob::paused, this, &RunQueue::pauseRunning);
     connect(m_job.get(), &RunJob::progressed, this, &RunQueue::progressed);
     connect(m_job.get(), &RunJob::published, this,
             [this](const std::shared_ptr<const Run>& run) { emit published(withRoof(run)); });
@@ -88,6 +131,7 @@ void RunQueue::launch(const Preparation& ready, const RunLabel& label) {
 }
 
 void RunQueue::end(const std::optional<Notice>& failure) {
+    m_rest.stop();
     if (m_job) { // we are inside one of its signals
         m_job->disconnect(this);
         m_job->setParent(this);

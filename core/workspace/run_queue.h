@@ -1,4 +1,5 @@
-// Carries out orders one at a time, so that timings do not disturb each other.
+// Carries out orders one at a time, so that timings do not disturb each other. Those that take turns are loaded
+// together, and all but one are paused.
 #pragma once
 
 #include "core/jobs/run_job.h"
@@ -24,6 +25,8 @@ public:
     void stop();
     /// Drops the orders that wait and were asked from this entry.
     void dropWaiting(EntryId entry);
+    /// Ends the order with this number, if it is paused.
+    void abandonPaused(int number);
     /// Ends the running order without publishing anything more, and goes on with the next.
     void abandonRunning();
     /// Goes on after trustNeeded().
@@ -46,7 +49,17 @@ signals:
     void busyChanged();
 
 private:
+    struct Paused {
+        Order order;
+        std::unique_ptr<RunJob> job;
+        /// Set if its engine has died meanwhile.
+        std::optional<Notice> failure;
+    };
+
     void startNext();
+    void pauseRunning();
+    void resumeFirstPaused();
+    void listenToJob();
     void launch(const Preparation& ready, const RunLabel& label);
     void end(const std::optional<Notice>& failure);
 
@@ -54,8 +67,12 @@ private:
     const Untrusted m_untrusted;
     std::deque<Order> m_waiting;
     std::deque<Order> m_awaitingTrust;
+    std::deque<Paused> m_paused;
+    int m_orderCount = 0;
     std::optional<Order> m_running;
     std::unique_ptr<RunJob> m_job;
+    /// Between two turns, so that the threads of the paused engine have stopped spinning.
+    QTimer m_rest;
     Background m_preparing;
 };
 

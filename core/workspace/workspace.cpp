@@ -3,6 +3,7 @@
 #include "core/formats/blueprint.h"
 #include "core/jobs/python/preconditions.h"
 #include "core/workspace/host_list.h"
+#include "core/workspace/plans.h"
 #include "core/workspace/preferences.h"
 
 #include <QFileInfo>
@@ -73,7 +74,11 @@ Workspace::Workspace(QStringList libraries)
     connect(&m_library, &RunLibrary::navigated, this, [this] { m_notices.advise(std::nullopt); });
     connect(&m_library, &RunLibrary::removed, this, [this](EntryId id) {
         m_queue.dropWaiting(id);
-        if (m_queue.running() && m_target == id)
+        for (const auto& [number, target] : std::map(m_targets)) {
+            if (target.entry == id)
+                m_queue.abandonPaused(number);
+        }
+        if (m_queue.running() && m_targets[m_queue.running()->number].entry == id)
             m_queue.abandonRunning();
     });
     connect(&m_matcher, &TraceMatcher::busyChanged, this, &Workspace::busyChanged);
@@ -87,7 +92,7 @@ Workspace::Workspace(QStringList libraries)
     connect(&m_queue, &RunQueue::trustNeeded, this, &Workspace::trustNeeded);
     connect(&m_queue, &RunQueue::busyChanged, this, &Workspace::busyChanged);
     connect(&m_queue, &RunQueue::progressed, this, [this](const Progress& step) {
-        emit progressed(QString::fromStdString(fileName(m_queue.running()->of->file)), step);
+        emit progressed(QString::fromStdString(modelName(m_queue.running()->of->file)), step);
     });
     connectHosts();
     m_reading.start([](const Background::Ticket& /*ticket*/) { ExportCache::removeAbandonedDrafts(); });
@@ -334,6 +339,7 @@ void Workspace::runAndCompare(const Orders& orders) {
     m_library.compareOnly({});
     Orders inTurn = orders; // a forecast takes a second, and can be read while the others run
     std::stable_partition(inTurn.begin(), inTurn.end(), [](const Order& it) { return it.settings.onShapesAlone(); });
+    interleave(inTurn);
     for (Order& order : inTurn) {
         order.reason = Order::Reason::Comparison;
         m_queue.add(std::move(order));
@@ -355,6 +361,7 @@ void Workspace::stop() {
 void Workspace::stopRunning() {
     *std::exchange(m_mayStart, std::make_shared<bool>(true)) = false;
     m_queue.stop();
+    m_targets.clear();
 }
 
 void Workspace::beginAction() {
@@ -364,14 +371,13 @@ void Workspace::beginAction() {
 
 void Workspace::onStarted(const Order& order) {
     const Entry* asking = m_library.find(order.entry);
-    m_target = asking && isReplacedBy(*asking, order) ? order.entry : EntryId();
-    m_hasPublished = false;
-    emit progressed(QString::fromStdString(fileName(order.of->file)), {"Starting"});
+    m_targets[order.number] = {asking && isReplacedBy(*asking, order) ? order.entry : EntryId()};
+    emit progressed(QString::fromStdString(modelName(order.of->file)), {"Starting"});
 }
 
 void Workspace::onReread(const std::shared_ptr<const Run>& inspection) {
-    if (const Entry* target = m_library.find(m_target); target && !target->isRun())
-        m_library.put({inspection, target->settings, m_target});
+    if (const Entry* target = m_library.find(m_targets[m_queue.running()->number].entry); target && !target->isRun())
+        m_library.put({inspection, target->settings, target->id});
     m_notices.advise(
         Notice{NoticeCode::SourceChanged,
                fileName(inspection->file) + ", or a file that it is built from, has changed. It has been read again."});
@@ -379,40 +385,44 @@ void Workspace::onReread(const std::shared_ptr<const Run>& inspection) {
 
 void Workspace::onPublished(const std::shared_ptr<const Run>& run) {
     const Order order = *m_queue.running();
+    auto [entry, hasPublished] = m_targets[order.number];
     const Entry* shown = m_library.current();
     const bool watching = shown && (shown->id == order.entry || (shown->run->model && run->model->contents &&
                                                                  shown->run->model->contents == run->model->contents));
-    if (const Entry* target = m_library.find(m_target); target && target->isRun() && !m_hasPublished &&
-                                                        order.reason != Order::Reason::AnotherCard &&
-                                                        !areOfSameFile(*target->run, *run))
-        m_target = {}; // the result of an earlier file stays
-    m_target = m_library.put({run, order.settings, m_target});
+    if (const Entry* target = m_library.find(entry); target && target->isRun() && !hasPublished &&
+                                                     order.reason != Order::Reason::AnotherCard &&
+                                                     !areOfSameFile(*target->run, *run))
+        entry = {}; // the result of an earlier file stays
+    entry = m_library.put({run, order.settings, entry});
+    m_targets[order.number] = {entry, true};
     if (run->history && !run->history->epochs.empty()) // so that a kill loses none
-        m_library.keep(m_target);
-    if (std::exchange(m_hasPublished, true))
+        m_library.keep(entry);
+    if (hasPublished)
         return;
     if (order.reason == Order::Reason::Comparison) {
-        m_library.setCompared(m_target, true);
+        m_library.setCompared(entry, true);
         if (const auto compared = m_library.compared(); !run->forecast && compared.at(0)->run->forecast)
-            m_library.setBaseline(m_target);
+            m_library.setBaseline(entry);
     }
     if (watching)
-        m_library.follow(m_target);
+        m_library.follow(entry);
     // Only inputs that have run are remembered, and not those of training, which may be a whole data set.
     if (!run->training() && order.reason != Order::Reason::AnotherCard)
         preferences::setInputsFor(run->file, inputsText(order.settings.inputs));
 }
 
 void Workspace::onEnded(const std::optional<Notice>& failure) {
-    if (m_hasPublished)
-        m_library.keep(m_target);
+    const auto [entry, hasPublished] = m_targets[m_queue.running()->number];
+    m_targets.erase(m_queue.running()->number);
+    if (hasPublished)
+        m_library.keep(entry);
     if (!failure)
         return;
     const Order& order = *m_queue.running();
     const bool shown = m_library.current() && m_library.current()->id == order.entry;
     // What was asked for is there in both cases: a checkpoint's layers, or the verdict for another card.
     if ((order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown) ||
-        (order.reason == Order::Reason::AnotherCard && m_hasPublished))
+        (order.reason == Order::Reason::AnotherCard && hasPublished))
         m_notices.advise(failure);
     else
         m_notices.reportError(*failure);

@@ -111,9 +111,13 @@ private:
     TraceMatcher m_matcher{m_library};
     Trust m_trust;
     RunQueue m_queue;
-    /// The entry that the running order's next result takes the place of; none for a new one.
-    EntryId m_target;
-    bool m_hasPublished = false;
+    struct Target {
+        /// What the order's next result takes the place of; none for a new one.
+        EntryId entry;
+        bool hasPublished = false;
+    };
+    /// By the number of each order that has started.
+    std::map<int, Target> m_targets;
 
     KnownDevices m_devices;
 

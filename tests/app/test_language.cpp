@@ -184,7 +184,7 @@ private slots:
         QVERIFY(served["quantize"] == "nf4" && served["params"] == expected("llama")["params"]);
         QVERIFY(std::abs(served["weight_bytes"].toDouble() - bytes["nf4"].toDouble()) <= 128); // its rotary frequencies
         VERIFY_CONTAINS(cli({"forecast", file("gptq")}).err, "Quantized weights cannot be trained");
-        VERIFY_CONTAINS(cli({"profile", file("awq")}).err, "no real run");
+        VERIFY_CONTAINS(cli({"profile", file("awq")}).err, "counted but not timed");
     }
 
     void aQuantizedFolderSaysWhenItsConfigIsOfNoUse() {

@@ -4,6 +4,7 @@ Ours and the peer take turns, and each figure is the median over the rounds. It 
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -152,11 +153,26 @@ def window(programs, folder, rounds):
             yield from stalls(name, [probe(name) for _ in range(3)], "loading", "browsing")
 
 
+def graphs(programs, folder, rounds):
+    for script, target in [("llama.py", Path(folder, "llama.pt2")), ("resnet50.py", folder), ("graph_models.py", folder)]:
+        subprocess.run([sys.executable, "-B", HERE / script, target], check=True, capture_output=True)
+    rounds, appeared = min(rounds, 3), {}
+    with window_probe(programs, folder, "PROBE_GRAPH=1", f"PATH={Path(shutil.which('dot')).parent}") as probe:
+        for name in ("resnet50.pt2", "unet.pt", "yolo.pt2", "llama.pt2", "2000.pt", "20000.pt"):
+            results = [probe(name) for _ in range(rounds)]
+            appeared[name] = [result["graph_appeared_ms"] for result in results]
+            if not name[0].isdigit():
+                yield Comparison(f"graph: {name} appears / one second", "ms", appeared[name], [1000] * rounds, 0, 1)
+        yield Comparison("graph: 20,000 / 2,000 operators", "ms", appeared["20000.pt"], appeared["2000.pt"], 0, 12)
+        yield from stalls("of 20,000 operators", results, "loading", "graph")
+
+
 def main():
     groups = {
         group.__name__: group
         for group in (
             window,
+            graphs,
             models,
             forecasts,
             times,

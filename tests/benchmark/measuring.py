@@ -54,12 +54,12 @@ def stalls(subject, results, *activities):
 
 
 @contextmanager
-def window_probe(programs, folder):
+def window_probe(programs, folder, *variables):
     """Gives a function that opens files in a window, on a virtual display, with no preferences and no kept runs."""
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24"], stdout=subprocess.PIPE
     ) as server:
-        settings = [f"DISPLAY=:{int(server.stdout.readline())}", "QT_QPA_PLATFORM=xcb", "PATH=/none"]
+        settings = [f"DISPLAY=:{int(server.stdout.readline())}", "QT_QPA_PLATFORM=xcb", "PATH=/none", *variables]
 
         def probe(*names):
             with tempfile.TemporaryDirectory() as home:

@@ -1,5 +1,8 @@
 // Measures how soon the window is painted, and the longest stall of its thread while it opens, filters and scrolls.
 // Usage: window_probe START_NANOSECONDS [FILE...], where the start is on the monotonic clock. Prints JSON.
+// With PROBE_GRAPH set, it works the graph too.
+#include "ui/graph/graph_panel.h"
+#include "ui/graph/graph_view.h"
 #include "ui/pages/timeline/timeline_page.h"
 #include "ui/pages/timeline/timeline_view.h"
 #include "ui/shell/main_window.h"
@@ -79,6 +82,38 @@ double longestStallInScript(layerscope::MainWindow& window) {
     return longest;
 }
 
+/// The time from the click until the graph is painted, and the longest stall while boxes open, and it zooms and scrolls.
+std::pair<double, double> timesOfGraph(layerscope::MainWindow& window) {
+    using namespace layerscope;
+    const auto* panel = window.findChild<GraphPanel*>();
+    auto* view = window.findChild<GraphView*>();
+    const auto start = Clock::now();
+    std::optional<double> appeared;
+    const auto isLaidOut = [&] {
+        if (!appeared && view->picture()) {
+            view->viewport()->repaint();
+            appeared = millisecondsSince(start);
+        }
+        return !panel->isBusy();
+    };
+    double longest = 0;
+    const auto act = [&](const std::function<void()>& action) {
+        longest = std::max(longest, longestStall(window, action, isLaidOut));
+    };
+    for (const char* button : {"Graph", "graphDeeperButton", "graphFitButton", "graphZoomInButton", "graphShallowerButton"})
+        act([&] { window.findChild<QAbstractButton*>(button)->click(); });
+    auto* search = window.findChild<QLineEdit*>("filter");
+    act([&] { search->setText("9"); });
+    for (int round = 0; round < 3; ++round)
+        act([&] { QTest::keyClick(search, Qt::Key_Return); });
+    for (const Qt::Key key : {Qt::Key_End, Qt::Key_Up, Qt::Key_Right, Qt::Key_U, Qt::Key_0, Qt::Key_Left, Qt::Key_Home})
+        act([&] { QTest::keyClick(view, key); });
+    if (!appeared || !view->picture())
+        qFatal("No graph: %s", qPrintable(view->message()));
+    act([&] { window.findChild<QAbstractButton*>("Tree")->click(); });
+    return {appeared.value_or(0), longest};
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -96,12 +131,15 @@ int main(int argc, char** argv) {
     double loading = 0;
     double browsing = 0;
     double timeline = 0;
+    std::pair<double, double> graph;
     for (const QString& file : arguments.mid(2)) {
         loading = std::max(loading, longestStall(window, [&] { window.openFiles({file}); }));
         if (window.workspace().library().current()->run->trace)
             timeline = std::max(timeline, longestStallInTimeline(window));
         if (window.workspace().library().current()->run->script)
             browsing = std::max(browsing, longestStallInScript(window));
+        if (qEnvironmentVariableIsSet("PROBE_GRAPH"))
+            graph = timesOfGraph(window);
         for (const char* typed : {"l", "layer", "layer7", ""}) {
             browsing = std::max(browsing,
                                 longestStall(window, [&] { window.findChild<QLineEdit*>("filter")->setText(typed); }));
@@ -112,7 +150,7 @@ int main(int argc, char** argv) {
     std::cout << QJsonDocument({{"painted_ms", painted},
                                 {"loading_ms", loading},
                                 {"browsing_ms", browsing},
-                                {"timeline_ms", timeline}})
+                                {"timeline_ms", timeline}, {"graph_appeared_ms", graph.first}, {"graph_ms", graph.second}})
                      .toJson()
                      .toStdString();
 }

@@ -60,6 +60,10 @@ bool WindowDriver::dropAndSettle(const QString& path) {
 
 void WindowDriver::click(const QString& name) const {
     QWidget* button = m_window.findChild<QAbstractButton*>(name);
+    if (button && !button->isVisible() && name.startsWith("remedy ")) {
+        click("moreNotices");
+        button = m_window.findChild<QAbstractButton*>(name);
+    }
     QTest::mouseClick(button ? button : m_window.findChild<QToolBar*>()->widgetForAction(find<QAction>(name)),
                       Qt::LeftButton);
 }
@@ -130,10 +134,8 @@ QString WindowDriver::headline(const QString& label) const {
 QString WindowDriver::notices(const QString& kind) const {
     QApplication::processEvents();
     QStringList texts;
-    for (const QLabel* label : m_window.findChildren<QLabel*>(kind)) {
-        if (label->isVisible())
-            texts << label->text();
-    }
+    for (const QLabel* label : m_window.findChildren<QLabel*>(kind))
+        texts << label->text();
     return texts.join('\n');
 }
 

@@ -44,7 +44,7 @@ public:
     void answerFileDialog(const QString& path);
 
     QString headline(const QString& label) const;
-    /// The visible notices of one kind: "error" or "warning".
+    /// The notices of one kind, such as "error", that the line shows once it is opened.
     QString notices(const QString& kind) const;
     /// The names in the tree's rows, as far as it is expanded.
     QStringList rowNames() const;

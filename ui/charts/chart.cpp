@@ -96,6 +96,7 @@ Chart::Chart(QWidget* parent) : QCustomPlot(parent), m_emptyText(new QCPItemText
     legend->setMargins({8, 2, 8, 0});
     legend->setVisible(true);
     axisRect()->setMinimumMargins({4, 2, 28, 2});
+    m_drawnWith = palette();
     Chart::applyPalette();
 }
 
@@ -160,8 +161,35 @@ void Chart::applyPalette() {
     }
 }
 
+QPalette Chart::palette() const {
+    QPalette enabled = QCustomPlot::palette();
+    enabled.setCurrentColorGroup(QPalette::Active);
+    return enabled;
+}
+
+void Chart::recolour(const QColor& from, const QColor& to) {
+    const auto recolourPen = [&](auto* drawn) {
+        if (QPen pen = drawn ? drawn->pen() : QPen(); drawn && pen.color() == from) {
+            pen.setColor(to);
+            drawn->setPen(pen);
+        }
+    };
+    for (int place = 0; place < itemCount(); ++place) {
+        if (auto* text = qobject_cast<QCPItemText*>(item(place)); text && text->color() == from)
+            text->setColor(to);
+        recolourPen(qobject_cast<QCPItemLine*>(item(place)));
+        recolourPen(qobject_cast<QCPItemStraightLine*>(item(place)));
+        recolourPen(qobject_cast<QCPItemTracer*>(item(place)));
+    }
+    for (int place = 0; place < plottableCount(); ++place)
+        recolourPen(plottable(place));
+}
+
 bool Chart::event(QEvent* event) {
     if (event->type() == QEvent::PaletteChange) {
+        const QPalette before = std::exchange(m_drawnWith, palette());
+        recolour(before.color(QPalette::Text), m_drawnWith.color(QPalette::Text));
+        recolour(mutedText(before), mutedText(m_drawnWith));
         applyPalette();
         replot(rpQueuedReplot);
     }

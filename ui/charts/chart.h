@@ -23,6 +23,8 @@ public:
     virtual void resetZoom() = 0;
 
 protected:
+    /// Its colours as when it is enabled, since it may be drawn while its tab is not.
+    QPalette palette() const;
     /// Removes every plottable, and all that is in the legend.
     void clearPlot();
     /// Call it after adding the legend's entries: it keeps them together at the left, `perRow` in each row.
@@ -46,6 +48,10 @@ protected:
     void mouseDoubleClickEvent(QMouseEvent* event) override;
 
 private:
+    void recolour(const QColor& from, const QColor& to);
+
+    /// What its content was last drawn with.
+    QPalette m_drawnWith;
     QCPItemText* m_emptyText;
     std::optional<QPoint> m_pressedAt;
 };

@@ -5,6 +5,7 @@
 #include "ui/style/qt_text.h"
 
 #include <QBoxLayout>
+#include <QStackedWidget>
 #include <QToolButton>
 
 namespace layerscope {
@@ -50,6 +51,20 @@ void ChartPanel::setSource(const std::shared_ptr<const Run>& run, const QString&
         setSource(qtText(run->file), subject, qtText(run->name() + " \u00b7 " + conditionsText(*run)));
     else
         setSource({}, {}, {});
+    m_run = run;
+}
+
+std::optional<ReportPicture> ChartPanel::pictureOf(const Run& run, const QWidget& page) const {
+    const auto source = m_run.lock();
+    const bool isBehindTab = qobject_cast<QStackedWidget*>(parentWidget()) != nullptr;
+    if (!source || source->label.id != run.label.id || source->file != run.file || m_chart->plottableCount() == 0 ||
+        !(isBehindTab || isVisibleTo(&page)))
+        return std::nullopt;
+    const QString title = m_chart->accessibleName().isEmpty() ? m_subject : m_chart->accessibleName();
+    const QByteArray png = QByteArray::fromStdString(m_chart->exported("png", m_caption));
+    const bool isOfColumn = std::ranges::count(columns(), m_subject.toStdString(), &Column::key) > 0;
+    return ReportPicture{title.toStdString() + (isOfColumn ? ": " + column(m_subject.toStdString()).titleFor(run) : ""),
+                         "data:image/png;base64," + png.toBase64().toStdString()};
 }
 
 void ChartPanel::setSource(const QString& file, const QString& subject, const QString& caption) {

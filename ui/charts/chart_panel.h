@@ -1,7 +1,7 @@
 // A chart in a frame, with its controls: at least Reset Zoom and Export.
 #pragma once
 
-#include "core/model/run.h"
+#include "core/report/html_report.h"
 #include "ui/widgets/export.h"
 
 #include <QWidget>
@@ -31,6 +31,9 @@ public:
     void setSource(const std::shared_ptr<const Run>& run, const QString& subject);
     void setSource(const QString& file, const QString& subject, const QString& caption);
 
+    /// Its chart as a PNG, if that is on show in its page, is of this run and has something in it.
+    std::optional<ReportPicture> pictureOf(const Run& run, const QWidget& page) const;
+
 signals:
     void exportRequested(const layerscope::Export& what);
 
@@ -40,6 +43,7 @@ private:
     Chart* m_chart;
     QBoxLayout* m_controls;
     int m_controlCount = 0;
+    std::weak_ptr<const Run> m_run;
     QString m_file;
     QString m_caption;
     QString m_subject;

@@ -1,5 +1,6 @@
 #include "ui/charts/icicle_chart.h"
 
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "ui/charts/icicle_blocks.h"
 #include "ui/style/qt_text.h"
@@ -13,6 +14,13 @@ constexpr int mostLevelsShown = 8;
 
 QRectF placeOf(const IcicleBlock& block) {
     return {block.start, block.depth - 0.5, block.width, 1};
+}
+
+/// "layer1.0", or "0 Conv2d": a number alone says nothing, least of all in an exported chart.
+QString blockLabel(const Run& run, const Row& row) {
+    const std::string_view name = tellingName(row.path);
+    return qtText(name.empty() ? run.subject()
+                               : std::string(name) + (parseInteger(firstName(name)) ? " " + row.type : ""));
 }
 
 } // namespace
@@ -64,7 +72,7 @@ void IcicleChart::addPlottables() {
         if (!plottable)
             plottable = new IcicleBlocks(xAxis, yAxis);
         const Row& row = m_run->layers[block.layer];
-        plottable->add({placeOf(block), block.ownPart ? tr("own") : qtText(rowName(*m_run, row, Grouping::Tree))});
+        plottable->add({placeOf(block), block.ownPart ? tr("own") : blockLabel(*m_run, row)});
     }
     for (const auto& [family, plottable] : byFamily) {
         if (!family) {

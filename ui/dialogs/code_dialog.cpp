@@ -2,6 +2,7 @@
 
 #include "ui/style/qt_text.h"
 
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
@@ -11,65 +12,107 @@
 
 namespace layerscope {
 
-void askForCode(QWidget* parent, const QString& code, const std::function<void(const QString&)>& use) {
-    auto* dialog = new QDialog(parent);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle(QDialog::tr("Use My Code"));
-    const auto field = [](const char* name, const QString& text, const QString& example) {
-        auto* edit = new QLineEdit(text);
-        edit->setObjectName(name);
-        edit->setPlaceholderText(example);
-        return edit;
+CodeDialog::CodeDialog(std::shared_ptr<const Model> checkpoint, const QString& code, QWidget* parent)
+    : QDialog(parent), m_checkpoint(std::move(checkpoint)), m_source(new QLineEdit), m_callable(new QComboBox),
+      m_arguments(new QLineEdit), m_hint(plainLabel()) {
+    setAttribute(Qt::WA_DeleteOnClose);
+    setWindowTitle(tr("Use My Code"));
+    m_callable->setEditable(true);
+    m_callable->setInsertPolicy(QComboBox::NoInsert);
+    m_callable->setCompleter(nullptr);
+    m_callable->setObjectName("codeBuilders");
+    const auto prepare = [](QLineEdit* field, const char* name, const QString& text, const QString& example) {
+        field->setObjectName(name);
+        field->setText(text);
+        field->setPlaceholderText(example);
     };
     const qsizetype colon = code.section('(', 0, 0).lastIndexOf(':');
     const QString call = code.mid(colon + 1);
-    QLineEdit* source = field("codeSource", code.left(colon), QDialog::tr("model.py, or package.module"));
-    QLineEdit* callable =
-        field("codeCallable", call.section('(', 0, 0), QDialog::tr("Net, or a function that returns one"));
-    QLineEdit* arguments = field("codeArguments", call.contains('(') ? call.section('(', 1).chopped(1) : QString(),
-                                 "num_classes=10, norm='batch'");
-    auto* browse = new QPushButton(QDialog::tr("&Browse…"));
-    browse->setAutoDefault(false);
+    prepare(m_source, "codeSource", code.left(colon), tr("model.py, or package.module"));
+    listBuilders();
+    prepare(m_callable->lineEdit(), "codeCallable", call.section('(', 0, 0), tr("Net, or a function that returns one"));
+    prepare(m_arguments, "codeArguments", call.contains('(') ? call.section('(', 1).chopped(1) : QString(),
+            "num_classes=10, norm='batch'");
+    m_hint->setObjectName("codeHint");
+    m_hint->setWordWrap(true);
+    m_hint->setForegroundRole(QPalette::PlaceholderText);
+    m_hint->setMinimumHeight(2 * fontMetrics().lineSpacing());
+    auto* browser = new QPushButton(tr("&Browse…"));
+    browser->setAutoDefault(false);
     auto* sourceRow = new QHBoxLayout;
-    sourceRow->addWidget(source);
-    sourceRow->addWidget(browse);
+    sourceRow->addWidget(m_source);
+    sourceRow->addWidget(browser);
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    QPushButton* run = buttons->addButton(QDialog::tr("Build and Run"), QDialogButtonBox::AcceptRole);
+    QPushButton* run = buttons->addButton(tr("Build and Run"), QDialogButtonBox::AcceptRole);
     run->setObjectName("useCode");
 
-    auto* form = new QFormLayout(dialog);
-    form->addRow(plainLabel(QDialog::tr("Your code builds the model, and the checkpoint's weights are loaded into "
-                                        "it.\nIt is remembered for this file. Empty the fields to do without it.")));
-    form->addRow(QDialog::tr("File or module"), sourceRow);
-    form->addRow(QDialog::tr("&Class or function"), callable);
-    form->addRow(QDialog::tr("&Arguments"), arguments);
+    auto* form = new QFormLayout(this);
+    form->addRow(plainLabel(tr("Your code builds the model, and the checkpoint's weights are loaded into it.\n"
+                               "It is remembered for this file. Empty the fields to do without it.")));
+    form->addRow(tr("File or module"), sourceRow);
+    form->addRow(tr("&Class or function"), m_callable);
+    form->addRow(tr("&Arguments"), m_arguments);
+    form->addRow(QString(), m_hint);
     form->addRow(buttons);
     run->setDefault(true); // which holds only once the button is in its dialog
-    dialog->resize(620, dialog->sizeHint().height());
+    resize(620, sizeHint().height());
 
-    for (const QLineEdit* each : {source, callable})
-        QObject::connect(each, &QLineEdit::textChanged, dialog, [=] {
-            run->setEnabled(source->text().trimmed().isEmpty() == callable->text().trimmed().isEmpty());
+    for (const QLineEdit* each : {m_source, m_callable->lineEdit()})
+        connect(each, &QLineEdit::textChanged, this, [this, run] {
+            run->setEnabled(m_source->text().trimmed().isEmpty() == m_callable->currentText().trimmed().isEmpty());
         });
-    QObject::connect(browse, &QPushButton::clicked, dialog, [dialog, source] {
-        auto* files = new QFileDialog(dialog, QDialog::tr("Choose the Model's Code"), source->text(),
-                                      QDialog::tr("Python (*.py)"));
-        files->setAttribute(Qt::WA_DeleteOnClose);
-        files->setFileMode(QFileDialog::ExistingFile);
-        QObject::connect(files, &QFileDialog::fileSelected, source, &QLineEdit::setText);
-        files->open();
-    });
-    QObject::connect(buttons, &QDialogButtonBox::accepted, dialog, &QDialog::accept);
-    QObject::connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
-    QObject::connect(dialog, &QDialog::accepted, parent, [=] {
-        const QString from = source->text().trimmed();
-        const QString given = arguments->text().trimmed();
-        use(from.isEmpty()
-                ? from
-                : (from.endsWith(".py") && !from.startsWith('~') ? QFileInfo(from).absoluteFilePath() : from) + ":" +
-                      callable->text().trimmed() + (given.isEmpty() ? given : "(" + given + ")"));
-    });
-    dialog->open();
+    connect(m_source, &QLineEdit::textChanged, this, &CodeDialog::listBuilders);
+    connect(m_callable, &QComboBox::currentTextChanged, this, &CodeDialog::suggestArguments);
+    connect(browser, &QPushButton::clicked, this, &CodeDialog::browse);
+    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+}
+
+void CodeDialog::browse() {
+    auto* files = new QFileDialog(this, tr("Choose the Model's Code"), m_source->text(), tr("Python (*.py)"));
+    files->setAttribute(Qt::WA_DeleteOnClose);
+    files->setFileMode(QFileDialog::ExistingFile);
+    connect(files, &QFileDialog::fileSelected, m_source, &QLineEdit::setText);
+    files->open();
+}
+
+void CodeDialog::listBuilders() {
+    constexpr qint64 mostBytes = 4 << 20;
+    const QString path = m_source->text().trimmed();
+    QFile file(path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path);
+    const bool isRead =
+        path.endsWith(".py") && QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly | QIODevice::Text);
+    if (!isRead && m_builders.empty())
+        return;
+    m_builders = isRead ? buildersIn(QTextStream(&file).read(mostBytes), *m_checkpoint) : std::vector<Builder>();
+    const QString typed = m_callable->currentText();
+    const bool wasListed = m_callable->findText(typed) >= 0;
+    m_callable->clear();
+    for (const Builder& builder : m_builders)
+        m_callable->addItem(builder.name);
+    if (!typed.isEmpty() && !wasListed)
+        m_callable->setCurrentText(typed);
+}
+
+void CodeDialog::suggestArguments() {
+    const auto builder = std::ranges::find(m_builders, m_callable->currentText().trimmed(), &Builder::name);
+    const auto [text, missing] =
+        builder == m_builders.end() ? SuggestedArguments() : argumentsFor(*builder, *m_checkpoint);
+    const bool isOurs = m_arguments->text().isEmpty() || m_arguments->text() == m_suggested;
+    if (isOurs)
+        m_arguments->setText(m_suggested = text);
+    const QString filled =
+        isOurs && !text.isEmpty() ? tr("These are from the checkpoint's saved settings. ") : QString();
+    m_hint->setText(filled + (missing.isEmpty() ? QString() : tr("It needs a value for: %1.").arg(missing.join(", "))));
+}
+
+QString CodeDialog::code() const {
+    const QString from = m_source->text().trimmed();
+    const QString given = m_arguments->text().trimmed();
+    if (from.isEmpty())
+        return {};
+    return (from.endsWith(".py") && !from.startsWith('~') ? QFileInfo(from).absoluteFilePath() : from) + ":" +
+           m_callable->currentText().trimmed() + (given.isEmpty() ? given : "(" + given + ")");
 }
 
 } // namespace layerscope

@@ -1,15 +1,39 @@
 // Asks for the user's own code that builds a checkpoint's model.
 #pragma once
 
-#include <QString>
+#include "core/workspace/code_outline.h"
 
-#include <functional>
+#include <QDialog>
 
-class QWidget;
+class QComboBox;
+class QLabel;
+class QLineEdit;
 
 namespace layerscope {
 
-/// Returns at once. `code` is as --model takes it, and so is what `use` gets: "" to do without.
-void askForCode(QWidget* parent, const QString& code, const std::function<void(const QString&)>& use);
+class CodeDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    /// `code` is as --model takes it.
+    CodeDialog(std::shared_ptr<const Model> checkpoint, const QString& code, QWidget* parent);
+
+    /// Likewise; "" to do without.
+    QString code() const;
+
+private:
+    void browse();
+    void listBuilders();
+    void suggestArguments();
+
+    const std::shared_ptr<const Model> m_checkpoint;
+    std::vector<Builder> m_builders;
+    QLineEdit* m_source;
+    QComboBox* m_callable;
+    QLineEdit* m_arguments;
+    QLabel* m_hint;
+    /// What was last filled in. The user's own arguments are never replaced.
+    QString m_suggested;
+};
 
 } // namespace layerscope

@@ -3,26 +3,27 @@
 #include "core/report/summary.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/elided_label.h"
 
 #include <QGridLayout>
 #include <QLabel>
 
 namespace layerscope {
 
-HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget), m_conditions(plainLabel()) {
+HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget), m_conditions(new ElidedLabel) {
     auto* grid = new QGridLayout(m_row);
     grid->setContentsMargins({});
     grid->setVerticalSpacing(0);
     m_conditions->setObjectName("conditions");
-    m_conditions->setWordWrap(true);
-    m_conditions->setMaximumHeight(2 * fontMetrics().lineSpacing() + 2); // the tooltip has the rest
     m_conditions->setTextInteractionFlags(Qt::TextSelectableByMouse);
 
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(4, 0, 4, 2);
-    layout->setSpacing(4);
+    layout->setSpacing(2);
     layout->addWidget(m_conditions);
     layout->addWidget(m_row);
+    // Whatever it shows, so that the tabs below it never move.
+    m_row->setFixedHeight(QFontMetrics(scaledFont(font(), 1.6, QFont::DemiBold)).height() + fontMetrics().height() + 2);
 }
 
 void HeadlineBar::addFigure() {

@@ -18,6 +18,7 @@
 #include "ui/pages/memory/memory_page.h"
 #include "ui/pages/script/script_page.h"
 #include "ui/pages/timeline/timeline_page.h"
+#include "ui/shell/finding_list.h"
 #include "ui/shell/headline_bar.h"
 #include "ui/shell/run_list.h"
 #include "ui/shell/run_toolbar.h"
@@ -76,7 +77,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::createPages() {
-    m_toolbar = new RunToolbar(m_open, {m_run, m_exportCsv});
+    m_toolbar = new RunToolbar(m_open, m_run, {m_exportCsv});
     addToolBar(m_toolbar);
     m_jobStatus = new JobStatus(m_stop);
     statusBar()->addPermanentWidget(m_jobStatus);
@@ -101,7 +102,7 @@ void MainWindow::createPages() {
     m_tabs->addTab(m_layersPage, tr("&Layers"));
     m_tabs->addTab(m_memoryPage, tr("Memor&y"));
     m_tabs->addTab(m_comparePage, tr("&Compare"));
-    m_fitPage = new FitPage(m_forecast);
+    m_fitPage = new FitPage(m_forecast, [this] { return m_toolbar->settings(); });
     m_tabs->addTab(m_fitPage, tr("Fit"));
     m_tabs->addTab(new FilePage, tr("File"));
     auto* timeline = new TimelinePage(m_library);
@@ -119,12 +120,14 @@ void MainWindow::createPages() {
     auto* contentLayout = new QVBoxLayout(content);
     contentLayout->setContentsMargins({});
     contentLayout->addWidget(m_headlines);
-
-    contentLayout->addWidget(m_notices);
     contentLayout->addWidget(m_pages, 1);
+    contentLayout->addWidget(m_notices); // below the pages, so that it moves no tab
+    contentLayout->setSpacing(4);
     m_notices->hide();
 
-    QSplitter* splitter = rememberedSplitter("runsAndPages", Qt::Horizontal, {m_runList, 190}, {content, 1100, true});
+    m_findings = new FindingList;
+    m_sidebar = rememberedSplitter("runsAndFindings", Qt::Vertical, {m_runList, 330, true}, {m_findings, 280});
+    QSplitter* splitter = rememberedSplitter("runsAndPages", Qt::Horizontal, {m_sidebar, 205}, {content, 1100, true});
     splitter->setContentsMargins(6, 6, 6, 0);
     setCentralWidget(splitter);
 }
@@ -160,6 +163,10 @@ void MainWindow::connectWidgets() {
         connect(each, &Page::layerSelected, this, [this](const std::string& path) { m_selectedLayer = path; });
     for (const ChartPanel* panel : findChildren<ChartPanel*>())
         connect(panel, &ChartPanel::exportRequested, this, &MainWindow::save);
+    connect(m_layersPage, &LayersPage::exportRequested, this, &MainWindow::save);
+    connect(m_findings, &FindingList::chosen, this, &MainWindow::showFinding);
+    connect(m_toolbar, &RunToolbar::choiceChanged, m_fitPage, &FitPage::markIfOutdated);
+    connect(m_toolbar, &RunToolbar::inputEdited, m_fitPage, &FitPage::markIfOutdated);
     connect(m_memoryPage, &MemoryPage::logCorrectionRequested, this,
             [this](Remedy about) { askToCorrectLog(this, m_workspace, about); });
 
@@ -229,6 +236,8 @@ void MainWindow::run(Start start) {
             m_tabs->setCurrentWidget(m_memoryPage);
         else if (start == Start::Forecast)
             m_tabs->setCurrentWidget(m_fitPage);
+        if (settings.as<ForecastTask>())
+            m_fitPage->noteAsked();
         m_workspace.run(settings);
     } catch (const Error& error) {
         m_workspace.beginAction();
@@ -276,12 +285,14 @@ void MainWindow::save(Export what) {
 
 void MainWindow::showCurrent() {
     const Entry* entry = m_library.current();
-    m_runList->setVisible(!m_library.entries().empty());
+    m_sidebar->setVisible(!m_library.entries().empty());
+    m_findings->setRun(entry ? entry->shown() : nullptr);
     m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
     m_run->setEnabled(entry && entry->run->runnable());
     m_train->setEnabled(m_run->isEnabled());
     m_forecast->setEnabled(m_run->isEnabled());
     m_exportCsv->setEnabled(entry);
+    m_exportReport->setEnabled(entry);
     m_close->setEnabled(entry);
     m_saveRun->setEnabled(entry && entry->isRun());
     m_rename->setEnabled(m_saveRun->isEnabled());
@@ -290,6 +301,12 @@ void MainWindow::showCurrent() {
     setWindowTitle(entry ? qtText(entry->run->subject()).replace("[*]", "[*][*]") : QString());
     if (entry) {
         m_headlines->setRun(*entry->run);
+        if (m_scriptPage->suits(*entry->run))
+            showScriptTab(true);
+        if (!page()->suits(*entry->run)) { // or Qt would go to the next tab, whichever that is
+            m_tabs->setTabEnabled(m_tabs->indexOf(pageFor(*entry->run)), true);
+            m_tabs->setCurrentWidget(pageFor(*entry->run));
+        }
         for (int tab = 0; tab < m_tabs->count(); ++tab)
             m_tabs->setTabEnabled(tab, qobject_cast<Page*>(m_tabs->widget(tab))->suits(*entry->run));
         showScriptTab(m_scriptPage->suits(*entry->run));
@@ -314,14 +331,34 @@ void MainWindow::showEntry() {
         return;
     m_memoryPage->showSettings(*entry);
     m_fitPage->showSettings(*entry);
-    if (m_runList->hasFocus() || m_source->isAncestorOf(focusWidget()) || (page() == m_comparePage && entry->isRun()))
+    if (m_runList->hasFocus() || m_source->isAncestorOf(focusWidget()) ||
+        (page() == m_comparePage && entry->isRun() && !m_library.compared().empty() &&
+         entry->run->origin != Origin::Log))
         return;
-    m_tabs->setCurrentWidget(
-        entry->run->script ? static_cast<Page*>(m_scriptPage)
-        : entry->run->forecast && !std::get<ForecastTask>(entry->run->settings.task).brief ? m_fitPage
-        : entry->run->snapshot || (entry->run->history && !entry->run->trace) ? static_cast<Page*>(m_memoryPage)
-                                                                              : m_layersPage);
+    m_tabs->setCurrentWidget(pageFor(*entry->run));
     page()->setFocus();
+}
+
+Page* MainWindow::pageFor(const Run& run) const {
+    if (run.script)
+        return m_scriptPage;
+    if (run.forecast && !std::get<ForecastTask>(run.settings.task).brief)
+        return m_fitPage;
+    return run.snapshot || (run.history && !run.trace) ? static_cast<Page*>(m_memoryPage) : m_layersPage;
+}
+
+void MainWindow::showFinding(const Finding& finding) {
+    using Place = Finding::Place;
+    const std::map<Place, Page*> pages{{Place::Layer, m_layersPage},    {Place::Operators, m_layersPage},
+                                       {Place::Memory, m_memoryPage},   {Place::Fit, m_fitPage},
+                                       {Place::Training, m_scriptPage}, {Place::Timeline, findChild<TimelinePage*>()}};
+    if (!m_tabs->isTabEnabled(m_tabs->indexOf(pages.at(finding.place))))
+        return;
+    m_tabs->setCurrentWidget(pages.at(finding.place));
+    if (finding.place == Place::Layer)
+        m_layersPage->selectLayer(finding.layer);
+    else if (finding.place == Place::Operators)
+        m_layersPage->showOperators();
 }
 
 Page* MainWindow::page() const {
@@ -334,7 +371,7 @@ void MainWindow::showComparison() {
 
 void MainWindow::showPage() {
     const Entry* entry = m_library.current();
-    m_headlines->setVisible(entry && page() != m_comparePage); // which has headlines of its own
+    m_headlines->setVisible(entry);
     m_source->showEntry(entry);
     m_notices->setShowsRunNotices(page() != m_comparePage);
     if (!entry || !page()->suits(*entry->run))

@@ -11,8 +11,10 @@ class QTabWidget;
 
 namespace layerscope {
 
+struct Finding;
 class CompareActions;
 class ComparePage;
+class FindingList;
 class FitPage;
 class HeadlineBar;
 class JobStatus;
@@ -74,6 +76,9 @@ private:
     void save(Export what);
 
     Page* page() const;
+    /// The one that a run opens on.
+    Page* pageFor(const Run& run) const;
+    void showFinding(const Finding& finding);
 
     void showComparison();
     void showEntry();
@@ -103,6 +108,7 @@ private:
     QAction* m_forecast = nullptr;
     QAction* m_stop = nullptr;
     QAction* m_exportCsv = nullptr;
+    QAction* m_exportReport = nullptr;
     QAction* m_saveRun = nullptr;
     QAction* m_rename = nullptr;
     QAction* m_close = nullptr;
@@ -111,6 +117,8 @@ private:
 
     RunToolbar* m_toolbar = nullptr;
     RunList* m_runList = nullptr;
+    FindingList* m_findings = nullptr;
+    QWidget* m_sidebar = nullptr;
     HeadlineBar* m_headlines = nullptr;
     SourceBar* m_source = nullptr;
     WorkspaceNotices* m_notices = nullptr;

@@ -8,8 +8,12 @@
 #include "ui/dialogs/self_check_dialog.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/file/file_page.h"
+#include "ui/pages/fit/fit_page.h"
 #include "ui/pages/layers/layers_page.h"
+#include "ui/pages/memory/memory_page.h"
+#include "ui/pages/script/script_page.h"
 #include "ui/shell/main_window.h"
+#include "ui/shell/report_export.h"
 #include "ui/shell/run_list.h"
 #include "ui/shell/run_toolbar.h"
 #include "ui/shell/source_bar.h"
@@ -52,6 +56,9 @@ void MainWindow::createActions() {
     m_calibrate = make("calibrate", tr("Ca&librate…"), {},
                        [this] { (new CalibrationDialog(m_workspace, m_toolbar->choices(), this))->open(); });
     m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
+    m_exportReport = make("exportReport", tr("Export &Report…"), {Qt::CTRL | Qt::Key_P}, [this] {
+        save(reportExport(m_library, {m_scriptPage, m_fitPage, m_layersPage, m_memoryPage}));
+    });
     m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
     m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
     m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {
@@ -84,7 +91,7 @@ void MainWindow::createMenus() {
     addRecentFilesMenu(*file, [this](const QString& path) { openFiles({path}); });
     file->addActions({m_openSample, m_record});
     file->addSeparator();
-    file->addActions({m_saveRun, m_exportCsv});
+    file->addActions({m_saveRun, m_exportCsv, m_exportReport});
     file->addSeparator();
 
     file->addAction(tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, this, &QWidget::close);

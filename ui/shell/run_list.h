@@ -1,4 +1,4 @@
-// The list of open files and kept runs, where they are selected, ticked for comparison, renamed and removed.
+// The list of open files and kept runs by model, where they are selected, ticked for comparison, renamed and removed.
 #pragma once
 
 #include "core/workspace/run_library.h"

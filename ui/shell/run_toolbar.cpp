@@ -34,15 +34,16 @@ void choose(QComboBox* box, const QVariant& data) {
 
 } // namespace
 
-RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* parent)
-    : QToolBar(tr("Run"), parent), m_device(new DeviceBox(true)), m_input(new QLineEdit), m_precision(new QComboBox),
-      m_threads(new QComboBox), m_microbatch(new QSpinBox) {
+RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after, QWidget* parent)
+    : QToolBar(tr("Run"), parent), m_run(run), m_device(new DeviceBox(true)), m_input(new QLineEdit),
+      m_precision(new QComboBox), m_threads(new QComboBox), m_microbatch(new QSpinBox) {
     setMovable(false);
     toggleViewAction()->setVisible(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     setIconSize({16, 16});
     layout()->setSpacing(4);
     addAction(open);
+    addAction(run);
     addSeparator();
 
     addField(tr("&Device"), m_device, "device");
@@ -80,6 +81,7 @@ RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* par
     addActions(after);
 
     connect(m_device, &DeviceBox::deviceChanged, this, &RunToolbar::choiceChanged);
+    connect(m_device, &QComboBox::currentIndexChanged, this, &RunToolbar::showWhatApplies, Qt::QueuedConnection);
     connect(m_device, &DeviceBox::hostRequested, this, &RunToolbar::hostRequested);
     for (QComboBox* box : {m_precision, m_threads})
         connect(box, &QComboBox::currentIndexChanged, this, &RunToolbar::choiceChanged);
@@ -89,6 +91,8 @@ RunToolbar::RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* par
         emit inputEntered();
     });
     connect(m_input, &QLineEdit::textChanged, this, &RunToolbar::updateInputLabel);
+    connect(m_input, &QLineEdit::textEdited, this, &RunToolbar::inputEdited);
+    connect(m_microbatch, &QSpinBox::valueChanged, this, &RunToolbar::inputEdited);
     connect(m_whyFixed, &QAction::triggered, this,
             [this] { emit adviceRequested({.text = fixedSizeAdvice(*m_model)}); });
     showEntry(nullptr);
@@ -99,8 +103,7 @@ QLabel* RunToolbar::addField(const QString& label, QWidget* field, const QString
     caption->setBuddy(field);
     caption->setContentsMargins(6, 0, 0, 0);
     field->setObjectName(name);
-    addWidget(caption);
-    addWidget(field);
+    m_places[field] = {addWidget(caption), addWidget(field)};
     return caption;
 }
 
@@ -142,6 +145,23 @@ void RunToolbar::showEntry(const Entry* entry) {
     }
     m_input->setCursorPosition(0);
     updateInputLabel();
+    showWhatApplies();
+}
+
+/// With nothing open, the device and the precision are for the model that is opened next.
+void RunToolbar::showWhatApplies() {
+    const bool runnable = m_model && m_model->runnable();
+    const auto show = [this](const QWidget* field, bool applies) {
+        for (QAction* place : m_places.at(field))
+            place->setVisible(applies);
+    };
+    show(m_device, runnable || !m_hasEntry);
+    show(m_precision, runnable || !m_hasEntry);
+    show(m_input, runnable);
+    show(m_threads, runnable && m_device->device() == "cpu" && m_device->card().empty());
+    show(m_microbatch, runnable && !m_model->signature.locked());
+    if (const QList<QAction*> all = actions(); runnable != all.contains(m_run)) // it stays in the Run menu
+        runnable ? insertAction(all.at(1), m_run) : removeAction(m_run);
 }
 
 void RunToolbar::showResult(const Entry& entry) {
@@ -183,9 +203,7 @@ void RunToolbar::showGuess(const Entry& entry) {
 
 void RunToolbar::setOwnInputs(const Inputs& inputs) {
     m_ownInputs = qtText(briefInputsText(inputs));
-    m_input->setPlaceholderText(m_hasEntry && !(m_model && m_model->runnable()) ? tr("none: nothing here can be run")
-                                : m_model && m_ownInputs.isEmpty()              ? tr("the model's usual one")
-                                                                                : m_ownInputs);
+    m_input->setPlaceholderText(m_ownInputs.isEmpty() ? tr("the model's usual one") : m_ownInputs);
 }
 
 void RunToolbar::updateInputLabel() {

@@ -18,8 +18,8 @@ class RunToolbar : public QToolBar {
     Q_OBJECT
 
 public:
-    /// `open` goes before the choices, and `after` after them.
-    RunToolbar(QAction* open, const QList<QAction*>& after, QWidget* parent = nullptr);
+    /// `run` comes before the choices, so that a narrow window never hides it. `after` follows them.
+    RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after, QWidget* parent = nullptr);
 
     void setDevices(const DeviceList& list);
     /// Shows the settings of this entry, or of none.
@@ -40,6 +40,7 @@ signals:
     void choiceChanged();
     /// The user has pressed Enter in the input or the microbatch field.
     void inputEntered();
+    void inputEdited();
     void hostRequested();
     /// The user has asked why the input is fixed.
     void adviceRequested(const layerscope::Notice& advice);
@@ -50,7 +51,11 @@ private:
     void showGuess(const Entry& entry);
     void setOwnInputs(const Inputs& inputs);
     void updateInputLabel();
+    void showWhatApplies();
 
+    QAction* m_run;
+    /// For each field, the actions that stand for its label and itself.
+    std::map<const QWidget*, std::array<QAction*, 2>> m_places;
     DeviceBox* m_device;
     QLineEdit* m_input;
     QLabel* m_inputLabel = nullptr;

@@ -49,12 +49,13 @@ SourceBar::SourceBar(Workspace& workspace, QWidget* parent)
         emit buildChanged();
     });
     connect(useCode, &QAction::triggered, this, [this] {
-        askForCode(window(), preferences::forModel(*m_model, preferences::Code),
-                   [this, model = m_model](const QString& code) {
-                       preferences::setForModel(*model, preferences::Code, code);
-                       preferences::setForModel(*model, preferences::Architecture, {});
-                       emit buildChanged();
-                   });
+        auto* dialog = new CodeDialog(m_model, preferences::forModel(*m_model, preferences::Code), window());
+        connect(dialog, &QDialog::accepted, this, [this, dialog, model = m_model] {
+            preferences::setForModel(*model, preferences::Code, dialog->code());
+            preferences::setForModel(*model, preferences::Architecture, {});
+            emit buildChanged();
+        });
+        dialog->open();
     });
     connect(choosePython, &QAction::triggered, this, [this] {
         auto* dialog = new PythonDialog(window());

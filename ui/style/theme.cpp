@@ -7,6 +7,7 @@
 #include <QStyle>
 
 #include <array>
+#include <cmath>
 
 namespace layerscope {
 namespace {
@@ -55,9 +56,7 @@ QColor familyColour(Family family) {
 }
 
 QColor runColour(const Entry& entry) {
-    constexpr std::array<QRgb, runColourCount> colours{0x1F83C6, 0xE69F00, 0x009E73, 0xCC79A7,
-                                                       0xD55E00, 0x56B4E9, 0x8C8C8C};
-    return colours.at(entry.colour.value_or(0));
+    return seriesColour(entry.colour.value_or(0));
 }
 
 QIcon swatch(const QColor& colour) {
@@ -81,7 +80,13 @@ QColor stepPartColour(std::size_t part) {
 }
 
 QColor seriesColour(std::size_t place) {
-    return runColour({.colour = static_cast<int>(place % runColourCount)});
+    constexpr auto first = std::to_array<QRgb>({0x1F83C6, 0xE69F00, 0x009E73, 0xCC79A7, 0xD55E00, 0x56B4E9, 0x8C8C8C,
+                                                0x7B52AB, 0x9AA800, 0x8C564B, 0x00B7B0, 0xC2185B});
+    if (place < first.size())
+        return first.at(place);
+    constexpr double goldenTurn = 0.381966; // each hue is far from the last few
+    const auto hue = static_cast<float>(std::fmod(static_cast<double>(place) * goldenTurn, 1));
+    return QColor::fromHslF(hue, 0.6F, place % 2 == 0 ? 0.38F : 0.6F);
 }
 
 QColor blend(const QColor& from, const QColor& to, float share) {

@@ -22,7 +22,7 @@ void applyTheme(Theme theme);
 
 /// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
 QColor familyColour(Family family);
-/// The colours of runs, from the same set.
+/// The colours of runs. The first seven are from the same set.
 QColor runColour(const Entry& entry);
 /// A small square, to stand beside a run's name.
 QIcon swatch(const QColor& colour);

@@ -2,6 +2,7 @@
 
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/elided_label.h"
 
 #include <QEvent>
 #include <QHBoxLayout>
@@ -38,9 +39,12 @@ NoticeList::NoticeList(QWidget* parent) : QScrollArea(parent) {
 }
 
 void NoticeList::setNotices(const QList<NoticeLine>& notices) {
-    if (notices == m_notices)
+    QList<NoticeLine> sorted = notices;
+    std::ranges::stable_sort(sorted, {}, &NoticeLine::severity);
+    if (sorted == m_notices)
         return;
-    m_notices = notices;
+    m_notices = sorted;
+    m_isOpen &= !m_notices.isEmpty();
     rebuild();
 }
 
@@ -51,8 +55,12 @@ void NoticeList::rebuild() {
     auto* layout = new QVBoxLayout(content);
     layout->setContentsMargins({});
     layout->setSpacing(3);
-    for (const NoticeLine& line : std::as_const(m_notices))
-        layout->addWidget(makeLine(line));
+    for (const NoticeLine& notice : std::as_const(m_notices)) {
+        QWidget* line = makeLine(notice, layout->count() == 0);
+        layout->addWidget(line);
+        if (!m_isOpen && layout->count() > 1 && notice.severity != NoticeLine::Severity::Error)
+            line->hide();
+    }
     setWidget(content);
     setVisible(parentWidget() && layout->count() > 0);
     fitHeight();
@@ -61,7 +69,10 @@ void NoticeList::rebuild() {
 /// As tall as its notices, up to a limit past which it scrolls, so that they never crowd out the figures.
 void NoticeList::fitHeight() {
     constexpr int mostLines = 10;
-    setFixedHeight(std::clamp(widget()->heightForWidth(width()), 0, mostLines * fontMetrics().lineSpacing()));
+    const QLayout* lines = widget()->layout();
+    const int wanted =
+        lines->hasHeightForWidth() ? lines->totalHeightForWidth(width()) : lines->totalSizeHint().height();
+    setFixedHeight(std::clamp(wanted, 0, mostLines * fontMetrics().lineSpacing()));
 }
 
 void NoticeList::resizeEvent(QResizeEvent* event) {
@@ -75,7 +86,25 @@ void NoticeList::changeEvent(QEvent* event) {
         QMetaObject::invokeMethod(this, &NoticeList::rebuild, Qt::QueuedConnection);
 }
 
-QWidget* NoticeList::makeLine(const NoticeLine& shown) {
+QToolButton* NoticeList::makeOpener() {
+    const auto hidden = std::count_if(m_notices.begin() + 1, m_notices.end(), [](const NoticeLine& line) {
+        return line.severity != NoticeLine::Severity::Error;
+    });
+    auto* opener = new QToolButton;
+    opener->setObjectName(m_isOpen ? "fewerNotices" : "moreNotices");
+    opener->setText(m_isOpen ? tr("Less") : hidden > 0 ? tr("%1 more").arg(hidden) : tr("More"));
+    opener->setArrowType(m_isOpen ? Qt::DownArrow : Qt::UpArrow);
+    opener->setIconSize({10, 10});
+    opener->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    opener->setAutoRaise(true);
+    connect(opener, &QToolButton::clicked, this, [this] {
+        m_isOpen = !m_isOpen;
+        rebuild();
+    });
+    return opener;
+}
+
+QWidget* NoticeList::makeLine(const NoticeLine& shown, bool isFirst) {
     const Notice& notice = shown.notice;
     const Look& look = looks.at(static_cast<std::size_t>(shown.severity));
     auto* line = new QWidget;
@@ -86,9 +115,10 @@ QWidget* NoticeList::makeLine(const NoticeLine& shown) {
 
     auto* icon = new QLabel;
     icon->setPixmap(style()->standardIcon(look.icon).pixmap(16));
-    QLabel* label = plainLabel(qtText(notice.text));
+    auto* label = new ElidedLabel(qtText(notice.text));
     label->setObjectName(look.name);
-    label->setWordWrap(true);
+    label->setWordWrap(m_isOpen || shown.severity == NoticeLine::Severity::Error);
+    label->setToolTip(label->wordWrap() ? QString() : toolTipText(label->text()));
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
     auto* close = new QToolButton;
     close->setText(QStringLiteral("\u00d7"));
@@ -98,7 +128,7 @@ QWidget* NoticeList::makeLine(const NoticeLine& shown) {
     connect(close, &QToolButton::clicked, this, [this, notice] { emit dismissed(notice); });
 
     auto* layout = new QHBoxLayout(line);
-    layout->setContentsMargins(8, 2, 2, 2);
+    layout->setContentsMargins(8, 1, 2, 1);
     layout->addWidget(icon);
     layout->addWidget(label, 1);
     if (!shown.button.isEmpty()) {
@@ -108,6 +138,8 @@ QWidget* NoticeList::makeLine(const NoticeLine& shown) {
         connect(button, &QToolButton::clicked, this, [this, remedy = notice.remedy] { emit remedyChosen(remedy); });
         layout->addWidget(button);
     }
+    if (isFirst && m_notices.last().severity != NoticeLine::Severity::Error)
+        layout->addWidget(makeOpener());
     layout->addWidget(close);
     return line;
 }

@@ -1,9 +1,11 @@
-// Errors and things to know, one dismissible line each.
+// Errors and things to know, as one line that opens.
 #pragma once
 
 #include "core/base/notice.h"
 
 #include <QScrollArea>
+
+class QToolButton;
 
 namespace layerscope {
 
@@ -24,6 +26,7 @@ class NoticeList : public QScrollArea {
 public:
     explicit NoticeList(QWidget* parent = nullptr);
 
+    /// Until it is opened, it shows its errors, or else the gravest of the others in one line.
     void setNotices(const QList<NoticeLine>& notices);
 
 signals:
@@ -37,9 +40,11 @@ protected:
 private:
     void rebuild();
     void fitHeight();
-    QWidget* makeLine(const NoticeLine& shown);
+    QWidget* makeLine(const NoticeLine& shown, bool isFirst);
+    QToolButton* makeOpener();
 
     QList<NoticeLine> m_notices;
+    bool m_isOpen = false;
 };
 
 } // namespace layerscope

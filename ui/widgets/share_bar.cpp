@@ -27,14 +27,14 @@ void ShareBar::setShares(std::vector<Share> shares, std::optional<std::int64_t> 
         m_labels << share.title + " " +
                         qtText(quantityText(static_cast<double>(share.amount) / (m_unit == Unit::Bytes ? 1 : 1e6),
                                             m_unit));
-    setAccessibleName(m_labels.join(", "));
+    setAccessibleName((m_caption + " " + m_labels.join(", ")).trimmed());
     updateGeometry();
     update();
 }
 
 std::vector<QRect> ShareBar::legendPlaces(int width) const {
     std::vector<QRect> places;
-    QPoint next(0, barHeight + 6);
+    QPoint next(m_caption.isEmpty() ? 0 : fontMetrics().horizontalAdvance(m_caption) + 10, barHeight + 6);
     for (const QString& label : m_labels) {
         const QSize size(fontMetrics().horizontalAdvance(label) + swatchSide + 5, fontMetrics().height());
         if (next.x() > 0 && next.x() + size.width() > width)
@@ -59,6 +59,7 @@ void ShareBar::paintEvent(QPaintEvent* /*event*/) {
     painter.fillRect(QRectF(0, 2, capacity * scale, barHeight),
                      blend(palette().color(QPalette::Window), palette().color(QPalette::Text), 0.12F));
     const auto places = legendPlaces(width());
+    painter.drawText(QRect(0, barHeight + 6, width(), fontMetrics().height()), Qt::AlignVCenter, m_caption);
     double left = 0;
     for (qsizetype i = 0; i < m_labels.size(); ++i) {
         const double length = static_cast<double>(m_shares[i].amount) * scale;

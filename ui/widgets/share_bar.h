@@ -28,6 +28,8 @@ public:
 
     /// What the legend is written in: bytes, unless this makes it milliseconds.
     void setUnit(Unit unit) { m_unit = unit; }
+    /// It goes before the legend. Call it before setShares().
+    void setCaption(const QString& caption) { m_caption = caption; }
     bool hasHeightForWidth() const override { return true; }
     int heightForWidth(int width) const override;
 
@@ -39,6 +41,7 @@ private:
     std::vector<QRect> legendPlaces(int width) const;
 
     std::vector<Share> m_shares;
+    QString m_caption;
     QStringList m_labels;
     Unit m_unit = Unit::Bytes;
     std::optional<std::int64_t> m_capacity;

@@ -5,6 +5,7 @@
 #include "core/engine/measure/pacing.h"
 #include "core/engine/runtime/memory_gauge.h"
 #include "core/engine/runtime/task_failure.h"
+#include "core/platform/machine.h"
 
 #include <c10/core/GradMode.h>
 
@@ -21,7 +22,7 @@ void timeMoves(LoadedModel& loaded, Timings& timings) {
         timings.inputMoveMilliseconds.push_back(loaded.timeInputMove());
 }
 
-Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& send) {
+Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& send, const std::function<void()>& pause) {
     Program& program = loaded.batchProgram();
     double passMilliseconds = loaded.passMilliseconds;
     ProgressThrottle progress(send);
@@ -33,11 +34,23 @@ Timings timeLayers(LoadedModel& loaded, const ProfileTask& task, const Send& sen
     // Plain and per-operator passes alternate, so that a change in the machine's load affects both alike.
     const int repeat = task.repeat.value_or(passesInASecond(passMilliseconds, 3, 30));
     OperatorTimer timer(program, loaded.device());
+    LoadMeter load;
+    load.start();
     for (int pass = 1; pass <= repeat; ++pass) {
+        if (constexpr int turns = 3; pause && (pass - 1) % std::max(1, (repeat + turns - 1) / turns) == 0) {
+            load.stop();
+            pause();
+            // The other run has emptied the caches, which only a quick pass notices.
+            if (constexpr double quick = 200; passMilliseconds < quick)
+                timePlainPass(program, loaded.inputs, loaded.device());
+            load.start();
+        }
         progress.report({"Timing", pass, repeat});
         timings.latencyMilliseconds.push_back(timePlainPass(program, loaded.inputs, loaded.device()));
         timer.timePass(loaded.inputs);
     }
+    load.stop();
+    timings.otherLoad = load.othersShare();
     timings.operators = timer.times();
     timings.lastPass = timer.lastPass();
     timeMoves(loaded, timings);
@@ -86,12 +99,13 @@ void sweep(LoadedModel& loaded, const RunSettings& settings, const ProfileTask& 
 
 } // namespace
 
-void profile(const std::string& file, const RunSettings& settings, const ProfileTask& task, const Send& send) {
+void profile(const std::string& file, const RunSettings& settings, const ProfileTask& task, const Send& send,
+             const std::function<void()>& pause) {
     const c10::NoGradGuard noGrad;
     LoadedModel loaded(file, settings, send);
     send(loaded.trace);
     if (task.repeat != 0)
-        send(timeLayers(loaded, task, send));
+        send(timeLayers(loaded, task, send, pause));
     sweep(loaded, settings, task, send);
 }
 

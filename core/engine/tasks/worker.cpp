@@ -26,12 +26,20 @@ std::optional<Plan> receivePlan() {
     return line ? std::optional(decodePlan(*line)) : std::nullopt;
 }
 
+void pauseForOthers() {
+    sendMessage(Pause{});
+    receiveLine();
+}
+
 /// Carries out whichever task it is called with.
 struct TaskRunner {
     const std::string& file;
     const RunSettings& settings;
+    bool takesTurns;
 
-    void operator()(const ProfileTask& task) const { profile(file, settings, task, sendMessage); }
+    void operator()(const ProfileTask& task) const {
+        profile(file, settings, task, sendMessage, takesTurns ? pauseForOthers : std::function<void()>());
+    }
     void operator()(const CountTask& /*task*/) const { dryRun(file, settings, sendMessage); }
     void operator()(const TrainTask& task) const { train(file, settings, task, sendMessage); }
     void operator()(const ForecastTask& /*task*/) const { forecast(file, settings, sendMessage, receivePlan); }
@@ -46,7 +54,7 @@ int serveRequest() {
         loadLibraries(request.libraries);
         if (request.settings) {
             blockFileOperators();
-            std::visit(TaskRunner{request.file, *request.settings}, request.settings->task);
+            std::visit(TaskRunner{request.file, *request.settings, request.takesTurns}, request.settings->task);
         } else {
             sendMessage(listDevices());
         }

@@ -53,6 +53,8 @@ MessageStream::MessageStream(std::unique_ptr<Launcher> launcher, Opening opening
 }
 
 void MessageStream::answer(const std::optional<std::string>& line) {
+    if (m_opening.timeout.count() > 0)
+        m_watchdog.start(m_opening.timeout);
     if (line)
         m_launcher->write(*line);
     else
@@ -82,6 +84,8 @@ void MessageStream::decode(std::string_view line, const Background::Ticket& tick
         } else if (std::holds_alternative<Done>(*message)) {
             m_done = true;
         } else {
+            if (std::holds_alternative<Pause>(*message))
+                ticket.post([this] { m_watchdog.stop(); });
             m_receiver(std::move(*message), line, ticket);
         }
     } catch (const std::exception& error) {

@@ -47,7 +47,7 @@ public:
     /// It starts from the event loop, so that the owner can connect to its signals first.
     MessageStream(std::unique_ptr<Launcher> launcher, Opening opening, Receiver receiver);
 
-    /// Answers Ready with a line, or with the end of the input.
+    /// Answers Ready or Pause with a line, or with the end of the input.
     void answer(const std::optional<std::string>& line);
 
 signals:

@@ -86,11 +86,14 @@ json placeJson(const StoredTensor& tensor, const std::string& file) {
             {"offset", tensor.offset}};
 }
 
-std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, const Whereabouts& find) {
+std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, bool takesTurns,
+                       const Whereabouts& find) {
     const Planner planner{model, settings, shapesOnly, find};
     json attempts = json::array({planner.attemptJson(settings.inputs)});
     for (const Inputs& guess : settings.inputs.empty() ? model.signature.otherGuesses : std::vector<Inputs>())
         attempts.push_back(planner.attemptJson(guess));
+    for (json& attempt : attempts)
+        attempt["takes_turns"] = takesTurns;
     const auto training = settings.training();
     return jsonText({{"name", fileName(model.file)},
                      {"attempts", attempts},

@@ -11,7 +11,8 @@ namespace layerscope {
 
 /// With its line feed. With `shapesOnly`, an export's examples stay here. Throws Error for what the worker would refuse
 /// too: inputs that do not fit, and layers to freeze that are not there.
-std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, const Whereabouts& find);
+std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, bool takesTurns,
+                       const Whereabouts& find);
 
 /// Where the engine finds a tensor's values.
 nlohmann::json placeJson(const StoredTensor& tensor, const std::string& file);

@@ -63,7 +63,7 @@ QVariant DifferenceModel::data(const QModelIndex& index, int role) const {
     if (figure == Figure::Change)
         return changeData(layer, run, role);
     if (figure == Figure::Speedup)
-        return role == Qt::DisplayRole ? qtText(speedupText(layer.speedup(run))) : QVariant();
+        return role == Qt::DisplayRole ? qtText(layerSpeedupText(layer, run)) : QVariant();
     if (!layer.rows[run])
         return role == Qt::DisplayRole ? tr("absent") : QVariant();
     const Cell cell = m_shown->cost->cell(*layer.rows[run]);

@@ -1,5 +1,6 @@
 #include "ui/pages/fit/fit_page.h"
 
+#include "core/base/error.h"
 #include "core/base/units.h"
 #include "core/report/forecast_report.h"
 #include "core/report/left_out.h"
@@ -16,9 +17,13 @@
 #include "ui/widgets/share_bar.h"
 #include "ui/widgets/train_bar.h"
 
+#include <QAbstractButton>
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
+#include <QLineEdit>
+#include <QSpinBox>
 #include <QStackedWidget>
 #include <QTreeWidget>
 
@@ -55,10 +60,12 @@ void showLines(QTreeWidget& table, const std::vector<TextLine>& lines) {
 
 } // namespace
 
-FitPage::FitPage(QAction* forecast, QWidget* parent)
-    : Page(parent), m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, TrainBar::Use::Forecast)),
-      m_more(new MoreOptions), m_stack(new QStackedWidget), m_verdict(plainLabel()), m_largest(plainLabel()),
-      m_speed(plainLabel()), m_cards(new CardsPanel), m_parts(new ShareBar), m_chart(new BatchChart),
+FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget* parent)
+    : Page(parent), m_chosen(std::move(chosen)),
+      m_outdated(plainLabel(tr("The settings have changed. Press Forecast to answer for them."))),
+      m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, TrainBar::Use::Forecast)), m_more(new MoreOptions),
+      m_stack(new QStackedWidget), m_verdict(plainLabel()), m_largest(plainLabel()), m_speed(plainLabel()),
+      m_cards(new CardsPanel), m_parts(new ShareBar), m_chart(new BatchChart),
       m_answers(plainTable("answers", tr("What would fit"))),
       m_alternatives(plainTable("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
     QLabel* empty = plainLabel(tr("Will it fit, and how quick is it? Choose a card, or all, and press Forecast.\n\nIt "
@@ -74,7 +81,11 @@ FitPage::FitPage(QAction* forecast, QWidget* parent)
     layout->addWidget(m_cardBar);
     layout->addWidget(m_trainBar);
     layout->addWidget(m_more);
+    layout->addWidget(m_outdated);
     layout->addWidget(m_stack, 1);
+    m_outdated->setObjectName("outdated");
+    m_outdated->setForegroundRole(QPalette::Link);
+    m_outdated->hide();
     m_trainBar->addBeforeTraining(m_more->tokensField());
     m_cardBar->addWidget(m_more->toggle());
     connect(m_cardBar, &CardBar::taskChosen, this, [this] {
@@ -85,6 +96,46 @@ FitPage::FitPage(QAction* forecast, QWidget* parent)
     connect(m_cardBar, &CardBar::entered, forecast, &QAction::trigger);
     connect(m_cardBar, &CardBar::cardsEdited, this, &FitPage::cardsEdited);
     connect(m_cards, &CardsPanel::cardActivated, m_cardBar, &CardBar::chooseCard);
+    watchSettings();
+}
+
+void FitPage::watchSettings() {
+    const auto watch = [this](auto* field, auto changed) {
+        connect(field, changed, this, &FitPage::markIfOutdated, Qt::QueuedConnection);
+    };
+    for (const QWidget* bar : std::initializer_list<QWidget*>{m_cardBar, m_trainBar, m_more}) {
+        for (auto* box : bar->findChildren<QComboBox*>())
+            watch(box, &QComboBox::currentIndexChanged);
+        for (auto* text : bar->findChildren<QLineEdit*>()) // a spin box has one too
+            watch(text, &QLineEdit::textChanged);
+        for (auto* number : bar->findChildren<QSpinBox*>())
+            watch(number, &QSpinBox::valueChanged);
+        for (auto* button : bar->findChildren<QAbstractButton*>())
+            watch(button, &QAbstractButton::toggled);
+    }
+}
+
+std::optional<RunSettings> FitPage::settingsNow() const {
+    try {
+        RunSettings settings = m_chosen();
+        addForecast(settings);
+        settings.task = ForecastTask{.training = settings.training(), .serving = settings.serving()};
+        return settings;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void FitPage::noteAsked() {
+    m_asked = settingsNow();
+}
+
+void FitPage::markIfOutdated() {
+    const auto now = settingsNow();
+    const bool isOutdated = m_run && m_run->forecast && m_shownFor && now != m_shownFor;
+    m_outdated->setVisible(isOutdated && now != m_asked);
+    m_stack->setEnabled(!isOutdated);
+    m_verdict->setFont(scaledFont(font(), 1.3, isOutdated ? QFont::Normal : QFont::DemiBold));
 }
 
 void FitPage::showEvent(QShowEvent* event) {
@@ -127,8 +178,12 @@ QWidget* FitPage::makeResult() {
 
 void FitPage::showEntries(const RunLibrary& list) {
     const Entry& entry = *list.current();
-    if (std::exchange(m_run, entry.run) == entry.run)
-        return;
+    const auto earlier = std::exchange(m_run, entry.run);
+    if (earlier == entry.run)
+        return markIfOutdated();
+    if (!earlier || earlier->label.id != m_run->label.id)
+        m_shownFor = m_asked;
+    markIfOutdated();
     const Run& run = *m_run;
     m_more->setModelOf(run);
     m_cardBar->offerServing(m_more->isOfText());
@@ -153,13 +208,16 @@ void FitPage::showEntries(const RunLibrary& list) {
 
 void FitPage::showParts(const Run& run) {
     std::vector<ShareBar::Share> shares;
-    for (const auto& part : forecastParts(run)) {
+    for (const auto& part : partsOnCard(run)) {
         const std::size_t place = shares.size();
         shares.push_back({qtText(part.title), part.bytes,
                           place < memoryParts().size() && part.key != "context_bytes"
                               ? memoryPartColour(place)
                               : QColor(part.key == "cached_bytes" ? 0xB0B0B0 : 0x6A6A6A)});
     }
+    if (const auto margin = run.forecast->marginBytes; margin && !run.forecast->serving)
+        shares.push_back({tr("To spare"), *margin, QColor(0x80, 0x80, 0x80, 0x30)});
+    m_parts->setCaption(run.forecast->serving ? QString() : tr("At the peak:"));
     m_parts->setShares(std::move(shares), run.card() ? std::optional(run.card()->bytes) : std::nullopt);
 }
 
@@ -227,6 +285,9 @@ void FitPage::showSettings(const Entry& entry) {
     m_more->showSettings(entry);
     m_cardBar->offerServing(m_more->isOfText());
     m_cardBar->showSettings(entry.settings);
+    noteAsked();
+    m_shownFor = m_asked;
+    markIfOutdated();
 }
 
 void FitPage::addForecast(RunSettings& settings) const {

@@ -21,7 +21,8 @@ class FitPage : public Page {
     Q_OBJECT
 
 public:
-    explicit FitPage(QAction* forecast, QWidget* parent = nullptr);
+    /// `chosen` gives the toolbar's settings, and may throw Error.
+    FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget* parent = nullptr);
 
     void showEntries(const RunLibrary& list) override;
     bool suits(const Run& run) const override { return run.runnable(); }
@@ -33,6 +34,10 @@ public:
     /// Sets the chosen card and context in a forecast's settings; returns false for any other task. Throws Error if the
     /// card is not understood.
     bool changeCard(RunSettings& settings) const;
+    /// The forecast that comes next is for the settings as they are now.
+    void noteAsked();
+    /// Greys the result out while the settings are no longer its own.
+    void markIfOutdated();
 
 signals:
     /// The user has picked a card from the list.
@@ -44,11 +49,18 @@ protected:
 
 private:
     QWidget* makeResult();
+    void watchSettings();
+    /// Without the card, to which the result adapts by itself. Unset while a field is wrong.
+    std::optional<RunSettings> settingsNow() const;
     void showParts(const Run& run);
     void showChart(const Entry& entry);
     void showServingChart(const Entry& entry, const Serving& serving);
     void showTables(const Run& run);
 
+    const std::function<RunSettings()> m_chosen;
+    std::optional<RunSettings> m_asked;
+    std::optional<RunSettings> m_shownFor;
+    QLabel* m_outdated;
     CardBar* m_cardBar;
     TrainBar* m_trainBar;
     MoreOptions* m_more;

@@ -55,6 +55,19 @@ QString figuresHtml(const Run& run, const Row& row) {
     return table(rows);
 }
 
+QString neighboursHtml(const QString& title, const std::vector<Neighbour>& neighbours) {
+    constexpr std::size_t most = 6;
+    QStringList lines;
+    for (const auto& [layer, name, shape] : std::span(neighbours).first(std::min(most, neighbours.size()))) {
+        lines << (layer ? QStringLiteral("<a href='%1'>%2</a>").arg(QString::number(layer.place()), htmlText(name))
+                        : htmlText(name)) +
+                     " <span class=muted>" + htmlText(shapeText(shape, "\u00d7")) + "</span>";
+    }
+    if (neighbours.size() > most)
+        lines << DetailsPane::tr("and more");
+    return lines.isEmpty() ? QString() : "<p><span class=muted>" + title + "</span> " + lines.join("<br>") + "</p>";
+}
+
 QString weightsHtml(const Model& model, const std::string& path) {
     const auto index = model.tree.find(path);
     if (!index || model.tree.layers()[index].weights.empty())
@@ -106,9 +119,13 @@ DetailsPane::DetailsPane(QWidget* parent) : QTextBrowser(parent) {
     setMinimumWidth(200);
     setFont(scaledFont(font(), 0.95));
     document()->setDocumentMargin(8);
+    connect(this, &QTextBrowser::anchorClicked, this,
+            [this](const QUrl& link) { emit layerChosen(RowIndex(link.path().toInt())); });
 }
 
-void DetailsPane::showRow(std::shared_ptr<const Run> run, const Row* row, Grouping grouping) {
+void DetailsPane::showRow(std::shared_ptr<const Run> run, const Row* row, Grouping grouping,
+                          std::optional<Neighbours> neighbours) {
+    m_neighbours = std::move(neighbours);
     m_run = std::move(run);
     m_row = row;
     m_grouping = grouping;
@@ -122,10 +139,11 @@ void DetailsPane::changeEvent(QEvent* event) {
 }
 
 void DetailsPane::render() {
-    document()->setDefaultStyleSheet(QString("p { margin-top: 0; margin-bottom: 4px } .muted, .formula { color: %1 } "
-                                             ".formula { font-style: italic; padding-bottom: 5px } "
-                                             ".heading { font-weight: 600; margin-top: 10px }")
-                                         .arg(mutedText(palette()).name()));
+    document()->setDefaultStyleSheet(
+        QString("p { margin-top: 0; margin-bottom: 4px } .muted, .formula { color: %1 } "
+                ".formula { font-style: italic; padding-bottom: 5px } "
+                ".heading { font-weight: 600; margin-top: 10px } a { text-decoration: none }")
+            .arg(mutedText(palette()).name()));
     if (!m_row) {
         setHtml(note(tr("Select a layer to see its figures, weights and operators.")));
         return;
@@ -148,6 +166,8 @@ void DetailsPane::render() {
         html += note(tr("Without its children."));
     if (!isOperator && row.calls == 0)
         html += note(tr("Not called in this pass. Another layer may use its weights."));
+    if (m_neighbours)
+        html += neighboursHtml(tr("Fed by"), m_neighbours->feeding) + neighboursHtml(tr("Feeds"), m_neighbours->fed);
     html += figuresHtml(*m_run, row);
     if (!isOperator)
         html += operatorsHtml(*m_run, row.layer) + (m_run->model ? weightsHtml(*m_run->model, row.path) : QString());

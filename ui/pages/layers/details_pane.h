@@ -1,6 +1,7 @@
-// Everything about one row: its figures in full, its weights, and its operators with their formulas.
+// Everything about one row: its figures in full, its neighbours, its weights, and its operators with their formulas.
 #pragma once
 
+#include "core/analysis/graph/flow.h"
 #include "core/report/columns.h"
 
 #include <QTextBrowser>
@@ -14,7 +15,11 @@ public:
     explicit DetailsPane(QWidget* parent = nullptr);
 
     /// `row` is from the run's table for `grouping`, or null for none.
-    void showRow(std::shared_ptr<const Run> run, const Row* row, Grouping grouping);
+    void showRow(std::shared_ptr<const Run> run, const Row* row, Grouping grouping,
+                 std::optional<Neighbours> neighbours);
+
+signals:
+    void layerChosen(layerscope::RowIndex layer);
 
 protected:
     void changeEvent(QEvent* event) override;
@@ -24,6 +29,7 @@ private:
 
     std::shared_ptr<const Run> m_run;
     const Row* m_row = nullptr;
+    std::optional<Neighbours> m_neighbours;
     Grouping m_grouping = Grouping::Tree;
 };
 

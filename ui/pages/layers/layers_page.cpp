@@ -3,6 +3,7 @@
 #include "core/analysis/timing/roofline.h"
 #include "core/report/csv.h"
 #include "ui/charts/roofline_chart.h"
+#include "ui/graph/graph_panel.h"
 #include "ui/pages/layers/details_pane.h"
 #include "ui/pages/layers/icicle_panel.h"
 #include "ui/pages/layers/row_view.h"
@@ -14,18 +15,34 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QSplitter>
+#include <QStackedWidget>
 #include <QTabBar>
 #include <QTabWidget>
 #include <QToolButton>
 #include <QVBoxLayout>
 
 namespace layerscope {
+namespace {
+
+/// Among the buttons of the groupings.
+constexpr int graphButton = static_cast<int>(Grouping::Kernel) + 1;
+
+/// The first other ticked run whose layers have times.
+std::shared_ptr<const Run> baselineFor(const RunLibrary& list) {
+    for (const Entry* entry : list.compared()) {
+        if (entry != list.current() && !entry->run->layers.empty() && entry->run->layers[topRow].time)
+            return entry->run;
+    }
+    return nullptr;
+}
+
+} // namespace
 
 LayersPage::LayersPage(QWidget* parent)
     : Page(parent), m_filter(filterField("filter", tr("Filter by path or type (Ctrl+F)"))),
-      m_groupings(new QButtonGroup(this)), m_rows(new RowView), m_details(new DetailsPane), m_icicle(new IciclePanel),
-      m_roofline(new RooflineChart), m_rooflinePanel(new ChartPanel(m_roofline, Qt::Vertical, true)),
-      m_charts(new QTabWidget) {
+      m_groupings(new QButtonGroup(this)), m_rows(new RowView), m_graph(new GraphPanel), m_views(new QStackedWidget),
+      m_details(new DetailsPane), m_icicle(new IciclePanel), m_roofline(new RooflineChart),
+      m_rooflinePanel(new ChartPanel(m_roofline, Qt::Vertical, true)), m_charts(new QTabWidget) {
     m_charts->setObjectName("layerCharts");
     m_charts->setDocumentMode(true);
     m_charts->setTabPosition(QTabWidget::West);
@@ -37,16 +54,21 @@ LayersPage::LayersPage(QWidget* parent)
     tableLayout->setContentsMargins({});
     tableLayout->setSpacing(4);
     tableLayout->addLayout(makeControls());
-    tableLayout->addWidget(m_rows);
+    tableLayout->addWidget(m_views);
+    m_views->addWidget(m_rows);
+    m_views->addWidget(m_graph);
 
     auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 840, true}, {m_details, 245});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 6, 0, 0);
-    layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_charts, 175}));
+    layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_charts, 150}));
     setFocusProxy(m_rows);
 
-    connect(m_filter, &QLineEdit::textChanged, m_rows, &RowView::setFilter);
-    connect(m_filter, &QLineEdit::returnPressed, m_rows, qOverload<>(&QWidget::setFocus));
+    connect(m_filter, &QLineEdit::textChanged, this,
+            [this](const QString& text) { showsGraph() ? m_graph->setSearch(text) : m_rows->setFilter(text); });
+    connect(m_filter, &QLineEdit::returnPressed, this,
+            [this] { showsGraph() ? m_graph->findNext() : m_rows->setFocus(); });
+    connectGraph();
     connect(m_groupings, &QButtonGroup::idClicked, this, &LayersPage::regroup);
     connect(m_rows, &RowView::currentRowChanged, this, &LayersPage::showCurrentRow);
     connect(m_icicle, &IciclePanel::layerClicked, this, &LayersPage::selectRow);
@@ -59,13 +81,20 @@ LayersPage::LayersPage(QWidget* parent)
     });
 }
 
+void LayersPage::connectGraph() {
+    connect(m_graph, &GraphPanel::layerChosen, this, &LayersPage::selectRow);
+    connect(m_graph, &GraphPanel::loaded, this, &LayersPage::showCurrentRow);
+    connect(m_graph, &GraphPanel::exportRequested, this, &LayersPage::exportRequested);
+    connect(m_details, &DetailsPane::layerChosen, this, &LayersPage::selectRow);
+}
+
 QLayout* LayersPage::makeControls() {
     auto* controls = new QHBoxLayout;
     controls->setSpacing(2);
     controls->addWidget(m_filter, 1);
     controls->addSpacing(8);
 
-    const auto addGrouping = [&](Grouping grouping, const QString& text, const QString& meaning) {
+    const auto addGrouping = [&](auto id, const QString& text, const QString& meaning) {
         auto* button = new QToolButton;
         button->setObjectName(text);
         button->setText(text);
@@ -80,11 +109,12 @@ QLayout* LayersPage::makeControls() {
             }
             button->setPalette(marked);
         });
-        button->setChecked(grouping == Grouping::Tree);
-        m_groupings->addButton(button, static_cast<int>(grouping));
+        button->setChecked(m_groupings->buttons().isEmpty());
+        m_groupings->addButton(button, static_cast<int>(id));
         controls->addWidget(button);
     };
     addGrouping(Grouping::Tree, tr("Tree"), tr("A parent includes its children"));
+    addGrouping(graphButton, tr("Graph"), tr("How data flows from layer to layer"));
     addGrouping(Grouping::Layer, tr("By layer"), tr("A flat list, each layer without its children"));
     addGrouping(Grouping::Operator, tr("By operator"), tr("Each kind of operator, with the layers that call it"));
     addGrouping(Grouping::Kernel, tr("By kernel"), tr("Each kind of operator, with the GPU kernels that it launches"));
@@ -95,7 +125,7 @@ QLayout* LayersPage::makeControls() {
     chooser->setMenu(m_rows->columnMenu());
     chooser->setPopupMode(QToolButton::InstantPopup);
     controls->addSpacing(8);
-    controls->addWidget(chooser);
+    controls->addWidget(m_columnChooser = chooser);
     return controls;
 }
 
@@ -122,6 +152,7 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
 
 void LayersPage::showEntries(const RunLibrary& list) {
     auto run = list.current()->shown();
+    m_graph->setBaseline(baselineFor(list));
     // A running script has a new stage twice a second, and its layers change only with its samples.
     const bool hasSameLayers = m_run && run->script && !run->range && !m_run->range && run->model == m_run->model &&
                                run->recording == m_run->recording;
@@ -135,6 +166,9 @@ void LayersPage::showEntries(const RunLibrary& list) {
     if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() &&
         (!m_run->runnable() || grouping() == Grouping::Kernel))
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
+    if (showsGraph() && m_run->trace)
+        m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
+    m_graph->setRun(m_run);
     m_icicle->setRun(m_run);
     const bool hasRoofline = m_run->roof && intensityOf(m_run->layers[topRow]);
     m_charts->tabBar()->setVisible(hasRoofline);
@@ -162,16 +196,38 @@ void LayersPage::selectLayer(const std::string& path) {
 }
 
 Grouping LayersPage::grouping() const {
-    return static_cast<Grouping>(m_groupings->checkedId());
+    return showsGraph() ? Grouping::Tree : static_cast<Grouping>(m_groupings->checkedId());
 }
 
+bool LayersPage::showsGraph() const {
+    return m_groupings->checkedId() == graphButton;
+}
+
+void LayersPage::showOperators() {
+    m_groupings->button(static_cast<int>(Grouping::Operator))->click();
+}
+
+/// Behind the graph the tree is still there, unfiltered, and holds the selection.
 void LayersPage::regroup() {
+    if (QWidget* view = showsGraph() ? static_cast<QWidget*>(m_graph) : m_rows; view != m_views->currentWidget()) {
+        m_rows->setFilter(showsGraph() ? QString() : m_filter->text());
+        m_graph->setSearch(m_filter->text());
+        m_filter->setPlaceholderText(showsGraph() ? tr("Search by path or type (Ctrl+F). Enter goes to the next.")
+                                                  : tr("Filter by path or type (Ctrl+F)"));
+        m_charts->setVisible(!showsGraph());
+        m_columnChooser->setEnabled(!showsGraph());
+        m_views->setCurrentWidget(view);
+        setFocusProxy(view);
+        view->setFocus();
+    }
     m_rows->setRun(m_run, grouping());
 }
 
 void LayersPage::showCurrentRow() {
     const Row* row = m_rows->currentRow();
-    m_details->showRow(m_run, row, grouping());
+    const bool isInnerLayer = row && row->layer > topRow && grouping() < Grouping::Operator;
+    m_details->showRow(m_run, row, grouping(), isInnerLayer ? m_graph->neighbours(row->layer) : std::nullopt);
+    m_graph->showLayer(row ? row->layer : RowIndex());
     m_icicle->highlightLayer(row ? row->layer : RowIndex());
     m_roofline->highlightLayer(row ? row->layer : RowIndex());
     if (row && row->layer)

@@ -1,4 +1,4 @@
-// The Layers page: the tree, the details of the selected row, and the charts, kept in step.
+// The Layers page: the tree or the graph, the details of the selected row, and the charts, kept in step.
 #pragma once
 
 #include "core/report/columns.h"
@@ -9,12 +9,14 @@
 class QButtonGroup;
 class QLineEdit;
 class QMenu;
+class QStackedWidget;
 class QTabWidget;
 
 namespace layerscope {
 
 class DetailsPane;
 class ChartPanel;
+class GraphPanel;
 class IciclePanel;
 class RooflineChart;
 class RowView;
@@ -33,12 +35,18 @@ public:
 
     /// Adds this page's commands to the window's menus.
     void fillMenus(QMenu& edit, QMenu& view);
+    void showOperators();
+
+signals:
+    void exportRequested(const layerscope::Export& what);
 
 private:
     QLayout* makeControls();
     Grouping grouping() const;
     /// By its index in Run::layers.
     void selectRow(RowIndex layer);
+    bool showsGraph() const;
+    void connectGraph();
     void regroup();
     void showCurrentRow();
 
@@ -46,6 +54,9 @@ private:
     QLineEdit* m_filter;
     QButtonGroup* m_groupings;
     RowView* m_rows;
+    GraphPanel* m_graph;
+    QStackedWidget* m_views;
+    QWidget* m_columnChooser = nullptr;
     DetailsPane* m_details;
     IciclePanel* m_icicle;
     RooflineChart* m_roofline;

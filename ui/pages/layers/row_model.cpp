@@ -27,6 +27,17 @@ QString flagsOf(const Row& row) {
     return flags.join('\n');
 }
 
+/// A layer that never ran stays behind the one that comes before it in the model.
+void sortByRunOrder(std::vector<int>& places, const Table& table, bool isTree) {
+    std::vector<std::int64_t> orders;
+    std::map<RowIndex, std::int64_t> lastByParent;
+    for (const Row& row : table) {
+        std::int64_t& last = lastByParent[isTree ? row.parent : RowIndex()];
+        orders.push_back(last = row.runOrder.value_or(last));
+    }
+    std::ranges::stable_sort(places, {}, [&](int place) { return orders[place]; });
+}
+
 } // namespace
 
 void RowModel::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
@@ -73,6 +84,8 @@ void RowModel::sortRows() {
             return m_sortOrder == Qt::AscendingOrder ? keys[a] < keys[b] : keys[b] < keys[a];
         });
     };
+    if (m_sortColumn == 0 && m_grouping <= Grouping::Layer)
+        sortByRunOrder(m_sorted, table(), m_grouping == Grouping::Tree);
     if (m_sortColumn == 0 && m_sortOrder == Qt::DescendingOrder)
         std::reverse(m_sorted.begin(), m_sorted.end());
     else if (m_sortColumn > 0 && source.unit == Unit::Text)

@@ -19,7 +19,8 @@ public:
     const Table& table() const;
     const Row& rowAt(const QModelIndex& index) const { return table().at(index.internalId()); }
 
-    /// Sorts by raw value. Sorting by the first column gives the model's own layer order.
+    /// Sorts by raw value. Sorting by the first column gives the order in which the layers ran, or else the model's
+    /// own.
     void sort(int column, Qt::SortOrder order) override;
     int columnCount(const QModelIndex& parent = {}) const override;
     QVariant data(const QModelIndex& index, int role) const override;

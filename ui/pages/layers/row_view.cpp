@@ -161,7 +161,7 @@ void RowView::fillSortMenu(QMenu& menu) {
     for (int i = 0; i < std::ssize(columns()); ++i) {
         const auto order = columns()[i].unit == Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
         if (!isColumnHidden(i))
-            menu.addAction(i == 0 ? tr("Model's Order") : qtText(columns()[i].title), this, [=, this] {
+            menu.addAction(i == 0 ? tr("Running Order") : qtText(columns()[i].title), this, [=, this] {
                 sortByColumn(i, order);
                 scrollToTop();
             });

@@ -26,13 +26,6 @@ QString lineLabel(const MemoryLine& line) {
                      : qtText(seriesText(series));
 }
 
-/// A log does not name its model, so it may belong to any.
-bool mayBeOfOneModel(const Run& one, const Run& other) {
-    if (one.script || other.script)
-        return one.subject() == other.subject();
-    return one.file == other.file || (!one.trace && !other.trace && (!one.model || !other.model));
-}
-
 } // namespace
 
 HistoryPanel::HistoryPanel() : HistoryPanel(new HistoryChart) {}
@@ -54,11 +47,11 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     const auto isRecent = [&](const Entry& entry) {
         return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
     };
-    const auto latest = std::find_if(entries.rbegin(), entries.rend(), isRecent);
-    const Entry* main = hasSeries(current)                                                         ? &current
-                        : latest != entries.rend() && !current.run->history && !current.run->trace ? &*latest
-                                                                                                   : nullptr;
-    m_xUnit = main && main->run->history ? main->run->history->series[0].xUnit : XUnit::Epoch;
+    const Entry* main = hasSeries(current) ? &current : nullptr;
+    const auto ticked =
+        std::ranges::find_if(entries, [&](const Entry& entry) { return entry.compared && hasSeries(entry); });
+    const Entry* first = main || ticked == entries.end() ? main : &*ticked;
+    m_xUnit = first && first->run->history ? first->run->history->series[0].xUnit : XUnit::Epoch;
     const bool several = std::count_if(entries.begin(), entries.end(), isRecent) > 1 || main != &current;
     std::vector<const Entry*> listed;
     Runs runs;
@@ -72,12 +65,11 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     m_choices.clear();
     for (std::size_t place = 0; place < listed.size(); ++place) {
         const Entry& entry = *listed[place];
-        const bool belongs = entry.compared || (main && mayBeOfOneModel(*main->run, *entry.run));
         for (const MemoryLine& line : memoryLinesOf(entry.run)) {
             const QString label =
                 several || !line.series ? qtText(labels[place]) + ": " + lineLabel(line) : lineLabel(line);
             m_choices.push_back(
-                {line, entry.id, runColour(entry), label, &entry == main || (line.place == 0 && belongs)});
+                {line, entry.id, runColour(entry), label, &entry == main || (line.place == 0 && entry.compared)});
         }
     }
     const Run& run = *current.run;
@@ -90,7 +82,7 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
         : run.runnable()
             ? tr("Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
             : tr("This file has no graph to train.\nDrop the log of your own training to chart its memory.");
-    setSource(main ? main->run : nullptr, "memory");
+    setSource(first ? first->run : nullptr, "memory");
     redraw();
 }
 

@@ -67,7 +67,7 @@ QWidget* MemoryPage::makeLogBar() {
     layout->setContentsMargins(4, 0, 0, 0);
     layout->addWidget(
         plainLabel(
-            tr("Lines that are added to this log appear here as they are written. Drop another log to overlay it.")),
+            tr("Lines that are added to this log appear here as they are written. Tick another run to overlay it.")),
         1);
     layout->addWidget(m_changeFigure);
     layout->addWidget(button("changeUnit", tr("Change Unit…"), Remedy::ChooseUnit));
@@ -117,7 +117,8 @@ void MemoryPage::showTable(const Run& run) {
 }
 
 void MemoryPage::showSettings(const Entry& entry) {
-    m_trainBar->showSettings(entry);
+    // A forecast's precision and batch are for its card, and may not suit the device that trains.
+    m_trainBar->showSettings(entry.settings.as<ForecastTask>() ? Entry{entry.run} : entry);
 }
 
 void MemoryPage::addTraining(RunSettings& settings) const {

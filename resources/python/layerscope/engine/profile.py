@@ -9,11 +9,14 @@ from ..helper import channel
 from ..helper.channel import Failure, Problem
 from . import devices, failures, recorder
 from .layers import WHOLE_MODEL, Layers
+from .load import LoadMeter
 from .loaded import Loaded
 from .pacing import Progress, passes_in_a_second
 from .program import tensors_in
 
 MOVE_SAMPLES = 5
+TURNS = 3
+QUICK_MILLISECONDS = 200
 
 
 def forward(loaded: Loaded, layers: Layers) -> Any:
@@ -35,7 +38,9 @@ def time_plain_pass(loaded: Loaded) -> float:
     return devices.milliseconds_of(loaded.device, lambda: loaded.whole.run(arguments, None))
 
 
-def time_plain_passes(loaded: Loaded, task: dict[str, Any], most: int, stage: str) -> tuple[int, list[float]]:
+def time_plain_passes(
+    loaded: Loaded, task: dict[str, Any], most: int, stage: str, load: LoadMeter, takes_turns: bool = False
+) -> tuple[int, list[float]]:
     """Returns the number of warm-up passes too. An accelerator chooses its kernels during the first few."""
     progress = Progress()
     last = time_plain_pass(loaded)
@@ -45,9 +50,16 @@ def time_plain_passes(loaded: Loaded, task: dict[str, Any], most: int, stage: st
         last = time_plain_pass(loaded)
     repeat = max(1, task.get("repeat", passes_in_a_second(last, 3, most)))
     times = []
-    for done in range(repeat):
-        progress.report(stage, done + 1, repeat)
-        times.append(time_plain_pass(loaded))
+    in_a_turn = -(-repeat // TURNS) if takes_turns else repeat
+    for first in range(0, repeat, in_a_turn):
+        if takes_turns:
+            channel.ask("pause")
+            if last < QUICK_MILLISECONDS:  # the other run has emptied the caches
+                time_plain_pass(loaded)
+        with load.running():
+            for done in range(first, min(first + in_a_turn, repeat)):
+                progress.report(stage, done + 1, repeat)
+                times.append(time_plain_pass(loaded))
     return max(warmup, 1), times
 
 
@@ -64,7 +76,7 @@ def time_moves(loaded: Loaded) -> dict[str, list[float]]:
 
 def time_batch(loaded: Loaded, task: dict[str, Any], batch: int) -> dict[str, Any]:
     loaded.resize(batch)
-    _, times = time_plain_passes(loaded, task, 15, f"Batch {batch}, pass")
+    _, times = time_plain_passes(loaded, task, 15, f"Batch {batch}, pass", LoadMeter())
     with recorder.peaks_of(loaded) as peaks:
         time_plain_pass(loaded)
     return {"latency_ms": times, "peak_bytes": peaks.allocated or 0}
@@ -86,7 +98,9 @@ def sweep(loaded: Loaded, task: dict[str, Any]) -> None:
 
 def profile(loaded: Loaded, task: dict[str, Any]) -> None:
     calls = count(loaded)
-    warmup, latencies = time_plain_passes(loaded, task, 30, "Timing") if task.get("repeat") != 0 else (0, [])
+    load, turns = LoadMeter(), loaded.attempt["takes_turns"]
+    is_timed = task.get("repeat") != 0
+    warmup, latencies = time_plain_passes(loaded, task, 30, "Timing", load, turns) if is_timed else (0, [])
     sweep(loaded, task)  # before the profiler has watched any kernel
     if not latencies:
         return
@@ -96,4 +110,5 @@ def profile(loaded: Loaded, task: dict[str, Any]) -> None:
     for done in range(len(latencies)):
         progress.report("Timing layers", done + 1, len(latencies))
         timer.time(functools.partial(forward, loaded))
-    channel.send("timings", {**timer.describe(), "warmup": warmup, "latency_ms": latencies, **time_moves(loaded)})
+    timings = {**timer.describe(), **load.describe(), "warmup": warmup, "latency_ms": latencies}
+    channel.send("timings", {**timings, **time_moves(loaded)})

@@ -62,9 +62,9 @@ def serve(program: str, capabilities: list[str], carry_out: Callable[[Any], None
     return 1
 
 
-def ask() -> Any:
-    """Says that this process is ready, and waits for Layerscope's answer."""
-    send("ready", {})
+def ask(kind: str = "ready") -> Any:
+    """Says that this process is ready, or pauses, and waits for Layerscope's answer."""
+    send(kind, {})
     return json.loads(sys.stdin.readline())
 
 

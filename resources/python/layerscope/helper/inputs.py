@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import keyword
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -49,6 +50,23 @@ def with_image_size(specs: list[Spec], size: list[int]) -> list[Spec]:
         return spec["kind"] == "tensor" and len(spec["shape"]) >= (3 if "." in (spec["name"] or "") else 4)
 
     return [{**spec, "shape": [*spec["shape"][:-2], *size]} if is_image(spec) else spec for spec in specs]
+
+
+def leaves_read(model: nn.Module) -> list[str]:
+    """The inputs that forward needs, by its source: batch.image for batch["image"]."""
+    parameters = inspect.signature(model.forward).parameters.values()
+    needed = [each.name for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    try:
+        source = inspect.getsource(model.forward)
+    except (OSError, TypeError):
+        source = ""
+    leaves = []
+    for name in needed:
+        uses = re.findall(rf"""(?<![\w.]){name}\[\s*["'](\w+)["']\s*\](\s*=(?!=))?""", source)
+        written = dict(reversed(uses))  # whether the first use of each key sets it
+        keys = dict.fromkeys(key for key, _ in uses if not written[key])
+        leaves += [f"{name}.{key}" for key in keys] or [name]
+    return leaves
 
 
 def make_value(spec: Spec, floats: torch.dtype) -> Any:

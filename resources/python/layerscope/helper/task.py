@@ -83,6 +83,9 @@ def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
     if request["training"] and needs_two_samples(built.model):
         first = usual[0][0]
         usual = [[{**first, "name": first["name"].partition(".")[0], "shape": [2, *first["shape"][-3:]]}]]
+    leaves = [] if built.usual_inputs else inputs.leaves_read(built.model)
+    if len(leaves) == 1 and "." in leaves[0] and not request["inputs"]:
+        usual = [[{**guess[0], "name": leaves[0]}] for guess in usual]
     sized = inputs.with_image_size(usual[0], request["image_size"]) if request["image_size"] and usual else None
     return [sized, *usual] if sized and sized != usual[0] else usual
 
@@ -109,10 +112,11 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
             return wrapped, example
         except Exception as error:
             failures.append(f"It does not run with the input {asked}: {channel.brief(error)}.")
-    raise channel.Problem(
-        failures[0] + (" Check the input." if request["inputs"] else " That is a guess; enter the right one."),
-        "enter input",
-    )
+    advice = " Check the input." if request["inputs"] else " That is a guess; enter the right one."
+    leaves = inputs.leaves_read(built.model)
+    if len(leaves) > 1 or any("." in leaf for leaf in leaves):
+        advice += f" Its forward reads these, each with a shape such as 1x3x64x64: {'=SHAPE; '.join(leaves)}=SHAPE"
+    raise channel.Problem(failures[0] + advice, "enter input")
 
 
 def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call, tuple[Any, ...]]:

@@ -1,0 +1,220 @@
+#include "core/analysis/graph/flow.h"
+
+#include "core/analysis/costs/dataflow.h"
+#include "core/base/text.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace layerscope {
+namespace {
+
+std::size_t fingerprintOf(const Operation& operation) {
+    std::size_t hash = std::hash<std::string>()(operation.name);
+    const auto addShapes = [&hash](const std::vector<TensorUse>& tensors) {
+        for (const TensorUse& tensor : tensors) {
+            hash = hashedWith(hash, static_cast<std::size_t>(tensor.spec.dtype));
+            for (const std::int64_t size : tensor.spec.shape)
+                hash = hashedWith(hash, size);
+        }
+    };
+    for (const Argument& argument : operation.arguments) {
+        addShapes(argument.tensors);
+        for (const double number : argument.numbers)
+            hash = hashedWith(hash, std::hash<double>()(number));
+    }
+    addShapes(operation.outputs);
+    return hash;
+}
+
+class FlowBuilder {
+public:
+    explicit FlowBuilder(const Trace& trace) : m_trace(trace), m_dataflow(trace) {}
+
+    std::vector<Flow::Step> steps() {
+        addInputs();
+        for (const Operation& operation : m_trace.operations) {
+            if (isStep(operation))
+                addOperator(operation);
+        }
+        for (const TensorUse& output : m_trace.outputs) {
+            Flow::Step step{.kind = Flow::Kind::Output, .name = "output"};
+            read(output, step);
+            if (!step.sources.empty())
+                m_steps.push_back(std::move(step));
+        }
+        return std::move(m_steps);
+    }
+
+private:
+    bool isStep(const Operation& operation) const {
+        return operation.depth == 0 && operation.phase == Phase::Forward && m_trace.calls.has(operation.call) &&
+               !m_dataflow.computesSizes(operation) &&
+               std::ranges::any_of(operation.outputs, [](const TensorUse& output) { return !output.weight; });
+    }
+
+    std::vector<const TensorUse*> dataReadBy(const Operation& operation) const {
+        std::vector<const TensorUse*> read;
+        for (const Argument& argument : operation.arguments) {
+            for (const TensorUse& use : argument.tensors) {
+                if (!use.weight && m_dataflow.isData(use))
+                    read.push_back(&use);
+            }
+        }
+        return read;
+    }
+
+    void addInput(const TensorUse& input, const std::string& name) {
+        if (m_producers.emplace(input.id, static_cast<int>(m_steps.size())).second)
+            m_steps.push_back({.kind = Flow::Kind::Input, .name = name.empty() ? "input" : name});
+    }
+
+    void addInputs() {
+        std::vector<std::string> names;
+        for (const InputSpec& input : m_trace.conditions.inputs) {
+            if (input.kind == InputKind::Tensor)
+                names.push_back(input.name);
+        }
+        for (std::size_t place = 0; place < m_trace.inputs.size(); ++place)
+            addInput(m_trace.inputs[place], names.size() == m_trace.inputs.size() ? names[place] : "");
+        // In a recorded script, or behind a split into microbatches, the model reads values from outside it.
+        std::unordered_set<std::int64_t> made;
+        for (const Operation& operation : m_trace.operations) {
+            if (!isStep(operation))
+                continue;
+            for (const TensorUse* use : dataReadBy(operation)) {
+                if (m_trace.inputs.empty() && !made.contains(use->id))
+                    addInput(*use, "");
+            }
+            for (const TensorUse& output : operation.outputs)
+                made.insert(output.id);
+        }
+    }
+
+    void read(const TensorUse& use, Flow::Step& step) const {
+        if (const auto producer = m_producers.find(use.id); producer != m_producers.end())
+            step.sources.push_back({producer->second, use.id, use.spec});
+    }
+
+    void addOperator(const Operation& operation) {
+        const auto place = static_cast<int>(m_steps.size());
+        Flow::Step step{.name = shortOperatorName(operation.name), .call = operation.call};
+        step.fingerprint = fingerprintOf(operation);
+        const auto inputs = dataReadBy(operation);
+        for (const TensorUse* use : inputs)
+            read(*use, step);
+        const bool writes = operation.traits.inPlace;
+        step.isView = !writes && operation.outputs.size() == 1 && !operation.outputs[0].fresh && inputs.size() == 1;
+        for (const TensorUse& output : operation.outputs) {
+            m_producers[output.id] = place;
+            if (!output.fresh && !inputs.empty() && inputs[0]->id < output.id)
+                m_viewed[output.id] = inputs[0]->id;
+        }
+        // After x[:, :3] = y, whatever reads x depends on y.
+        for (auto base = writes && !inputs.empty() ? m_viewed.find(inputs[0]->id) : m_viewed.end();
+             base != m_viewed.end(); base = m_viewed.find(base->second))
+            m_producers[base->second] = place;
+        if (writes && !inputs.empty()) // so that a long chain of writes is not walked again and again
+            skipInViews(operation, inputs[0]->id);
+        m_steps.push_back(std::move(step));
+    }
+
+    void skipInViews(const Operation& operation, std::int64_t written) {
+        const auto base = m_viewed.find(written);
+        const std::optional further = base == m_viewed.end() ? std::nullopt : std::optional(base->second);
+        for (const TensorUse& output : operation.outputs) {
+            if (further && *further < output.id)
+                m_viewed[output.id] = *further;
+            else
+                m_viewed.erase(output.id);
+        }
+    }
+
+    const Trace& m_trace;
+    const Dataflow m_dataflow;
+    std::vector<Flow::Step> m_steps;
+    /// For each value, the step that last wrote it.
+    std::unordered_map<std::int64_t, int> m_producers;
+    /// For each view, the earlier value that it looks at.
+    std::unordered_map<std::int64_t, std::int64_t> m_viewed;
+};
+
+void addNeighbour(std::vector<Neighbour>& list, const Flow& flow, const Table& layers, const Flow::Step& step,
+                  const Shape& shape) {
+    constexpr std::size_t most = 100;
+    Neighbour neighbour{.name = step.name, .shape = shape};
+    if (step.call) {
+        neighbour.layer = flow.calls[step.call].layer;
+        const std::string& path = layers[neighbour.layer].path;
+        const RowIndex next(neighbour.layer.place() + 1);
+        const bool isParent = path.empty() || (layers.has(next) && layers[next].parent == neighbour.layer);
+        neighbour.name = !isParent ? path : path.empty() ? step.name : step.name + " in " + path;
+    }
+    const auto isSame = [&](const Neighbour& other) { return other.name == neighbour.name && other.shape == shape; };
+    if (list.size() < most && std::ranges::none_of(list, isSame))
+        list.push_back(std::move(neighbour));
+}
+
+} // namespace
+
+std::size_t hashedWith(std::size_t hash, std::size_t more) {
+    constexpr std::size_t prime = 0x100000001B3;
+    return (hash ^ (hash >> 29) ^ more) * prime + 1;
+}
+
+Flow flowOf(const Trace& trace, const Table& layers) {
+    std::unordered_map<std::string_view, RowIndex> rows;
+    for (const Row& row : layers)
+        rows.emplace(row.path, row.layer);
+    Flow flow{.steps = FlowBuilder(trace).steps()};
+    for (const LayerCall& call : trace.calls) {
+        const auto row = rows.find(call.path);
+        const CallIndex caller = flow.calls.has(call.caller) || flow.calls.empty() ? call.caller : topCall;
+        flow.calls.push_back({row == rows.end() ? topRow : row->second, flow.calls.empty() ? CallIndex() : caller});
+    }
+    return flow;
+}
+
+Flow withoutViews(const Flow& flow) {
+    IndexedList<CallIndex, char> works(flow.calls.size(), 0);
+    for (const Flow::Step& step : flow.steps) {
+        for (CallIndex call = step.isView ? CallIndex() : step.call; call && !works[call];
+             call = flow.calls[call].caller)
+            works[call] = 1;
+    }
+    Flow brief{.calls = flow.calls};
+    std::vector<int> places; // of each step in `brief`, or of what feeds it; -1 for a view of a constant
+    for (Flow::Step step : flow.steps) {
+        for (Flow::Source& source : step.sources)
+            source.step = places[source.step];
+        std::erase_if(step.sources, [](const Flow::Source& source) { return source.step < 0; });
+        if (step.isView && works[step.call]) {
+            places.push_back(step.sources.empty() ? -1 : step.sources[0].step);
+        } else {
+            places.push_back(static_cast<int>(brief.steps.size()));
+            brief.steps.push_back(std::move(step));
+        }
+    }
+    return brief;
+}
+
+Neighbours neighboursOf(const Flow& flow, const Table& layers, RowIndex layer) {
+    IndexedList<CallIndex, char> inLayer;
+    for (const Flow::Call& call : flow.calls)
+        inLayer.push_back(static_cast<char>(isWithin(layers[call.layer].path, layers[layer].path) ||
+                                            (call.caller && inLayer[call.caller])));
+    const auto isInside = [&](const Flow::Step& step) { return step.call && inLayer[step.call]; };
+    Neighbours found;
+    for (const Flow::Step& step : flow.steps) {
+        for (const Flow::Source& source : step.sources) {
+            const Flow::Step& from = flow.steps[source.step];
+            if (isInside(step) && !isInside(from))
+                addNeighbour(found.feeding, flow, layers, from, source.spec.shape);
+            else if (isInside(from) && !isInside(step))
+                addNeighbour(found.fed, flow, layers, step, source.spec.shape);
+        }
+    }
+    return found;
+}
+
+} // namespace layerscope
