@@ -46,8 +46,8 @@ def is_of_the_system(library: Path) -> bool:
 
 def copy_libraries(libraries: dict[str, Path], folder: Path) -> None:
     """Each finds the others through the search path of the program, or through its own $ORIGIN."""
-    folder.mkdir(parents=True, exist_ok=True)
     for name, path in libraries.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
         # Stripping breaks some that were patched when they were packaged, so only the large, plain ones are.
         if name.startswith(("libstdc++", "libtorch_cpu", "libc10")):

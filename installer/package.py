@@ -17,9 +17,16 @@ from bundle import output_of
 # What must fit the machine's own kernel, drivers and fonts, and so stays out of the archive.
 LEFT_TO_THE_SYSTEM = re.compile(
     r"ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|E?GL|GLX|GLdispatch|OpenGL|X11|X11-xcb|xcb|Xau|Xdmcp|"
-    r"fontconfig|freetype|expat|z)\.so"
+    r"wayland-\w+|fontconfig|freetype|expat|z)\.so"
 )
-QT_PLUGINS = ["libqxcb.so", "libqoffscreen.so"]
+QT_PLUGINS = [
+    "platforms/libqxcb.so",
+    "platforms/libqoffscreen.so",
+    "platforms/libqwayland-generic.so",
+    "wayland-shell-integration/libxdg-shell.so",
+    "wayland-decoration-client/libbradient.so",
+]
+DOT_PLUGINS = ["libgvplugin_core.so.6", "libgvplugin_dot_layout.so.6"]
 COMPILED_IN = ["nlohmann-json3-dev", "libcli11-dev", "libprotozero-dev"]
 DESCRIPTION = """shows what each layer of a PyTorch model costs
  Layerscope opens checkpoints, safetensors, TorchScript and exported programs,
@@ -68,7 +75,7 @@ class Package:
             "Architecture": architecture,
             "Maintainer": "The Layerscope project",
             "Installed-Size": output_of("du", "--summarize", "--block-size=1K", self.root).split()[0],
-            "Depends": ", ".join([*self.dependencies(), "qt6-qpa-plugins", "fonts-dejavu-core"]),
+            "Depends": ", ".join([*self.dependencies(), "qt6-qpa-plugins", "qt6-wayland", "graphviz", "fonts-dejavu-core"]),
             "Conflicts": "layerscope" if self.is_gpu else "layerscope-gpu",
             "Replaces": "layerscope" if self.is_gpu else "layerscope-gpu",
             "Section": "devel",
@@ -86,7 +93,7 @@ class Package:
     def add_qt(self) -> None:
         """The .deb gets these from Debian. The archive brings them along."""
         core = bundle.needed_by(self.programs[:1])["libQt6Core.so.6"]
-        plugins = {name: core.parent / "qt6/plugins/platforms" / name for name in QT_PLUGINS}
+        plugins = {name: core.parent / "qt6/plugins" / name for name in QT_PLUGINS}
         needed = bundle.needed_by([*self.programs, *plugins.values()])
         libraries = {
             name: path
@@ -94,15 +101,29 @@ class Package:
             if bundle.is_of_the_system(path) and not LEFT_TO_THE_SYSTEM.match(name)
         }
         bundle.copy_libraries(libraries, self.root / "lib/system")
-        bundle.copy_libraries(plugins, self.root / "lib/plugins/platforms")
+        bundle.copy_libraries(plugins, self.root / "lib/plugins")
         bundle.copy_debian_licences({bundle.debian_package_of(path) for path in libraries.values()}, self.licences)
         (self.root / "bin/qt.conf").write_text("[Paths]\nPrefix=..\nPlugins=lib/plugins\n")
         for program in self.programs[:-1]:
             search_in(program, "system")
         search_in(self.programs[-1], "layerscope", "system")
 
+    def add_dot(self) -> None:
+        """As a program of its own, in a folder of its own: nothing of ours links to Graphviz."""
+        dot, folder = Path("/usr/bin/dot"), self.root / "lib/graphviz"
+        plugins = {name: bundle.needed_by([dot])["libgvc.so.6"].parent / "graphviz" / name for name in DOT_PLUGINS}
+        needed = bundle.needed_by([dot, *plugins.values()])
+        libraries = {name: path for name, path in needed.items() if not LEFT_TO_THE_SYSTEM.match(name)}
+        bundle.copy_libraries({**libraries, **plugins}, folder)
+        bundle.copy_debian_licences({bundle.debian_package_of(path) for path in libraries.values()}, self.licences)
+        shutil.copy(dot, folder / "dot")
+        for file in folder.iterdir():
+            output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", file)
+        output_of("env", f"GVBINDIR={folder}", folder / "dot", "-c")  # lists the plug-ins
+
     def write_archive(self) -> Path:
         self.add_qt()
+        self.add_dot()
         name = f"{self.name}-{self.version}-linux-{output_of('uname', '--machine').strip()}"
         self.root.rename(self.stage / name)
         file = self.dist / f"{name}.tar.gz"

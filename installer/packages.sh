@@ -12,7 +12,7 @@ if [[ ${1:-} == lint ]]; then
 elif [[ ${1:-} == bench ]]; then
     packages=(time xvfb xauth)
 elif [[ ${1:-} == package ]]; then
-    packages=(patchelf pigz binutils python3 python3-hatchling)
+    packages=(patchelf pigz binutils python3 python3-hatchling qt6-wayland)
 elif [[ ${1:-} == cluster ]]; then
     packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client procps)
 elif [[ ${1:-} == fuzz ]]; then

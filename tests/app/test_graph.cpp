@@ -49,10 +49,10 @@ class TestGraph : public QObject {
 
 private slots:
     void skipsAndJoinsAreEdgesAndNodes() {
-        const QStringList expected{"input > downs.0 1x3x16x16", "downs.0 > pool 1x4x16x16", "pool > downs.1 1x4x8x8",
-                                   "downs.1 > pool 1x8x8x8",    "pool > bottom 1x8x4x4",    "bottom > ups.0 1x16x4x4",
-                                   "ups.0 > cat 1x8x8x8",       "downs.1 > cat 1x8x8x8",    "cat > merges.0 1x16x8x8",
-                                   "merges.0 > ups.1 1x8x8x8",  "ups.1 > cat 1x4x16x16",    "downs.0 > cat 1x4x16x16",
+        const QStringList expected{"input > downs.0 1x3x16x16", "downs.0 > pool 1x4x16x16",  "pool > downs.1 1x4x8x8",
+                                   "downs.1 > pool 1x8x8x8",    "pool > bottom 1x8x4x4",     "bottom > ups.0 1x16x4x4",
+                                   "ups.0 > cat 1x8x8x8",       "downs.1 > cat 1x8x8x8",     "cat > merges.0 1x16x8x8",
+                                   "merges.0 > ups.1 1x8x8x8",  "ups.1 > cat 1x4x16x16",     "downs.0 > cat 1x4x16x16",
                                    "cat > merges.1 1x8x16x16",  "merges.1 > head 1x4x16x16", "head > output 1x2x16x16"};
         QCOMPARE(edgesOf("unet.pt2", {"--depth", "1"}), expected);
         QCOMPARE(edgesOf("unet.pt", {"--depth", "1"}), expected);
@@ -72,7 +72,7 @@ private slots:
         // Twelve products of 10 × 8 by 8 × 8, at two FLOPs each.
         const QStringList open = textsIn(graph("stack.pt2", {"--depth", "3"}).out);
         QCOMPARE(open.count("mix"), 1);
-        QVERIFY2(open.contains("Linear · 15.4 k in all 12"), qPrintable(open.join('|')));
+        QVERIFY2(open.contains("Linear · 15.4 k in 12 calls"), qPrintable(open.join('|')));
     }
 
     void aSharedLayerHasANodeForEachCallAndAWriteToASliceIsFollowed() {
@@ -86,8 +86,10 @@ private slots:
         const QStringList expected = edgesOf("unet.pt2");
         const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
         const QString saved = m_folder.filePath("run.lsrun");
-        for (const QStringList& task : {QStringList{"profile"}, {"profile", "--engine", "python"},
-                                        {"train", "--epochs", "1", "--steps", "2"}, {"forecast", "--gpu", "T4"}}) {
+        for (const QStringList& task : {QStringList{"profile"},
+                                        {"profile", "--engine", "python"},
+                                        {"train", "--epochs", "1", "--steps", "2"},
+                                        {"forecast", "--gpu", "T4"}}) {
             VERIFY_SUCCEEDED(cli(task + QStringList{fixture("graphs/unet.pt2"), "--save", saved}));
             const QStringList edges = edgesOf(saved);
             QVERIFY2(edges == expected, qPrintable(task.join(' ') + ": " + edges.join('|')));
@@ -95,14 +97,16 @@ private slots:
     }
 
     void namesStayTextInSvgAndInDot() {
-        const QStringList texts = textsIn(graph(fixture("odd_names.pt"), {}).out);
+        const QStringList texts = textsIn(graph(fixture("graphs/odd_names.pt"), {}).out);
         QVERIFY2(!texts.filter("<b>bold<").isEmpty(), qPrintable(texts.join('|')));
         const QString file = m_folder.filePath("odd.dot");
-        VERIFY_SUCCEEDED(graph(fixture("odd_names.pt"), {"--output", file}));
+        VERIFY_SUCCEEDED(graph(fixture("graphs/odd_names.pt"), {"--output", file}));
         QProcess dot;
         dot.start("dot", {"-Tsvg", file});
         QVERIFY(dot.waitForFinished());
-        QVERIFY(!textsIn(dot.readAllStandardOutput()).filter("<b>bold<").isEmpty());
+        const QStringList drawn = textsIn(dot.readAllStandardOutput());
+        for (const char* name : {"<b>bold<", R"(say "a\N")", "a&amp;b"})
+            QVERIFY2(drawn.contains(name), qPrintable(drawn.join('|')));
     }
 
     void refusalsNameTheirCause() {

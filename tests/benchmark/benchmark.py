@@ -15,7 +15,7 @@ from language import language
 from large_logs import WRITERS, write_log
 from large_traces import write_trace
 from measuring import Comparison, peak_megabytes, run, stalls, window_probe
-from recording import frameworks, recording
+from recording import frameworks, python_with, recording
 from times import times
 
 HERE = Path(__file__).parent
@@ -154,11 +154,12 @@ def window(programs, folder, rounds):
 
 
 def graphs(programs, folder, rounds):
-    for script, target in [("llama.py", Path(folder, "llama.pt2")), ("resnet50.py", folder), ("graph_models.py", folder)]:
+    for script, target in [("llama.py", Path(folder, "llama.pt2")), ("resnet50.py", folder)]:
         subprocess.run([sys.executable, "-B", HERE / script, target], check=True, capture_output=True)
+    subprocess.run([python_with(folder, "ultralytics"), "-B", HERE / "graph_models.py", folder], check=True)
     rounds, appeared = min(rounds, 3), {}
     with window_probe(programs, folder, "PROBE_GRAPH=1", f"PATH={Path(shutil.which('dot')).parent}") as probe:
-        for name in ("resnet50.pt2", "unet.pt", "yolo.pt2", "llama.pt2", "2000.pt", "20000.pt"):
+        for name in ("resnet50.pt2", "unet.pt", "yolo.pt", "llama.pt2", "2000.pt", "20000.pt"):
             results = [probe(name) for _ in range(rounds)]
             appeared[name] = [result["graph_appeared_ms"] for result in results]
             if not name[0].isdigit():

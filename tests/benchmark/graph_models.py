@@ -26,7 +26,9 @@ class Step(nn.Module):
 warnings.simplefilter("ignore")
 out = Path(sys.argv[1])
 torch.jit.trace(UNet((64, 128, 256, 512)).eval(), torch.randn(1, 3, 256, 256)).save(out / "unet.pt")
-torch.export.save(torch.export.export(yolo().eval(), (torch.randn(1, 3, 640, 640),)), out / "yolo.pt2")
+detector = yolo()[0].eval()
+detector(torch.randn(1, 3, 640, 640))  # it makes its anchors in the first pass
+torch.jit.trace(detector, torch.randn(1, 3, 640, 640), check_trace=False, strict=False).save(out / "yolo.pt")
 for operators in (2_000, 20_000):
     model = nn.Sequential(*(Step(1 + place % 97) for place in range(operators // 4)))
     torch.jit.trace(model, torch.randn(2, 8), check_trace=False).save(out / f"{operators}.pt")

@@ -36,6 +36,13 @@ void saveLanguagePages(const QString& model, const QDir& images) {
     applyTheme(Theme::Light);
     driver.window().resize(1360, 820);
     driver.dropAndSettle(model);
+    driver.click("Graph");
+    QTest::qWait(2000);
+    driver.type("filter", "layers.0.mlp");
+    driver.press(Qt::Key_Return);
+    driver.type("filter", "");
+    QTest::qWait(1000);
+    driver.window().grab().save(images.filePath("graph.png"));
     driver.showTab("Fit");
     driver.setNumber("forecast batch", 4);
     driver.setNumber("tokens", 2048);

@@ -17,7 +17,7 @@ class TestShell : public QObject {
     std::unique_ptr<WindowDriver> m_driver;
 
     QString leakingLog() const {
-        QByteArray text = "epoch,peak_rss_bytes\n";
+        QByteArray text = "epoch,memory_allocated_bytes\n";
         for (int epoch = 1; epoch <= 20; ++epoch)
             text += QByteArray::number(epoch) + "," + QByteArray::number((100 + 10 * epoch) << 20) + "\n";
         writeFile(m_preferences->filePath("leak.csv"), text);
@@ -65,7 +65,7 @@ private slots:
     }
 
     void theReportIsOneFileInWhichNamesStayText() {
-        QVERIFY(m_driver->dropAndSettle(fixture("odd_names.pt")));
+        QVERIFY(m_driver->dropAndSettle(fixture("graphs/odd_names.pt")));
         m_driver->find<QAction>("exportReport")->trigger();
         m_driver->answerFileDialog(m_preferences->filePath("report.html"));
         const QString html = readFile(m_preferences->filePath("report.html"));
@@ -92,7 +92,11 @@ private slots:
         QCOMPARE(page(), "Memory");
         QVERIFY(m_driver->find<Chart>("history")->yAxis->range().upper < 400 << 20);
         QCOMPARE(m_driver->headline("growth per epoch"), "+10.0 MiB");
-        QVERIFY(!m_driver->find<QTableView>("epochTable")->model()->headerData(1, Qt::Horizontal).toString().contains("bytes"));
+        QVERIFY(!m_driver->find<QTableView>("epochTable")
+                     ->model()
+                     ->headerData(1, Qt::Horizontal)
+                     .toString()
+                     .contains("bytes"));
         QVERIFY(!m_driver->find<QWidget>("device")->isVisible() && !m_driver->find<QWidget>("input")->isVisible());
         clickFinding("Grows 10.0 MiB an epoch");
     }
@@ -158,7 +162,8 @@ private slots:
         QCOMPARE(place(), first);
         m_driver->window().resize(m_driver->window().minimumSizeHint());
         QTest::qWait(50);
-        QVERIFY(m_driver->window().findChild<QToolBar*>()->widgetForAction(m_driver->find<QAction>("run"))->isVisible());
+        QVERIFY(
+            m_driver->window().findChild<QToolBar*>()->widgetForAction(m_driver->find<QAction>("run"))->isVisible());
     }
 
     void chartTextFollowsTheThemeBehindADisabledTab() {
@@ -168,7 +173,8 @@ private slots:
         QVERIFY(m_driver->dropAndSettle(leakingLog()));
         for (const Theme theme : {Theme::Dark, Theme::Light}) {
             applyTheme(theme);
-            QTRY_COMPARE(m_driver->find<Chart>("fitChart")->yAxis->labelColor(), QApplication::palette().color(QPalette::Active, QPalette::Text));
+            QTRY_COMPARE(m_driver->find<Chart>("fitChart")->yAxis->labelColor(),
+                         QApplication::palette().color(QPalette::Active, QPalette::Text));
         }
     }
 

@@ -42,7 +42,8 @@ void IcicleBlocks::draw(QCPPainter* painter) {
         fill(painter, box, mBrush);
         if (box.width() < 2 * metrics.averageCharWidth() + 4 || box.height() < metrics.capHeight() + 3)
             continue;
-        const QString text = metrics.elidedText(label, Qt::ElideRight, box.width() - 5);
+        const QString text = metrics.elidedText(
+            label, label.contains('.') && label.back().isDigit() ? Qt::ElideLeft : Qt::ElideRight, box.width() - 5);
         if (text == label || text.size() > 3)
             painter->drawText(box.adjusted(3, 0, 0, 0), Qt::AlignVCenter | Qt::TextSingleLine | Qt::TextDontClip, text);
     }

@@ -224,7 +224,7 @@ void GraphPanel::showLayer(RowIndex layer) {
     if (std::exchange(m_layer, layer) == layer && isVisible() && m_view->selected() >= 0)
         return;
     if (!layer || !isLoaded() || !isVisible())
-        return;
+        return m_view->select(-1);
     const Opening before = m_opening;
     reveal(*m_model, layer, m_opening);
     if (m_opening != before)

@@ -15,6 +15,9 @@ namespace {
 
 using NodeLook = Picture::Look;
 
+/// Below it no text is drawn.
+constexpr double readableZoom = 0.35;
+
 QFont pictureFont(int pixels, QFont::Weight weight = QFont::Normal) {
     QFont font;
     font.setPixelSize(pixels);
@@ -86,13 +89,26 @@ void paintNode(QPainter& painter, const Picture& picture, int place, const QPale
     painter.setBrush(Qt::NoBrush);
     if (node.isShared)
         painter.drawRoundedRect(area.adjusted(2.5, 2.5, -2.5, -2.5), radius - 2, radius - 2);
-    if (constexpr double readable = 0.3; painter.transform().m11() < readable)
+    if (painter.transform().m11() < readableZoom)
         return;
-    paintWords(painter, node, palette);
+    painter.setPen(text);
+    if (!isFrame)
+        paintWords(painter, node, palette);
     const bool isFolded = static_cast<bool>(picture.graph.items[place].repeat);
     if (marks.hasSigns && node.look != NodeLook::Operator && (isFrame || node.canOpen || isFolded))
         paintSign(painter, node,
                   !isFrame || (isFolded && picture.graph.items[place].repeat == picture.graph.items[place].boxes[0]));
+}
+
+/// Over the arrows, which dot leads straight through it.
+void paintFrameTitle(QPainter& painter, const Picture::Node& node, const QPalette& palette) {
+    const double width =
+        QFontMetricsF(pictureFont(Picture::titleSize, QFont::DemiBold)).horizontalAdvance(qtText(node.heading())) +
+        QFontMetricsF(pictureFont(Picture::detailSize)).horizontalAdvance("  " + qtText(node.detail()));
+    QColor behind = blend(palette.color(QPalette::Base), palette.color(QPalette::Text), 0.04F);
+    behind.setAlphaF(0.85F);
+    painter.fillRect(QRectF(node.corner.x + 7, node.corner.y + 4, std::min(width + 3, node.width - 24), 13), behind);
+    paintWords(painter, node, palette);
 }
 
 void paintArrow(QPainter& painter, const Picture::Arrow& arrow, const QColor& colour, double width,
@@ -109,7 +125,7 @@ void paintArrow(QPainter& painter, const Picture::Arrow& arrow, const QColor& co
         head.lineTo(pointAt(corner));
     painter.fillPath(head, colour);
     painter.setPen(colour);
-    if (constexpr double readable = 0.4; painter.transform().m11() >= readable)
+    if (painter.transform().m11() >= readableZoom)
         painter.drawText(QRectF(pointAt(arrow.labelCentre) + QPointF(2, 0), QSizeF()),
                          Qt::AlignCenter | Qt::TextDontClip, qtText(arrow.label));
 }
@@ -139,6 +155,11 @@ void paintPicture(QPainter& painter, const Picture& picture, const QPalette& pal
         if (!picture.arrows[place].curve.empty())
             paintArrow(painter, picture.arrows[place], isMarked ? palette.color(QPalette::Link) : mutedText(palette),
                        isMarked ? 2 : 1, visible);
+    }
+    for (const Picture::Node& node : picture.nodes) {
+        if (node.look == NodeLook::Frame && painter.transform().m11() >= readableZoom &&
+            areaOf(node).intersects(visible))
+            paintFrameTitle(painter, node, palette);
     }
 }
 

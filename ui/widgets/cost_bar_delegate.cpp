@@ -40,7 +40,7 @@ void CostBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& optio
 }
 
 QSize CostBarDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    return {QStyledItemDelegate::sizeHint(option, index).width() + 8, option.fontMetrics.height() + 7};
+    return {QStyledItemDelegate::sizeHint(option, index).width() + 8, option.fontMetrics.height() + 6};
 }
 
 } // namespace layerscope

@@ -37,12 +37,7 @@ public:
             if (isStep(operation))
                 addOperator(operation);
         }
-        for (const TensorUse& output : m_trace.outputs) {
-            Flow::Step step{.kind = Flow::Kind::Output, .name = "output"};
-            read(output, step);
-            if (!step.sources.empty())
-                m_steps.push_back(std::move(step));
-        }
+        addOutputs();
         return std::move(m_steps);
     }
 
@@ -69,25 +64,61 @@ private:
             m_steps.push_back({.kind = Flow::Kind::Input, .name = name.empty() ? "input" : name});
     }
 
+    /// What the steps read and none of them has made. In training that is a batch, which the trace does not list.
+    std::vector<const TensorUse*> readFromOutside() const {
+        std::vector<const TensorUse*> found;
+        std::unordered_set<std::int64_t> known;
+        for (const Operation& operation : m_trace.operations) {
+            if (!isStep(operation))
+                continue;
+            for (const TensorUse* use : dataReadBy(operation)) {
+                if (known.insert(use->id).second)
+                    found.push_back(use);
+            }
+            for (const TensorUse& output : operation.outputs)
+                known.insert(output.id);
+        }
+        return found;
+    }
+
     void addInputs() {
         std::vector<std::string> names;
         for (const InputSpec& input : m_trace.conditions.inputs) {
             if (input.kind == InputKind::Tensor)
                 names.push_back(input.name);
         }
-        for (std::size_t place = 0; place < m_trace.inputs.size(); ++place)
+        const auto read = readFromOutside();
+        const auto isListed = [this](const TensorUse* use) {
+            return std::ranges::count(m_trace.inputs, use->id, &TensorUse::id) > 0;
+        };
+        const bool readsListed = read.empty() || std::ranges::any_of(read, isListed);
+        for (std::size_t place = 0; readsListed && place < m_trace.inputs.size(); ++place)
             addInput(m_trace.inputs[place], names.size() == m_trace.inputs.size() ? names[place] : "");
-        // In a recorded script, or behind a split into microbatches, the model reads values from outside it.
-        std::unordered_set<std::int64_t> made;
+        for (const TensorUse* use : readsListed ? std::vector<const TensorUse*>() : read)
+            addInput(*use, names.size() == 1 && read.size() == 1 ? names[0] : "");
+    }
+
+    /// Where the trace does not list them, they are what the loss reads.
+    void addOutputs() {
+        const std::size_t before = m_steps.size();
+        const auto add = [this](const TensorUse& output) {
+            Flow::Step step{.kind = Flow::Kind::Output, .name = "output"};
+            read(output, step);
+            if (!step.sources.empty())
+                m_steps.push_back(std::move(step));
+        };
+        std::ranges::for_each(m_trace.outputs, add);
+        if (m_steps.size() > before)
+            return;
+        std::unordered_set<std::int64_t> added;
         for (const Operation& operation : m_trace.operations) {
-            if (!isStep(operation))
+            if (operation.depth > 0 || operation.phase != Phase::Forward || operation.call)
                 continue;
             for (const TensorUse* use : dataReadBy(operation)) {
-                if (m_trace.inputs.empty() && !made.contains(use->id))
-                    addInput(*use, "");
+                const auto producer = m_producers.find(use->id);
+                if (producer != m_producers.end() && m_steps[producer->second].call && added.insert(use->id).second)
+                    add(*use);
             }
-            for (const TensorUse& output : operation.outputs)
-                made.insert(output.id);
         }
     }
 

@@ -82,7 +82,7 @@ BoxFigure BoxFigures::of(const std::vector<BoxIndex>& boxes) const {
     const std::string text = quantityText(*sum, m_shading.cost->unit);
     if (here < everywhere && !isOneKind)
         return {sum, "at least " + text};
-    return {sum, everywhere > 1 && isOneKind ? fmt::format("{} in all {}", text, everywhere) : text};
+    return {sum, everywhere > 1 && isOneKind ? fmt::format("{} in {} calls", text, everywhere) : text};
 }
 
 } // namespace layerscope

@@ -121,7 +121,7 @@ void giveSize(Picture::Node& node) {
 std::string legendOf(const Run& run, const Shading& shading) {
     if (shading.baseline)
         return "Blue is faster than the run " + originText(*shading.baseline) + ", and orange slower.";
-    return shading.cost ? "Colour: " + shading.cost->titleFor(run) + ". A double border marks shared weights." : "";
+    return shading.cost ? shading.cost->titleFor(run) + ": orange is most." : "";
 }
 
 } // namespace
@@ -146,6 +146,8 @@ Picture pictureOf(const ModelGraph& model, const Opening& opening, const Shading
         giveSize(picture.nodes.emplace_back(wording.nodeFor(picture.graph, item)));
         largest = std::max(largest, std::abs(picture.nodes.back().shade));
     }
+    if (std::ranges::any_of(picture.nodes, &Picture::Node::isShared))
+        picture.legend += " A double border marks shared weights.";
     for (Picture::Node& node : picture.nodes)
         node.shade = largest > 0 ? node.shade / largest : 0;
     for (const Graph::Edge& edge : picture.graph.edges) {

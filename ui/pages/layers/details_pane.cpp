@@ -48,7 +48,7 @@ QString figuresHtml(const Run& run, const Row& row) {
     QString rows;
     for (const Column& source : columns()) {
         const Cell cell = source.cell(row);
-        const bool onlyIfAny = isOneOf(source.key, "buffers host_transfers host_transfer_bytes");
+        const bool onlyIfAny = isOneOf(source.key, "buffers host_transfers host_transfer_bytes sparsity_percent");
         if (!isOneOf(source.key, "path type depth") && !rawText(cell).empty() && !(onlyIfAny && numberIn(cell) == 0))
             rows += pair(htmlText(source.titleFor(run)), valueHtml(cell, source.unit));
     }

@@ -59,8 +59,9 @@ bool RowColumns::isOffered(const Column& source) const {
     const auto& run = m_rows.run();
     if (source.has(Column::ofRoof | Column::ofForecast) && !(run && run->roof))
         return false;
-    if (!run || (!run->trace && !source.has(Column::ofForecast)))
-        return !source.has(Column::ofKernels) && (!source.has(Column::ofTraining) || (run && run->training()));
+    if (!run || (!run->trace && !source.has(Column::ofForecast | Column::ofPruning)))
+        return !source.has(Column::ofKernels | Column::ofPruning) &&
+               (!source.has(Column::ofTraining) || (run && run->training()));
     const auto known = columnsOf(*run);
     return std::count(known.begin(), known.end(), &source) > 0;
 }
