@@ -75,7 +75,9 @@ class Package:
             "Architecture": architecture,
             "Maintainer": "The Layerscope project",
             "Installed-Size": output_of("du", "--summarize", "--block-size=1K", self.root).split()[0],
-            "Depends": ", ".join([*self.dependencies(), "qt6-qpa-plugins", "qt6-wayland", "graphviz", "fonts-dejavu-core"]),
+            "Depends": ", ".join(
+                [*self.dependencies(), "qt6-qpa-plugins", "qt6-wayland", "graphviz", "fonts-dejavu-core"]
+            ),
             "Conflicts": "layerscope" if self.is_gpu else "layerscope-gpu",
             "Replaces": "layerscope" if self.is_gpu else "layerscope-gpu",
             "Section": "devel",

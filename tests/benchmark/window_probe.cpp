@@ -82,7 +82,8 @@ double longestStallInScript(layerscope::MainWindow& window) {
     return longest;
 }
 
-/// The time from the click until the graph is painted, and the longest stall while boxes open, and it zooms and scrolls.
+/// The time from the click until the graph is painted, and the longest stall while boxes open, and it zooms and
+/// scrolls.
 std::pair<double, double> timesOfGraph(layerscope::MainWindow& window) {
     using namespace layerscope;
     const auto* panel = window.findChild<GraphPanel*>();
@@ -100,7 +101,8 @@ std::pair<double, double> timesOfGraph(layerscope::MainWindow& window) {
     const auto act = [&](const std::function<void()>& action) {
         longest = std::max(longest, longestStall(window, action, isLaidOut));
     };
-    for (const char* button : {"Graph", "graphDeeperButton", "graphFitButton", "graphZoomInButton", "graphShallowerButton"})
+    for (const char* button :
+         {"Graph", "graphDeeperButton", "graphFitButton", "graphZoomInButton", "graphShallowerButton"})
         act([&] { window.findChild<QAbstractButton*>(button)->click(); });
     auto* search = window.findChild<QLineEdit*>("filter");
     act([&] { search->setText("9"); });
@@ -150,7 +152,9 @@ int main(int argc, char** argv) {
     std::cout << QJsonDocument({{"painted_ms", painted},
                                 {"loading_ms", loading},
                                 {"browsing_ms", browsing},
-                                {"timeline_ms", timeline}, {"graph_appeared_ms", graph.first}, {"graph_ms", graph.second}})
+                                {"timeline_ms", timeline},
+                                {"graph_appeared_ms", graph.first},
+                                {"graph_ms", graph.second}})
                      .toJson()
                      .toStdString();
 }

@@ -19,7 +19,8 @@ class TestGraphView : public QObject {
     /// Once the picture is there.
     QStringList headings() const {
         QStringList all;
-        if (QTest::qWaitFor([this] { return !m_driver->window().findChild<GraphPanel*>()->isBusy(); }, 30'000) && view().picture()) {
+        if (QTest::qWaitFor([this] { return !m_driver->window().findChild<GraphPanel*>()->isBusy(); }, 30'000) &&
+            view().picture()) {
             for (const Picture::Node& node : view().picture()->nodes)
                 all << QString::fromStdString(node.heading());
         }
@@ -116,7 +117,9 @@ private slots:
         m_driver->showTab("Layers");
         m_driver->choose("graphColour", "Speed-up");
         const auto runs = m_driver->window().workspace().library().compared();
-        const auto timeOf = [](const Entry* entry) { return Outcome{entry->run}.layer("out").time.value_or(Duration()).milliseconds; };
+        const auto timeOf = [](const Entry* entry) {
+            return Outcome{entry->run}.layer("out").time.value_or(Duration()).milliseconds;
+        };
         QCOMPARE(node("out").shade < 0, timeOf(runs.at(1)) < timeOf(runs.at(0)));
         QVERIFY(node("out").figure.find("×") != std::string::npos);
     }

@@ -130,7 +130,9 @@ def values_in(values: dict[str, Any]) -> Iterator[tuple[list[Tensor], list[float
                 distinct = [min(size, 1) if step == 0 else size for size, step in zip(sizes, steps or sizes)]
                 used = math.prod(distinct) * item[4]
                 is_sparse = item[4] == 0 and item[5] == "" and len(sizes) > 1 and 0 not in sizes
-                tensors.append(Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu", is_sparse))
+                tensors.append(
+                    Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu", is_sparse)
+                )
         yield tensors, [float(item) for item in value if isinstance(item, (int, float)) and math.isfinite(item)]
 
 

@@ -149,7 +149,7 @@ def renamed_pairs(own: Shapes, saved: Shapes) -> dict[str, str]:
 
 
 def build_weightless(config: dict[str, Any], checkpoint: Checkpoint, dtype: torch.dtype) -> Built | None:
-    """Loading joins the weights of experts, which takes all their memory. None unless every element is accounted for."""
+    """Loading joins the weights of experts, which takes all their memory. None unless all elements are there."""
     built = from_config({**config, "dtype": str(dtype).removeprefix("torch.")}, with_values=False)
     own, saved = weights.shapes_of(built.model), checkpoint.shapes
     pairs = {name: other for name, other in weights.pair_names(own, saved).items() if own[name] == saved[other]}

@@ -55,7 +55,9 @@ def with_image_size(specs: list[Spec], size: list[int]) -> list[Spec]:
 def leaves_read(model: nn.Module) -> list[str]:
     """The inputs that forward needs, by its source: batch.image for batch["image"]."""
     parameters = inspect.signature(model.forward).parameters.values()
-    needed = [each.name for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
+    needed = [
+        each.name for each in parameters if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+    ]
     try:
         source = inspect.getsource(model.forward)
     except (OSError, TypeError):

@@ -95,7 +95,10 @@ def quantize_dynamic(built: Built, checkpoint: Checkpoint) -> None:
     tables = {path for path in layers if "Embedding" in type(built.model.get_submodule(path)).__name__}
     ao.quantize_dynamic(
         built.model,
-        {path: ao.float_qparams_weight_only_qconfig if path in tables else ao.default_dynamic_qconfig for path in layers},
+        {
+            path: ao.float_qparams_weight_only_qconfig if path in tables else ao.default_dynamic_qconfig
+            for path in layers
+        },
         inplace=True,
     )
 

@@ -55,7 +55,8 @@ def head_options(architecture: str, options: dict[str, Any], shapes: Shapes) -> 
 
     A head may have several outputs for each class, so two probes show how many.
     """
-    keypoints = {"num_keypoints": shape[0] for name, shape in shapes.items() if f"{catalogue.KEYPOINT_SCORES}.bias" in name}
+    scores = [shape[0] for name, shape in shapes.items() if f"{catalogue.KEYPOINT_SCORES}.bias" in name]
+    keypoints = {"num_keypoints": scores[-1]} if scores else {}
     two, three = (
         weights.shapes_of(catalogue.build(architecture, {**options, "num_classes": count}, on_meta=True))
         for count in (2, 3)
@@ -90,7 +91,9 @@ def with_current_names(checkpoint: Checkpoint) -> Checkpoint:
         name = re.sub(r"(denselayer\d+\.(norm|conv))\.([12])\.", r"\1\3.", name)
         name = re.sub(r"mask_head\.mask_fcn(\d)\.", lambda it: f"mask_head.{int(it[1]) - 1}.0.", name)
         if is_retinanet:
-            name = re.sub(r"(_head\.conv)\.(\d)\.(weight|bias)$", lambda it: f"{it[1]}.{int(it[2]) // 2}.0.{it[3]}", name)
+            name = re.sub(
+                r"(_head\.conv)\.(\d)\.(weight|bias)$", lambda it: f"{it[1]}.{int(it[2]) // 2}.0.{it[3]}", name
+            )
         return name
 
     is_retinanet = not any("ctrness" in name for name in checkpoint.shapes)  # FCOS has the same names, and keeps them

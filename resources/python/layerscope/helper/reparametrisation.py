@@ -82,7 +82,9 @@ def plain_view(checkpoint: Checkpoint, found: dict[str, Found]) -> Checkpoint:
     """The checkpoint as it would have been without any of them."""
     companions = {name for each in found.values() for name in each.saved_names()[1:]}
     names = [name for name in checkpoint.shapes if name not in companions]
-    return checkpoint.renamed({found[name].prefix + found[name].name if name in found else name: name for name in names})
+    return checkpoint.renamed(
+        {found[name].prefix + found[name].name if name in found else name: name for name in names}
+    )
 
 
 def put_back(built: Built, checkpoint: Checkpoint, found: dict[str, Found]) -> None:
