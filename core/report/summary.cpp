@@ -76,9 +76,9 @@ std::vector<Headline> logHeadlines(const MemoryHistory& history) {
         {"highest", cellOf(history.highestBytes()), Unit::Bytes, "Of " + first.name + ": " + seriesText(first)},
         {"latest", first.points.empty() ? Cell() : Cell(first.points.back().bytes), Unit::Bytes, "Of " + first.name},
         {"capacity", cellOf(history.capacityBytes()), Unit::Bytes, "The device's memory, where the log gives it"},
-        {byEpoch                        ? "epochs"
+        {byEpoch                        ? (history.epochs.size() == 1 ? "epoch" : "epochs")
          : first.xUnit == XUnit::Second ? "logged"
-                                        : std::string(nameOf(first.xUnit)) + "s",
+                                        : std::string(nameOf(first.xUnit)) + (numberIn(extent) == 1 ? "" : "s"),
          extent, !byEpoch && first.xUnit == XUnit::Second ? Unit::Seconds : Unit::Count, "How far the log goes"},
         growthHeadline(history)};
 }

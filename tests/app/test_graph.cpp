@@ -97,15 +97,15 @@ private slots:
     }
 
     void namesStayTextInSvgAndInDot() {
-        const QStringList texts = textsIn(graph(fixture("graphs/odd_names.pt"), {}).out);
+        const QStringList texts = textsIn(graph(fixture("graphs/odd_names.pt2"), {}).out);
         QVERIFY2(!texts.filter("<b>bold<").isEmpty(), qPrintable(texts.join('|')));
         const QString file = m_folder.filePath("odd.dot");
-        VERIFY_SUCCEEDED(graph(fixture("graphs/odd_names.pt"), {"--output", file}));
+        VERIFY_SUCCEEDED(graph(fixture("graphs/odd_names.pt2"), {"--output", file}));
         QProcess dot;
         dot.start("dot", {"-Tsvg", file});
         QVERIFY(dot.waitForFinished());
         const QStringList drawn = textsIn(dot.readAllStandardOutput());
-        for (const char* name : {"<b>bold<", R"(say "a\N")", "a&amp;b"})
+        for (const char* name : {"<b>bold<", R"(say "a\N")", "a&b"})
             QVERIFY2(drawn.contains(name), qPrintable(drawn.join('|')));
     }
 

@@ -52,6 +52,7 @@ private slots:
         QVERIFY(!speedupOf(Duration{10, 3}, Duration{7.4, 2}).value_or(Speedup()).withinNoise);
         QCOMPARE(speedupText(speedupOf(Duration{10, 1}, Duration{10.1, 1})), "0.99×, within noise");
         QCOMPARE(speedupText(speedupOf(Duration{10}, Duration{4})), "2.50×");
+        QCOMPARE(speedupText(speedupOf(Duration{1, 0}, Duration{22, 2.2})), "22.0× slower ± 1.10");
         QVERIFY(!speedupOf(Duration{10}, Duration{0}));
     }
 

@@ -106,7 +106,7 @@ private slots:
         QVERIFY(outcome.layer("block.fc").selfMilliseconds == 3);
         QVERIFY(outcome.layer("block").selfMilliseconds == 1);
         QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 10); // of 10, 11, 4, 5, 51
-        QVERIFY(outcome.layer("block.fc").timePercent == 30);
+        QVERIFY(outcome.layer("block.fc").timePercent == 75); // 3 of 3 + 1, so that shares add up
         VERIFY_CONTAINS(outcome.warnings(), "Times vary by 67%");
     }
 

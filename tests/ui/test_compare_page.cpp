@@ -1,7 +1,9 @@
 // Comparing runs in the window, and keeping them.
 #include "core/store/saved_run.h"
+#include "core/workspace/preferences.h"
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
+#include "ui/shell/run_delegate.h"
 
 #include <QAbstractItemModelTester>
 #include <qcustomplot.h>
@@ -41,7 +43,9 @@ QStringList namesIn(WindowDriver& driver) {
 void clickRun(WindowDriver& driver, int row, bool onItsTick = false) {
     auto* runs = driver.find<QListWidget>("runs");
     runs->scrollToItem(runs->item(row));
-    const QRect place = runs->visualItemRect(runs->item(row));
+    QRect place = runs->visualItemRect(runs->item(row));
+    if (!runs->item(row)->data(RunDelegate::HeadingRole).toString().isEmpty())
+        place.adjust(0, runs->fontMetrics().lineSpacing() + 6, 0, 0);
     QTest::mouseClick(runs->viewport(), Qt::LeftButton, {},
                       onItsTick ? QPoint(place.left() + 9, place.center().y()) : place.center());
 }
@@ -95,7 +99,7 @@ private slots:
                 QCOMPARE(speedups[layer], timeOf(*compared[0], layer) / timeOf(*compared[1], layer));
             }
             VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "not GPU measurements");
-            QVERIFY(driver.find<QTreeWidget>("summary")->headerItem()->text(6).contains("Moving weights"));
+            QVERIFY(driver.find<QTreeWidget>("summary")->headerItem()->text(8).contains("Moving weights"));
             const QAbstractItemModelTester tester(driver.find<QTreeView>("differences")->model());
             QVERIFY(driver.find<QTreeWidget>("gainLeast")->topLevelItemCount() > 0); // how many depends on times
 
@@ -143,6 +147,54 @@ private slots:
             QCOMPARE(driver.find<QCustomPlot>("sweepMemory")->graph(run)->data()->at(2)->value,
                      static_cast<double>(sweep[2].peakBytes));
         }
+    }
+
+    void runsForAComparisonTakeTurns_data() {
+        QTest::addColumn<QString>("engine");
+        QTest::newRow("worker") << "libtorch";
+        QTest::newRow("Python") << "python";
+    }
+
+    void runsForAComparisonTakeTurns() {
+        QFETCH(const QString, engine);
+        const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
+        preferences::engine.set(engine);
+        WindowDriver driver;
+        QVERIFY(driver.dropAndSettle(fixture("chain.pt2")));
+        const RunLibrary& library = driver.window().workspace().library();
+        const auto bothAwaitTimes = [&] {
+            const auto runs = library.compared();
+            return runs.size() == 2 && !runs[0]->run->latency() && !runs[1]->run->latency();
+        };
+        for (const bool stops : {true, false}) {
+            driver.find<QAction>("comparePrecisions")->trigger();
+            QTRY_VERIFY_WITH_TIMEOUT(bothAwaitTimes(), 60'000);
+            if (stops)
+                driver.find<QAction>("stop")->trigger();
+            QVERIFY(driver.settle());
+            QCOMPARE(bothAwaitTimes(), stops);
+            QTRY_VERIFY(workersOf(QCoreApplication::applicationPid()).isEmpty());
+        }
+        QCOMPARE(driver.notices("error"), "");
+        const auto* summary = driver.find<QTreeWidget>("summary");
+        QCOMPARE(summary->headerItem()->text(7), "Weights");
+        QCOMPARE(summary->topLevelItem(0)->text(6), "167 k");    // 100 × (20 × 21 + 20 + 30 × 41)
+        QCOMPARE(summary->topLevelItem(1)->text(7), "1.66 KiB"); // 850 of two bytes
+        QCOMPARE(driver.find<QTreeView>("differences")->model()->index(0, 4).data().toString(), "");
+    }
+
+    void aTimingUnderLoadSaysSo() {
+        std::list<QProcess> others(2 * static_cast<std::size_t>(QThread::idealThreadCount()));
+        for (QProcess& other : others)
+            other.start("sh", {"-c", "while :; do :; done"});
+        const QString loaded = saved("loaded", {"profile", fixture("resnet18.pt2"), "--threads", "1", "--repeat", "8"});
+        for (QProcess& other : others) {
+            other.kill();
+            other.waitForFinished();
+        }
+        const QString text = cli({"compare", loaded, loaded}).out;
+        VERIFY_CONTAINS(text, ", under load");
+        VERIFY_CONTAINS(text, "Other programs used");
     }
 
     void droppedRunsAreComparedWithoutTheirModel() {

@@ -90,16 +90,17 @@ private slots:
         driver.press(Qt::Key_T, Qt::ControlModifier);
         QVERIFY(driver.settle());
         const auto* history = driver.find<QCustomPlot>("history");
+        QVERIFY(!history->graph(0)->name().contains("(forecast)"));
+        const auto* runs = driver.find<QListWidget>("runs");
+        QListWidgetItem* forecast = runs->item(runs->count() - 2);
+        forecast->setCheckState(Qt::Checked);
         VERIFY_CONTAINS(history->graph(0)->name(), "(forecast)");
         QCOMPARE(history->graph(0)->pen().style(), Qt::DashLine);
         QVERIFY(history->graph(0)->data()->at(1)->key > TrainSettings().epochs);
         QCOMPARE(history->graph(1)->pen().style(), Qt::SolidLine);
 
-        QVERIFY(driver.dropAndSettle(fixture("two_linear.pt2")));
-        driver.press(Qt::Key_T, Qt::ControlModifier);
-        QVERIFY(driver.settle());
-        VERIFY_CONTAINS(history->graph(0)->name(),
-                        "two_linear"); // and not the other model's runs, which come before it
+        forecast->setCheckState(Qt::Unchecked);
+        QVERIFY(!history->graph(0)->name().contains("(forecast)"));
     }
 };
 

@@ -181,7 +181,9 @@ private slots:
         VERIFY_CONTAINS(m_driver->notices("warning"), "10.0 MiB an epoch");
 
         QVERIFY(m_driver->dropAndSettle(fixture("meter_mock_gpu.csv")));
-        QCOMPARE(chart()->graphCount(), 1 + 3 + 1); // the first log, the meter's three series, and its capacity
+        QCOMPARE(chart()->graphCount(), 3 + 1); // the meter's three series, and its capacity
+        m_driver->find<QListWidget>("runs")->item(0)->setCheckState(Qt::Checked);
+        QCOMPARE(chart()->graphCount(), 1 + 3 + 1);
         QVERIFY(chart()->graph(0)->pen().color() != chart()->graph(1)->pen().color());
         QMenu* menu = m_driver->find<QToolButton>("series")->menu();
         menu->popup({});

@@ -65,7 +65,7 @@ private slots:
     }
 
     void theReportIsOneFileInWhichNamesStayText() {
-        QVERIFY(m_driver->dropAndSettle(fixture("graphs/odd_names.pt")));
+        QVERIFY(m_driver->dropAndSettle(fixture("graphs/odd_names.pt2")));
         m_driver->find<QAction>("exportReport")->trigger();
         m_driver->answerFileDialog(m_preferences->filePath("report.html"));
         const QString html = readFile(m_preferences->filePath("report.html"));

@@ -40,7 +40,10 @@ NoticeList::NoticeList(QWidget* parent) : QScrollArea(parent) {
 
 void NoticeList::setNotices(const QList<NoticeLine>& notices) {
     QList<NoticeLine> sorted = notices;
-    std::ranges::stable_sort(sorted, {}, &NoticeLine::severity);
+    std::ranges::stable_sort(sorted, {}, [](const NoticeLine& line) { // tables are never limited without saying so
+        return std::tuple(line.severity != NoticeLine::Severity::Error, line.notice.code != NoticeCode::Excerpt,
+                          line.severity);
+    });
     if (sorted == m_notices)
         return;
     m_notices = sorted;

@@ -24,7 +24,8 @@ WeightsByPath parametersByLayer(const Model& model) {
         }
     }
     for (auto& [path, weights] : found)
-        std::ranges::stable_partition(weights, [](const TensorUse& use) { return use.spec.shape.size() > 1; });
+        std::stable_partition(weights.begin(), weights.end(),
+                              [](const TensorUse& use) { return use.spec.shape.size() > 1; });
     return found;
 }
 

@@ -25,8 +25,9 @@ std::int64_t productMacs(const TensorUse& left, const TensorUse& right, const Te
     if (!left.sparseValues && !right.sparseValues)
         return output.elements() * sizeAt(left.spec, -1);
     const TensorUse& sparse = left.sparseValues ? left : right;
-    const std::int64_t outerSide = rowCount(left.spec) == 0 ? 0 : output.elements() / rowCount(left.spec);
-    return valueCount(sparse) * (left.sparseValues ? outerSide : rowCount(left.spec));
+    const std::int64_t rows = rowCount(left.spec);
+    const std::int64_t outerSide = rows == 0 ? 0 : output.elements() / rows;
+    return valueCount(sparse) * (left.sparseValues ? outerSide : rows);
 }
 
 Work scoresWork(std::int64_t scores, std::int64_t keyFeatures, std::int64_t valueFeatures, bool masked) {

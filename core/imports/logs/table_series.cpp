@@ -75,7 +75,8 @@ std::vector<const TableLog::Column*> TableLog::withoutRivals(std::vector<const C
             firstOfEach.push_back(column);
     }
     if (m_kind == Kind::FreeForm) { // it says what it took instead
-        std::ranges::stable_partition(firstOfEach, [](auto* column) { return isPeak(column->meaning.measures); });
+        std::stable_partition(firstOfEach.begin(), firstOfEach.end(),
+                              [](auto* column) { return isPeak(column->meaning.measures); });
         return firstOfEach;
     }
     if (distinct.size() < columns.size() || distinct.contains(Measures::Unknown))

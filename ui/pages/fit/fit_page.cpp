@@ -118,8 +118,7 @@ void FitPage::watchSettings() {
 std::optional<RunSettings> FitPage::settingsNow() const {
     try {
         RunSettings settings = m_chosen();
-        addForecast(settings);
-        settings.task = ForecastTask{.training = settings.training(), .serving = settings.serving()};
+        addTask(settings, {});
         return settings;
     } catch (const Error&) {
         return std::nullopt;
@@ -291,7 +290,10 @@ void FitPage::showSettings(const Entry& entry) {
 }
 
 void FitPage::addForecast(RunSettings& settings) const {
-    ForecastTask task = m_cardBar->task();
+    addTask(settings, m_cardBar->task());
+}
+
+void FitPage::addTask(RunSettings& settings, ForecastTask task) const {
     if (m_cardBar->chosenTask() == FitTask::Train)
         task.training = m_trainBar->training();
     settings.task = task;

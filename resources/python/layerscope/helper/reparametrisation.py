@@ -20,7 +20,7 @@ def kept_dimension(magnitude: tuple[int, ...]) -> Any:
 
 
 def add_sparsifier(module: nn.Module, name: str, _: tuple[int, ...]) -> None:
-    from torch.ao.pruning import FakeSparsity
+    from torch.ao.pruning.sparsifier.utils import FakeSparsity
 
     parametrize.register_parametrization(module, name, FakeSparsity(torch.ones_like(getattr(module, name))))
 
