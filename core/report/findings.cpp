@@ -154,6 +154,7 @@ const Row* costliest(const Table& rows, const Column& cost, int depth) {
 /// From the top, for as long as one child has nearly all of its parent's cost.
 const Row* costliestPart(const Run& run, const Column& cost) {
     constexpr double nearlyAll = 0.8;
+    constexpr double standsOut = 0.15; // one of many equal blocks says less than their list
     const auto valueOf = [&](const Row& row) { return numberIn(cost.cell(row)).value_or(0); };
     IndexedList<RowIndex, const Row*> largestChild(run.layers.size(), nullptr);
     for (const Row& row : run.layers) {
@@ -161,7 +162,8 @@ const Row* costliestPart(const Run& run, const Column& cost) {
             largestChild[row.parent] = &row;
     }
     const Row* part = largestChild[topRow];
-    while (part && largestChild[part->layer] && valueOf(*part) > nearlyAll * valueOf(run.layers[topRow]))
+    while (part && largestChild[part->layer] && valueOf(*part) > nearlyAll * valueOf(run.layers[topRow]) &&
+           valueOf(*largestChild[part->layer]) > standsOut * valueOf(*part))
         part = largestChild[part->layer];
     return part;
 }
@@ -196,8 +198,9 @@ void addMemoryFindings(const Run& run, Findings& found) {
     const Row& whole = run.layers[topRow];
     if (const Row* reader = costliest(run.flatLayers, column("host_transfers"), std::numeric_limits<int>::max()))
         found.push_back({pluralText(whole.costs.value_or(Costs()).hostTransfers, "wait") + " for the host",
-                         layerText(*reader) + " reads values back most often, which stalls a GPU.", Where::Layer,
-                         reader->path, true});
+                         "Each reads a value back, as .item() does, which stalls a GPU. Most are in " +
+                             (reader->path.empty() ? "the top module's own code" : reader->path) + ".",
+                         Where::Layer, reader->path, true});
     if (!run.model || run.forecast || !whole.sizes || weightQuantization(run) != Quantization::None ||
         run.settings.mixedPrecision() != MixedPrecision::Off ||
         (run.execution ? run.execution->conditions.precision : run.model->savedPrecision()) != DType::Float32)

@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 namespace layerscope {
@@ -27,7 +28,8 @@ h2 { margin-top: 1.6em } p.muted, .figures span, figcaption { color: #555b63 } l
 .figures { display: flex; flex-wrap: wrap; gap: 1em 2.5em } .figures b { display: block; font-size: 1.5em }
 figure { margin: 1em 0 } img { max-width: 100% } pre { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-size: 13px } th { position: sticky; top: 0; background: #fff }
-th, td { padding: 2px 8px; text-align: right; white-space: nowrap } .text { text-align: left }
+th, td { padding: 2px 8px; text-align: right; white-space: nowrap }
+.text { text-align: left; white-space: normal } .warning { background: #fdf0d5; padding: .4em .8em }
 tr:nth-child(even) { background: #f3f4f6 } tr:target { background: #ffe2bd }
 </style>
 )";
@@ -70,13 +72,20 @@ std::string rowsHtml(const Run& run, Grouping grouping) {
     const bool isTree = grouping == Grouping::Tree;
     const Table& table = tableOf(run, grouping);
     std::vector<const Column*> shown = columnsOf(run);
-    std::erase_if(shown, [&](const Column* each) { return each->key == "path" || !each->isDefault(run); });
+    std::erase_if(shown, [&](const Column* each) {
+        return each->key == "path" || !each->isDefault(run) ||
+               (!isTree && isOneOf(each->key, "type output_shapes params"));
+    });
     std::string html = "<table><tr>" + cellHtml("th", isTree ? "Layer" : "Operator", Unit::Text);
     for (const Column* each : shown)
         html += cellHtml("th", each->titleFor(run), each->unit);
     const int depth = isTree ? depthThatFits(table) : 0;
     bool isCut = false;
-    for (const Row& row : table) {
+    std::vector<std::reference_wrapper<const Row>> rows(table.begin(), table.end());
+    if (!isTree) // they come by FLOPs, which stays the order without times
+        std::stable_sort(rows.begin(), rows.end(),
+                         [](const Row& a, const Row& b) { return a.timePercent > b.timePercent; });
+    for (const Row& row : rows) {
         isCut |= isTree && row.depth > depth;
         if (row.depth > depth)
             continue;
@@ -115,6 +124,8 @@ std::string htmlReport(const Run& run, const std::vector<ReportPicture>& picture
         html += "<div>" + element("b", displayText(headline.value, headline.unit)) + element("span", headline.label) +
                 "</div>\n";
     html += "</div>\n" + findingsHtml(run, !pictures.empty());
+    for (const Notice& notice : run.notices)
+        html += "<p class=\"warning\">" + markupText(notice.text) + "</p>\n";
     if (run.forecast)
         html += "<h2>Forecast</h2>\n" +
                 element("pre", run.forecast->cards.empty() ? forecastText(run) : cardsText(run, {}));
@@ -128,18 +139,16 @@ std::string htmlReport(const Run& run, const std::vector<ReportPicture>& picture
                                   markupText(title), markupText(source));
     if (const HistoryTable table = tableOverTime(run); !table.rows.empty())
         html += historyHtml(table);
-    if (!run.operators.empty())
-        html += "<h2 id=\"operators\">Operators</h2>\n" + rowsHtml(run, Grouping::Operator);
     if (!run.layers.empty())
         html += "<h2>Layers</h2>\n" + rowsHtml(run, Grouping::Tree);
+    if (!run.operators.empty())
+        html += "<h2 id=\"operators\">Operators</h2>\n" + rowsHtml(run, Grouping::Operator);
     html += "<h2 id=\"conditions\">Conditions</h2>\n<ul>\n" + element("li", "File: " + fileName(run.file)) +
             element("li", conditionsText(run));
     if (!run.label.date.empty())
         html += element("li", "Started: " + run.label.date);
     if (run.execution)
         html += element("li", "PyTorch " + run.execution->conditions.libTorchVersion);
-    for (const Notice& notice : run.notices)
-        html += element("li", notice.text);
     return html + "</ul>\n</body></html>\n";
 }
 

@@ -115,7 +115,8 @@ std::vector<Headline> headlines(const Run& run) {
     }
     if (const auto& forecast = run.forecast) {
         auto all = forecastHeadlines(run, *forecast);
-        all.insert(all.begin(), {figure("params", "params"), figure("FLOPs", "flops")});
+        all.insert(all.begin(),
+                   {figure("params", "params"), figure(run.training() ? "forward FLOPs" : "FLOPs", "flops")});
         return withActive(all);
     }
     if (run.training() && run.history) {

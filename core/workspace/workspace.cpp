@@ -20,13 +20,18 @@ Inputs rememberedInputs(const Model& model) {
     }
 }
 
+/// The table of all cards is what the user goes back to.
+bool staysBesideAnotherCard(const Entry& entry) {
+    return entry.isValued() || (entry.run->forecast && !entry.run->forecast->cards.empty());
+}
+
 /// A new run replaces an inspection. It also replaces a dry run with the same input, since it has all of that one's
 /// figures, and a forecast that is only being shown for another card. Other results are kept.
 bool isReplacedBy(const Entry& earlier, const Order& order) {
     const RunSettings& before = earlier.settings;
     const RunSettings& next = order.settings;
     if (order.reason == Order::Reason::AnotherCard)
-        return !earlier.isValued();
+        return !staysBesideAnotherCard(earlier);
     return !earlier.isRun() ||
            (before.as<CountTask>() && !earlier.isValued() && (next.as<CountTask>() || next.as<ProfileTask>()) &&
             before.inputs == next.inputs && before.precision == next.precision && before.autocast == next.autocast &&
@@ -331,7 +336,7 @@ void Workspace::chooseCard(const RunSettings& settings) {
     beginAction();
     entry = m_library.current();
     m_queue.add({entry->run, settings, entry->id, Order::Reason::AnotherCard,
-                 entry->isValued() ? std::nullopt : std::optional(entry->run->label)});
+                 staysBesideAnotherCard(*entry) ? std::nullopt : std::optional(entry->run->label)});
 }
 
 void Workspace::runAndCompare(const Orders& orders) {

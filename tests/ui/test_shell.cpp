@@ -60,6 +60,8 @@ private slots:
         QCOMPARE(page(), "Layers");
         QCOMPARE(m_driver->rows()->currentIndex().data().toString(), "tower");
 
+        QVERIFY(m_driver->dropAndSettle(fixture("graphs/stack.pt2")));
+        QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->toPlainText().contains("blocks is the largest part"));
         QVERIFY(m_driver->dropAndSettle(fixture("reads_back.pt")));
         QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->toPlainText().contains("for the host"));
     }
@@ -97,7 +99,7 @@ private slots:
                      ->headerData(1, Qt::Horizontal)
                      .toString()
                      .contains("bytes"));
-        QVERIFY(!m_driver->find<QWidget>("device")->isVisible() && !m_driver->find<QWidget>("input")->isVisible());
+        QTRY_VERIFY(!m_driver->find<QWidget>("device")->isVisible() && !m_driver->find<QWidget>("input")->isVisible());
         clickFinding("Grows 10.0 MiB an epoch");
     }
 

@@ -29,7 +29,7 @@ QString withHomeFolder(const QString& typed) {
 } // namespace
 
 ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWidget* parent)
-    : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)),
+    : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)), m_hostHint(plainLabel()),
       m_command(new QLineEdit(preferences::scriptCommand.get())),
       m_folder(new QLineEdit(preferences::scriptFolder.get())), m_python(new QComboBox), m_problem(plainLabel()) {
     setAttribute(Qt::WA_DeleteOnClose);
@@ -46,7 +46,8 @@ ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWid
     if (const auto remote = parseHostPath(script); remote && m_host->findData(qtText(remote->host)) < 0)
         m_host->addItem(qtText(remote->host), qtText(remote->host));
     m_host->setCurrentIndex(std::max(0, m_host->findData(preferences::scriptHost.get())));
-    m_host->setVisible(m_host->count() > 1);
+    m_host->setEnabled(m_host->count() > 1);
+    m_hostHint->setForegroundRole(QPalette::PlaceholderText);
     m_python->setObjectName("scriptPython");
     m_python->setEditable(true);
     m_python->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -64,8 +65,8 @@ ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWid
     form->addRow(
         plainLabel(tr("Your command runs unchanged, and its memory, time and layers are charted as it trains.\n"
                       "It may be a script, torchrun, accelerate launch, or anything else that a shell takes.")));
-    if (m_host->count() > 1)
-        form->addRow(tr("Run on"), m_host);
+    form->addRow(tr("Run on"), m_host);
+    form->addRow(QString(), m_hostHint);
     form->addRow(tr("Command"),
                  withBrowseButton(m_command, [this] { browse(false, [this](const QString& path) { offer(path); }); }));
     form->addRow(tr("Folder"), withBrowseButton(m_folder, [this] {
@@ -103,6 +104,8 @@ void ScriptDialog::showHost() {
         button->setEnabled(host().empty());
     m_folder->setPlaceholderText(host().empty() ? tr("The folder to run it in")
                                                 : tr("The folder on the host; by default the home folder"));
+    m_hostHint->setText(host().empty() ? tr("A server is listed here once it has been added under Run > Hosts.")
+                                       : tr("The script must be on the host already. The folder is that machine's."));
     m_query.reset();
     if (host().empty())
         findPythons();

@@ -37,6 +37,7 @@ private:
 
     FollowedScripts& m_scripts;
     QComboBox* m_host;
+    QLabel* m_hostHint;
     QList<QPushButton*> m_browseButtons;
     QLineEdit* m_command;
     QLineEdit* m_folder;

@@ -44,6 +44,11 @@ void GraphView::setPicture(std::shared_ptr<const Picture> picture, BoxIndex kept
         const QPoint moved = topOf(m_marks.selected) - *before;
         horizontalScrollBar()->setValue(horizontalScrollBar()->value() + moved.x());
         verticalScrollBar()->setValue(verticalScrollBar()->value() + moved.y());
+        // A frame may be far wider than the view, with nothing at the middle of its top.
+        const auto first = std::find_if(m_picture->nodes.begin() + m_marks.selected, m_picture->nodes.end(),
+                                        [](const Picture::Node& node) { return node.look != Picture::Look::Frame; });
+        if (first != m_picture->nodes.end())
+            ensureVisible(areaOf(*first), 20, 20);
     }
     viewport()->update();
 }
@@ -79,7 +84,7 @@ void GraphView::markFound(std::set<int> nodes) {
 
 void GraphView::zoomBy(double factor) {
     const double now = transform().m11();
-    const double bounded = std::clamp(now * factor, 0.02, 4.0) / now;
+    const double bounded = std::clamp(now * factor, 0.002, 4.0) / now;
     scale(bounded, bounded);
 }
 

@@ -29,17 +29,23 @@ std::string whenText(const Run& run) {
 
 std::string trainingBrief(const TrainSettings& training) {
     return std::string(nameOf(training.optimizer)) + (training.lora ? ", LoRA" : "") +
+           (training.recompute ? ", checkpointing" : "") +
            (training.mixedPrecision == MixedPrecision::Off ? "" : ", " + std::string(nameOf(training.mixedPrecision)));
 }
 
 QStringList forecastLines(const Run& run, const Forecast& forecast) {
     const auto card = run.card();
     const auto time = run.latency();
+    const auto tokens = tokensOf(run.execution.value_or(Execution()).conditions.inputs);
+    const Quantization quantization = weightQuantization(run);
+    const int gpus = run.settings.training().value_or(TrainSettings()).gpus;
     const std::string task = run.training()     ? trainingBrief(run.training()->settings)
                              : forecast.serving ? "serving"
                                                 : precisionText(run);
-    return {dotted({"forecast", card && !card->name.empty() ? card->name : cardText(run)}),
-            dotted({task, "batch " + std::to_string(forecast.peaks.batch)}),
+    return {dotted({"forecast", card && !card->name.empty() ? card->name : cardText(run)}), dotted({task}),
+            dotted({"batch " + std::to_string(forecast.peaks.batch), tokens ? std::to_string(*tokens) + " tokens" : "",
+                    quantization == Quantization::None ? "" : std::string(nameOf(quantization)),
+                    gpus > 1 ? pluralText(gpus, "GPU") : ""}),
             forecast.serving && card
                 ? QStringLiteral("%1 × %2 tokens").arg(forecast.serving->sequences).arg(forecast.serving->contextTokens)
                 : dotted({peakText(run), time ? "about " + timeText(time->milliseconds) : ""})};

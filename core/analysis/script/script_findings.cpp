@@ -88,9 +88,10 @@ Notice leakNotice(const Script& script, const MemoryHistory& history) {
     }
     if (!others.empty())
         text += " Less stays from " + briefList(others, mostLinesNamed) + ".";
+    text += " Look for what keeps them, such as a list, and keep only numbers there, from .item().";
     if (std::any_of(script.leaks.begin(), script.leaks.end(), [](const Leak& it) { return it.graphNodesPerStep > 0; }))
-        text +=
-            " Autograd graphs stay, and their own memory is not counted: use .item(), .detach() or torch.no_grad().";
+        text += " Autograd graphs stay too, and take more memory than is counted here. .detach() or torch.no_grad() "
+                "frees those.";
     if (history.growth && history.growth->fullAt && history.capacityBytes() && !script.outOfMemory)
         text +=
             fmt::format(" At this rate {} would run out after about {} steps.",

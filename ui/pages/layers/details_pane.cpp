@@ -100,9 +100,9 @@ QString operatorsHtml(const Run& run, RowIndex layer) {
             figures << htmlText(countText(static_cast<double>(use.backward->flops))) + "&nbsp;back";
         if (use.time && use.time->milliseconds > 0)
             figures << htmlText(timeText(use.time->milliseconds)).replace(' ', "&nbsp;");
-        rows += "<tr><td>" + htmlText(use.type) +
-                (use.calls > 1 ? QStringLiteral("&nbsp;×%1").arg(*use.calls) : QString()) +
-                "</td><td align=right style='white-space:nowrap'>" + figures.join(" · ") + "</td></tr>";
+        rows += "<tr><td style='white-space:nowrap'>" + htmlText(use.type) +
+                (use.calls > 1 ? QStringLiteral("&nbsp;×%1").arg(*use.calls) : QString()) + "</td><td align=right>" +
+                figures.join(" · ") + "</td></tr>";
         if (use.costs->flops > 0 || (use.backward && use.backward->flops > 0) || !use.costs->uncounted.empty())
             rows += "<tr><td colspan=2 class=formula>" + htmlText(use.formula) + "</td></tr>";
     }

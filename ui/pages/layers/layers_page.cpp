@@ -209,6 +209,7 @@ void LayersPage::showOperators() {
 
 /// Behind the graph the tree is still there, unfiltered, and holds the selection.
 void LayersPage::regroup() {
+    const bool leavesGraph = !showsGraph() && m_views->currentWidget() == m_graph;
     if (QWidget* view = showsGraph() ? static_cast<QWidget*>(m_graph) : m_rows; view != m_views->currentWidget()) {
         m_rows->setFilter(showsGraph() ? QString() : m_filter->text());
         m_graph->setSearch(m_filter->text());
@@ -221,6 +222,8 @@ void LayersPage::regroup() {
         view->setFocus();
     }
     m_rows->setRun(m_run, grouping());
+    if (leavesGraph && grouping() == Grouping::Tree)
+        m_rows->scrollTo(m_rows->currentIndex());
 }
 
 void LayersPage::showCurrentRow() {

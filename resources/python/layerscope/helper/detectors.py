@@ -70,5 +70,10 @@ def forward_with_targets(self: Any, images: Any, targets: Any = None) -> Any:
 def prepare(built: Built, training: bool) -> None:
     model: Any = built.model
     model.forward = types.MethodType(forward_with_targets, model)
+    resizing = model.transform
+    side = (
+        "x".join(map(str, resizing.fixed_size)) if resizing.fixed_size else f"a shorter side of {resizing.min_size[-1]}"
+    )
+    built.assumptions.append(f"It resizes each image to {side}, so a smaller input is no cheaper.")
     if training:
         built.assumptions.append(f"Its targets are made up: {OBJECTS} objects in each image.")

@@ -97,7 +97,12 @@ def with_current_names(checkpoint: Checkpoint) -> Checkpoint:
         return name
 
     is_retinanet = not any("ctrness" in name for name in checkpoint.shapes)  # FCOS has the same names, and keeps them
-    return checkpoint.renamed({current(name): name for name in checkpoint.shapes})
+    # Its layers are shown under today's names too, since several of them had only one.
+    places = [
+        {**place, "name": current(name), "saved_as": current(checkpoint.saved_name(name))}
+        for name, place in checkpoint.places.items()
+    ]
+    return Checkpoint(places, checkpoint.with_values)
 
 
 def by_likelihood(architectures: list[str], hints: str) -> list[str]:
