@@ -58,7 +58,7 @@ private:
     /// Starts the worker again with the operators of a torchvision that was built for its LibTorch, if there is one.
     void lookForTorchvision(const Notice& failure);
     /// Takes the next route, or gives up.
-    void goOnAfter(const Notice& failure);
+    void goOnAfter(const Notice& notice);
     void startWorker();
     void startPython(PythonEngine::Brief brief);
     /// Unset if no other way would do better than the one that has failed so.

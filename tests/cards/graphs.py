@@ -16,6 +16,12 @@ from layerscope.helper import channel, checkpointing, task  # noqa: E402
 
 # The rest of a request to the helper. core/protocol/helper_messages.cpp lists its keys.
 PLAIN_REQUEST = {
+    "tensors": [],
+    "adapter": [],
+    "adapter_scale": None,
+    "image_size": [],
+    "forecast": True,
+    "may_run_live": False,
     "blueprint": True,
     "code": "",
     "architecture": "",
