@@ -25,6 +25,7 @@ QT_PLUGINS = [
     "platforms/libqwayland-generic.so",
     "wayland-shell-integration/libxdg-shell.so",
     "wayland-decoration-client/libbradient.so",
+    "wayland-graphics-integration-client/libqt-plugin-wayland-egl.so",  # without it the window has no title bar
 ]
 DOT_PLUGINS = ["libgvplugin_core.so.6", "libgvplugin_dot_layout.so.6"]
 COMPILED_IN = ["nlohmann-json3-dev", "libcli11-dev", "libprotozero-dev"]

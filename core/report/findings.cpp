@@ -76,8 +76,10 @@ void addHistoryFindings(const Run& run, const MemoryHistory& history, Findings& 
                                        amountText(*capacity))
                          : fmt::format("The highest point of the memory ({}).", seriesText(history.series[0])),
                      Where::Memory});
-    if (history.trend == Trend::Level && !hasNamedLeak)
-        found.push_back({fmt::format("Level over {} points", history.length()), trendText(history), Where::Memory});
+    if (!history.growth && !hasNamedLeak && (history.trend == Trend::Level || run.origin == Origin::Log))
+        found.push_back({(history.trend == Trend::Level ? "Level over " : "No verdict from ") +
+                             pluralText(static_cast<std::int64_t>(history.length()), "point"),
+                         trendText(history), Where::Memory});
     if (const auto& points = history.series[0].points; run.origin == Origin::Log && points.size() > 1)
         found.push_back({amountText(points.back().bytes) + " at the end",
                          "It began at " + amountText(points.front().bytes) + ".", Where::Memory});

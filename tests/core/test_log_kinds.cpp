@@ -2,6 +2,8 @@
 #include "core/workspace/open_anything.h"
 #include "tests/support/logs.h"
 
+#include <QJsonArray>
+#include <QJsonDocument>
 #include <QTemporaryDir>
 
 using namespace layerscope;

@@ -6,7 +6,11 @@
 #include "ui/shell/run_delegate.h"
 
 #include <QAbstractItemModelTester>
+#include <QProcess>
+#include <QThread>
 #include <qcustomplot.h>
+
+#include <list>
 
 using namespace layerscope;
 using namespace layerscope::test;

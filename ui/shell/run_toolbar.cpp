@@ -77,7 +77,6 @@ RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after
     connect(m_microbatch->findChild<QLineEdit*>(), &QLineEdit::returnPressed, this, &RunToolbar::inputEntered,
             Qt::QueuedConnection);
 
-    addSeparator();
     addActions(after);
 
     connect(m_device, &DeviceBox::deviceChanged, this, &RunToolbar::choiceChanged);
