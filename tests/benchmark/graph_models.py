@@ -27,6 +27,7 @@ warnings.simplefilter("ignore")
 out = Path(sys.argv[1])
 torch.jit.trace(UNet((64, 128, 256, 512)).eval(), torch.randn(1, 3, 256, 256)).save(out / "unet.pt")
 detector = yolo()[0].eval()
+detector.model[-1].export = True  # only the boxes come out
 detector(torch.randn(1, 3, 640, 640))  # it makes its anchors in the first pass
 torch.jit.trace(detector, torch.randn(1, 3, 640, 640), check_trace=False, strict=False).save(out / "yolo.pt")
 for operators in (2_000, 20_000):

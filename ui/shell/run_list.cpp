@@ -94,8 +94,11 @@ void RunList::refresh() {
             (qtText(run.file + "\n" + conditionsText(run)) + "\n" + runDateText(run, "d MMMM yyyy, HH:mm:ss"))
                 .trimmed()));
     }
-    if (reshaped || current != currentItem())
+    if (reshaped || current != currentItem()) {
         setCurrentItem(current, QItemSelectionModel::ClearAndSelect);
+        doItemsLayout(); // the rows' heights have changed since they were added
+        scrollToItem(current);
+    }
     if (reshaped && !current)
         scrollToBottom();
 }
