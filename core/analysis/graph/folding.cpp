@@ -43,16 +43,17 @@ public:
     }
 
 private:
+    auto isOrHasLayer() const {
+        return [this](BoxIndex it) { return m_boxes[it].kind == Box::Kind::Layer || m_boxes[it].hasLayers; };
+    }
+
     Box around(Box::Kind kind, Items items, RowIndex layer) const {
-        const auto hasLayers = [this](BoxIndex it) {
-            return m_boxes[it].kind == Box::Kind::Layer || m_boxes[it].hasLayers;
-        };
         return {.kind = kind,
                 .first = m_boxes[items.front()].first,
                 .end = m_boxes[items.back()].end,
                 .layer = layer,
                 .items = {items.begin(), items.end()},
-                .hasLayers = std::ranges::any_of(items, hasLayers)};
+                .hasLayers = std::ranges::any_of(items, isOrHasLayer())};
     }
 
     /// Whether the steps from `other` on read each other as those from `first` on do.
@@ -114,12 +115,9 @@ private:
     }
 
     std::vector<BoxIndex> withOperatorGroups(Items items, RowIndex layer) {
-        const auto hasLayers = [this](BoxIndex it) {
-            return m_boxes[it].kind == Box::Kind::Layer || m_boxes[it].hasLayers;
-        };
         std::vector<BoxIndex> result;
         while (!items.empty()) {
-            const Items row(items.begin(), std::max(std::ranges::find_if(items, hasLayers), items.begin() + 1));
+            const Items row(items.begin(), std::max(std::ranges::find_if(items, isOrHasLayer()), items.begin() + 1));
             if (row.size() > mostOperatorsInARow) {
                 Box group = around(Box::Kind::Group, row, layer);
                 group.items = fewEnough(group.items, layer);
