@@ -22,8 +22,8 @@ namespace {
 void announceEpoch(const Run& run, const Epoch& epoch) {
     showStatus("");
     std::cerr << "Epoch " << epoch.number << " of " << run.training()->settings.epochs << ": "
-              << bytesText(static_cast<double>(epoch.peakAllocatedBytes.value_or(0))) << " peak " << memoryName(run)
-              << ", " << quantityText(epoch.seconds.value_or(0), Unit::Seconds) << '\n';
+              << bytesText(epoch.peakAllocatedBytes.value_or(0)) << " peak " << memoryName(run) << ", "
+              << quantityText(epoch.seconds.value_or(0), Unit::Seconds) << '\n';
 }
 
 } // namespace

@@ -38,11 +38,10 @@ void addDeviceNotices(const Run& run, const Execution& execution, Notices& notic
     const Device& device = conditions.device;
     if (const std::int64_t taken = device.memoryBytes - device.freeBytes.value_or(device.memoryBytes);
         taken > usualBytes)
-        notices.push_back(
-            {NoticeCode::SharedCard,
-             fmt::format("Other programs held {} of this device's {} at the start. If they compute too, "
-                         "these times are too long. Choose a free one.",
-                         bytesText(static_cast<double>(taken)), bytesText(static_cast<double>(device.memoryBytes)))});
+        notices.push_back({NoticeCode::SharedCard,
+                           fmt::format("Other programs held {} of this device's {} at the start. If they compute too, "
+                                       "these times are too long. Choose a free one.",
+                                       bytesText(taken), bytesText(device.memoryBytes))});
     if (conditions.shapesOnly)
         notices.push_back({NoticeCode::MadeUpWeights,
                            "Only shapes were sent, so it ran on made-up weights. Whatever depends on their values, "
@@ -140,7 +139,7 @@ void addTrainingNotices(const Run& run, Notices& notices) {
     const StepMoment* peak = peakOf(run.step);
     if (const auto highest = run.history->highestBytes(); peak && highest && peak->total() > *highest + *highest / 50) {
         notices.push_back(
-            {NoticeCode::LaterPeak, "A later step peaks at " + bytesText(static_cast<double>(peak->total())) +
+            {NoticeCode::LaterPeak, "A later step peaks at " + bytesText(peak->total()) +
                                         ", above every epoch so far: the first step starts without optimizer state."});
     }
     const auto diverged = [](const Epoch& epoch) { return !epoch.meanLoss || !std::isfinite(*epoch.meanLoss); };

@@ -1,6 +1,7 @@
 // Numbers as people read them: counts by 1000 and bytes by 1024, to three figures, in any locale.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ constexpr std::string_view unknownText = "\u2013";
 std::string countText(double count);
 /// "512 B", "97.7 MiB".
 std::string bytesText(double bytes);
+std::string bytesText(std::integral auto bytes) {
+    return bytesText(static_cast<double>(bytes));
+}
 /// "84.0 µs", "41.2 ms", "1.50 s".
 std::string timeText(double milliseconds);
 /// "42 s", "3 min 20 s", "2 h 5 min".

@@ -177,7 +177,7 @@ std::string sweepText(const Runs& runs) {
         for (const auto& [batch, latency, peakBytes] : batchPoints(*runs[run])) {
             lines.push_back({labels[run], std::to_string(batch),
                              durationText(Duration{latency.milliseconds, {}, latency.range}),
-                             rateText(samplesPerSecond(batch, latency)), bytesText(static_cast<double>(peakBytes))});
+                             rateText(samplesPerSecond(batch, latency)), bytesText(peakBytes)});
         }
     }
     std::string text = alignedAfterNames(lines, 1);

@@ -267,7 +267,7 @@ std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comp
         };
         const bool isInDoubt = comparison.speedup(i) && (wasUnderLoad(run) || wasUnderLoad(*comparison.runs[0]));
         lines.push_back({labels[i], originText(run), durationText(run.passTime()), throughputText(run),
-                         peak ? bytesText(static_cast<double>(*peak)) : unknown,
+                         peak ? bytesText(*peak) : unknown,
                          i == 0 ? "baseline" : speedupText(comparison.speedup(i)) + (isInDoubt ? ", under load" : ""),
                          perSampleText(comparison, i), whole("flops"), whole("weight_bytes"),
                          durationText(execution.weightMove), durationText(execution.inputMove)});

@@ -52,7 +52,7 @@ const std::vector<ByteShare>& byteShares() {
 std::string formatText(const Model& model) {
     const FileContents& contents = *model.contents;
     std::vector<std::string> parts{std::string(titleOf(model.kind)), contents.container, contents.version,
-                                   bytesText(static_cast<double>(contents.shares.total()))};
+                                   bytesText(contents.shares.total())};
     std::erase(parts, "");
     return join(parts, " \u00b7 ");
 }
@@ -77,7 +77,7 @@ std::string contentsText(const Model& model, const Wording& wording) {
     std::vector<std::string> shares;
     for (const auto& share : byteShares()) {
         if (const std::int64_t bytes = contents.shares.*share.bytes; bytes > 0)
-            shares.push_back(bytesText(static_cast<double>(bytes)) + " " + lowercase(share.title));
+            shares.push_back(bytesText(bytes) + " " + lowercase(share.title));
     }
     std::string text = aligned({{"File", formatText(model)}, {"Bytes", join(shares, ", ")}}, {false, false});
     if (const auto names = contents.unsafeImports(); !names.empty())

@@ -16,10 +16,6 @@ namespace {
 
 using Where = Finding::Place;
 
-std::string amountText(std::int64_t bytes) {
-    return bytesText(static_cast<double>(bytes));
-}
-
 std::string shareText(double part, double whole) {
     return percentText(100 * part / whole);
 }
@@ -69,11 +65,11 @@ void addHistoryFindings(const Run& run, const MemoryHistory& history, Findings& 
             {"Grows " + bytesText(bytes) + " " + period, "A steady rise suggests a leak.", Where::Memory, "", true});
     }
     const auto capacity = history.capacityBytes();
-    found.push_back({amountText(*highest) + " at most",
+    found.push_back({bytesText(*highest) + " at most",
                      capacity > 0
                          ? fmt::format("That is {} of the device's {}.",
                                        shareText(static_cast<double>(*highest), static_cast<double>(*capacity)),
-                                       amountText(*capacity))
+                                       bytesText(*capacity))
                          : fmt::format("The highest point of the memory ({}).", seriesText(history.series[0])),
                      Where::Memory});
     if (!history.growth && !hasNamedLeak && (history.trend == Trend::Level || run.origin == Origin::Log))
@@ -81,13 +77,13 @@ void addHistoryFindings(const Run& run, const MemoryHistory& history, Findings& 
                              pluralText(static_cast<std::int64_t>(history.length()), "point"),
                          trendText(history), Where::Memory});
     if (const auto& points = history.series[0].points; run.origin == Origin::Log && points.size() > 1)
-        found.push_back({amountText(points.back().bytes) + " at the end",
-                         "It began at " + amountText(points.front().bytes) + ".", Where::Memory});
+        found.push_back({bytesText(points.back().bytes) + " at the end",
+                         "It began at " + bytesText(points.front().bytes) + ".", Where::Memory});
 }
 
 void addForecastFindings(const Run& run, const Forecast& forecast, Findings& found) {
     if (const auto margin = forecast.marginBytes; margin && !forecast.serving)
-        found.push_back({forecast.peaks.fits ? amountText(*margin) + " to spare" : amountText(-*margin) + " short",
+        found.push_back({forecast.peaks.fits ? bytesText(*margin) + " to spare" : bytesText(-*margin) + " short",
                          "The forecast for " + cardText(run) + ".", Where::Fit, "", !forecast.peaks.fits});
     if (forecast.serving && run.card())
         found.push_back({groupedText(forecast.serving->sequences) + " sequences fit",
@@ -100,7 +96,7 @@ void addForecastFindings(const Run& run, const Forecast& forecast, Findings& fou
              fmt::format("The forecast at batch {}.", forecast.peaks.batch), Where::Fit});
     const auto mixed = std::ranges::find(forecast.alternatives, "Mixed precision", &Alternative::change);
     if (mixed != forecast.alternatives.end() && mixed->peaks.allocatedBytes < forecast.peaks.allocatedBytes)
-        found.push_back({amountText(forecast.peaks.allocatedBytes - mixed->peaks.allocatedBytes) + " less if mixed",
+        found.push_back({bytesText(forecast.peaks.allocatedBytes - mixed->peaks.allocatedBytes) + " less if mixed",
                          "Mixed precision would save that, by the forecast.", Where::Fit});
     if (hasNotice(run, NoticeCode::LaunchBound))
         found.push_back({percentText(100 * forecast.waitingShare) + " waiting for launches",
@@ -121,22 +117,22 @@ void addTraceFindings(const TimeShares& shares, Findings& found) {
 }
 
 void addSnapshotFindings(const SnapshotSection& section, Findings& found) {
-    found.push_back({amountText(section.peakRequestedBytes) + " at the peak",
-                     "The allocator reserved up to " + amountText(section.peakReservedBytes) + ".", Where::Memory});
+    found.push_back({bytesText(section.peakRequestedBytes) + " at the peak",
+                     "The allocator reserved up to " + bytesText(section.peakReservedBytes) + ".", Where::Memory});
     if (!section.contents)
         return;
     const Snapshot& snapshot = *section.contents;
     const DeviceMemory& memory = snapshot.devices.at(0);
     if (const auto failures = outOfMemoryEvents(snapshot, memory); !failures.empty())
         found.push_back(
-            {"Out of memory for " + amountText(failures.back().askedBytes),
+            {"Out of memory for " + bytesText(failures.back().askedBytes),
              failures.back().isFragmentation() ? "Enough was free, but not in one piece." : "The card was full.",
              Where::Memory, "", true});
     const MemoryState state = stateAt(snapshot, memory, levelsOf(memory).peakMoment());
     if (!state.lines.empty())
         found.push_back(
-            {amountText(state.lines[0].bytes) + " from one place", lineName(snapshot, state.lines[0]), Where::Memory});
-    found.push_back({amountText(state.fragmentation.strandedBytes) + " stranded",
+            {bytesText(state.lines[0].bytes) + " from one place", lineName(snapshot, state.lines[0]), Where::Memory});
+    found.push_back({bytesText(state.fragmentation.strandedBytes) + " stranded",
                      "It lies between blocks at the peak, and cannot be given back.", Where::Memory});
 }
 
@@ -208,11 +204,11 @@ void addMemoryFindings(const Run& run, Findings& found) {
         (run.execution ? run.execution->conditions.precision : run.model->savedPrecision()) != DType::Float32)
         return;
     if (const auto saved = whole.backward.value_or(BackwardCosts()).savedBytes; saved > 0 && !run.script)
-        found.push_back({"Up to " + amountText(*saved / 2) + " less if mixed",
+        found.push_back({"Up to " + bytesText(*saved / 2) + " less if mixed",
                          "Mixed precision halves at most the saved activations. A forecast tells how much.",
                          Where::Fit});
     else if (!run.training() && whole.sizes->params > 0)
-        found.push_back({"Up to " + amountText(whole.sizes->weightBytes / 2) + " less in 16 bits",
+        found.push_back({"Up to " + bytesText(whole.sizes->weightBytes / 2) + " less in 16 bits",
                          "That is half of its weights, which are in float32.", Where::Layer, ""});
 }
 

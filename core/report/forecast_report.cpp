@@ -16,10 +16,6 @@ namespace layerscope {
 
 namespace {
 
-std::string sizeText(std::int64_t bytes) {
-    return bytesText(static_cast<double>(bytes));
-}
-
 std::string longestText(const Run& run, const Forecast& forecast) {
     if (!forecast.largestTokens)
         return {};
@@ -53,8 +49,8 @@ std::string cardText(const Run& run) {
     if (run.forecast && !card && !run.forecast->cards.empty())
         return "all cards";
     return !card                ? "a GPU"
-           : card->name.empty() ? sizeText(card->bytes)
-                                : fmt::format("{} ({})", card->name, sizeText(card->bytes));
+           : card->name.empty() ? bytesText(card->bytes)
+                                : fmt::format("{} ({})", card->name, bytesText(card->bytes));
 }
 
 std::string verdictText(const Run& run) {
@@ -69,13 +65,13 @@ std::string verdictText(const Run& run) {
                     gpus > 1 ? fmt::format(" on each of {} GPUs", gpus) : "");
     if (!forecast.marginBytes)
         return fmt::format("{} would allocate {} at its peak, and reserve {}.", what,
-                           sizeText(forecast.peaks.allocatedBytes), sizeText(forecast.peaks.reservedBytes));
+                           bytesText(forecast.peaks.allocatedBytes), bytesText(forecast.peaks.reservedBytes));
     if (!forecast.peaks.fits)
         return fmt::format("{} does not fit in {}: it is {} short.", what, cardText(run),
-                           sizeText(-*forecast.marginBytes));
+                           bytesText(-*forecast.marginBytes));
     const bool tight = *forecast.marginBytes < forecast.peaks.allocatedBytes / 14; // within the forecast's error
     return fmt::format("{} {} in {}, with {} to spare.", what, tight ? "only just fits" : "fits", cardText(run),
-                       sizeText(*forecast.marginBytes));
+                       bytesText(*forecast.marginBytes));
 }
 
 std::string largestBatchText(const Run& run) {
@@ -135,7 +131,7 @@ std::vector<TextLine> alternativeLines(const Run& run) {
     std::vector<TextLine> lines{{"With", "Allocated", "Change", "Fits"}};
     for (const auto& [change, peaks, time, gpus] : run.forecast->alternatives) {
         lines.push_back(
-            {change, sizeText(peaks.allocatedBytes),
+            {change, bytesText(peaks.allocatedBytes),
              changeText(static_cast<double>(peaks.allocatedBytes - run.forecast->peaks.allocatedBytes), Unit::Bytes),
              peaks.fits ? "yes" : "no"});
     }
@@ -145,7 +141,8 @@ std::vector<TextLine> alternativeLines(const Run& run) {
 std::vector<TextLine> combinationLines(const Run& run) {
     std::vector<TextLine> lines{{"It would fit with", "Allocated", "A step (forecast)"}};
     for (const auto& [change, peaks, time, gpus] : run.forecast->combinations)
-        lines.push_back({change, sizeText(peaks.allocatedBytes), time ? durationText(time) : std::string(unknownText)});
+        lines.push_back(
+            {change, bytesText(peaks.allocatedBytes), time ? durationText(time) : std::string(unknownText)});
     return lines;
 }
 
@@ -160,10 +157,10 @@ std::string forecastText(const Run& run) {
     std::vector<TextLine> lines;
     for (const auto& part : forecastParts(run)) {
         if (part.key == "cached_bytes")
-            lines.push_back({"Peak allocated", sizeText(forecast.peaks.allocatedBytes)});
+            lines.push_back({"Peak allocated", bytesText(forecast.peaks.allocatedBytes)});
         if (part.key == "context_bytes")
-            lines.push_back({"Peak reserved", sizeText(forecast.peaks.reservedBytes)});
-        lines.push_back({"  " + std::string(part.title), sizeText(part.bytes)});
+            lines.push_back({"Peak reserved", bytesText(forecast.peaks.reservedBytes)});
+        lines.push_back({"  " + std::string(part.title), bytesText(part.bytes)});
     }
     text += "\nAt the peak:\n" + alignedAfterNames(lines, 1);
     for (const auto& table : {combinationLines(run), alternativeLines(run)})

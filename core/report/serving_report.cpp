@@ -54,7 +54,7 @@ std::vector<ServingFigure> servingFigures(const Run& run) {
 std::string servingVerdict(const Run& run) {
     const Forecast& forecast = run.forecast.value();
     const Serving& serving = forecast.serving.value();
-    const auto size = [](std::int64_t bytes) { return bytesText(static_cast<double>(bytes)); };
+    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     const auto sequences = [&](std::int64_t count) {
         return fmt::format("{} sequence{} of {} tokens", groupedText(count), count == 1 ? "" : "s",
                            groupedText(serving.contextTokens));

@@ -42,7 +42,7 @@ std::string stackText(const Snapshot& snapshot, StackIndex stack) {
 }
 
 std::string fragmentationText(const MemoryState& state) {
-    const auto size = [](std::int64_t bytes) { return bytesText(static_cast<double>(bytes)); };
+    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     const Fragmentation& free = state.fragmentation;
     return fmt::format("Of {} reserved, tensors have asked for {}. {} is stranded between them, and {} is in empty "
                        "segments. The largest free piece is {}.",
@@ -55,8 +55,7 @@ std::string snapshotText(const Snapshot& snapshot) {
     const MemoryState peak = stateAt(snapshot, memory, levelsOf(memory).peakMoment());
     std::vector<TextLine> lines{{"Alive at the peak, by source line", "Requested", "Blocks"}};
     for (const LiveLine& line : peak.lines)
-        lines.push_back(
-            {lineName(snapshot, line), bytesText(static_cast<double>(line.bytes)), groupedText(line.blocks)});
+        lines.push_back({lineName(snapshot, line), bytesText(line.bytes), groupedText(line.blocks)});
     return alignedAfterNames(lines, 1) + "\n" + fragmentationText(peak) + "\n";
 }
 

@@ -143,9 +143,9 @@ std::string deviceText(const Device& device) {
     if (!device.available())
         return fmt::format("{}: unavailable ({})", kind, device.unavailableBecause);
     const std::string index = device.kind == DeviceKind::Gpu ? " " + device.id.substr(device.id.find(':') + 1) : "";
-    const std::string free = device.freeBytes ? ", " + bytesText(static_cast<double>(*device.freeBytes)) + " free" : "";
+    const std::string free = device.freeBytes ? ", " + bytesText(*device.freeBytes) + " free" : "";
     return fmt::format("{}{}: {}{}{}", kind, index, device.name,
-                       device.memoryBytes > 0 ? ", " + bytesText(static_cast<double>(device.memoryBytes)) : "", free);
+                       device.memoryBytes > 0 ? ", " + bytesText(device.memoryBytes) : "", free);
 }
 
 std::string conditionsText(const Run& run) {

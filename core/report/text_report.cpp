@@ -79,9 +79,9 @@ std::string historyText(const Run& run) {
     if (const StepMoment* peak = peakOf(run.step)) {
         std::vector<TextLine> lines;
         for (const auto& part : memoryParts())
-            lines.push_back({"", std::string(part.title), bytesText(static_cast<double>(peak->*part.bytes))});
-        text += "One step peaks at " + bytesText(static_cast<double>(peak->total())) + " of " + memoryName(run) +
-                ", in " + printable(momentText(run, *peak)) + ":\n" + aligned(lines, {false, false, true});
+            lines.push_back({"", std::string(part.title), bytesText(peak->*part.bytes)});
+        text += "One step peaks at " + bytesText(peak->total()) + " of " + memoryName(run) + ", in " +
+                printable(momentText(run, *peak)) + ":\n" + aligned(lines, {false, false, true});
     }
     return text + printable(trendText(history)) + "\n";
 }

@@ -143,13 +143,13 @@ QString HistoryChart::hoverText(const QPoint& pixel) const {
     QStringList lines;
     for (const auto& curve : m_curves) {
         if (!curve.line.series) {
-            lines << qtText(bytesText(static_cast<double>(curve.line.level))) + " · " + curve.label;
+            lines << qtText(bytesText(curve.line.level)) + " · " + curve.label;
             continue;
         }
         const MemoryPoint point = nearest(curve);
         lines << QStringLiteral("%1 %2 · %3 · %4")
                      .arg(qtText(titleOf(m_xUnit)), qtText(quantityText(point.x, unitOf(m_xUnit))),
-                          qtText(bytesText(static_cast<double>(point.bytes))), curve.label);
+                          qtText(bytesText(point.bytes)), curve.label);
     }
     return lines.join('\n');
 }

@@ -175,10 +175,8 @@ QString StepChart::hoverText(const QPoint& pixel) const {
         return {};
     QStringList lines;
     for (const auto& part : memoryParts())
-        lines.prepend(qtText(part.title) + ": " + qtText(bytesText(static_cast<double>(moment->*part.bytes))));
-    lines.prepend(
-        tr("%1 in %2")
-            .arg(qtText(bytesText(static_cast<double>(moment->total()))), qtText(momentText(*m_run, *moment))));
+        lines.prepend(qtText(part.title) + ": " + qtText(bytesText(moment->*part.bytes)));
+    lines.prepend(tr("%1 in %2").arg(qtText(bytesText(moment->total())), qtText(momentText(*m_run, *moment))));
     return lines.join('\n');
 }
 

@@ -26,7 +26,7 @@ QStringList addedHostNames() {
 }
 
 QString sizeCell(std::optional<std::int64_t> bytes) {
-    return qtText(bytes ? bytesText(static_cast<double>(*bytes)) : std::string(unknownText));
+    return qtText(bytes ? bytesText(*bytes) : std::string(unknownText));
 }
 
 } // namespace

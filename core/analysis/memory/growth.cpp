@@ -166,7 +166,7 @@ std::string trendText(const MemoryHistory& history) {
     std::string text = fmt::format("Memory is growing steadily, by {} {} ({}), which suggests a leak.",
                                    bytesText(bytes), period, namedByKind ? nameOf(series.measures) : series.name);
     if (const auto full = history.growth->fullAt; full && series.capacityBytes) {
-        text += fmt::format(" At this rate {} would run out {}.", bytesText(static_cast<double>(*series.capacityBytes)),
+        text += fmt::format(" At this rate {} would run out {}.", bytesText(*series.capacityBytes),
                             series.xUnit == XUnit::Second ? longTimeText(*full) + " after the log's start"
                                                           : fmt::format("at {} {:.0f}", nameOf(series.xUnit), *full));
     }

@@ -124,18 +124,14 @@ std::string whyNoLine(const Snapshot& snapshot, StackIndex stack) {
     return std::any_of(frames.begin(), frames.end(), isAutograd) ? "(the backward pass)" : "(no Python frame)";
 }
 
-std::string amountText(std::int64_t bytes) {
-    return bytesText(static_cast<double>(bytes));
-}
-
 Notice outOfMemoryNotice(const Snapshot& snapshot, const OutOfMemory& event) {
     const FrameIndex frame = ownFrameOf(snapshot, event.stack);
     std::string text =
         fmt::format("It ran out of memory{}, asking for {}. The driver had {} free, and PyTorch's cache {}, whose "
                     "largest piece was {}. ",
-                    frame ? " in " + frameText(snapshot.frames[frame]) : "", amountText(event.askedBytes),
-                    amountText(event.deviceFreeBytes), amountText(event.cachedFreeBytes()),
-                    amountText(event.state.fragmentation.largestFreeBytes));
+                    frame ? " in " + frameText(snapshot.frames[frame]) : "", bytesText(event.askedBytes),
+                    bytesText(event.deviceFreeBytes), bytesText(event.cachedFreeBytes()),
+                    bytesText(event.state.fragmentation.largestFreeBytes));
     if (event.isFragmentation())
         text += "The cause is fragmentation: enough was free, but not in one piece. Try "
                 "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
@@ -143,8 +139,8 @@ Notice outOfMemoryNotice(const Snapshot& snapshot, const OutOfMemory& event) {
         text += "The driver had enough, so the cause is a limit on this process, or the rounding of the request.";
     else
         text += fmt::format("The cause is real use: tensors held {}, and {} more was needed.",
-                            amountText(event.state.requestedBytes),
-                            amountText(event.askedBytes - event.deviceFreeBytes - event.cachedFreeBytes()));
+                            bytesText(event.state.requestedBytes),
+                            bytesText(event.askedBytes - event.deviceFreeBytes - event.cachedFreeBytes()));
     return {NoticeCode::OutOfMemory, text};
 }
 

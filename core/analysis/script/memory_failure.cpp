@@ -14,10 +14,6 @@ namespace {
 /// Leaves room for the allocator's rounding and for workspaces.
 constexpr double usableShare = 0.9;
 
-std::string sizeText(std::int64_t bytes) {
-    return bytesText(static_cast<double>(bytes));
-}
-
 /// An optimizer makes its state in its first step, so until then it is told from the optimizer's name.
 std::int64_t fullOptimizerBytes(const MemoryFailure& failure) {
     std::int64_t copies = 0;
@@ -78,7 +74,7 @@ std::string holdersText(const MemoryFailure& failure) {
     std::vector<std::string> texts;
     for (const auto& [bytes, name] : parts) {
         if (bytes > 0)
-            texts.push_back(fmt::format("{} {}", name, sizeText(bytes)));
+            texts.push_back(fmt::format("{} {}", name, bytesText(bytes)));
     }
     return texts.empty() ? "" : " In use: " + join(texts, ", ") + ".";
 }
@@ -109,9 +105,9 @@ std::string changeThatFitsText(const MemoryFailure& failure) {
         const std::int64_t state = fullOptimizerBytes(failure);
         const std::string start = fmt::format("No batch size would fit: weights, gradients and optimizer state need "
                                               "{} of the {} to be had. ",
-                                              sizeText(fixed), sizeText(usable));
+                                              bytesText(fixed), bytesText(usable));
         return start + (fixed - state < usable
-                            ? fmt::format("Plain SGD, which has no state, would save {}.", sizeText(state))
+                            ? fmt::format("Plain SGD, which has no state, would save {}.", bytesText(state))
                             : "Freeze layers, lower the precision, or shard the model over GPUs.");
     }
     const auto batch = fittingBatch(failure);
@@ -151,7 +147,7 @@ std::string memoryFailureText(const MemoryFailure& failure, const Script& script
     std::string text = fmt::format("{} ran out of memory in step {}, {}",
                                    failure.device.kind == DeviceKind::Cpu ? "The process" : failure.device.id,
                                    failure.step, failurePlaceText(failure));
-    text += failure.requestedBytes > 0 ? ", asking for " + sizeText(failure.requestedBytes) + "." : ".";
+    text += failure.requestedBytes > 0 ? ", asking for " + bytesText(failure.requestedBytes) + "." : ".";
     text += holdersText(failure) + " ";
     const std::string earlier = earlierCauseText(failure, script);
     text += earlier.empty() ? changeThatFitsText(failure) : earlier;
@@ -160,7 +156,7 @@ std::string memoryFailureText(const MemoryFailure& failure, const Script& script
         text +=
             fmt::format(" The allocator had {} free, but in pieces: PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True "
                         "may be enough.",
-                        sizeText(cached));
+                        bytesText(cached));
     }
     return text + (failure.survived ? " The script caught the error and went on." : "");
 }

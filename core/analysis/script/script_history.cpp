@@ -145,7 +145,7 @@ std::optional<Notice> explainRise(const Script& script, MemoryHistory& history) 
         return Notice{NoticeCode::NoLeak,
                       fmt::format("Reserved memory has risen by {} while held memory has not. That is the allocator's "
                                   "cache, which batches of varying size fill, and no leak.",
-                                  bytesText(static_cast<double>(cached)))};
+                                  bytesText(cached))};
     }
     return std::nullopt;
 }

@@ -31,7 +31,7 @@ std::optional<Notice> obstacleToRealRun(const std::string& file) {
                               "built from a checkpoint, run it for real.",
                       .remedy = Remedy::Run};
     if (contents->shares.weights > availableMemoryBytes())
-        return Notice{NoticeCode::TooLarge, "Its " + bytesText(static_cast<double>(contents->shares.weights)) +
+        return Notice{NoticeCode::TooLarge, "Its " + bytesText(contents->shares.weights) +
                                                 " of weights do not fit in this machine's free memory."};
     return std::nullopt;
 }

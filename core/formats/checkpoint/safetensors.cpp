@@ -46,7 +46,7 @@ StoredTensor readTensor(const std::string& name, const json& entry, std::int64_t
         rejectHeader(fmt::format("'{}' has an impossible place or shape", name));
     if (offsets[1] > file.bytes - dataStart)
         throw Error(fmt::format("It is cut off: its header promises more than its {}. Download or copy it again.",
-                                bytesText(static_cast<double>(file.bytes))));
+                                bytesText(file.bytes)));
     const std::int64_t bytes = offsets[1] - offsets[0];
     if (tensor.spec.dtype == DType::Float4E2M1FNx2 && !tensor.spec.shape.empty()) // PyTorch counts pairs
         tensor.spec.shape.back() /= 2;

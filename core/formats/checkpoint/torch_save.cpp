@@ -53,7 +53,7 @@ void locateStorages(const Pickle& pickle, const PickleValue& keys, SourceFile& f
         position = storage.start + storage.bytes;
         if (position > file.bytes)
             throw Error(fmt::format("It is cut off: its tensors go on past its {}. Download or copy it again.",
-                                    bytesText(static_cast<double>(file.bytes))));
+                                    bytesText(file.bytes)));
     }
     std::erase_if(file.storages, [](const auto& named) { return named.second.start < 0; });
 }

@@ -96,7 +96,7 @@ std::optional<std::string> inlineText(const PickleValue& value, int depth) {
         return fmt::format("{0}{1}{2}{0}", depth > 0 ? "'" : "", value.text.substr(0, longest),
                            value.text.size() > longest ? "\u2026" : "");
     case Kind::Bytes:
-        return bytesText(static_cast<double>(value.text.size()));
+        return bytesText(value.text.size());
     case Kind::Global:
         return std::string(value.text);
     case Kind::Object:

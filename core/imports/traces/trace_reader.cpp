@@ -83,8 +83,7 @@ ProfilerTrace readTrace(const std::string& path, const ReportProgress& report) {
             report(file.shareRead());
         if (constexpr std::int64_t reserve = std::int64_t{1} << 29;
             round % 1024 == 0 && availableMemoryBytes() < reserve + bytesUsed / 8)
-            throw Error({NoticeCode::TooLarge, "This machine's memory is nearly full after " +
-                                                   bytesText(static_cast<double>(bytesUsed)) +
+            throw Error({NoticeCode::TooLarge, "This machine's memory is nearly full after " + bytesText(bytesUsed) +
                                                    " of it. Record fewer steps, or open it on a larger machine."});
     }
 
@@ -101,7 +100,7 @@ ProfilerTrace readTrace(const std::string& path, const ReportProgress& report) {
         const bool cutOff = fileEnded && piece.find("\"ph\"") == piece.rfind("\"ph\"");
         trace.notes.push_back(
             {NoticeCode::CutOff, std::string("This trace is ") + (cutOff ? "cut off" : "damaged") + " after " +
-                                     bytesText(static_cast<double>(bytesUsed)) +
+                                     bytesText(bytesUsed) +
                                      ". It is shown up to there, so its totals are too low. The profiler writes the "
                                      "GPU's events last, so those may be missing."});
     }

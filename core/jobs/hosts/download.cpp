@@ -91,8 +91,8 @@ void Download::receive(const QJsonObject& fields, const QByteArray& payload) {
     if (!m_file || m_file->write(payload) != payload.size())
         return failToWrite();
     const qint64 size = std::max<qint64>(m_current["size"].toInteger(), 1);
-    emit progressed({"Fetching " + QFileInfo(path).fileName().toStdString() + " (" +
-                         bytesText(static_cast<double>(size)) + ") from " + m_login.host + ", percent",
+    emit progressed({"Fetching " + QFileInfo(path).fileName().toStdString() + " (" + bytesText(size) + ") from " +
+                         m_login.host + ", percent",
                      static_cast<int>(std::min<qint64>(100 * m_file->pos() / size, 100)), 100});
 }
 

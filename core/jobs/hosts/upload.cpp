@@ -123,8 +123,8 @@ void Upload::receive(const QJsonObject& fields) {
     const int before = m_acknowledged == 0 ? -1 : percent();
     m_acknowledged += fields["got"].toInteger();
     if (percent() != before)
-        emit progressed({"Sending " + m_name.toStdString() + " (" + bytesText(static_cast<double>(m_source->size())) +
-                             ") to " + m_login.host + ", percent",
+        emit progressed({"Sending " + m_name.toStdString() + " (" + bytesText(m_source->size()) + ") to " +
+                             m_login.host + ", percent",
                          percent(), 100});
     sendMore();
 }

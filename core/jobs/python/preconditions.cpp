@@ -50,7 +50,7 @@ std::optional<Notice> memoryShortage(const Model& model) {
     const std::int64_t available = availableMemoryBytes();
     if (needed <= available)
         return std::nullopt;
-    const auto size = [](std::int64_t bytes) { return bytesText(static_cast<double>(bytes)); };
+    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     return Notice{NoticeCode::TooLarge,
                   "Loading its " + size(model.tree.weightBytes()) + " of weights takes at least " + size(needed) +
                       " of memory, and " + size(available) +

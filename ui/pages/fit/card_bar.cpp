@@ -20,7 +20,7 @@ namespace {
 
 QString itemText(const Card& card) {
     return card.name.empty() ? QStringLiteral("%1 GiB").arg(static_cast<double>(card.bytes) / (1 << 30), 0, 'g', 8)
-                             : qtText(card.name + " \u00b7 " + bytesText(static_cast<double>(card.bytes)));
+                             : qtText(card.name + " \u00b7 " + bytesText(card.bytes));
 }
 
 } // namespace

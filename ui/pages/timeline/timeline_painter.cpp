@@ -154,7 +154,7 @@ private:
         const QRect strip(m_area.left(), m_area.bottom() + 5, m_area.width(), m_frame.memoryHeight - 6);
         m_painter.fillRect(0, m_area.bottom() + 1, m_frame.size.width(), 1, mutedText(m_palette));
         m_painter.setPen(m_palette.color(QPalette::Text));
-        const QString most = qtText(bytesText(static_cast<double>(m_scene.mostBytes)));
+        const QString most = qtText(bytesText(m_scene.mostBytes));
         m_painter.drawText(QRect(6, strip.top(), TimelineFrame::titlesWidth - 10, strip.height()), Qt::TextWordWrap,
                            qtText(m_timeline.memoryTitle) + '\n' +
                                (m_timeline.memoryIsRelative ? QObject::tr("change since the start, up to %1")
