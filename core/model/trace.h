@@ -49,6 +49,8 @@ struct OperatorTraits {
     bool pointwise = false;
     bool view = false;
     bool inPlace = false;
+    /// Set under vmap or grad. Its shapes lack the mapped sizes, which only the operators that it calls have.
+    std::optional<bool> transformed;
 };
 
 struct Operation {

@@ -75,6 +75,7 @@ void describe(auto& fields, OperatorTraits& traits) {
     fields("pointwise", traits.pointwise);
     fields("view", traits.view);
     fields("in_place", traits.inPlace);
+    fields("transformed", traits.transformed);
 }
 
 void describe(auto& fields, Operation& operation) {

@@ -129,6 +129,16 @@ private slots:
         VERIFY_CONTAINS(cli(in("libtorch", graph + QStringList{"--load-library", code})).err, "which LibTorch");
     }
 
+    void workUnderVmapCountsForEveryMappedItem() {
+        const Result result =
+            cli(in("auto", {"profile", fixture("engine/with_operator.pth"), "--repeat", "1", "--model",
+                            fixture("engine/python_only.py") + ":Mapped", "--input", "5x3x4"}));
+        VERIFY_SUCCEEDED(result);
+        // Five times the linear layer on three rows, and its result by those rows.
+        QCOMPARE(result.json()["macs"], 5 * (3 * 4 * 6 + 6 * 3 * 4));
+        QVERIFY2(!result.err.contains("No cost rule"), qPrintable(result.err));
+    }
+
     void aDeviceThatOnlyPythonReachesIsListedAndUsed() {
         writeFile("backend.py", "import torch\ntorch.ops.load_library('" + testDeviceLibrary().toUtf8() + "')\n");
         const QStringList backend{"--load-library", "backend.py"};

@@ -347,6 +347,8 @@ const CostRule* findCostRule(const Operation& operation) {
         }
         return index;
     }();
+    if (operation.traits.transformed.value_or(false))
+        return nullptr;
     std::string name = shortOperatorName(operation.name);
     if (name.ends_with('_') && !name.ends_with("__"))
         name.pop_back();

@@ -169,6 +169,10 @@ CountedOperation countNest(Nest nest, const Dataflow& dataflow) {
     costs.activations = arithmetic.work.activations;
     costs.uncounted = arithmetic.uncounted;
     addTraffic(operation, costs);
+    for (const Operation& inner : operation.traits.transformed.value_or(false) ? nest : Nest()) {
+        if (inner.depth == operation.depth + 1) // the wrappers themselves have no bytes
+            addTraffic(inner, costs);
+    }
     counted.family = arithmetic.heaviest ? arithmetic.heaviest->family : Family::Other;
     counted.formula = formulaOf(operation, arithmetic);
     return counted;

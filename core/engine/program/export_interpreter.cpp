@@ -19,7 +19,8 @@ using Kind = ExportValue::Kind;
 std::shared_ptr<torch::jit::Operator> findOperator(const std::string& target, const std::string& file) {
     const auto parts = split(target, '.');
     if (parts.size() != 5 || !target.starts_with("torch.ops."))
-        throw Error(fileName(file) + " calls the Python function " + target + ", which cannot run outside Python.");
+        throw Error({NoticeCode::NeedsPython,
+                     fileName(file) + " calls the Python function " + target + ", which cannot run outside Python."});
     const std::string name = std::string(parts[2]) + "::" + std::string(parts[3]);
     if (auto found = torch::jit::findOperatorFor({name, parts[4] == "default" ? "" : std::string(parts[4])}))
         return found;

@@ -17,6 +17,7 @@ from .events import COMPILED_REGION, MARK, Span
 from .hooks import C
 
 BACKWARD_SCOPE = 1
+SPARSE_VALUES = ("aten::_values", "aten::values")
 NODE_START = re.compile(r'\{\s*"id": \d+, "name": ')
 TENSOR_TYPE = re.compile(r"Tensor\(((?:[^()]|\([^()]*\))*)\)")
 # The names that C++ has for types, where they are not PyTorch's in lower case.
@@ -53,8 +54,13 @@ class Tensor:
     dtype: str
     distinct_bytes: int
     on_host: bool
-    # The trace gives a sparse tensor no size of element, and does not say how many values it stores.
-    is_sparse: bool = False
+    # As a sparse tensor, or the wrapper that torch.func puts around a dense one.
+    lacks_storage: bool = False
+
+    @property
+    def is_sparse(self) -> bool:
+        """The trace does not say how many values it stores."""
+        return self.lacks_storage and len(self.shape) > 1 and 0 not in self.shape
 
 
 @dataclasses.dataclass
@@ -129,15 +135,41 @@ def values_in(values: dict[str, Any]) -> Iterator[tuple[list[Tensor], list[float
             if dtype and not dtype.startswith("nullptr"):
                 distinct = [min(size, 1) if step == 0 else size for size, step in zip(sizes, steps or sizes)]
                 used = math.prod(distinct) * item[4]
-                is_sparse = item[4] == 0 and item[5] == "" and len(sizes) > 1 and 0 not in sizes
+                lacks_storage = item[4] == 0 and item[5] == ""
                 tensors.append(
-                    Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu", is_sparse)
+                    Tensor(item[0], item[1], sizes, DTYPES.get(dtype, dtype), used, item[5] == "cpu", lacks_storage)
                 )
         yield tensors, [float(item) for item in value if isinstance(item, (int, float)) and math.isfinite(item)]
 
 
 def tensors_in(values: dict[str, Any]) -> list[Tensor]:
     return [tensor for tensors, _ in values_in(values) for tensor in tensors]
+
+
+def has_tensor_without_storage(node: Node) -> bool:
+    return any(tensor.lacks_storage for tensor in tensors_in(node.inputs) + tensors_in(node.outputs))
+
+
+def reads_sparse_values(span: Span) -> bool:
+    return span.name in SPARSE_VALUES or any(reads_sparse_values(child) for child in span.children)
+
+
+def repeats_a_call(span: Span) -> bool:
+    return any(
+        (child.name == span.name and child.source.inputs == span.source.inputs) or repeats_a_call(child)
+        for child in span.children
+    )
+
+
+def is_transformed(span: Span) -> bool:
+    """Under vmap or grad, tensors are wrappers, and an operator calls itself on the same ones to unwrap them."""
+    return has_tensor_without_storage(span.source) and repeats_a_call(span) and not reads_sparse_values(span)
+
+
+def unwrapped_calls(span: Span) -> Iterator[Span]:
+    """What a transformed operator runs on real tensors."""
+    for child in span.children:
+        yield from unwrapped_calls(child) if has_tensor_without_storage(child.source) else [child]
 
 
 class Operations:
@@ -162,7 +194,7 @@ class Operations:
 
     def _note_sparse_values(self, span: Span) -> None:
         """A kernel asks a sparse tensor for its values, and their shape tells how many it has."""
-        if span.name in ("aten::_values", "aten::values"):
+        if span.name in SPARSE_VALUES:
             for whole, values in zip(tensors_in(span.source.inputs), tensors_in(span.source.outputs)):
                 self._sparse_values[whole.identity] = math.prod(values.shape)
         for child in span.children:
@@ -190,9 +222,12 @@ class Operations:
         read = {tensor.storage for tensors, _ in inputs for tensor in tensors}
         outputs = [self.use_of(each, depth == 0, True, each.storage not in read) for each in tensors_in(node.outputs)]
         traits = [declared.composite, declared.pointwise, declared.view, declared.in_place]
+        children = span.children
+        if span.children and is_transformed(span):
+            traits, children = [True, *traits[1:], True], list(unwrapped_calls(span))
         self.records.append([name, depth, call, phase, traits, arguments, outputs, peak_bytes])
         count = len(self.records)
-        for child in span.children:
+        for child in children:
             self.add(child, call, phase, depth + 1)
         # One that only allocates its result does its work elsewhere, as in Triton or NumPy.
         traits[0] = traits[0] or (declared.written_in_python and len(self.records) > count)

@@ -70,7 +70,10 @@ def find(target: str, file: str) -> Any:
     """The overload for "torch.ops.aten.conv2d.default"."""
     parts = target.split(".")
     if len(parts) != 5 or not target.startswith("torch.ops."):
-        raise Problem(f"{file} calls the Python function {target}, and opening a file runs none of its Python.")
+        raise Problem(
+            f"{file} calls the Python function {target}, and opening a file runs none of its Python. "
+            "Open its checkpoint with its code."
+        )
     namespace, name, overload = parts[2:]
     import_package_of(namespace)
     # By its schema first, so that the file's text reaches no other attribute of torch.ops.
