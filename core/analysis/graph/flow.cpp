@@ -180,6 +180,12 @@ void addNeighbour(std::vector<Neighbour>& list, const Flow& flow, const Table& l
         const RowIndex next(neighbour.layer.place() + 1);
         const bool isParent = path.empty() || (layers.has(next) && layers[next].parent == neighbour.layer);
         neighbour.name = !isParent ? path : path.empty() ? step.name : step.name + " in " + path;
+        const CallIndex caller = flow.calls[step.call].caller;
+        const Row& around = layers[caller ? flow.calls[caller].layer : topRow];
+        if (isBorrowed(layers[neighbour.layer], around)) {
+            neighbour.name = layers[neighbour.layer].type + " in " + around.path;
+            neighbour.layer = around.layer;
+        }
     }
     const auto isSame = [&](const Neighbour& other) { return other.name == neighbour.name && other.shape == shape; };
     if (list.size() < most && std::ranges::none_of(list, isSame))
@@ -229,11 +235,20 @@ Flow withoutViews(const Flow& flow) {
     return brief;
 }
 
+bool isBorrowed(const Row& layer, const Row& caller) {
+    return !caller.path.empty() && !isWithin(layer.path, caller.path) && !layer.type.empty() && layer.sizes &&
+           layer.sizes->params == 0;
+}
+
 Neighbours neighboursOf(const Flow& flow, const Table& layers, RowIndex layer) {
     IndexedList<CallIndex, char> inLayer;
-    for (const Flow::Call& call : flow.calls)
-        inLayer.push_back(static_cast<char>(isWithin(layers[call.layer].path, layers[layer].path) ||
+    for (const Flow::Call& call : flow.calls) {
+        const Row& called = layers[call.layer];
+        const bool isLent =
+            call.caller && call.layer != layer && isBorrowed(called, layers[flow.calls[call.caller].layer]);
+        inLayer.push_back(static_cast<char>((isWithin(called.path, layers[layer].path) && !isLent) ||
                                             (call.caller && inLayer[call.caller])));
+    }
     const auto isInside = [&](const Flow::Step& step) { return step.call && inLayer[step.call]; };
     Neighbours found;
     for (const Flow::Step& step : flow.steps) {

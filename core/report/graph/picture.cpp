@@ -82,6 +82,8 @@ private:
         if (box.kind == Box::Kind::Step)
             return m_model.flow.steps[box.first].name;
         if (box.kind == Box::Kind::Layer) {
+            if (isBorrowed(m_layers[box.layer], m_layers[around]))
+                return m_layers[box.layer].type;
             const std::string& path = m_layers[box.layer].path;
             const std::string& outer = m_layers[around].path;
             const std::string_view inner = !outer.empty() && path != outer && isWithin(path, outer)
