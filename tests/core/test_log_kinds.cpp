@@ -154,6 +154,18 @@ private slots:
         QVERIFY(openAnything(folder.path().toStdString()).run->peakBytes() == 1500 * mib);
     }
 
+    void theLastEpochHasItsTimeWithoutANewlineUnlessItIsCut() {
+        for (const QByteArray log :
+             {"Train: [0/4][20/30]\teta 0:00:10\tmem 5320MB\nEPOCH 0 training takes 0:01:30",
+              "Epoch: [0]  [20/30]  eta: 0:00:10  max mem: 5320\nEpoch: [0] Total time: 0:01:30"}) {
+            QVERIFY(parse(log).history.epochs.at(0).seconds == 90);
+            for (const int missing : {1, 2, 3, 4}) {
+                const auto epochs = parse(log.chopped(missing)).history.epochs;
+                QVERIFY(epochs.empty() || !epochs[0].seconds);
+            }
+        }
+    }
+
     void theReportedLogsAreRight_data() {
         QTest::addColumn<std::size_t>("points");
         QTest::addColumn<XUnit>("axis");

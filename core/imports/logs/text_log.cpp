@@ -5,6 +5,7 @@
 #include "core/imports/logs/quantity.h"
 #include "core/imports/logs/timestamp.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -72,6 +73,14 @@ std::optional<double> secondsPer(std::string_view unit) {
     return std::nullopt;
 }
 
+/// An epoch's time, as "0:00:30". Where the file ends in it, two digits of seconds show that none of it is missing.
+std::optional<double> epochSeconds(std::string_view clock, bool isWhole) {
+    if (!isWhole && (std::ranges::count(clock, ':') != 2 || clock.size() - clock.rfind(':') < 3))
+        return std::nullopt;
+    const auto time = parseTimestamp(clock);
+    return time ? std::optional(time->seconds) : std::nullopt;
+}
+
 } // namespace
 
 TextLog::TextLog(const LogOptions& options) : m_chosenUnit(bytesPerUnit(options.unit)), m_yolo(m_chosenUnit) {}
@@ -136,16 +145,16 @@ bool TextLog::readEpochFigures(const Line& line) {
             return true;
         }
         const auto number = numberAfter(text, "Epoch: [", rest);
-        const auto total = number && line.whole ? textAfter(rest, "Total time: ") : std::nullopt;
-        if (const auto time = total ? parseTimestamp(total->substr(0, total->find(" ("))) : std::nullopt)
-            m_findings.epoch(std::llround(*number)).seconds = time->seconds;
+        const auto total = number ? textAfter(rest, "Total time: ") : std::nullopt;
+        if (const auto seconds = total ? epochSeconds(total->substr(0, total->find(" (")), line.whole) : std::nullopt)
+            m_findings.epoch(std::llround(*number)).seconds = seconds;
         return total.has_value();
     }
-    if (const auto number = numberAfter(text, "EPOCH ", rest); number && line.whole) { // Swin's
-        const auto time = parseTimestamp(textAfter(rest, " training takes ").value_or(""));
-        if (time)
-            m_findings.epoch(std::llround(*number)).seconds = time->seconds;
-        return time.has_value();
+    if (const auto number = numberAfter(text, "EPOCH ", rest)) { // Swin's
+        const auto seconds = epochSeconds(textAfter(rest, " training takes ").value_or(""), line.whole);
+        if (seconds)
+            m_findings.epoch(std::llround(*number)).seconds = seconds;
+        return seconds.has_value();
     }
     if (m_endedEpoch && contains(text, "Evaluate on")) // the metrics that follow are not the epoch's
         m_endedEpoch.reset();
