@@ -6,6 +6,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QClipboard>
+#include <QComboBox>
 #include <QHeaderView>
 #include <QMenu>
 #include <QScrollBar>
@@ -142,6 +143,18 @@ private slots:
         m_driver->choose("precision", "bfloat16");
         QVERIFY(m_driver->settle());
         VERIFY_CONTAINS(details(), "2×8×16×16 bfloat16");
+    }
+
+    void theChartShowsTimeOnceThereIsSomeUnlessACostWasChosen() {
+        const auto* cost = m_driver->find<QComboBox>("chartCost");
+        QCOMPARE(cost->currentData().toString(), "flops");
+        m_driver->press(Qt::Key_F5);
+        QVERIFY(m_driver->settle());
+        QCOMPARE(cost->currentData().toString(), "time_ms");
+        m_driver->choose("chartCost", "MACs");
+        m_driver->press(Qt::Key_F5);
+        QVERIFY(m_driver->settle());
+        QCOMPARE(cost->currentData().toString(), "macs");
     }
 
     void theChartAndTheTreeSelectTogether() {

@@ -22,7 +22,7 @@ IciclePanel::IciclePanel(IcicleChart* chart)
 
     connect(m_chart, &IcicleChart::layerClicked, this, &IciclePanel::layerClicked);
     connect(m_cost, &QComboBox::activated, this, [this] {
-        (m_run->trace ? m_preferredForTraces : m_preferred) = m_cost->currentData().toString();
+        (m_run->trace ? m_chosenForTraces : m_chosen) = m_cost->currentData().toString();
         redraw();
     });
 }
@@ -34,7 +34,10 @@ void IciclePanel::setRun(std::shared_ptr<const Run> run) {
         if (each->has(Column::addsUp))
             m_cost->addItem(qtText(each->titleFor(*m_run)), qtText(each->key));
     }
-    m_cost->setCurrentIndex(std::max(0, m_cost->findData(m_run->trace ? m_preferredForTraces : m_preferred)));
+    int place = -1;
+    for (const QString& key : QStringList{m_run->trace ? m_chosenForTraces : m_chosen, "time_ms", "flops"})
+        place = place < 0 ? m_cost->findData(key) : place;
+    m_cost->setCurrentIndex(std::max(0, place));
     redraw();
 }
 

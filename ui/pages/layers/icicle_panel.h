@@ -28,9 +28,9 @@ private:
     std::shared_ptr<const Run> m_run;
     QComboBox* m_cost;
     IcicleChart* m_chart;
-    /// The key of the cost to show wherever a run has it.
-    QString m_preferred = "flops";
-    QString m_preferredForTraces = "time_ms";
+    /// The key of the cost that the user has chosen, to show wherever a run has it.
+    QString m_chosen;
+    QString m_chosenForTraces;
 };
 
 } // namespace layerscope
