@@ -44,7 +44,6 @@ MoreOptions::MoreOptions()
       m_sharding(listOf<Sharding>(tr("ZeRO 1 shares the optimizer's state, ZeRO 2 the gradients too, and FSDP all"))),
       m_cacheType(new QComboBox), m_memoryPercent(numberBox(1, 100, tr("As vLLM's gpu_memory_utilization"))) {
     m_toggle->setObjectName("moreOptions");
-    m_toggle->setText(tr("More options"));
     m_toggle->setCheckable(true);
     m_toggle->setAutoRaise(true);
     m_toggle->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -91,6 +90,7 @@ void MoreOptions::showWhatApplies() {
     const bool trains = m_task == FitTask::Train;
     const bool hasAny = m_task != FitTask::Infer || m_isAdaptable;
     m_toggle->setVisible(hasAny);
+    m_toggle->setText(trains && m_isOfText && m_isAdaptable ? tr("LoRA and more") : tr("More options"));
     m_toggle->setArrowType(m_toggle->isChecked() ? Qt::DownArrow : Qt::RightArrow);
     setVisible(hasAny && m_toggle->isChecked());
     m_tokensField->setVisible(m_isOfText);
