@@ -20,6 +20,8 @@ struct Alternative {
     /// Only for a combination, on a card with a datasheet.
     std::optional<Duration> time;
     int gpus = 1;
+    /// The one change is to turn mixed precision on.
+    bool addsMixedPrecision = false;
 };
 
 /// How many sequences of one length the cache holds.

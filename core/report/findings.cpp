@@ -94,7 +94,7 @@ void addForecastFindings(const Run& run, const Forecast& forecast, Findings& fou
             {fmt::format("Fits {} of {} cards", std::ranges::count(forecast.cards, true, &CardForecast::fits),
                          forecast.cards.size()),
              fmt::format("The forecast at batch {}.", forecast.peaks.batch), Where::Fit});
-    const auto mixed = std::ranges::find(forecast.alternatives, "Mixed precision", &Alternative::change);
+    const auto mixed = std::ranges::find_if(forecast.alternatives, &Alternative::addsMixedPrecision);
     if (mixed != forecast.alternatives.end() && mixed->peaks.allocatedBytes < forecast.peaks.allocatedBytes)
         found.push_back({bytesText(forecast.peaks.allocatedBytes - mixed->peaks.allocatedBytes) + " less if mixed",
                          "Mixed precision would save that, by the forecast.", Where::Fit});

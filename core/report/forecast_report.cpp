@@ -129,9 +129,10 @@ std::vector<ForecastPart> partsOnCard(const Run& run) {
 
 std::vector<TextLine> alternativeLines(const Run& run) {
     std::vector<TextLine> lines{{"With", "Allocated", "Change", "Fits"}};
-    for (const auto& [change, peaks, time, gpus] : run.forecast->alternatives) {
+    for (const Alternative& other : run.forecast->alternatives) {
+        const ForecastPeaks& peaks = other.peaks;
         lines.push_back(
-            {change, bytesText(peaks.allocatedBytes),
+            {other.change, bytesText(peaks.allocatedBytes),
              changeText(static_cast<double>(peaks.allocatedBytes - run.forecast->peaks.allocatedBytes), Unit::Bytes),
              peaks.fits ? "yes" : "no"});
     }
@@ -140,9 +141,9 @@ std::vector<TextLine> alternativeLines(const Run& run) {
 
 std::vector<TextLine> combinationLines(const Run& run) {
     std::vector<TextLine> lines{{"It would fit with", "Allocated", "A step (forecast)"}};
-    for (const auto& [change, peaks, time, gpus] : run.forecast->combinations)
-        lines.push_back(
-            {change, bytesText(peaks.allocatedBytes), time ? durationText(time) : std::string(unknownText)});
+    for (const Alternative& other : run.forecast->combinations)
+        lines.push_back({other.change, bytesText(other.peaks.allocatedBytes),
+                         other.time ? durationText(other.time) : std::string(unknownText)});
     return lines;
 }
 

@@ -142,13 +142,13 @@ void addForecast(Json& report, const Run& run, const Prices& prices) {
     report["combinations"] = Json::array();
     for (const auto& [key, list] :
          {std::pair("alternatives", &forecast.alternatives), {"combinations", &forecast.combinations}}) {
-        for (const auto& [change, peaks, time, gpus] : *list) {
-            Json& item = report[key].emplace_back(peaksJson(peaks));
-            item["change"] = change;
-            if (time && time->range)
-                item.update({{"latency_ms", time->milliseconds},
-                             {"latency_low_ms", time->range->low},
-                             {"latency_high_ms", time->range->high}});
+        for (const Alternative& other : *list) {
+            Json& item = report[key].emplace_back(peaksJson(other.peaks));
+            item["change"] = other.change;
+            if (other.time && other.time->range)
+                item.update({{"latency_ms", other.time->milliseconds},
+                             {"latency_low_ms", other.time->range->low},
+                             {"latency_high_ms", other.time->range->high}});
         }
     }
     report["tokens"] = orNull(tokensOf(run.execution.value().conditions.inputs));

@@ -199,6 +199,7 @@ void describe(auto& fields, Alternative& alternative) {
     fields("peaks", alternative.peaks);
     fields("time", alternative.time);
     fields("gpus", alternative.gpus);
+    fields("adds_mixed_precision", alternative.addsMixedPrecision);
 }
 
 void describe(auto& fields, ServingPoint& point) {

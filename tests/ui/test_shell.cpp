@@ -103,6 +103,20 @@ private slots:
         clickFinding("Grows 10.0 MiB an epoch");
     }
 
+    void aForecastSaysWhatMixedPrecisionWouldSaveUnlessItIsOn() {
+        QVERIFY(m_driver->dropAndSettle(fixture("graphs/unet.pt")));
+        m_driver->showTab("Fit");
+        m_driver->setNumber("forecast batch", 512);
+        m_driver->click("forecastButton");
+        QVERIFY(m_driver->settle());
+        clickFinding("less if mixed");
+        m_driver->choose("forecast mixedPrecision", "fp16");
+        m_driver->click("forecastButton");
+        QVERIFY(m_driver->settle());
+        const auto* findings = m_driver->find<QTextBrowser>("runFindings");
+        QTRY_VERIFY(findings->toPlainText().contains("FLOPs") && !findings->toPlainText().contains("if mixed"));
+    }
+
     void aVerdictGreysOutWithItsSettings() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
         m_driver->showTab("Fit");

@@ -200,12 +200,18 @@ void Forecaster::addAlternatives(const Recording& recording, Forecast& found) {
         std::erase_if(changes, [](const Change& change) {
             return change.plan.training.value().mixedPrecision != MixedPrecision::Off;
         });
+    const auto isMixed = [](const Plan& plan) {
+        return plan.training && plan.training->mixedPrecision != MixedPrecision::Off;
+    };
+    const bool wasMixed = isMixed(recording.rehearsals[0]->plan);
     int step = 0;
     for (const Change& change : changes) {
         const Rehearsal* rehearsal =
             rehearsalOf(recording, change.plan, {"Trying change", ++step, static_cast<int>(changes.size())});
         if (rehearsal && rehearsal->failure.empty()) // a change that this model does not allow is not offered
-            found.alternatives.push_back({change.name, peaksOf(*rehearsal)});
+            found.alternatives.push_back({.change = change.name,
+                                          .peaks = peaksOf(*rehearsal),
+                                          .addsMixedPrecision = !wasMixed && isMixed(change.plan)});
     }
 }
 
