@@ -82,6 +82,23 @@ private slots:
         VERIFY_CONTAINS(graph("siamese.pt2", {}).out, "It is called 2 times, with the same weights.");
     }
 
+    void anActivationThatBlocksShareCountsForEach() {
+        const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
+        for (const char* file : {"one_activation.pt", "one_activation.pt2"}) {
+            QVERIFY(edgesOf(file).contains("1.act > 2.mix 1x4"));
+            for (const char* engine : {"libtorch", "python"}) {
+                const Result result =
+                    cli({"profile", fixture(QString("graphs/") + file), "--engine", engine, "--format", "json"});
+                QList<int> bytes;
+                for (const QJsonValue layer : result.json()["layers"].toArray()) {
+                    if (layer["type"] == "SiLU" && layer["time_ms"].toDouble() > 0)
+                        bytes << layer["output_bytes"].toInt();
+                }
+                QCOMPARE(bytes, QList<int>({3 * 4, 4 * 4, 5 * 4, 6 * 4})); // the blocks' widths, in float32
+            }
+        }
+    }
+
     void everyKindOfRunOfAModelHasTheSameGraph() {
         const QStringList expected = edgesOf("unet.pt2");
         const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());

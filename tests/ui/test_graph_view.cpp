@@ -89,18 +89,16 @@ private slots:
         QCOMPARE(headings().value(view().selected()), "head");
     }
 
-    void aSharedActivationIsNamedAfterTheBlockThatCallsIt() {
-        open("one_activation.pt");
+    void aBorrowedActivationIsNamedAfterTheBlockThatCallsIt() {
+        open("lender.pt");
         const auto detailsOf = [this](const QString& block) {
             m_driver->click("Tree");
             m_driver->rows()->setCurrentIndex(m_driver->cell(block, "path"));
             return m_driver->find<QTextBrowser>("details")->toPlainText().simplified();
         };
-        QCOMPARE(headings().filter("act").size(), 1); // only in the block that the file puts it in
-        QCOMPARE(headings().count("SiLU"), 3);
-        VERIFY_CONTAINS(detailsOf("2"), "Fed by SiLU in 1 1×4 Feeds 3.mix 1×5");
-        VERIFY_CONTAINS(detailsOf("3"), "Fed by SiLU in 2 1×5 Feeds output 1×6");
-        VERIFY_CONTAINS(detailsOf("0"), "Fed by input 1×2 Feeds 1.mix 1×3");
+        QCOMPARE(headings().count("SiLU"), 2);
+        VERIFY_CONTAINS(detailsOf("1"), "Fed by SiLU in 0 1×3 Feeds 2.0 1×4");
+        VERIFY_CONTAINS(detailsOf("2"), "Fed by SiLU in 1 1×4 Feeds output 1×5");
     }
 
     void theTreeIsInRunningOrderAndTheCsvIsNot() {

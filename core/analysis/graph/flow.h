@@ -45,8 +45,8 @@ Flow flowOf(const Trace& trace, const Table& layers);
 /// Joins what feeds a view to what reads it. A layer that has nothing but views, such as Flatten, keeps them.
 Flow withoutViews(const Flow& flow);
 
-/// Whether it has no weights and lies outside its caller, as the one SiLU does that all of YOLO's blocks share. Its
-/// path is then that of some other block, so its type names it better.
+/// Whether it has no weights and lies outside its caller. A recorded script lists an activation that its blocks share
+/// under only one of them, so its type names it better than its path.
 bool isBorrowed(const Row& layer, const Row& caller);
 
 /// A layer, one of a parent's own operators, or an input or output of the model.

@@ -148,11 +148,11 @@ MarkerListener& MarkerListener::current() {
 }
 
 void MarkerListener::enter(const c10::IValue& module) {
-    const auto known = m_paths.find(&module.toObjectRef());
-    const bool begins = known != m_paths.end() && known->second != m_layers.currentPath();
+    const std::string* path = m_paths.pathOf(module.toObjectRef(), m_layers.currentPath());
+    const bool begins = path && *path != m_layers.currentPath();
     m_entered.push_back(begins);
     if (begins)
-        m_layers.enter(known->second);
+        m_layers.enter(*path);
 }
 
 void MarkerListener::leave() {

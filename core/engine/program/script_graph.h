@@ -1,6 +1,7 @@
 // Prepares the graph of a TorchScript method for profiling.
 #pragma once
 
+#include "core/engine/program/module_paths.h"
 #include "core/engine/runtime/layer_stack.h"
 
 #include <torch/csrc/jit/ir/ir.h>
@@ -8,7 +9,6 @@
 namespace layerscope {
 
 using ScriptGraph = std::shared_ptr<torch::jit::Graph>;
-using ModulePaths = std::unordered_map<const c10::ivalue::Object*, std::string>;
 
 /// A copy of the function's graph with every call inlined, and markers around the calls of modules.
 ScriptGraph markedGraph(torch::jit::Function& function);

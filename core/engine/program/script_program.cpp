@@ -80,10 +80,10 @@ class ScriptProgram : public Program {
 public:
     ScriptProgram(const Model& model, const Placement& placement, Purpose purpose)
         : m_module(loadModule(model.file, !placement.device().is_meta())), m_forward(forwardOf(m_module, model.file)),
-          m_notes(Archive::open(model.file)), m_placement(placement), m_blocks(model.tree) {
+          m_notes(Archive::open(model.file)), m_placement(placement), m_blocks(model.tree), m_paths(model.tree) {
         m_module.train(purpose == Purpose::Training);
         for (const auto& [path, module] : m_module.named_modules())
-            m_paths.emplace(module._ivalue().get(), m_notes.pathFor(path));
+            m_paths.add(*module._ivalue(), m_notes.pathFor(path));
         m_graph = markedGraph(m_forward);
         m_mode = scriptTrainingMode(*m_graph);
         const Placement training = placement.forTraining(m_mode);

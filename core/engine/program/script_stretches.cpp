@@ -80,8 +80,8 @@ ScriptGraph withCheckpoints(const ScriptGraph& marked, const c10::IValue& module
     ScriptGraph graph = marked->copy();
     const auto blockOf = [&](const jit::Value* value) {
         const c10::IValue layer = moduleOf(value, module);
-        const auto path = layer.isObject() ? paths.find(&layer.toObjectRef()) : paths.end();
-        return path == paths.end() ? std::nullopt : blocks.of(path->second);
+        const std::string* path = layer.isObject() ? paths.pathOf(layer.toObjectRef(), "") : nullptr;
+        return path ? blocks.of(*path) : std::nullopt;
     };
     const std::vector<NodeRange> ranges = blockRanges(*graph, blockOf, blocks.areGroups());
     for (const NodeRange& range : ranges) {

@@ -14,6 +14,15 @@ from ..collector.hooks import C
 WHOLE_MODEL = 0
 
 
+def plain_layers(modules: Iterable[tuple[str, Any]]) -> dict[str, str]:
+    """By path, the class of each layer that has neither weights nor children."""
+    return {
+        path: getattr(module, "original_name", type(module).__name__)
+        for path, module in modules
+        if not any(True for parts in (module.children(), module.parameters(), module.buffers()) for _ in parts)
+    }
+
+
 class Layers:
     """With `marking`, each change leaves a mark among the profiler's events."""
 
@@ -21,6 +30,8 @@ class Layers:
         # As the protocol has them.
         self.calls: list[dict[str, Any]] = [{"path": "", "caller": NO_CALL}]
         self.marks: list[Mark] = []
+        # A program sets this, from plain_layers(), if it knows a layer that several blocks share by only one path.
+        self.plain: dict[str, str] = {}
         self._marking = marking
         self._call = NO_CALL
         self._phase: str | None = None
@@ -36,9 +47,17 @@ class Layers:
         """A layer's own methods, and wrappers of the same path, are no further call. Nor is any during backward."""
         self._began.append(self._call != NO_CALL and path != self.calls[self._call]["path"])
         if self._began[-1]:
-            self.calls.append({"path": path, "caller": self._call})
+            self.calls.append({"path": self._callers_own(path), "caller": self._call})
             self._call = len(self.calls) - 1
             self.mark()
+
+    def _callers_own(self, path: str) -> str:
+        """An activation that several blocks share, as YOLO's do their one SiLU, counts for the block that calls it."""
+        caller = self.calls[self._call]["path"]
+        if path not in self.plain or not caller or path.startswith(caller + "."):
+            return path
+        own = f"{caller}.{path.rpartition('.')[2]}"
+        return own if self.plain.get(own) == self.plain[path] else path
 
     def leave(self) -> None:
         if self._began.pop():

@@ -16,7 +16,7 @@ from torch.utils import _pytree as pytree
 from ..collector.models import dtype_name, own_weights
 from ..helper import channel, paths, task
 from ..helper.inputs import Call
-from .layers import Layers
+from .layers import Layers, plain_layers
 from .placement import Placement
 from .program import Inputs, Loader
 
@@ -36,6 +36,7 @@ class LiveProgram:
         ]
         named = call.model.named_modules(prefix="model", remove_duplicate=False)
         self._modules = [(paths.path_for(path, renames), module) for path, module in named]
+        self._plain_layers = plain_layers(self._modules)
 
     def describe(self) -> dict[str, Any]:
         """As the protocol's LiveModel."""
@@ -84,6 +85,7 @@ class LiveProgram:
         def enter(path: str, *_: Any) -> None:
             layers.enter(path)
 
+        layers.plain = self._plain_layers
         with contextlib.ExitStack() as hooks:
             for path, module in {id(module): (path, module) for path, module in reversed(self._modules)}.values():
                 if not isinstance(module, torch.jit.ScriptModule):

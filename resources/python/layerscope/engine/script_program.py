@@ -11,7 +11,7 @@ from ..collector.hooks import C
 from ..helper.channel import Problem
 from ..helper.paths import path_for
 from . import script_file, script_placement
-from .layers import Layers
+from .layers import Layers, plain_layers
 from .placement import Placement
 from .program import Inputs, tensors_in
 from .script_graph import Inliner, Markers, without_markers
@@ -47,9 +47,9 @@ class ScriptProgram:
             raise Problem(f"{request['name']} has no forward method, so there is nothing to run.")
         self._module.train(placement.for_training)
         self._schema = self._module._c._get_method("forward").schema
-        paths: dict[int, str] = {}
-        for path, module in self._module.named_modules():
-            paths.setdefault(hash(module._c), path_for(path, self._paths))
+        modules = [(path_for(path, self._paths), module) for path, module in self._module.named_modules()]
+        self._plain_layers = plain_layers(modules)
+        paths = {hash(module._c): path for path, module in reversed(modules)}
         graph = Inliner(paths).graph_of(self._module._c)
         self.mode = script_placement.mode_of(graph)
         placement.switches_to_training = placement.for_training and self.mode == "switched"
@@ -80,6 +80,8 @@ class ScriptProgram:
 
     def run(self, arguments: list[Any], layers: Layers | None) -> Any:
         Markers.listener = layers
+        if layers:
+            layers.plain = self._plain_layers
         # As in the worker, which fuses nothing.
         with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             return (self._marked if layers else self._plain)(*arguments)
