@@ -210,6 +210,16 @@ private slots:
         QVERIFY(!known.err.contains("full size"));
     }
 
+    void aConfigThatNamesNoClassKeepsItsLanguageHead() {
+        const QTemporaryDir folder;
+        QJsonObject config = readJson(file("llama/config.json"));
+        config.remove("architectures");
+        writeFile(folder.filePath("config.json"), QJsonDocument(config).toJson());
+        const Result result = cli({"profile", folder.path(), "--dry"});
+        VERIFY_CONTAINS(result.out, "lm_head");
+        VERIFY_CONTAINS(result.err, "names no class, so this one is a guess");
+    }
+
     void aMistypedConfigSaysWhere() {
         const QTemporaryDir folder;
         writeFile(folder.filePath("config.json"), "{\n\"model_type\": \"gpt2\",\n}");

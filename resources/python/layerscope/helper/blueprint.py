@@ -59,7 +59,11 @@ def build_once(request: dict[str, Any], config: dict[str, Any], with_values: boo
     if "architecture" in config:  # timm's
         classes = {"num_classes": config["num_classes"]} if isinstance(config.get("num_classes"), int) else {}
         return from_name(f"timm:{config['architecture']}", classes, with_values)
-    return hugging_face.from_config({**config, "dtype": request["precision"] or config.get("dtype")}, with_values)
+    named = hugging_face.with_language_head(config)
+    built = hugging_face.from_config({**named, "dtype": request["precision"] or config.get("dtype")}, with_values)
+    if not config.get("architectures"):
+        built.assumptions.append("Its config names no class, so this one is a guess. Name yours under 'architectures'.")
+    return built
 
 
 def build(request: dict[str, Any], config: dict[str, Any], with_values: bool) -> Built:

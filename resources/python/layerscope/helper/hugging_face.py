@@ -51,6 +51,19 @@ def model_class(config: dict[str, Any]) -> Any:
     return plain[0] if isinstance(plain, tuple) else plain
 
 
+def with_language_head(config: dict[str, Any]) -> dict[str, Any]:
+    """A config that was saved without a model names no class. For a language model, the plain one lacks its head."""
+    if config.get("architectures"):
+        return config
+    auto = importlib.import_module("transformers.models.auto.modeling_auto")
+    kind = config["model_type"]
+    name = auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES.get(kind)
+    if not name and kind not in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:  # BERT has such a class, which few use
+        name = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind)
+    is_of_text = name and getattr(model_class(config), "main_input_name", "") == "input_ids"
+    return {**config, "architectures": [name]} if is_of_text else config
+
+
 def image_spec(config: Any) -> Spec:
     size = getattr(config, "image_size", None) or 224
     height, width = size if isinstance(size, (list, tuple)) else (size, size)
@@ -167,6 +180,8 @@ def build_weightless(config: dict[str, Any], checkpoint: Checkpoint, dtype: torc
 
 def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     """None if the config is of another model than these weights."""
+    if "lm_head.weight" in checkpoint.shapes:
+        config = with_language_head(config)
     floats = Counter(dtype_of(place) for place in checkpoint.places.values() if len(place["shape"]) > 1)
     dtype = max((each for each in floats if each.is_floating_point), key=lambda it: floats[it], default=torch.float32)
     if not checkpoint.with_values and (weightless := build_weightless(config, checkpoint, dtype)):
