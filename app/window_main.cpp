@@ -1,3 +1,4 @@
+#include "core/base/error.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/platform/child_process.h"
 #include "core/platform/signals.h"
@@ -7,6 +8,7 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QScreen>
 #include <QSocketNotifier>
 
 #include <iostream>
@@ -28,6 +30,22 @@ int answerPrompt(const QString& question) {
         return 1;
     layerscope::writeToParent(dialog.answer().toStdString() + '\n');
     return 0;
+}
+
+int runWindow(const QStringList& libraries, const QStringList& files) {
+    layerscope::MainWindow window(libraries);
+    // So that a logout or a kill keeps what training has finished, as closing the window does.
+    const QSocketNotifier stopSignals(layerscope::catchStopSignals(), QSocketNotifier::Read);
+    QObject::connect(&stopSignals, &QSocketNotifier::activated, &window, [&window] {
+        window.close();
+        QApplication::exit();
+    });
+    if (window.height() >= window.screen()->availableSize().height()) // its frame would push Stop off the screen
+        window.showMaximized();
+    else
+        window.show();
+    window.openFiles(files);
+    return QApplication::exec();
 }
 
 } // namespace
@@ -69,14 +87,10 @@ int main(int argc, char** argv) {
         return 1;
     }
 
-    layerscope::MainWindow window(parser.values("load-library"));
-    // So that a logout or a kill keeps what training has finished, as closing the window does.
-    const QSocketNotifier stopSignals(layerscope::catchStopSignals(), QSocketNotifier::Read);
-    QObject::connect(&stopSignals, &QSocketNotifier::activated, &window, [&window] {
-        window.close();
-        QApplication::exit();
-    });
-    window.show();
-    window.openFiles(parser.positionalArguments());
-    return QApplication::exec();
+    try {
+        return runWindow(parser.values("load-library"), parser.positionalArguments());
+    } catch (const layerscope::Error& error) { // such as a missing file of the installation
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
 }

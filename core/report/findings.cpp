@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 namespace layerscope {
 namespace {
@@ -21,7 +22,8 @@ std::string shareText(double part, double whole) {
 }
 
 std::string layerText(const Row& row) {
-    return row.path.empty() ? "The top module" : row.type.empty() ? row.path : row.path + " (" + row.type + ")";
+    const std::string name = parseInteger(row.path) ? "Layer " + row.path : row.path;
+    return name.empty() ? "The top module" : row.type.empty() ? name : name + " (" + row.type + ")";
 }
 
 bool hasNotice(const Run& run, NoticeCode code) {
@@ -33,8 +35,8 @@ void addScriptFindings(const Run& run, const Script& script, Findings& found) {
         found.push_back({fmt::format("Out of memory in step {}", failure->step),
                          fmt::format("In the {} phase, at {}.", failure->phase, lineText(failure->line)),
                          Where::Training, "", true});
-    if (!script.leaks.empty()) {
-        const Leak& leak = script.leaks[0];
+    constexpr std::size_t mostLeaks = 2;
+    for (const Leak& leak : std::span(script.leaks).first(std::min(mostLeaks, script.leaks.size()))) {
         found.push_back(
             {leak.bytesPerStep > 0 ? "Leaks " + bytesText(leak.bytesPerStep) + " a step" : "Leaks a graph each step",
              "What " + lineText(leak.line) + " makes stays in memory.", Where::Training, "", true});
@@ -89,11 +91,15 @@ void addForecastFindings(const Run& run, const Forecast& forecast, Findings& fou
         found.push_back({groupedText(forecast.serving->sequences) + " sequences fit",
                          fmt::format("The forecast at {} tokens each.", groupedText(forecast.serving->contextTokens)),
                          Where::Fit, "", forecast.serving->sequences == 0});
-    if (!forecast.cards.empty())
+    if (const auto& cards = forecast.cards; !cards.empty()) {
+        const auto judged = std::ranges::count_if(cards, [](const CardForecast& it) { return it.fits.has_value(); });
+        const auto others = std::ssize(cards) - judged;
         found.push_back(
-            {fmt::format("Fits {} of {} cards", std::ranges::count(forecast.cards, true, &CardForecast::fits),
-                         forecast.cards.size()),
-             fmt::format("The forecast at batch {}.", forecast.peaks.batch), Where::Fit});
+            {fmt::format("Fits {} of {} cards", std::ranges::count(cards, true, &CardForecast::fits), judged),
+             fmt::format("The forecast at batch {}.", forecast.peaks.batch) +
+                 (others > 0 ? fmt::format(" It leaves out {}, which would run other kernels.", others) : ""),
+             Where::Fit});
+    }
     const auto mixed = std::ranges::find_if(forecast.alternatives, &Alternative::addsMixedPrecision);
     if (mixed != forecast.alternatives.end() && mixed->peaks.allocatedBytes < forecast.peaks.allocatedBytes)
         found.push_back({bytesText(forecast.peaks.allocatedBytes - mixed->peaks.allocatedBytes) + " less if mixed",
@@ -170,10 +176,9 @@ void addCostFindings(const Run& run, Findings& found) {
     const Row& whole = run.layers[topRow];
     const bool isTimed = whole.timePercent.has_value();
     const Column& cost = column(isTimed ? "time_percent" : whole.costs ? "flops" : "params");
-    const std::string what = !isTimed            ? (whole.costs ? "FLOPs" : "parameters")
-                             : run.forecast      ? "forecast time"
-                             : run.hasBackward() ? "forward time"
-                                                 : "time";
+    const std::string time =
+        std::string(run.forecast ? "forecast " : "") + (run.hasBackward() ? "forward time" : "time");
+    const std::string what = isTimed ? time : whole.costs ? "FLOPs" : "parameters";
     const double total = numberIn(cost.cell(whole)).value_or(0);
     if (total <= 0)
         return;
@@ -187,9 +192,7 @@ void addCostFindings(const Run& run, Findings& found) {
         found.push_back(
             {titleOf(*layer), layerText(*layer) + " is the largest single layer.", Where::Layer, layer->path});
     if (const Row* kind = costliest(run.operators, cost, 0))
-        found.push_back({titleOf(*kind),
-                         "It is in " + pluralText(kind->calls.value_or(0), "call") + " of " + kind->type + ".",
-                         Where::Operators});
+        found.push_back({titleOf(*kind), kind->type + " is the costliest kind of operator.", Where::Operators});
 }
 
 void addMemoryFindings(const Run& run, Findings& found) {

@@ -97,8 +97,8 @@ private slots:
             return m_driver->find<QTextBrowser>("details")->toPlainText().simplified();
         };
         QCOMPARE(headings().count("SiLU"), 2);
-        VERIFY_CONTAINS(detailsOf("1"), "Fed by SiLU in 0 1×3 Feeds 2.0 1×4");
-        VERIFY_CONTAINS(detailsOf("2"), "Fed by SiLU in 1 1×4 Feeds output 1×5");
+        VERIFY_CONTAINS(detailsOf("second"), "Fed by SiLU in first 1×3 Feeds last.0 1×4");
+        VERIFY_CONTAINS(detailsOf("last"), "Fed by SiLU in second 1×4 Feeds output 1×5");
     }
 
     void theTreeIsInRunningOrderAndTheCsvIsNot() {

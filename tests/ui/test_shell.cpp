@@ -114,7 +114,29 @@ private slots:
         m_driver->click("forecastButton");
         QVERIFY(m_driver->settle());
         const auto* findings = m_driver->find<QTextBrowser>("runFindings");
-        QTRY_VERIFY(findings->toPlainText().contains("FLOPs") && !findings->toPlainText().contains("if mixed"));
+        QTRY_VERIFY(findings->toPlainText().contains("of the forecast forward time") &&
+                    !findings->toPlainText().contains("if mixed"));
+    }
+
+    void mixedPrecisionIsNotShownAsOffUnderTheToolbarsAutocast() {
+        QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
+        m_driver->showTab("Fit");
+        const auto* mixed = m_driver->find<QComboBox>("forecast mixedPrecision");
+        m_driver->choose("precision", "bf16 autocast");
+        QTRY_COMPARE(mixed->currentText(), "bf16, as above");
+        m_driver->choose("precision", "as saved");
+        QTRY_COMPARE(mixed->currentText(), "off");
+    }
+
+    void theNewestRunStaysInViewWhenTheListOverflows() {
+        m_driver->window().resize(1280, 600);
+        const auto* runs = m_driver->find<QListWidget>("runs");
+        for (const char* file : {"unet.pt", "unet.pt2", "stack.pt", "stack.pt2", "siamese.pt", "siamese.pt2"}) {
+            QVERIFY(m_driver->dropAndSettle(fixture(QString("graphs/") + file)));
+            QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->isVisible());
+            QTRY_VERIFY(runs->visualItemRect(runs->currentItem()).bottom() <= runs->viewport()->height());
+        }
+        QVERIFY(runs->verticalScrollBar()->maximum() > 0);
     }
 
     void aVerdictGreysOutWithItsSettings() {

@@ -104,8 +104,10 @@ void ScriptDialog::showHost() {
         button->setEnabled(host().empty());
     m_folder->setPlaceholderText(host().empty() ? tr("The folder to run it in")
                                                 : tr("The folder on the host; by default the home folder"));
-    m_hostHint->setText(host().empty() ? tr("A server is listed here once it has been added under Run > Hosts.")
-                                       : tr("The script must be on the host already. The folder is that machine's."));
+    m_hostHint->setText(!host().empty() ? tr("The script must be on the host already. The folder is that machine's.")
+                        : m_host->count() > 1
+                            ? tr("Choose a host here to run it there.")
+                            : tr("A server is listed here once it has been added under Run > Hosts."));
     m_query.reset();
     if (host().empty())
         findPythons();

@@ -53,9 +53,9 @@ void FindingList::render() {
         const Finding& finding = m_findings[place];
         html +=
             QStringLiteral("<div style='margin-top: 6px'><a href='%1' style='color: %2; text-decoration: none'><b>%3"
-                           "</b></a></div><div>%4</div>")
+                           "</b></a></div><div><a href='%1' style='color: %5; text-decoration: none'>%4</a></div>")
                 .arg(QString::number(place), (finding.isProblem ? problem : palette().color(QPalette::Link)).name(),
-                     htmlText(finding.title), htmlText(finding.text));
+                     htmlText(finding.title), htmlText(finding.text), palette().color(QPalette::Text).name());
     }
     const int scrolled = verticalScrollBar()->value();
     setHtml(html);

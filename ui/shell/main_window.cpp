@@ -29,6 +29,7 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/job_status.h"
 #include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/train_bar.h"
 
 #include <QApplication>
 #include <QDragEnterEvent>
@@ -166,6 +167,8 @@ void MainWindow::connectWidgets() {
     connect(m_layersPage, &LayersPage::exportRequested, this, &MainWindow::save);
     connect(m_findings, &FindingList::chosen, this, &MainWindow::showFinding);
     connect(m_toolbar, &RunToolbar::choiceChanged, m_fitPage, &FitPage::markIfOutdated);
+    for (const TrainBar* bar : findChildren<TrainBar*>())
+        connect(m_toolbar, &RunToolbar::autocastShown, bar, &TrainBar::showAutocast);
     connect(m_toolbar, &RunToolbar::inputEdited, m_fitPage, &FitPage::markIfOutdated);
     connect(m_memoryPage, &MemoryPage::logCorrectionRequested, this,
             [this](Remedy about) { askToCorrectLog(this, m_workspace, about); });

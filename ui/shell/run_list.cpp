@@ -73,6 +73,7 @@ void RunList::refresh() {
         addItem(QString());
     m_shown.resize(entries.size());
     QListWidgetItem* current = nullptr;
+    bool currentGrew = false;
     for (int row = 0; row < count(); ++row) {
         const Entry& entry = *entries[row];
         QListWidgetItem& line = *item(row);
@@ -89,18 +90,28 @@ void RunList::refresh() {
         line.setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable |
                       (entry.isRun() ? Qt::ItemIsUserCheckable | Qt::ItemIsEditable : Qt::NoItemFlags));
         line.setText(qtText(run.name()));
-        line.setData(RunDelegate::LinesRole, runLines(run));
+        const QStringList lines = runLines(run);
+        currentGrew |= current == &line && lines.size() > line.data(RunDelegate::LinesRole).toStringList().size();
+        line.setData(RunDelegate::LinesRole, lines);
         line.setToolTip(toolTipText(
             (qtText(run.file + "\n" + conditionsText(run)) + "\n" + runDateText(run, "d MMMM yyyy, HH:mm:ss"))
                 .trimmed()));
     }
-    if (reshaped || current != currentItem()) {
+    const bool moved = reshaped || current != currentItem();
+    if (moved)
         setCurrentItem(current, QItemSelectionModel::ClearAndSelect);
+    if (moved || currentGrew) {
         doItemsLayout(); // the rows' heights have changed since they were added
         scrollToItem(current);
     }
     if (reshaped && !current)
         scrollToBottom();
+}
+
+/// The findings appear below it once a run has ended, and take some of its height.
+void RunList::resizeEvent(QResizeEvent* event) {
+    QListWidget::resizeEvent(event);
+    scrollToItem(currentItem());
 }
 
 void RunList::renameCurrent() {

@@ -17,6 +17,9 @@ public:
     /// The selected entries, which always include the current one.
     void removeSelected();
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     void refresh();
 

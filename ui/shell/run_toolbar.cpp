@@ -84,6 +84,9 @@ RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after
     connect(m_device, &DeviceBox::hostRequested, this, &RunToolbar::hostRequested);
     for (QComboBox* box : {m_precision, m_threads})
         connect(box, &QComboBox::currentIndexChanged, this, &RunToolbar::choiceChanged);
+    connect(
+        m_precision, &QComboBox::currentIndexChanged, this, [this] { emit autocastShown(choices().autocast); },
+        Qt::QueuedConnection);
     connect(m_input, &QLineEdit::returnPressed, this, [this] {
         if (m_input->text().trimmed().isEmpty())
             m_input->setText(m_ownInputs);

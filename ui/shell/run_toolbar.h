@@ -38,6 +38,8 @@ public:
 signals:
     /// The user has chosen another device, precision or number of threads.
     void choiceChanged();
+    /// Also when it is that of an entry, which is no choice.
+    void autocastShown(layerscope::MixedPrecision autocast);
     /// The user has pressed Enter in the input or the microbatch field.
     void inputEntered();
     void inputEdited();

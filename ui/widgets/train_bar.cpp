@@ -56,6 +56,7 @@ TrainBar::TrainBar(QAction* start, Use use, QWidget* parent)
     m_optimizer->setCurrentIndex(static_cast<int>(TrainSettings().optimizer));
     for (const EnumName& name : namesOf(MixedPrecision()))
         m_mixedPrecision->addItem(qtText(name.title));
+    m_mixedPrecision->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     m_frozen->setPlaceholderText(tr("layer paths, with commas"));
     m_frozen->setAcceptDrops(false);
     m_frozen->setCompleter(new ListCompleter(m_paths, m_frozen));
@@ -91,6 +92,11 @@ void TrainBar::addBeforeTraining(QWidget* widget) {
 void TrainBar::setInference(bool inference) {
     for (QWidget* field : std::initializer_list<QWidget*>{m_optimizer, m_mixedPrecision, m_recompute, m_frozen})
         setFieldVisible(field, !inference);
+}
+
+void TrainBar::showAutocast(MixedPrecision autocast) {
+    const QString name = qtText(titleOf(autocast));
+    m_mixedPrecision->setItemText(0, autocast == MixedPrecision::Off ? name : tr("%1, as above").arg(name));
 }
 
 void TrainBar::showSettings(const Entry& entry) {

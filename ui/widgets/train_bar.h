@@ -26,6 +26,8 @@ public:
     void addBeforeTraining(QWidget* widget);
     /// Leaves only the batch size.
     void setInference(bool inference);
+    /// The toolbar's autocast holds unless a mixed precision is chosen here, so "off" gives way to its name.
+    void showAutocast(MixedPrecision autocast);
 
     /// Shows how a training run was set up. For any other entry, only what belongs to another model is cleared.
     void showSettings(const Entry& entry);

@@ -93,8 +93,8 @@ Notice leakNotice(const Script& script, const MemoryHistory& history) {
         text += " Autograd graphs stay too, and take more memory than is counted here. .detach() or torch.no_grad() "
                 "frees those.";
     if (history.growth && history.growth->fullAt && history.capacityBytes() && !script.outOfMemory)
-        text += fmt::format(" At this rate {} would run out after about {} steps.", bytesText(*history.capacityBytes()),
-                            countText(*history.growth->fullAt));
+        text += fmt::format(" As its whole memory grows, {} would run out after about {} steps.",
+                            bytesText(*history.capacityBytes()), countText(*history.growth->fullAt));
     return {NoticeCode::Leak, text};
 }
 

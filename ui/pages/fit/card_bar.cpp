@@ -7,6 +7,7 @@
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 
+#include <QAbstractItemView>
 #include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
@@ -69,6 +70,8 @@ void CardBar::listCards(const QString& chosen) {
     m_card->addItem(tr("All cards"));
     for (const Card& card : cardTable())
         m_card->addItem(itemText(card));
+    QAbstractItemView* list = m_card->view();
+    list->setMinimumWidth(list->sizeHintForColumn(0) + 2 * style()->pixelMetric(QStyle::PM_ScrollBarExtent));
     m_card->setCurrentIndex(1);
     if (!chosen.isEmpty())
         m_card->setCurrentText(chosen);

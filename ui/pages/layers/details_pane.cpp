@@ -18,8 +18,10 @@ QString note(const QString& html) {
     return "<p class=muted>" + html + "</p>";
 }
 
-QString pair(const QString& left, const QString& right) {
-    return "<tr><td class=muted>" + left + "</td><td align=right>" + right + "</td></tr>";
+QString pair(const QString& left, const QString& right, bool mayWrap = true) {
+    return "<tr><td class=muted>" + left +
+           (mayWrap ? "</td><td align=right>" : "</td><td align=right style='white-space: nowrap'>") + right +
+           "</td></tr>";
 }
 
 QString table(const QString& rows) {
@@ -50,7 +52,7 @@ QString figuresHtml(const Run& run, const Row& row) {
         const Cell cell = source.cell(row);
         const bool onlyIfAny = isOneOf(source.key, "buffers host_transfers host_transfer_bytes sparsity_percent");
         if (!isOneOf(source.key, "path type depth") && !rawText(cell).empty() && !(onlyIfAny && numberIn(cell) == 0))
-            rows += pair(htmlText(source.titleFor(run)), valueHtml(cell, source.unit));
+            rows += pair(htmlText(source.titleFor(run)), valueHtml(cell, source.unit), source.unit != Unit::Count);
     }
     return table(rows);
 }

@@ -34,10 +34,9 @@ void IciclePanel::setRun(std::shared_ptr<const Run> run) {
         if (each->has(Column::addsUp))
             m_cost->addItem(qtText(each->titleFor(*m_run)), qtText(each->key));
     }
-    int place = -1;
-    for (const QString& key : QStringList{m_run->trace ? m_chosenForTraces : m_chosen, "time_ms", "flops"})
-        place = place < 0 ? m_cost->findData(key) : place;
-    m_cost->setCurrentIndex(std::max(0, place));
+    const QString& chosen = m_run->trace ? m_chosenForTraces : m_chosen;
+    const bool isTimed = !m_run->layers.empty() && m_run->layers[topRow].time;
+    m_cost->setCurrentIndex(std::max(0, m_cost->findData(!chosen.isEmpty() ? chosen : isTimed ? "time_ms" : "flops")));
     redraw();
 }
 

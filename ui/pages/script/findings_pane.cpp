@@ -12,10 +12,11 @@
 namespace layerscope {
 namespace {
 
-/// Its first sentence or clause stands out.
+/// Its first sentence or clause stands out, and each further sentence starts a line.
 QString findingHtml(const std::string& text) {
     const std::size_t end = std::min({text.find(". "), text.find(": "), text.find(", "), text.size() - 1}) + 1;
-    return "<p><b>" + htmlText(text.substr(0, end)) + "</b>" + htmlText(text.substr(end)) + "</p>";
+    return "<p><b>" + htmlText(text.substr(0, end)) + "</b>" + htmlText(text.substr(end)).replace(". ", ".<br>") +
+           "</p>";
 }
 
 QString ranksHtml(const Script& script) {
