@@ -151,7 +151,9 @@ class Package:
         output_of(
             "env", "--chdir", root, "/usr/bin/python3", "-m", "hatchling", "build", "-t", "wheel", "-d", self.dist
         )
-        return self.dist / f"layerscope-{self.version}-py3-none-any.whl"
+        wheel = self.dist / f"layerscope-{self.version}-py3-none-any.whl"
+        wheel.chmod(0o644)  # hatchling leaves it readable only by its owner
+        return wheel
 
 
 def search_in(program: Path, *folders: str) -> None:
