@@ -211,6 +211,7 @@ private slots:
 
     void aConfigOpensAlone() {
         // Per token and layer, 12 x 64 x 64 MACs in its products and 2 x 64 for each token that it attends to.
+        // It names no class, so it gets the head, with GPT-2's 50,257 words.
         writeFile(m_folder->filePath("config.json"),
                   "\xEF\xBB\xBF"
                   R"({"model_type": "gpt2", "n_embd": 64, "n_head": 2, "n_layer": 1, "n_positions": 512,
@@ -220,7 +221,7 @@ private slots:
         const auto [ours, tooLong] =
             cliTwice(command + QStringList{"300", "--attention", "eager"}, command + QStringList{"600"});
         VERIFY_SUCCEEDED(ours);
-        QCOMPARE(ours.json()["macs"], 300 * (12 * 64 * 64 + 2 * 64 * 300));
+        QCOMPARE(ours.json()["macs"], 300 * (12 * 64 * 64 + 2 * 64 * 300 + 64 * 50'257));
         VERIFY_CONTAINS(tooLong.err, "512 positions");
     }
 
