@@ -161,9 +161,9 @@ def repeats_a_call(span: Span) -> bool:
     )
 
 
-def is_transformed(span: Span) -> bool:
+def is_transformed(span: Span, tensors: list[Tensor]) -> bool:
     """Under vmap or grad, tensors are wrappers, and an operator calls itself on the same ones to unwrap them."""
-    return has_tensor_without_storage(span.source) and repeats_a_call(span) and not reads_sparse_values(span)
+    return any(each.lacks_storage for each in tensors) and repeats_a_call(span) and not reads_sparse_values(span)
 
 
 def unwrapped_calls(span: Span) -> Iterator[Span]:
@@ -212,18 +212,19 @@ class Operations:
         if depth and (declared.view or name.startswith("aten::empty")) and not span.children:
             return  # most of a trace, and it says nothing
         inputs = list(values_in(node.inputs))
-        if any(tensor.is_sparse for tensors, _ in inputs for tensor in tensors):
+        operands, results = [tensor for tensors, _ in inputs for tensor in tensors], tensors_in(node.outputs)
+        if any(tensor.is_sparse for tensor in operands):
             self._note_sparse_values(span)
         arguments = [
             [argument, [self.use_of(tensor, depth == 0) for tensor in tensors], numbers]
             for argument, (tensors, numbers) in zip(declared.arguments, inputs[-len(declared.arguments) :])
             if tensors or numbers
         ]
-        read = {tensor.storage for tensors, _ in inputs for tensor in tensors}
-        outputs = [self.use_of(each, depth == 0, True, each.storage not in read) for each in tensors_in(node.outputs)]
+        read = {tensor.storage for tensor in operands}
+        outputs = [self.use_of(each, depth == 0, True, each.storage not in read) for each in results]
         traits = [declared.composite, declared.pointwise, declared.view, declared.in_place]
         children = span.children
-        if span.children and is_transformed(span):
+        if is_transformed(span, operands + results):
             traits, children = [True, *traits[1:], True], list(unwrapped_calls(span))
         self.records.append([name, depth, call, phase, traits, arguments, outputs, peak_bytes])
         count = len(self.records)
