@@ -91,11 +91,13 @@ private:
         const auto isListed = [this](const TensorUse* use) {
             return std::ranges::count(m_trace.inputs, use->id, &TensorUse::id) > 0;
         };
-        const bool readsListed = read.empty() || std::ranges::any_of(read, isListed);
-        for (std::size_t place = 0; readsListed && place < m_trace.inputs.size(); ++place)
-            addInput(m_trace.inputs[place], names.size() == m_trace.inputs.size() ? names[place] : "");
-        for (const TensorUse* use : readsListed ? std::vector<const TensorUse*>() : read)
-            addInput(*use, names.size() == 1 && read.size() == 1 ? names[0] : "");
+        if (read.empty() || std::ranges::any_of(read, isListed)) {
+            for (std::size_t place = 0; place < m_trace.inputs.size(); ++place)
+                addInput(m_trace.inputs[place], names.size() == m_trace.inputs.size() ? names[place] : "");
+        } else {
+            for (const TensorUse* use : read)
+                addInput(*use, names.size() == 1 && read.size() == 1 ? names[0] : "");
+        }
     }
 
     /// Where the trace does not list them, they are what the loss reads.
@@ -206,8 +208,8 @@ Flow flowOf(const Trace& trace, const Table& layers) {
     Flow flow{.steps = FlowBuilder(trace).steps()};
     for (const LayerCall& call : trace.calls) {
         const auto row = rows.find(call.path);
-        const CallIndex caller = flow.calls.has(call.caller) || flow.calls.empty() ? call.caller : topCall;
-        flow.calls.push_back({row == rows.end() ? topRow : row->second, flow.calls.empty() ? CallIndex() : caller});
+        const CallIndex caller = flow.calls.empty() ? CallIndex() : flow.calls.has(call.caller) ? call.caller : topCall;
+        flow.calls.push_back({row == rows.end() ? topRow : row->second, caller});
     }
     return flow;
 }

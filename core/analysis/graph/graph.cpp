@@ -198,12 +198,12 @@ Graph graphOf(const ModelGraph& model, const Opening& opening) {
     return GraphBuilder(model, opening).graph();
 }
 
-bool reveal(const ModelGraph& model, RowIndex layer, Opening& opening) {
+void reveal(const ModelGraph& model, RowIndex layer, Opening& opening) {
     const auto& all = model.boxes.all;
     const auto found = std::ranges::find_if(
         all, [layer](const Box& box) { return box.kind == Box::Kind::Layer && box.layer == layer; });
     if (found == all.end())
-        return false;
+        return;
     for (const std::vector<BoxIndex>* items = &model.boxes.top; items;) {
         const auto holder = std::ranges::find_if(*items, [&](BoxIndex item) { return all[item].end > found->first; });
         if (holder == items->end() || &all[*holder] == &*found)
@@ -215,7 +215,6 @@ bool reveal(const ModelGraph& model, RowIndex layer, Opening& opening) {
             opening.insert(*holder);
         items = isInFirstRound ? &box.members : &box.items;
     }
-    return true;
 }
 
 } // namespace layerscope

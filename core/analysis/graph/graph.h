@@ -30,8 +30,8 @@ Opening fittingOpening(const ModelGraph& model);
 Opening openedFurther(const ModelGraph& model, Opening opening);
 /// With each open box closed that has no open box in it.
 Opening closedFurther(const ModelGraph& model, Opening opening);
-/// Opens what hides the first call of the layer. False if it never ran.
-bool reveal(const ModelGraph& model, RowIndex layer, Opening& opening);
+/// Opens what hides the first call of the layer, if it ran.
+void reveal(const ModelGraph& model, RowIndex layer, Opening& opening);
 
 struct Graph {
     /// A closed box, or the frame of an open one.

@@ -24,7 +24,9 @@ class NodeWording {
 public:
     NodeWording(const ModelGraph& model, const Shading& shading)
         : m_model(model), m_boxes(model.boxes), m_layers(model.run->layers), m_figures(model, shading) {
-        for (const Layer& layer : model.run->model ? model.run->model->tree.layers() : Layers()) {
+        if (!model.run->model)
+            return;
+        for (const Layer& layer : model.run->model->tree.layers()) {
             for (const Weight& weight : layer.weights) {
                 const std::string owner(parentPath(weight.sharedWith));
                 if (!weight.sharedWith.empty() && !weight.buffer && owner != layer.path) {
