@@ -1,5 +1,6 @@
 #include "ui/dialogs/code_dialog.h"
 
+#include "ui/dialogs/typed_path.h"
 #include "ui/style/qt_text.h"
 
 #include <QComboBox>
@@ -78,8 +79,8 @@ void CodeDialog::browse() {
 
 void CodeDialog::listBuilders() {
     constexpr qint64 mostBytes = 4 << 20;
-    const QString path = m_source->text().trimmed();
-    QFile file(path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path);
+    const QString path = withHomeFolder(m_source->text());
+    QFile file(path);
     const bool isRead =
         path.endsWith(".py") && QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly | QIODevice::Text);
     if (!isRead && m_builders.empty())

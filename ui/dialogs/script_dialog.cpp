@@ -4,6 +4,7 @@
 #include "core/jobs/launch/python_query.h"
 #include "core/workspace/host_list.h"
 #include "core/workspace/preferences.h"
+#include "ui/dialogs/typed_path.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -19,14 +20,6 @@
 #include <QStandardPaths>
 
 namespace layerscope {
-namespace {
-
-QString withHomeFolder(const QString& typed) {
-    const QString path = typed.trimmed();
-    return path == '~' || path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
-}
-
-} // namespace
 
 ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWidget* parent)
     : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)), m_hostHint(plainLabel()),

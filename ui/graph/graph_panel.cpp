@@ -7,6 +7,7 @@
 #include "core/workspace/graphs.h"
 #include "ui/graph/graph_view.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/cost_choices.h"
 #include "ui/widgets/elided_label.h"
 #include "ui/widgets/labelled_fields.h"
 
@@ -116,16 +117,11 @@ void GraphPanel::setBaseline(std::shared_ptr<const Run> baseline) {
 }
 
 void GraphPanel::fillColours() {
-    m_colour->clear();
-    for (const Column* each : columnsOf(*m_run)) {
-        if (each->has(Column::addsUp))
-            m_colour->addItem(qtText(each->titleFor(*m_run)), qtText(each->key));
-    }
+    listCosts(*m_colour, *m_run);
     if (m_baseline && m_run->layers[topRow].time)
         m_colour->addItem(tr("Speed-up"), speedupKey);
-    const int preferred = m_colour->findData(m_preferredColour);
-    m_colour->setCurrentIndex(preferred >= 0 ? preferred
-                                             : std::max(0, m_colour->findData(qtText(usualCostOf(*m_run).key))));
+    if (const int preferred = m_colour->findData(m_preferredColour); preferred >= 0)
+        m_colour->setCurrentIndex(preferred);
 }
 
 bool GraphPanel::isLoaded() const {

@@ -1,7 +1,7 @@
 #include "ui/pages/layers/icicle_panel.h"
 
 #include "ui/charts/icicle_chart.h"
-#include "ui/style/qt_text.h"
+#include "ui/widgets/cost_choices.h"
 
 #include <QComboBox>
 #include <QLabel>
@@ -29,14 +29,9 @@ IciclePanel::IciclePanel(IcicleChart* chart)
 
 void IciclePanel::setRun(std::shared_ptr<const Run> run) {
     m_run = std::move(run);
-    m_cost->clear();
-    for (const Column* each : columnsOf(*m_run)) {
-        if (each->has(Column::addsUp))
-            m_cost->addItem(qtText(each->titleFor(*m_run)), qtText(each->key));
-    }
-    const QString& chosen = m_run->trace ? m_chosenForTraces : m_chosen;
-    const bool isTimed = !m_run->layers.empty() && m_run->layers[topRow].time;
-    m_cost->setCurrentIndex(std::max(0, m_cost->findData(!chosen.isEmpty() ? chosen : isTimed ? "time_ms" : "flops")));
+    listCosts(*m_cost, *m_run);
+    if (const QString& chosen = m_run->trace ? m_chosenForTraces : m_chosen; !chosen.isEmpty())
+        m_cost->setCurrentIndex(std::max(0, m_cost->findData(chosen)));
     redraw();
 }
 
