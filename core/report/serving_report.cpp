@@ -2,6 +2,7 @@
 
 #include "core/analysis/serving/serving.h"
 #include "core/base/units.h"
+#include "core/report/comparison_summary.h"
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
 #include "core/report/summary.h"
@@ -54,7 +55,6 @@ std::vector<ServingFigure> servingFigures(const Run& run) {
 std::string servingVerdict(const Run& run) {
     const Forecast& forecast = run.forecast.value();
     const Serving& serving = forecast.serving.value();
-    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     const auto sequences = [&](std::int64_t count) {
         return fmt::format("{} sequence{} of {} tokens", groupedText(count), count == 1 ? "" : "s",
                            groupedText(serving.contextTokens));
@@ -63,10 +63,10 @@ std::string servingVerdict(const Run& run) {
     const std::string where = (gpus > 1 ? fmt::format("{} \u00d7 ", gpus) : "") + cardText(run);
     if (!forecast.marginBytes)
         return fmt::format("Serving {} would take {} on each GPU.", sequences(forecast.peaks.batch),
-                           size(forecast.peaks.allocatedBytes));
+                           bytesText(forecast.peaks.allocatedBytes));
     if (!forecast.peaks.fits)
         return fmt::format("Serving {} does not fit in {}: {} is {} short.", sequences(forecast.peaks.batch), where,
-                           gpus > 1 ? "each" : "it", size(-*forecast.marginBytes));
+                           gpus > 1 ? "each" : "it", bytesText(-*forecast.marginBytes));
     return fmt::format("Serving fits in {}, with room for {}.", where, sequences(serving.sequences));
 }
 

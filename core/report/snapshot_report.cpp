@@ -42,12 +42,11 @@ std::string stackText(const Snapshot& snapshot, StackIndex stack) {
 }
 
 std::string fragmentationText(const MemoryState& state) {
-    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     const Fragmentation& free = state.fragmentation;
     return fmt::format("Of {} reserved, tensors have asked for {}. {} is stranded between them, and {} is in empty "
                        "segments. The largest free piece is {}.",
-                       size(state.reservedBytes), size(state.requestedBytes), size(free.strandedBytes),
-                       size(free.emptyBytes), size(free.largestFreeBytes));
+                       bytesText(state.reservedBytes), bytesText(state.requestedBytes), bytesText(free.strandedBytes),
+                       bytesText(free.emptyBytes), bytesText(free.largestFreeBytes));
 }
 
 std::string snapshotText(const Snapshot& snapshot) {

@@ -297,7 +297,7 @@ std::string rangeText(const Interval& milliseconds) {
 }
 
 std::string threadsText(int threads) {
-    return fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
+    return pluralText(threads, "thread");
 }
 
 std::string placeText(const Conditions& conditions) {

@@ -195,14 +195,12 @@ void Forecaster::addAlternatives(const Recording& recording, Forecast& found) {
     const auto& training = recording.trace->conditions.training;
     if (training && training->recomputed && !training->settings.recompute) // its own code does that already
         std::erase_if(changes, [](const Change& change) { return change.plan.training.value().recompute; });
-    if (training && training->settings.mixedPrecision == MixedPrecision::Off &&
-        elementBytes(recording.trace->conditions.precision) == 2)
-        std::erase_if(changes, [](const Change& change) {
-            return change.plan.training.value().mixedPrecision != MixedPrecision::Off;
-        });
     const auto isMixed = [](const Plan& plan) {
         return plan.training && plan.training->mixedPrecision != MixedPrecision::Off;
     };
+    if (training && training->settings.mixedPrecision == MixedPrecision::Off &&
+        elementBytes(recording.trace->conditions.precision) == 2)
+        std::erase_if(changes, [&](const Change& change) { return isMixed(change.plan); });
     const bool wasMixed = isMixed(recording.rehearsals[0]->plan);
     int step = 0;
     for (const Change& change : changes) {

@@ -71,7 +71,8 @@ public:
         nestKeys();
         addValues();
         const std::size_t count = m_contents.files.size() - 1;
-        m_contents.container = fmt::format("torch.distributed.checkpoint, in {} file{}", count, count == 1 ? "" : "s");
+        m_contents.container =
+            "torch.distributed.checkpoint, in " + pluralText(static_cast<std::int64_t>(count), "file");
         if (const PickleValue* version = optionalField(m_pickle.root(), "version"))
             m_contents.version = version->text.substr(0, 20);
         return std::move(m_contents);

@@ -50,10 +50,9 @@ std::optional<Notice> memoryShortage(const Model& model) {
     const std::int64_t available = availableMemoryBytes();
     if (needed <= available)
         return std::nullopt;
-    const auto size = [](std::int64_t bytes) { return bytesText(bytes); };
     return Notice{NoticeCode::TooLarge,
-                  "Loading its " + size(model.tree.weightBytes()) + " of weights takes at least " + size(needed) +
-                      " of memory, and " + size(available) +
+                  "Loading its " + bytesText(model.tree.weightBytes()) + " of weights takes at least " +
+                      bytesText(needed) + " of memory, and " + bytesText(available) +
                       " is free here. A dry run and a forecast need no weights, and give every figure but time.",
                   Remedy::DryRun};
 }

@@ -19,7 +19,7 @@ def plain_layers(modules: Iterable[tuple[str, Any]]) -> dict[str, str]:
     return {
         path: getattr(module, "original_name", type(module).__name__)
         for path, module in modules
-        if not any(True for parts in (module.children(), module.parameters(), module.buffers()) for _ in parts)
+        if not [*module.children(), *module.parameters(recurse=False), *module.buffers(recurse=False)]
     }
 
 
