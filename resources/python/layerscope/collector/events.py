@@ -1,13 +1,13 @@
-"""Puts what the profiler or the execution trace saw in order, and gives each operator its layer and phase."""
+"""Puts what the profiler saw in order, and gives each operator its layer and phase."""
 
 from __future__ import annotations
 
 import bisect
 import dataclasses
-import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .declarations import schemas_of
 from .hooks import C
 from .tracer import Line
 
@@ -41,7 +41,7 @@ class Mark:
 class Span:
     name: str
     order: int
-    # The profiler's event, or the execution trace's node.
+    # The profiler's event.
     source: Any
     children: list[Span]
     # Of a node of the backward pass.
@@ -57,7 +57,7 @@ class Span:
     def operator(self) -> str | None:
         if self.name.startswith(COMPILED_SPANS):
             return COMPILED_REGION
-        return self.name if has_schema(self.name) and self.name != SCRIPT_MARKER else None
+        return self.name if schemas_of(self.name) and self.name != SCRIPT_MARKER else None
 
 
 @dataclasses.dataclass
@@ -71,12 +71,6 @@ class Placed:
 
 def is_in_step(placed: Placed) -> bool:
     return bool(placed.mark.phase and placed.span.operator)
-
-
-@functools.cache
-def has_schema(name: str) -> bool:
-    namespace, _, rest = name.partition("::")
-    return namespace.isidentifier() and rest.isidentifier() and bool(C._jit_get_schemas_for_operator(name))
 
 
 def landmarks(spans: Iterable[Span]) -> Iterator[Span]:

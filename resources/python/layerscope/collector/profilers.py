@@ -1,4 +1,4 @@
-"""Starts and stops PyTorch's profiler and execution trace for one step, and keeps their chatter off standard error."""
+"""Starts and stops PyTorch's profiler for one step, and keeps its chatter off standard error."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import torch
 
@@ -52,28 +52,26 @@ def is_script_profiling() -> bool:
 
 
 def mark(name: str, tensors: list[torch.Tensor]) -> None:
-    """Leaves an empty span in both, among the operators."""
+    """Leaves an empty span among the operators."""
     C._autograd._record_function_with_args_exit(C._autograd._record_function_with_args_enter(name, *tensors))
 
 
 class Profilers:
-    """The profiler has times and allocations. Only the execution trace has the outputs and schemas of operators."""
+    """If it is `detailed`, it also records allocations and what each operator is given."""
 
     # So that the hook that watches for the script's profiler passes over ours.
     is_switching = False
 
     def __init__(self, device: torch.device, detailed: bool, with_kernels: bool = True) -> None:
-        self.trace: IO[bytes] | None = None
-        self._detailed = detailed
         self._log_level = cpp_log_level()
         self._scripts_log_level = self._log_level.value
-        self._tracing = self._running = False
+        self._running = False
         self.has_kernels = with_kernels and can_time_kernels(device)
         self._profiler: Any = torch.autograd.profiler.profile(
             use_device=device.type if self.has_kernels else None,
             use_kineto=True,
             profile_memory=detailed,
-            record_shapes=not detailed and device.type != "cpu",
+            record_shapes=detailed or device.type != "cpu",
         )
 
     def start(self) -> None:
@@ -81,10 +79,6 @@ class Profilers:
         self._log_level.value = ERROR_LEVEL
         with self._switching():
             self._profiler.__enter__()
-            if self._detailed:
-                self.trace = tempfile.TemporaryFile()  # noqa: SIM115
-                self._tracing = C._profiler._add_execution_trace_observer(f"/dev/fd/{self.trace.fileno()}")
-                C._profiler._enable_execution_trace_observer()
 
     def stop(self) -> Any:
         """Returns the profiler's result. It waits for the device, whose kernels are a part of that."""
@@ -93,9 +87,6 @@ class Profilers:
         self._running = False
         try:
             with self._switching():
-                if self._tracing:
-                    C._profiler._disable_execution_trace_observer()
-                    C._profiler._remove_execution_trace_observer()
                 if not is_script_profiling():
                     return None
                 if self.has_kernels:

@@ -62,7 +62,7 @@ class SampleWriter:
         body: dict[str, Any] = {}
         if sample.detailed:
             body["model"] = models.describe()
-            body["trace"] = packed({"trace": self._trace_of(sample, calls, placed)})
+            body["trace"] = packed({"trace": self._trace_of(sample, calls, placed, result.events())})
             body.update(amp=sample.autocast, batch=sample.batch)
         else:
             body["waits"] = step_times.host_waits(placed)
@@ -84,12 +84,11 @@ class SampleWriter:
         body["timings"] = packed({"timings": times.describe()})
         self._journal.write("sample", body)
 
-    def _trace_of(self, sample: Sample, calls: Calls, profiled: list[Placed]) -> dict[str, Any]:
-        assert sample.profilers and sample.profilers.trace
+    def _trace_of(self, sample: Sample, calls: Calls, placed: list[Placed], flat: list[Any]) -> dict[str, Any]:
         carriers = Carriers(sample.inputs_mark, sample.outputs_mark, sample.weights_mark)
         memory = StepMemory(sample.device, sample.blocks_at_start)
         return {
             "conditions": {"device": self._laps.gauges[0].describe(), "inputs": sample.inputs},
             "calls": calls.described,
-            **trace_of(sample.profilers.trace, sample.marks, carriers, profiled, memory),
+            **trace_of(flat, carriers, placed, memory),
         }

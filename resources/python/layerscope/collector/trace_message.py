@@ -1,12 +1,12 @@
-"""Joins the profiler's events and the execution trace of one pass or step into the protocol's Trace."""
+"""Makes the protocol's Trace of the profiler's events for one pass or step."""
 
 from __future__ import annotations
 
-import collections
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from . import events, execution_trace
-from .events import Mark, Placed
+from .events import MARK, Placed, is_in_step
+from .operations import Operations
+from .results import Results
 from .step_memory import StepMemory
 
 
@@ -18,32 +18,18 @@ class Carriers(NamedTuple):
     weights: int
 
 
-def trace_of(
-    file: IO[bytes], marks: list[Mark], carriers: Carriers, profiled: list[Placed], memory: StepMemory
-) -> dict[str, Any]:
-    """Without its conditions and its calls. It closes the execution trace's file."""
-    with file:
-        traced = list(events.place(execution_trace.read_spans(file), marks))
-    carried = {
-        int(each.span.name[len(events.MARK) :]): execution_trace.tensors_in(each.span.source.inputs)
-        for each in traced
-        if each.span.name.startswith(events.MARK)
-    }
-    if carriers.weights not in carried:
-        raise OSError("PyTorch's execution trace is cut off. The folder for temporary files may be full.")
-    # Both saw the same operators, though on several threads not always in the same order.
-    twins: dict[Any, collections.deque[events.Span]] = collections.defaultdict(collections.deque)
-    for each in filter(events.is_in_step, traced):
-        twins[id(each.mark), each.span.name].append(each.span)
-
-    operations = execution_trace.Operations(carried[carriers.weights])
+def trace_of(flat_events: list[Any], carriers: Carriers, placed: list[Placed], memory: StepMemory) -> dict[str, Any]:
+    """Without its conditions and its calls."""
+    results = Results(flat_events)
+    calls = [results.follow(each.span, each.mark.phase) for each in placed]
+    weights = next((call.inputs for call in calls if call and call.name == f"{MARK}{carriers.weights}"), [])
+    keys = {f"{MARK}{carriers.inputs}": "inputs", f"{MARK}{carriers.outputs}": "outputs"}
+    operations = Operations(weights)
     trace: dict[str, Any] = {}
-    for each in profiled:
-        for key, mark in (("inputs", carriers.inputs), ("outputs", carriers.outputs)):
-            if each.span.name == f"{events.MARK}{mark}":
-                trace[key] = [operations.use_of(tensor) for tensor in carried.get(mark, [])]
-        waiting = twins.get((id(each.mark), each.span.name))
-        peak_bytes = memory.follow(each, bool(waiting))
-        if waiting:
-            operations.add(waiting.popleft(), each.call, each.mark.phase or "", 0, peak_bytes)
+    for each, call in zip(placed, calls):
+        peak_bytes = memory.follow(each, is_in_step(each))
+        if call and call.name in keys:
+            trace[keys[call.name]] = [operations.use_of(tensor) for tensor in call.inputs]
+        elif call and is_in_step(each):
+            operations.add(call, each.call, 0, peak_bytes)
     return {**trace, "operations": operations.records, "lifetimes": memory.lifetimes}

@@ -65,7 +65,7 @@ class Layers:
             self.mark()
 
     def mark(self, tensors: Iterable[torch.Tensor] = ()) -> int:
-        """Returns its index. The execution trace describes the tensors."""
+        """Returns its index. The profiler describes the tensors."""
         if self._marking:
             self.marks.append(Mark(C._autograd._get_sequence_nr(), self._call, self._phase))
             profilers.mark(f"{MARK}{len(self.marks) - 1}", [it for it in tensors if heap.storage_of(it) is not None])

@@ -50,9 +50,8 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
             layers.marks[-1].roles = {key: role for key, (_, role) in blocks_of(roles(), loaded.device).items()}
     finally:
         result = watching.stop()
-    assert watching.trace
     placed = list(events.place(events.profiler_spans(result), layers.marks))
-    trace = trace_of(watching.trace, layers.marks, carriers, placed, StepMemory(loaded.device, at_start))
+    trace = trace_of(result.events(), carriers, placed, StepMemory(loaded.device, at_start))
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
 
