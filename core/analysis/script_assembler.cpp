@@ -287,8 +287,8 @@ Notices ScriptAssembler::recordingNotices(const Script& script, const RecordedPr
                     ? "Phases are timed on the device's clock, so a wait for data counts only while the device is idle."
                     : "Phases are timed on the host's clock, since this device has no timed events.");
     if (script.shown()->whole.seconds.data == 0)
-        explain("No DataLoader feeds this script. So the forward time includes making each batch, and samples are "
-                "counted by the sampled batch.");
+        explain("No DataLoader feeds this script. So no time counts as data wait, and samples are counted by the "
+                "sampled batch.");
     return notices;
 }
 

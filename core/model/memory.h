@@ -103,6 +103,8 @@ struct Growth {
     double bytesPerX = 0;
     /// The x at which memory would be full, where the capacity is known.
     std::optional<double> fullAt;
+    /// The x at which it began, if the series was level for long before.
+    std::optional<double> fromX;
 };
 
 struct MemoryHistory {

@@ -82,6 +82,8 @@ struct Sample {
     MixedPrecision mixedPrecision = MixedPrecision::Off;
     /// The samples in the model's input; 0 if unknown.
     int batch = 0;
+    /// Under DataParallel that is one replica's, and this is of all together.
+    int wholeBatch = 0;
     /// Of all timed samples so far; of the detailed one until there is any.
     std::shared_ptr<const PackedPart> timings;
     /// Whether those are the times of kernels on a GPU, rather than of operators on the host.
@@ -89,7 +91,7 @@ struct Sample {
     std::vector<HostWait> waits;
 };
 
-/// What one line made during a probe, and was still there two steps later.
+/// What one line stored or made during a probe, and was still there two steps later.
 struct Kept {
     CodeLine line;
     bool betweenEpochs = false;
@@ -98,13 +100,18 @@ struct Kept {
     std::int64_t bytes = 0;
     std::int64_t graphNodes = 0;
     std::string device;
+    /// The first and the last of those steps; 0 if unknown.
+    std::int64_t firstStep = 0;
+    std::int64_t lastStep = 0;
 };
 
-/// A few steps, or the time between two epochs, in which each new tensor's line was noted.
+/// A few steps, or the time between two epochs, in which the script was followed line by line.
 struct Probe {
     std::int64_t steps = 0;
     bool partial = false;
     std::vector<Kept> kept;
+    /// 0 if unknown.
+    std::int64_t firstStep = 0;
 };
 
 /// What a probe saw this line keep has since been freed.

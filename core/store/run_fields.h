@@ -163,6 +163,7 @@ void describe(auto& fields, MemorySeries& series) {
 void describe(auto& fields, Growth& growth) {
     fields("series", growth.series);
     fields("bytes_per_x", growth.bytesPerX);
+    fields("from_x", growth.fromX);
     fields("full_at", growth.fullAt);
 }
 

@@ -50,6 +50,24 @@ private slots:
         QCOMPARE(historyOf(5, [](int epoch) { return 4000 + 50 * epoch; }).trend, Trend::Growing);
     }
 
+    void findsALeakThatStartsLate() {
+        for (const auto& [epochs, first] : {std::pair{1500, 800}, {1500, 1100}, {1500, 1420}, {40, 28}}) {
+            const auto history = historyOf(epochs, [first](int epoch) { return 317 + std::max(0, epoch - first + 1); });
+            QCOMPARE(history.growth.value_or(Growth()).bytesPerX, mebibyte);
+            VERIFY_CONTAINS(QString::fromStdString(trendText(history)), QString("from epoch %1,").arg(first));
+        }
+        std::mt19937 random(3);
+        std::normal_distribution<double> noise(0, 30);
+        const auto noisy =
+            historyOf(1000, [&](int epoch) { return 4000 + 2 * std::max(0, epoch - 700) + noise(random); });
+        QVERIFY(std::abs(noisy.growth.value_or(Growth()).bytesPerX / mebibyte - 2) < 0.2);
+    }
+
+    void memoryThatIsEmptiedNowAndThenIsNoLeak() {
+        for (const int period : {20, 100, 333})
+            QCOMPARE(historyOf(998, [period](int epoch) { return 4000 + 5 * (epoch % period); }).trend, Trend::Level);
+    }
+
     void warmUpAndJumpsAreNoLeak() {
         for (const int epochs : {5, 6, 10, 30, 500}) {
             const auto level = [epochs](const std::function<double(int)>& at) {

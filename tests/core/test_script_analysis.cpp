@@ -161,6 +161,24 @@ private slots:
         QVERIFY(leaksIn({probe(2, 2)}, {line}, 1).empty());
     }
 
+    void rateOfALeakComesFromTheDistanceOfItsOccasions() {
+        const auto probe = [](std::int64_t first, std::int64_t steps, std::vector<std::int64_t> at) {
+            const std::int64_t count = std::ssize(at);
+            return collected::Probe{
+                steps,
+                false,
+                {{{"train.py", 3}, false, count, count * mebibyte, 0, "cpu", at.front(), at.back()}},
+                first};
+        };
+        QCOMPARE(leaksIn({probe(49, 27, {50, 75})}, {}, 1).at(0).bytesPerStep, mebibyte / 25.0);
+        QCOMPARE(leaksIn({probe(49, 27, {50, 75}), probe(97, 4, {100})}, {}, 1).at(0).bytesPerStep, mebibyte / 25.0);
+        QCOMPARE(leaksIn({probe(13, 10, {21, 22})}, {}, 1).at(0).bytesPerStep, 1.0 * mebibyte); // it has just begun
+        QVERIFY(leaksIn({probe(13, 10, {13, 14, 15})}, {}, 1).empty());                         // a cache that filled
+        const Leak seenApart = leaksIn({probe(25, 10, {25}), probe(97, 10, {100})}, {}, 1).at(0);
+        QVERIFY(seenApart.atLeast);
+        QCOMPARE(seenApart.bytesPerStep, mebibyte / 75.0);
+    }
+
     void cacheAndGrowingBatchesAreNoLeak() {
         const Run cache = runOnGpu([](std::int64_t step, Lap& lap) {
             lap.memory = {{900 * mebibyte, (1000 + 10 * step) * mebibyte, 100 * mebibyte}};

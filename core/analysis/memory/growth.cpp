@@ -14,6 +14,9 @@ namespace layerscope {
 namespace {
 
 constexpr std::size_t fewestPoints = 5;
+/// A rise at the end alone needs more, since there are several ends to try.
+constexpr std::size_t fewestLatePoints = 8;
+constexpr std::size_t mostPoints = 200;
 
 struct Point {
     double x;
@@ -75,12 +78,9 @@ bool standsOutFromNoise(Points points, double slope) {
     return slope * std::sqrt(spreadOfX) > studentsT * noise;
 }
 
-/// The bytes for each unit of x, if the series rises steadily.
-std::optional<double> steadyRise(const MemorySeries& series) {
-    std::vector<Point> all;
-    for (const auto& [x, bytes] : series.points)
-        all.push_back({x, static_cast<double>(bytes)});
-    const auto points = condensed(Points(all).subspan(std::max<std::size_t>(1, all.size() / 5)), 200); // after warm-up
+/// The bytes for each unit of x, if these points rise steadily from the first to the last.
+std::optional<double> steadySlope(Points all) {
+    const auto points = condensed(all, mostPoints);
     const double slope = medianSlope(points);
     if (slope * (points.back().x - points.front().x) < 0.001 * points.back().y || !standsOutFromNoise(points, slope))
         return std::nullopt;
@@ -92,6 +92,46 @@ std::optional<double> steadyRise(const MemorySeries& series) {
     const double whole = rise(0, 3);
     const bool steady = whole > 0 && rise(0, 1) > 0.25 * whole && rise(1, 2) > 0.25 * whole && rise(2, 3) > 0.6 * whole;
     return steady ? std::optional(slope) : std::nullopt;
+}
+
+struct Rise {
+    double slope = 0;
+    std::optional<double> fromX;
+};
+
+/// A steady rise in the last `count` points. It must pass all that came before, or it may be one tooth of a saw.
+std::optional<Rise> lateRise(Points points, std::size_t count) {
+    const auto slope = steadySlope(points.last(count));
+    if (!slope)
+        return std::nullopt;
+    const auto earlier = condensed(points.first(points.size() - count), mostPoints);
+    const Point late = medianPoint(points.last(count / 2));
+    if (std::ranges::any_of(earlier, [&](const Point& each) { return each.y >= late.y; }))
+        return std::nullopt;
+    // It began where its line meets the level before it.
+    const double lateSlope = medianSlope(condensed(points.last(count / 2), mostPoints));
+    const double level = medianPoint(Points(earlier).first((earlier.size() + 1) / 2)).y;
+    const double start = late.x - (late.y - level) / std::max(*slope, lateSlope);
+    const auto first = std::ranges::find_if(points, [&](const Point& each) { return each.x > start; });
+    const Points rising(first, points.end());
+    if (const auto whole = rising.size() >= fewestLatePoints ? steadySlope(rising) : std::nullopt)
+        return Rise{*whole, first->x};
+    return rising.size() > count ? std::optional(Rise{*slope, points.last(count).front().x}) : std::nullopt;
+}
+
+std::optional<Rise> steadyRise(const MemorySeries& series) {
+    std::vector<Point> all;
+    for (const auto& [x, bytes] : series.points)
+        all.push_back({x, static_cast<double>(bytes)});
+    const Points afterWarmUp = Points(all).subspan(std::max<std::size_t>(1, all.size() / 5));
+    if (const auto slope = steadySlope(afterWarmUp))
+        return Rise{*slope, std::nullopt};
+    for (std::size_t count = afterWarmUp.size() * 2 / 3; count >= std::max(fewestLatePoints, all.size() / 50);
+         count = count * 2 / 3) {
+        if (const auto rise = lateRise(afterWarmUp, count))
+            return rise;
+    }
+    return std::nullopt;
 }
 
 /// A peak that is never reset can only rise. One that has fallen has been reset.
@@ -125,21 +165,21 @@ void assessGrowth(MemoryHistory& history) {
             continue;
         const bool flat = series.points[series.points.size() / 5].bytes == series.points.back().bytes;
         const bool blind = mayOnlyRise(series) && !flat;
-        const auto slope = blind ? std::nullopt : steadyRise(series);
-        history.trend = std::max(history.trend, slope               ? Trend::Growing
+        const auto rise = blind ? std::nullopt : steadyRise(series);
+        history.trend = std::max(history.trend, rise                ? Trend::Growing
                                                 : blind && !settled ? Trend::CannotTell
                                                                     : Trend::Level);
         // A leak is memory that stays allocated. So if allocated memory is level, a rising peak is no leak.
-        if (!slope && series.measures == Measures::CurrentAllocated) {
+        if (!rise && series.measures == Measures::CurrentAllocated) {
             history.trend = Trend::Level;
             settled = true;
         }
-        if (!slope)
+        if (!rise)
             continue;
-        history.growth = {index, *slope};
+        history.growth = {index, rise->slope, std::nullopt, rise->fromX};
         if (series.capacityBytes) {
             const auto room = static_cast<double>(*series.capacityBytes - latestUse(history, series));
-            history.growth->fullAt = std::floor(series.points.back().x + std::max(0.0, room) / *slope) + 1;
+            history.growth->fullAt = std::floor(series.points.back().x + std::max(0.0, room) / rise->slope) + 1;
         }
     }
 }
@@ -163,12 +203,16 @@ std::string trendText(const MemoryHistory& history) {
     const MemorySeries& series = history.series.at(history.growth->series);
     const auto [bytes, period] = growthRate(history);
     const bool namedByKind = series.measures != Measures::Unknown && series.measures != Measures::WholeDevice;
-    std::string text = fmt::format("Memory is growing steadily, by {} {} ({}), which suggests a leak.",
-                                   bytesText(bytes), period, namedByKind ? nameOf(series.measures) : series.name);
+    const auto at = [&](double x) {
+        return series.xUnit == XUnit::Second ? longTimeText(x) + " after the log's start"
+                                             : fmt::format("{} {:.0f}", nameOf(series.xUnit), x);
+    };
+    std::string text = fmt::format("Memory is growing steadily{}, by {} {} ({}), which suggests a leak.",
+                                   history.growth->fromX ? " from " + at(*history.growth->fromX) : "", bytesText(bytes),
+                                   period, namedByKind ? nameOf(series.measures) : series.name);
     if (const auto full = history.growth->fullAt; full && series.capacityBytes) {
         text += fmt::format(" At this rate {} would run out {}.", bytesText(*series.capacityBytes),
-                            series.xUnit == XUnit::Second ? longTimeText(*full) + " after the log's start"
-                                                          : fmt::format("at {} {:.0f}", nameOf(series.xUnit), *full));
+                            (series.xUnit == XUnit::Second ? "" : "at ") + at(*full));
     }
     return text;
 }

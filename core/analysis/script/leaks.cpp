@@ -9,24 +9,55 @@ namespace {
 /// A scalar or two for a chart are no leak worth the name, unless they hold a graph.
 constexpr double leastLeakBytes = 1024;
 
+/// What the probes have seen one line keep.
 struct Evidence {
     std::int64_t occasions = 0;
     /// From the latest probe that saw it. What an earlier one saw may include tensors that were made only once.
     collected::Kept latest;
-    std::int64_t latestSteps = 0;
+    /// The steps from one occasion to the next.
+    double period = 0;
+    /// Whether that was seen within one probe. Otherwise there may have been occasions between the probes.
+    bool hasExactPeriod = false;
     bool partial = false;
-    /// Of the longest probe since then.
-    std::int64_t stepsWithout = 0;
+    /// The most steps in a row since then that were watched, and in which it kept nothing.
+    double stepsWithout = 0;
+
+    void add(const collected::Probe& probe, const collected::Kept& kept);
 };
+
+double distance(std::int64_t from, std::int64_t to) {
+    return static_cast<double>(to) - static_cast<double>(from);
+}
+
+void Evidence::add(const collected::Probe& probe, const collected::Kept& kept) {
+    const auto count = static_cast<double>(kept.steps);
+    stepsWithout = 0;
+    if (kept.lastStep <= 0) {
+        period = static_cast<double>(probe.steps) / count;
+        hasExactPeriod = !probe.partial;
+    } else if (kept.steps > 1) {
+        period = distance(kept.firstStep, kept.lastStep) / (count - 1);
+        hasExactPeriod = true;
+        // A line that is not reached at even distances may pause for a while.
+        stepsWithout = (static_cast<double>(probe.steps) - distance(probe.firstStep, kept.lastStep) - 1) / 3;
+    } else if (!hasExactPeriod) {
+        period = distance(latest.lastStep, kept.lastStep);
+    }
+    period = std::max(period, 1.0);
+    partial = probe.partial;
+    occasions += std::min<std::int64_t>(kept.steps, 2);
+    latest = kept;
+}
 
 std::map<CodeLine, Evidence> evidenceIn(const std::vector<collected::Probe>& probes, bool betweenEpochs) {
     std::map<CodeLine, Evidence> lines;
     for (const collected::Probe& probe : probes) {
         for (auto& [line, evidence] : lines)
-            evidence.stepsWithout = std::max(evidence.stepsWithout, probe.partial ? 0 : probe.steps);
+            evidence.stepsWithout =
+                std::max(evidence.stepsWithout, probe.partial ? 0 : static_cast<double>(probe.steps));
         for (const collected::Kept& kept : probe.kept) {
             if (kept.betweenEpochs == betweenEpochs && kept.steps > 0)
-                lines[kept.line] = {lines[kept.line].occasions + kept.steps, kept, probe.steps, probe.partial};
+                lines[kept.line].add(probe, kept);
         }
     }
     return lines;
@@ -41,17 +72,17 @@ std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std
     for (const bool betweenEpochs : {false, true}) {
         for (const auto& [line, evidence] : evidenceIn(probes, betweenEpochs)) {
             const collected::Kept& kept = evidence.latest;
-            const bool hasStopped = !betweenEpochs && evidence.stepsWithout * kept.steps >= evidence.latestSteps;
+            const bool hasStopped = !betweenEpochs && evidence.stepsWithout >= evidence.period;
             if (evidence.occasions < 2 || !judged.insert(line).second || hasStopped)
                 continue;
-            const double steps = betweenEpochs ? static_cast<double>(kept.steps) * std::max(1.0, stepsInEpoch)
-                                               : static_cast<double>(std::max(kept.steps, evidence.latestSteps));
+            const double steps =
+                static_cast<double>(kept.steps) * (betweenEpochs ? std::max(1.0, stepsInEpoch) : evidence.period);
             const Leak leak{line,
                             static_cast<double>(kept.bytes) / steps,
                             static_cast<double>(kept.graphNodes) / steps,
                             kept.device,
                             betweenEpochs,
-                            evidence.partial};
+                            betweenEpochs ? evidence.partial : !evidence.hasExactPeriod};
             if (leak.bytesPerStep >= leastLeakBytes || kept.graphNodes > 0)
                 leaks.push_back(leak);
         }

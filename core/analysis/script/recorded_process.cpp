@@ -23,7 +23,7 @@ struct EventTaker {
             (*this)(*sample.model);
             process.sample = {sample.trace, sample.timings};
             process.mixedPrecision = sample.mixedPrecision;
-            process.sampledBatch = std::max(sample.batch, 0);
+            process.sampledBatch = std::max({sample.batch, sample.wholeBatch, 0});
         } else if (sample.timings && !process.sample.empty()) {
             process.sample.back() = sample.timings;
             ++process.timedSamples;

@@ -47,6 +47,7 @@ void describe(auto& fields, Sample& sample) {
     fields("model", sample.model);
     fields("amp", sample.mixedPrecision);
     fields("batch", sample.batch);
+    fields("whole_batch", sample.wholeBatch);
     fields("kernel_times", sample.kernelTimes);
     fields("waits", sample.waits);
 }
@@ -58,12 +59,15 @@ void describe(auto& fields, Kept& kept) {
     fields("bytes", kept.bytes);
     fields("graph_nodes", kept.graphNodes);
     fields("device", kept.device);
+    fields("first_step", kept.firstStep);
+    fields("last_step", kept.lastStep);
 }
 
 void describe(auto& fields, Probe& probe) {
     fields("steps", probe.steps);
     fields("partial", probe.partial);
     fields("kept", probe.kept);
+    fields("first_step", probe.firstStep);
 }
 
 void describe(auto& fields, Released& released) {

@@ -27,12 +27,16 @@ def mark_epoch() -> None:
 
 
 class record:
-    """Records the training inside a `with` block. It appends to `path`, or else makes a new file in this folder."""
+    """Records the training inside a `with` block. It appends to `path`, or else makes a new file in this folder.
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    With `sampling=False` no step runs under the profiler, so the layers have no costs and leaks are not looked for.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, sampling: bool = True) -> None:
         from .collector import journal
 
         self.path = os.path.abspath(path or journal.new_name("training"))
+        self._sampling = sampling
         self._started = False
 
     def __enter__(self) -> record:
@@ -40,7 +44,7 @@ class record:
 
         # Under `layerscope-cli record`, or inside another block, that recording has it already.
         if hooks.active is None and journal.add_launch(self.path, []):
-            session.start(self.path)
+            session.start(self.path, self._sampling)
             self._started = True
         return self
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from .hooks import C
+
 
 class DeviceClock:
     """Raises RuntimeError for a device that has no timed events."""
@@ -17,10 +19,6 @@ class DeviceClock:
         self._spare_slots: dict[torch.dtype, list[torch.Tensor]] = collections.defaultdict(list)
         self._can_pin = True
         self.recycle(self.stamp())
-
-    def is_capturing(self) -> bool:
-        """While the script captures a CUDA graph, our events and copies would become part of it."""
-        return self.device.type == "cuda" and torch.cuda.is_current_stream_capturing()
 
     def stamp(self) -> Any:
         """An event that completes when the device has done all that has been asked of it so far."""
@@ -48,10 +46,10 @@ class DeviceClock:
         except RuntimeError:
             self._can_pin = False
             return None
-        return slot.copy_(loss.detach().view(()), non_blocking=True)
+        return slot.copy_(C.TensorBase.detach(loss).view(()), non_blocking=True)
 
     def receive(self, slot: torch.Tensor) -> float:
         self._spare_slots[slot.dtype].append(slot)
-        with torch._C.DisableTorchFunction():
+        with C._DisableTorchDispatch():
             value: Any = slot.tolist()
         return float(value)

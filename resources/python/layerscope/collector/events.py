@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import bisect
+import collections
 import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .declarations import schemas_of
 from .hooks import C
+from .profilers import Profile
 from .tracer import Line
 
 MARK = "layerscope#"
@@ -44,8 +46,9 @@ class Span:
     # The profiler's event.
     source: Any
     children: list[Span]
-    # Of a node of the backward pass.
+    # Of a node of the backward pass: its number, and the thread that made it.
     sequence: int | None = None
+    forward_thread: int = 0
     is_allocation: bool = False
 
     def descendants(self) -> Iterator[Span]:
@@ -85,33 +88,49 @@ def landmarks(spans: Iterable[Span]) -> Iterator[Span]:
 
 def place(roots: Iterable[Span], marks: list[Mark]) -> Iterator[Placed]:
     """In order of time, over all threads: on an accelerator the backward pass has a thread of its own."""
-    forward = [mark for mark in marks if mark.phase == "forward"]
-    starts = [mark.sequence for mark in forward]
-    mark = Mark(0, NO_CALL, None)
+    # Each thread numbers its nodes apart. For each, the number and the call at each of its marks in a forward pass.
+    forward: dict[int, tuple[list[int], list[int]]] = collections.defaultdict(lambda: ([], []))
+    mark, marked_thread = Mark(0, NO_CALL, None), 0
     call = NO_CALL
     for span in sorted(landmarks(roots), key=lambda span: span.order):
         if span.sequence is not None:
+            starts, calls = forward[span.forward_thread]
             # A node that is newer than its backward pass was made by checkpointing, inside the node before it.
-            if mark.phase == "backward" and starts and starts[0] <= span.sequence < mark.sequence:
-                call = forward[bisect.bisect_right(starts, span.sequence) - 1].call
+            is_older = span.sequence < mark.sequence or span.forward_thread != marked_thread
+            if mark.phase == "backward" and starts and starts[0] <= span.sequence and is_older:
+                call = calls[bisect.bisect_right(starts, span.sequence) - 1]
             continue
         if span.name.startswith(MARK):
-            mark = marks[int(span.name[len(MARK) :])]
+            mark, marked_thread = marks[int(span.name[len(MARK) :])], span.source.start_tid
             call = mark.call
+            if mark.phase == "forward":
+                forward[marked_thread][0].append(mark.sequence)
+                forward[marked_thread][1].append(call)
         if not span.name.startswith("profiler::"):
             yield Placed(span, mark, NO_CALL if span.name.startswith(NOT_OF_MODEL) else call)
 
 
-def profiler_spans(result: Any) -> list[Span]:
-    kinds = C._profiler._EventType
+def profiler_spans(profile: Profile) -> list[Span]:
     backward = C._profiler.RecordScope.BACKWARD_FUNCTION
+    threads = {each.correlation_id(): each.fwd_thread_id() for each in profile.events if each.scope() == int(backward)}
+    return [span_of(event, threads) for event in profile.roots()]
 
-    def convert(event: Any) -> Span:
-        kind = event.tag
-        span = Span(event.name, event.start_time_ns, event, [convert(child) for child in event.children])
-        span.is_allocation = kind == kinds.Allocation
-        if kind == kinds.TorchOp and event.extra_fields.scope == backward:
-            span.sequence = event.extra_fields.sequence_number
-        return span
 
-    return [convert(event) for event in result.experimental_event_tree()]
+def span_of(event: Any, forward_threads: dict[int, int]) -> Span:
+    kind, kinds = event.tag, C._profiler._EventType
+    span = Span(event.name, event.start_time_ns, event, [span_of(each, forward_threads) for each in event.children])
+    span.is_allocation = kind == kinds.Allocation
+    if kind == kinds.TorchOp and event.correlation_id in forward_threads:
+        span.sequence = event.extra_fields.sequence_number
+        span.forward_thread = forward_threads[event.correlation_id]
+    return span
+
+
+def without_unseen_threads(roots: list[Span]) -> list[Span]:
+    """Leaves out the nodes of the backward pass whose forward pass ran on a thread that the profiler did not see."""
+    seen = {root.source.start_tid for root in roots}
+
+    def is_of_unseen_thread(span: Span) -> bool:
+        return span.sequence is not None and span.sequence >= 0 and span.forward_thread not in seen
+
+    return [root for root in roots if not any(map(is_of_unseen_thread, (root, *root.children[:1])))]

@@ -99,6 +99,10 @@ def shared_peaks() -> SharedPeaks:
     return SharedPeaks()
 
 
+def highest_resident_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
 class Gauge:
     """For memory that keeps no peak that we may reset: it is read now and then, and the highest reading counts."""
 
@@ -151,7 +155,7 @@ class ProcessGauge(Gauge):
     def __init__(self) -> None:
         super().__init__(torch.device("cpu"))
         self._file = os.open("/proc/self/statm", os.O_RDONLY) if os.path.exists("/proc/self/statm") else None
-        self._record = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        self._record = highest_resident_bytes()
 
     def __del__(self) -> None:
         if self._file is not None and os:
@@ -186,13 +190,13 @@ class ProcessGauge(Gauge):
         with contextlib.suppress(AttributeError):  # only glibc has it
             ctypes.CDLL(None).malloc_trim(0)
         self._highest = -1
-        self._record = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        self._record = highest_resident_bytes()
 
     def take(self) -> Reading:
         # Whenever the process sets a new record, the kernel knows the true peak.
-        record = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        record = highest_resident_bytes()
         if record > self._record and self._file is not None:
-            self._highest = max(self._highest, record * 1024)
+            self._highest = max(self._highest, record)
         self._record = record
         return super().take()
 

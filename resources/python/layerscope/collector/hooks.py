@@ -1,4 +1,4 @@
-"""Where the collector touches PyTorch. Every entry from the script into our code goes through `guarded`.
+"""How the script enters our code. Every entry goes through `guarded`. patches.py has the places.
 
 Modules get no hooks. A hook on a module would be saved with it, and a global one would slow every call, change its
 tracebacks and make torch.compile compile again.
@@ -7,7 +7,6 @@ tracebacks and make torch.compile compile again.
 from __future__ import annotations
 
 import functools
-import os
 import signal
 import sys
 import traceback
@@ -15,8 +14,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
-from torch.utils.data import dataloader
 
 from . import journal
 
@@ -27,6 +24,8 @@ set_frame_compiler = C._dynamo.eval_frame.set_eval_frame
 
 # The Session that is told of events. Without one, the hooks only pass calls on.
 active: Any = None
+# The sessions of the processes that this one was forked from. Freeing their CUDA events here would abort it.
+inherited: list[Any] = []
 
 
 def hide_from_compiler(function: Callable[..., Any]) -> None:
@@ -40,10 +39,11 @@ def hide_from_compiler(function: Callable[..., Any]) -> None:
 
 
 def guarded(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls our code so that torch.compile does not see it and its faults do not reach the script."""
+    """Calls our code so that neither torch.compile nor a __torch_function__ sees it, and its faults go no further."""
     compiler = set_frame_compiler(None)
     try:
-        return function(*arguments)
+        with C.DisableTorchFunction():
+            return function(*arguments)
     except Exception as error:
         if is_from_signal_handler(error):
             raise
@@ -74,9 +74,11 @@ def notify(event: str, *arguments: Any) -> Any:
     return guarded(getattr(active, event), *arguments)
 
 
-def wrap(owner: Any, name: str, before: str, after: str | None = None) -> None:
-    """Tells the session of each call. `after` is told of its end, if `before` has answered with something."""
-    original = getattr(owner, name)
+def watched(original: Callable[..., Any], before: str, after: str | None = None) -> Callable[..., Any]:
+    """Tells the session of each call. If `before` answers with something, `after` is told of the call's end.
+
+    `after` may answer with what the script is to get in place of the result.
+    """
 
     @functools.wraps(original)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
@@ -89,28 +91,47 @@ def wrap(owner: Any, name: str, before: str, after: str | None = None) -> None:
             if error.__traceback__:
                 error.__traceback__ = error.__traceback__.tb_next  # without this frame
             raise
-        if after and token is not None:
-            notify(after, token, result, None)
+        if after and token is not None and (replacement := notify(after, token, result, None)) is not None:
+            return replacement
         return result
 
     hide_from_compiler(wrapper)
-    setattr(owner, name, wrapper)
+    return wrapper
 
 
-def before_optimizer(optimizer: Any, _arguments: Any, _keywords: Any) -> None:
-    if not is_being_compiled():
-        notify("optimizer_starting", optimizer, sys._getframe(1))
+def wrap(owner: Any, name: str, before: str, after: str | None = None) -> None:
+    setattr(owner, name, watched(getattr(owner, name), before, after))
 
 
-def after_optimizer(optimizer: Any, _arguments: Any, _keywords: Any) -> None:
-    if not is_being_compiled():
-        notify("optimizer_ended", optimizer, sys._getframe(1))
+def wrap_own(kind: type, name: str, before: str, after: str | None = None) -> None:
+    """Wraps the method that this class has, in the class that defines it, unless that has been done."""
+    owner = next((each for each in kind.__mro__ if name in vars(each)), None)
+    method = vars(owner)[name] if owner else None
+    if type(method) is type(wrap) and method.__code__.co_filename != __file__:
+        wrap(owner, name, before, after)
 
 
-def note_out_of_memory(error: Any, *arguments: Any) -> None:
-    """As the exception's constructor, this also sees one that the script goes on to catch."""
-    RuntimeError.__init__(error, *arguments)
-    notify("out_of_memory", error, sys._getframe().f_back)
+def generator_for(generator: Any, send: Callable[[Any], Any]) -> Any:
+    """Stands in for a generator of the script's, and asks `send` for each of its values."""
+    method, argument = send, None
+    try:
+        while True:
+            try:
+                argument = yield method(argument)
+                method = send
+            except StopIteration as end:
+                return end.value
+            except GeneratorExit:
+                generator.close()
+                raise
+            except BaseException as error:
+                if generator.gi_frame is None:
+                    raise
+                method, argument = generator.throw, error
+    except BaseException as error:
+        if error.__traceback__:
+            error.__traceback__ = error.__traceback__.tb_next
+        raise
 
 
 def hide_frames_from_tracebacks() -> None:
@@ -132,29 +153,3 @@ def hide_frames_from_tracebacks() -> None:
         show(kind, error, first)
 
     sys.excepthook = excepthook
-
-
-@functools.cache
-def install() -> None:
-    """Once for each process. The hooks stay, since the script may have put its own around them by the end."""
-    for function in (guarded, notify, before_optimizer, after_optimizer, note_out_of_memory):
-        hide_from_compiler(function)
-    wrap(dataloader.DataLoader, "__iter__", "pass_starting", "pass_started")
-    wrap(dataloader._BaseDataLoaderIter, "__init__", "iterator_made")
-    wrap(dataloader._BaseDataLoaderIter, "__next__", "fetch_starting", "fetch_ended")
-    wrap(torch.autograd, "_engine_run_backward", "backward_starting", "backward_ended")
-    wrap(torch.amp.GradScaler, "scale", "loss_scaled")
-    wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", "saving_hooked")
-    # A process can have one profiler and one execution trace at a time, and the script's come first.
-    wrap(torch.autograd.profiler.profile, "_prepare_trace", "profiler_starting")
-    wrap(torch.autograd.profiler.profile, "__exit__", "profiler_ending")
-    wrap(torch.profiler.ExecutionTraceObserver, "register_callback", "profiler_starting")
-    for marker in (torch.autograd.profiler.emit_nvtx, torch.autograd.profiler.emit_itt):
-        wrap(marker, "__enter__", "profiler_starting")
-    register_optimizer_step_pre_hook(before_optimizer)
-    register_optimizer_step_post_hook(after_optimizer)
-    memory_error: Any = torch.cuda.OutOfMemoryError
-    memory_error.__init__ = note_out_of_memory
-    os.register_at_fork(before=lambda: notify("forking"), after_in_child=lambda: notify("forked"))
-    if sys.hexversion < 0x030B0000:
-        hide_frames_from_tracebacks()

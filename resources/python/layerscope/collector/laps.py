@@ -17,6 +17,7 @@ from .device_clock import DeviceClock
 from .gauges import Gauge, ProcessGauge, gauge_for
 from .hooks import C
 from .journal import Journal
+from .losses import Figure, Term, total_of
 
 # What time is spent on, in the order in which a lap's line has it.
 DATA, FORWARD, BACKWARD, OPTIMIZER, OTHER = range(5)
@@ -37,10 +38,15 @@ class Lap:
         self.backwards = 0
         self.optimizer = NO_OPTIMIZER
         self.seconds = [0.0] * 5
-        self.loss: float | None = None
-        # On an accelerator: each phase with the events around it and our own time in it, and the losses on their way.
+        # Of the update that ends it.
+        self.loss: list[Term] | None = None
+        # On an accelerator: each phase with the events around it, and our own time in it.
         self.intervals: list[tuple[int, Any, Any, float]] = []
-        self.slots: list[torch.Tensor] = []
+
+    @property
+    def loss_on_host(self) -> float | None:
+        is_here = all([type(figure) is float for term in self.loss or () for figure in term.figures])
+        return total_of(self.loss) if is_here else None
 
 
 def figures_text(seconds: list[float], loss: float | None) -> str:
@@ -59,7 +65,10 @@ class Laps:
         # The sum over all gauges, at the end of the last lap.
         self.held_bytes = 0
         # What sampling has taken since the last charge. It is left out of the script's times.
-        self.own_seconds = 0.0
+        self._own_seconds = 0.0
+        self.all_own_seconds = 0.0
+        # While the script captures a CUDA graph, our events and copies would become part of it, or end it.
+        self.is_capturing = False
         self._since = time.perf_counter()
         self._devices: set[torch.device] = set()
         self._clock: DeviceClock | None = None
@@ -87,31 +96,33 @@ class Laps:
     def charge(self, phase: int) -> None:
         """Gives the time since the last charge to this phase."""
         now = time.perf_counter()
-        own, self.own_seconds = self.own_seconds, 0.0
+        own, self._own_seconds = self._own_seconds, 0.0
         self.current.seconds[phase] += max(0.0, now - self._since - own)
         self._since = now
         if self._clock:
-            earlier, self._event = self._event, None if self._clock.is_capturing() else self._clock.stamp()
+            earlier, self._event = self._event, None if self.is_capturing else self._clock.stamp()
             self.current.intervals.append((phase, earlier, self._event, own))
 
-    def restart(self) -> None:
-        """Drops the time since the last charge."""
-        self._since = time.perf_counter()
-        self.own_seconds = 0.0
+    def add_own_time(self, seconds: float) -> None:
+        self._own_seconds += seconds
+        self.all_own_seconds += seconds
+
+    def restart(self, since: float | None = None) -> None:
+        """Drops the time from the last charge up to that moment, or up to now."""
+        self._since = since or time.perf_counter()
+        self._own_seconds = 0.0
+        self._event = None
 
     def glance(self) -> None:
         for gauge in self.gauges:
             gauge.glance()
 
-    def add_loss(self, loss: torch.Tensor) -> None:
-        if type(loss) is not torch.Tensor or loss.numel() != 1 or not loss.is_floating_point():
-            return
-        lap = self.current
-        with C.DisableTorchFunction():
-            if loss.is_cpu:
-                lap.loss = (lap.loss or 0.0) + loss.item()
-            elif self._clock and not self._clock.is_capturing() and (slot := self._clock.send_home(loss)) is not None:
-                lap.slots.append(slot)
+    def read(self, scalar: torch.Tensor) -> Figure:
+        """Without waiting for an accelerator, and unseen by a dispatch mode of the script's."""
+        with C._DisableTorchDispatch():
+            if scalar.is_cpu:
+                return C.TensorBase.item(scalar)
+            return self._clock.send_home(scalar) if self._clock else None
 
     def end(self) -> None:
         """Writes the lap at once, with the host's times. What an accelerator has to add follows in a later line."""
@@ -124,8 +135,8 @@ class Laps:
         memory = ",".join([f"{peak},{reserved},{held}" for peak, reserved, held in readings])
         self._journal.write_line(
             f'{{"lap":[{self._journal.process},{lap.number},{lap.flags},{self.pass_number},{lap.fetches},{lap.batches},'
-            f"{lap.samples},{lap.elements},{lap.backwards},{lap.optimizer},{figures_text(lap.seconds, lap.loss)},"
-            f"{memory}]}}{self._answers()}"
+            f"{lap.samples},{lap.elements},{lap.backwards},{lap.optimizer},"
+            f"{figures_text(lap.seconds, lap.loss_on_host)},{memory}]}}{self._answers()}"
         )
 
     def finish(self) -> None:
@@ -142,15 +153,14 @@ class Laps:
     def _answers(self) -> str:
         """The lines for the laps that the device has finished, each after a line feed."""
         clock = self._clock
-        if not clock or not self._unanswered or clock.is_capturing():
+        if not clock or not self._unanswered or self.is_capturing:
             return ""
         if len(self._unanswered) > MOST_UNANSWERED:
             self._unanswered.popleft()
         lines = ""
         while self._unanswered and self._unanswered[0].intervals[-1][2].query():
             lap = self._unanswered.popleft()
-            loss = sum([clock.receive(slot) for slot in lap.slots]) if lap.slots else lap.loss
-            figures = figures_text(self._device_seconds(lap, clock), loss)
+            figures = figures_text(self._device_seconds(lap, clock), total_of(lap.loss, clock.receive))
             lines += f'\n{{"late":[{self._journal.process},{lap.number},{figures}]}}'
         return lines
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import heap
+from .storages import attributes_of, shape_of
 
 # The children under which torch.compile, FSDP and checkpointing keep the module that they wrap.
 WRAPPED = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
@@ -19,28 +19,33 @@ def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def whole_shape_of(weight: Any) -> tuple[int, ...]:
+    """DeepSpeed's ZeRO-3 empties a parameter between its uses, and keeps its shape beside it."""
+    return tuple(attributes_of(weight).get("ds_shape") or shape_of(weight) or ())
+
+
 def is_compiled(module: nn.Module) -> bool:
-    own = vars(module)
+    own = attributes_of(module)
     return type(module).__name__ == "OptimizedModule" or own.get("_compiled_call_impl") is not None
 
 
 def children_of(module: Any) -> list[tuple[str, Any]]:
     """A module that is still being built may have no children yet."""
-    children = vars(module).get("_modules")
+    children = attributes_of(module).get("_modules")
     return [(name, child) for name, child in children.items() if child is not None] if children is not None else []
 
 
 def own_weights(module: Any) -> Iterator[tuple[str, Any, bool]]:
     """Each with its name, and whether it is a buffer."""
     for key in ("_parameters", "_buffers"):
-        for name, tensor in (vars(module).get(key) or {}).items():
+        for name, tensor in (attributes_of(module).get(key) or {}).items():
             if tensor is not None and not nn.parameter.is_lazy(tensor):
                 yield name, tensor, key == "_buffers"
 
 
-def modules_in(root: nn.Module) -> dict[int, nn.Module]:
+def modules_in(*roots: nn.Module) -> dict[int, nn.Module]:
     found: dict[int, nn.Module] = {}
-    waiting = [root]
+    waiting = list(roots)
     while waiting:
         module = waiting.pop()
         if id(module) not in found:
@@ -53,9 +58,17 @@ def parameters_in(modules: Iterable[nn.Module]) -> set[int]:
     return {id(tensor) for module in modules for _, tensor, buffer in own_weights(module) if not buffer}
 
 
-def find_roots(called: list[nn.Module], trained: list[torch.Tensor]) -> list[nn.Module]:
+def originals_of(replica: nn.Module, original: nn.Module) -> dict[int, nn.Module]:
+    """By the id of each module in DataParallel's copy of a model, the one that it was copied from."""
+    found = {id(replica): original}
+    for (_, copy), (_, child) in zip(children_of(replica), children_of(original)):
+        found.update(originals_of(copy, child))
+    return found
+
+
+def find_roots(reached: list[nn.Module], called: list[nn.Module], trained: list[torch.Tensor]) -> list[nn.Module]:
     """The outermost modules that hold a called module or a trained parameter. One without parameters is a loss."""
-    everything = heap.instances(nn.Module)
+    everything = list(modules_in(*reached, *called).values())[::-1]
     children = {id(child) for module in everything for _, child in children_of(module)}
     trained_ids = {id(each) for each in trained}
     # An activation may be shared with a model that does not run, as a default argument is.
@@ -81,7 +94,10 @@ def find_roots(called: list[nn.Module], trained: list[torch.Tensor]) -> list[nn.
 class Models:
     """One tree over all models. If there are several, each is a child of its top, named after its variable or class."""
 
-    def __init__(self, called: list[nn.Module], trained: list[torch.Tensor], variables: dict[int, str]) -> None:
+    def __init__(
+        self, reached: list[nn.Module], called: list[nn.Module], trained: list[torch.Tensor], variables: dict[int, str]
+    ) -> None:
+        """`reached` has the modules that the script's variables lead to."""
         self.paths: dict[int, str] = {}
         self.tensors: list[torch.Tensor] = []
         # The path of each weight's layer, by the weight's id.
@@ -91,13 +107,13 @@ class Models:
         self._flat: list[Any] = []
         # For each module inside a compiled one, the start of its weights' names.
         self._prefixes: dict[int, str] = {}
-        roots = find_roots(called, trained)
+        roots = find_roots(reached, called, trained)
         for root in roots:
             name = variables.get(id(root), type(root).__name__) if len(roots) > 1 else ""
             self._add(root, f"{name}_{len(self.paths)}" if name in self._types else name)
         self._add_flattened_weights()
         for place, tensor in enumerate([] if roots else trained):
-            self._add_weight(f"parameter_{place}", tensor, tensor.shape, False, str(id(tensor)))
+            self._add_weight(f"parameter_{place}", tensor, whole_shape_of(tensor), False, str(id(tensor)))
 
     def describe(self) -> dict[str, Any]:
         layers = [{"path": path, "type": kind} for path, kind in self._types.items()]
@@ -114,9 +130,11 @@ class Models:
             inside_compiled = "" if is_compiled(module) else None
         self._prefixes[id(module)] = (path + "." if path else "") + (inside_compiled or "")
         for name, tensor, buffer in own_weights(module):
-            if not hasattr(tensor, "_param_infos"):
-                self._add_weight(self._prefixes[id(module)] + name, tensor, tensor.shape, buffer, str(id(tensor)))
-        flat = getattr(vars(module).get("_handle"), "flat_param", None)
+            if "_param_infos" not in attributes_of(tensor):
+                self._add_weight(
+                    self._prefixes[id(module)] + name, tensor, whole_shape_of(tensor), buffer, str(id(tensor))
+                )
+        flat = getattr(attributes_of(module).get("_handle"), "flat_param", None)
         if hasattr(flat, "_param_infos"):
             self._flat.append(flat)
         for name, child in children_of(module):

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from .storages import is_a
+
 # A script may make a new optimizer in every step.
 MOST_NUMBERED = 16
 
@@ -55,8 +57,10 @@ class Optimizers:
         states = [each for optimizer in self.alive() for each in optimizer.state.values() if isinstance(each, dict)]
         values = [value for state in states for value in state.values()]
         values += [item for value in values if isinstance(value, list) for item in value]  # as L-BFGS has
-        return [value for value in values if isinstance(value, torch.Tensor)]
+        return [value for value in values if is_a(value, torch.Tensor)]
 
-    def changes(self) -> int:
-        """Rises whenever the weights are written to."""
-        return sum(each._version for each in self.parameters()[-4:] if not each.is_inference())
+
+def changes_of(optimizer: Any) -> int:
+    """Rises whenever it steps, if its last weights have a gradient."""
+    last = [each for group in optimizer.param_groups[-1:] for each in group["params"][-4:]]
+    return sum([each._version for each in last if not each.is_inference()])

@@ -10,10 +10,11 @@ from typing import Any
 
 import torch
 
-from . import heap, tracer
+from . import graphs, storages, tracer
 from .gauges import Gauge
 from .models import Models
 from .optimizers import Optimizers
+from .reach import Reach
 from .sample import samples_in
 
 MESSAGES = ("out of memory", "can't allocate memory", "ALLOC_FAILED", "bad_alloc")
@@ -28,15 +29,13 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and any(message in str(error) for message in MESSAGES)
 
 
-def device_of(error: BaseException, usual: torch.device) -> torch.device:
+def device_of(error: BaseException, usual: torch.device, found: Reach) -> torch.device:
     if isinstance(error, MemoryError) or "CPUAllocator" in str(error):
         return torch.device("cpu")
     if gpu := re.search(r"(CUDA|HIP|XPU) out of memory.*?GPU (\d+)", str(error)):
         return torch.device("xpu" if gpu[1] == "XPU" else "cuda", int(gpu[2]))
     if usual.type == "cpu":  # nothing has been trained yet
-        return next(
-            (each.device for each in heap.instances(torch.Tensor) if not each.is_cpu and not each.is_meta), usual
-        )
+        return next((each.device for each in found.tensors if not each.is_cpu and not each.is_meta), usual)
     return usual
 
 
@@ -75,7 +74,7 @@ def users_line(error: BaseException, current: FrameType | None) -> tracer.Line |
 
 def layer_in_backward(nodes: list[Any], owners: dict[int, str]) -> str | None:
     """The backward pass frees saved tensors as it goes, so it stopped at the newest node that still has some."""
-    unfinished = [node for node in nodes if any(True for _ in heap.saved_by(node))]
+    unfinished = [node for node in nodes if any(True for _ in graphs.saved_by(node))]
     waiting = [max(unfinished, key=lambda node: node._sequence_nr())] if unfinished else []
     for node in waiting:  # breadth first, to the nearest parameter
         if id(getattr(node, "variable", None)) in owners:
@@ -85,18 +84,20 @@ def layer_in_backward(nodes: list[Any], owners: dict[int, str]) -> str | None:
 
 
 def describe(
-    error: BaseException, current: FrameType | None, phase: str, gauge: Gauge, optimizers: Optimizers
+    error: BaseException, current: FrameType | None, phase: str, gauge: Gauge, optimizers: Optimizers, found: Reach
 ) -> dict[str, Any]:
     frames = frames_of(error, current)
     called = [module for module in map(tracer.module_of, frames) if module is not None]
     entry = next((frame for frame in frames if tracer.module_of(frame) is not None), None)
     batch = samples_in(entry) if entry else 0
-    models = Models(called, optimizers.parameters(), tracer.variable_names(frames[-1] if frames else None))
+    models = Models(
+        found.modules, called, optimizers.parameters(), tracer.variable_names(frames[-1] if frames else None)
+    )
     for frame in frames:
         tracer.forget_locals(frame)
 
     seen: set[Any] = set()
-    nodes = [node for tensor in heap.instances(torch.Tensor) for node in heap.graph_of(tensor, seen)]
+    nodes = [node for tensor in found.tensors for node in graphs.graph_of(tensor, seen)]
     layer = next((models.paths[id(module)] for module in reversed(called) if id(module) in models.paths), None)
     if phase == "backward" and layer is None:
         layer = layer_in_backward(nodes, models.owners)
@@ -104,7 +105,7 @@ def describe(
     counted: set[int] = set()
 
     def bytes_of(tensors: Iterable[Any]) -> int:
-        blocks = heap.blocks_of(tensors, gauge.device)
+        blocks = storages.blocks_of(tensors, gauge.device)
         total = sum(storage.nbytes() for key, storage in blocks.items() if key not in counted)
         counted.update(blocks)
         return int(total)
@@ -122,10 +123,10 @@ def describe(
         "optimizers": [optimizer_name(each) for each in optimizers.alive()],
         "requested_bytes": size_in(error, REQUEST),
         **levels_at(error, phase, gauge),
-        "trainable_bytes": sum(each.nbytes() for each in heap.blocks_of(trained, gauge.device).values()),
+        "trainable_bytes": sum(each.nbytes() for each in storages.blocks_of(trained, gauge.device).values()),
         "weight_bytes": bytes_of(models.tensors),
         "gradient_bytes": bytes_of(each.grad for each in trained if each.is_leaf),
         "optimizer_bytes": bytes_of(optimizers.state()),
-        "saved_bytes": bytes_of(tensor for node in nodes for tensor in heap.saved_by(node)),
-        "other_tensor_bytes": bytes_of(heap.instances(torch.Tensor)),
+        "saved_bytes": bytes_of(tensor for node in nodes for tensor in graphs.saved_by(node)),
+        "other_tensor_bytes": bytes_of(found.tensors),
     }

@@ -132,7 +132,9 @@ class Results:
             return declarations.TENSORS, ([self._tensors.see(each) for each in recorded], ())
         if hasattr(recorded, "sizes"):
             return declarations.TENSOR, ((self._tensors.see(recorded),), ())
-        kind, values = (declarations.NUMBERS, recorded) if type(recorded) is tuple else (declarations.NUMBER, [recorded])
+        kind, values = (
+            (declarations.NUMBERS, recorded) if type(recorded) is tuple else (declarations.NUMBER, [recorded])
+        )
         return kind, ((), [float(each) for each in values if isinstance(each, (int, float)) and math.isfinite(each)])
 
     def _candidates(self, call: Call, kept: list[Block]) -> list[Tensor]:

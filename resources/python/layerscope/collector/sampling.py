@@ -5,13 +5,16 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from . import journal, profilers
+from . import graphs, journal, profilers
+from .budget import Budget
 from .laps import SAMPLED, Laps
 from .leaks import Leaks, Probe
 from .optimizers import Optimizers
+from .reach import Reach
 from .sample import Sample
-from .sample_writer import SampleWriter
+from .sample_writer import TOO_LARGE, NoCosts, SampleWriter
 from .tracer import Tracer
 
 # What is done after the first step, which has the script's own warming up in it.
@@ -21,19 +24,25 @@ FIRST_PROBE_STEPS = 2
 # Later probes are longer, for a leak that is not in every step. Their distance doubles.
 LATER_PROBE_STEPS = 10
 FIRST_LATER_PROBE = 12
+# One that has seen a container grow only once goes on, for at most as many steps as the script has had, or these.
+MOST_PROBE_STEPS = 2_000
 EPOCHS_ALWAYS_PROBED = 3
 SUSPECT_GROWTH_BYTES = 1 << 20
+# Between those, a probe starts when memory passes its record by this much. That doubles with each such probe.
+ALARMING_GROWTH_BYTES = 8 << 20
 
 
 class Sampling:
-    def __init__(self, recording: journal.Journal, laps: Laps, optimizers: Optimizers) -> None:
+    def __init__(self, recording: journal.Journal, laps: Laps, optimizers: Optimizers, is_on: bool) -> None:
         self._journal = recording
+        self._is_on = is_on
+        self._budget = Budget(laps)
         self._laps = laps
         self._optimizers = optimizers
         self._tracer = Tracer(laps)
         self._writer = SampleWriter(recording, laps, optimizers)
         self._leaks = Leaks(recording)
-        self._jobs = list(FIRST_JOBS)
+        self._jobs = list(FIRST_JOBS) if is_on else []
         self._sample: Sample | None = None
         self._probe: Probe | None = None
         self._failures = self._short_batches = 0
@@ -48,6 +57,17 @@ class Sampling:
         self._next_probe_step = FIRST_LATER_PROBE
         self._epoch_ends = 0
         self._held_at_probe = {"step": 0, "epoch": 0}
+        self._record_at_probe, self._alarming_growth = 0, ALARMING_GROWTH_BYTES
+        # Autograd's sequence number after the last step, and the nodes of one batch of that step.
+        self._sequence, self._nodes = graphs.next_sequence(), 0
+        self._was_skipped = False
+        self._is_attached = self._has_graphs = False
+
+    def training_began(self, found: Reach) -> None:
+        if self._is_on:
+            self._leaks.note_lengths(found)
+        else:
+            self.note("Sampling is turned off, so the layers have no costs, and leaks are not looked for.")
 
     def set_phase(self, phase: str | None) -> None:
         if self._sample:
@@ -77,7 +97,7 @@ class Sampling:
             return
         self._epoch_ends += 1
         is_doubling = self._epoch_ends & (self._epoch_ends - 1) == 0
-        if self._epoch_ends <= EPOCHS_ALWAYS_PROBED or (is_doubling and self._is_suspect("epoch")):
+        if self._is_on and (self._epoch_ends <= EPOCHS_ALWAYS_PROBED or (is_doubling and self._is_suspect("epoch"))):
             if self._sample and (self._sample.is_complete or not self._sample.profilers):
                 self.end_sample()
             if not self._sample:
@@ -100,12 +120,20 @@ class Sampling:
         if self._sample and is_new:  # so the sample began in the middle of a step
             self.end_sample()
         elif self._sample:
-            with self._own_time():
+            with self.own_time():
                 self._sample.note_roles()
+
+    def update_skipped(self) -> None:
+        """GradScaler has left the optimizer out, so this is no usual step, and the next may be none either."""
+        self._was_skipped = True
+        self.end_sample()
 
     def step_ended(self, accumulated: int, has_fetched: bool) -> None:
         self._steps += 1
         self._backwards_to_skip = accumulated - 1
+        before, self._sequence = self._sequence, graphs.next_sequence()
+        nodes = (self._sequence - before) // accumulated
+        self._nodes = nodes if self._steps == 1 else min(nodes, self._nodes)  # the first has the setting up in it
         if self._sample and self._sample.has_backward and not self._sample.is_complete:
             self._sample.is_complete = True
             if not self._sample.follows_lines:
@@ -113,21 +141,41 @@ class Sampling:
         elif self._sample:
             self._fetches_first &= self._sample.profilers is not None
             self.end_sample()
-        if self._probe and self._steps >= self._probe.first_step + self._probe.steps - 1:
-            self.end_probe()
-        elif self._probe:
-            self._probe.step = self._steps + 1
-        self._leaks.check_watched()
-        while self._leaks.is_due(self._steps):
-            with self._own_time():
-                self._leaks.examine_next(self._optimizers.state())
-        if self._steps >= self._next_probe_step:
-            self._next_probe_step = 2 * self._steps
-            if self._is_suspect("step") and "long probe" not in self._jobs:
-                self._jobs.append("long probe")
-        self._start_job()
+        if self._is_on:
+            self._follow_leaks()
+            self._detach_if_done()
+        if not self._was_skipped:
+            self._start_job()
+        self._was_skipped = False
         if self._sample and not self._sample.profilers:
             self._sample.awaits_batch = has_fetched and self._fetches_first
+
+    def capture_starting(self) -> None:
+        """Ending a sample waits for the device, which is not allowed once the capture has begun."""
+        self._has_graphs = True
+        self.end_sample()
+
+    def step_replayed(self) -> None:
+        self._jobs = [job for job in self._jobs if "probe" in job]
+        self.note("Steps that are replayed from a CUDA graph have no phases, so all their time counts as Other.")
+
+    def replicas_starting(self, model: Any, replicas: list[Any]) -> bool:
+        """The profiler sees one thread, so it moves to the first replica's. Returns whether it has."""
+        sample = self._sample
+        if not sample or not sample.profilers or len(replicas) < 2 or not self._tracer.can_move:
+            return False
+        sample.follow_replica(model, replicas)
+        with self.own_time():
+            sample.profilers.pause()
+        self._tracer.move_to_thread_of(replicas[0], sample.profilers.start, sample.profilers.pause)
+        return True
+
+    def replicas_ended(self) -> None:
+        self._tracer.move_back()
+        if self._sample and self._sample.profilers:
+            with self.own_time():
+                self._sample.profilers.start()
+            self._sample.set_phase("forward")
 
     def end_sample(self) -> None:
         """Writes it if it is complete. Else it is tried again in a later step."""
@@ -137,30 +185,86 @@ class Sampling:
         self._tracer.stop()
         if not sample.profilers:
             return
-        with self._own_time():
+        self._is_attached |= sample.profilers.has_kernels
+        with self.own_time():
             try:
-                if sample.is_complete:
-                    self._jobs.pop(0)
-                    self._writer.write(sample)
-                else:
-                    self._failures += 1
+                self._write(sample)
+            except NoCosts as reason:
+                self._give_up_samples(str(reason))
             except Exception as error:  # the steps are still worth having
                 self._give_up_samples("A step could not be sampled. " + journal.cause_of(error))
             finally:
                 sample.profilers.stop()
             del sample
             self._laps.gauges[0].forget_own_use()
-        if self._failures >= MOST_FAILED_SAMPLES:
-            self._give_up_samples("No whole step could be sampled: each was cut short, or took too long to follow.")
 
     def stop(self) -> None:
         self.end_probe()
+        self._leaks.finish(self._steps)
         self.end_sample()
+        self._jobs.clear()
+
+    def _write(self, sample: Sample) -> None:
+        if sample.is_complete:
+            self._jobs.pop(0)
+            self._writer.write(sample, self._budget.most_events)
+            if sample.replicas:
+                self.note(
+                    f"Under DataParallel, the layers' figures are those of the first of {sample.replicas} replicas."
+                )
+            return
+        self._failures += 1
+        if sample.is_over_budget:
+            raise NoCosts(TOO_LARGE)
+        if self._failures >= MOST_FAILED_SAMPLES:
+            raise NoCosts("No whole step could be sampled, because something interrupted each try.")
 
     def _give_up_samples(self, why: str) -> None:
+        lost = "the layers have no costs" if not self._writer.has_trace else "the layers' times rest on fewer steps"
         self._jobs = [job for job in self._jobs if "probe" in job]
         self._failures = 0
-        self.note(why)
+        self.note(f"{why.rstrip('.')}. So {lost}.")
+
+    def _detach_if_done(self) -> None:
+        if self._is_attached and not self._sample and all("probe" in job for job in self._jobs):
+            self.detach()
+
+    def detach(self) -> None:
+        if self._is_attached and not self._is_script_profiling():
+            self._is_attached = False
+            with self.own_time():
+                profilers.detach_from_cuda(self._laps.gauges[0].device, self._has_graphs)
+
+    def _follow_leaks(self) -> None:
+        probe = self._probe
+        if probe:
+            covered = self._steps - probe.first_step + 1
+            longest = min(max(probe.first_step, 6 * LATER_PROBE_STEPS), MOST_PROBE_STEPS)
+            goes_on = probe.steps == LATER_PROBE_STEPS and probe.awaits_more and covered < longest
+            if covered >= probe.steps and not goes_on:
+                self.end_probe()
+            else:
+                probe.step = self._steps + 1
+        self._leaks.confirm(self._probe, self._steps)
+        self._leaks.check_watched()
+        while self._leaks.is_due(self._steps):
+            with self.own_time():
+                self._leaks.examine_next(self._steps)
+        if self._steps >= self._next_probe_step:
+            self._next_probe_step = 2 * self._steps
+            self._alarming_growth = ALARMING_GROWTH_BYTES
+            if self._is_suspect("step"):
+                self._ask_for_probe()
+        elif self._steps < FIRST_LATER_PROBE or self._probe:
+            self._record_at_probe = max(self._record_at_probe, self._laps.held_bytes)
+        elif self._laps.held_bytes > self._record_at_probe + self._alarming_growth:
+            self._alarming_growth *= 2
+            self._ask_for_probe()
+
+    def _ask_for_probe(self) -> None:
+        self._record_at_probe = max(self._record_at_probe, self._laps.held_bytes)
+        if "long probe" not in self._jobs and not (self._probe and self._probe.steps == LATER_PROBE_STEPS):
+            self._jobs.append("long probe")
 
     def note(self, text: str) -> None:
         if text not in self._notes:
@@ -171,16 +275,19 @@ class Sampling:
         before, self._held_at_probe[kind] = self._held_at_probe[kind], self._laps.held_bytes
         return self._leaks.has_suspects or 0 < before < self._laps.held_bytes - SUSPECT_GROWTH_BYTES
 
+    def _is_script_profiling(self) -> bool:
+        return self.script_profiles or profilers.is_script_profiling()
+
     def _start_job(self) -> None:
         if not self._jobs or self._sample or self._probe or not self._steps:
             return
-        if "probe" not in self._jobs[0] and (self.script_profiles or profilers.is_script_profiling()):
+        if "probe" not in self._jobs[0] and self._is_script_profiling():
             self._jobs.sort(key=lambda job: "probe" not in job)
             if "detailed" in self._jobs:
                 self.note("The script runs a profiler of its own, so no step is sampled while that lasts.")
         if "probe" in self._jobs[0]:
             self._start_probe(FIRST_PROBE_STEPS if self._jobs.pop(0) == "probe" else LATER_PROBE_STEPS)
-        elif not (self._backwards_to_skip or self.script_profiles or profilers.is_script_profiling()):
+        elif not (self._backwards_to_skip or self._is_script_profiling()):
             self._start_sample(self._jobs[0] == "detailed")
 
     def _can_trace(self) -> bool:
@@ -189,14 +296,24 @@ class Sampling:
         return self._tracer.is_free
 
     def _start_sample(self, detailed: bool) -> None:
-        if self._can_trace():
-            self._sample = Sample(detailed, self._laps.gauges[0].device, self._optimizers, self.end_sample)
+        self._budget.allot_to_sample()
+        if not self._budget.has_time:
+            self._give_up_samples("Sampling was cut short, because it had used up its budget of time.")
+        elif not self._budget.admits(self._nodes):
+            if self._steps > 1:
+                self._give_up_samples(TOO_LARGE)
+        elif self._can_trace():
+            device = self._laps.gauges[0].device
+            self._sample = Sample(detailed, device, self._optimizers, self._budget, self.end_sample)
             self._sample.short_batch = self._short_batch
             self._tracer.start(self._sample)
 
     def _start_probe(self, steps: int) -> None:
-        if self._can_trace():
-            self._probe = Probe(self._steps + 1, steps, self.end_probe)
+        if not self._budget.has_time:
+            self.note("The search for leaks was cut short at times, because it had used up its budget of time.")
+        elif self._can_trace():
+            with self.own_time():
+                self._probe = self._leaks.new_probe(self._steps + 1, steps, self.end_probe)
             self._tracer.start(self._probe)
 
     def end_probe(self) -> None:
@@ -207,9 +324,9 @@ class Sampling:
             self._leaks.add(probe)
 
     @contextlib.contextmanager
-    def _own_time(self) -> Iterator[None]:
+    def own_time(self) -> Iterator[None]:
         start = time.perf_counter()
         yield
         if not self._tracer.is_in_event:  # which times itself
-            self._laps.own_seconds += time.perf_counter() - start
+            self._laps.add_own_time(time.perf_counter() - start)
         self._laps.current.flags |= SAMPLED

@@ -9,156 +9,97 @@ import platform
 import sys
 import threading
 import time
+import weakref
 from types import FrameType
 from typing import Any
 
 import torch
 from torch.utils.data import get_worker_info
 
-from . import gauges, heap, hooks, journal, laps, loaders, out_of_memory, tracer
+from . import gauges, graphs, hooks, journal, laps, out_of_memory, patches, tracer
+from .captures import Capture, CapturedUpdate
+from .feeding import Feeding
+from .losses import Losses
 from .models import Models
-from .optimizers import Optimizers
+from .optimizers import Optimizers, changes_of
 from .profilers import Profilers
+from .reach import Reach
 from .sampling import Sampling
+from .storages import attributes_of, is_a
 
 MOST_MEMORY_ERRORS = 8
+# With the value 0, no step is sampled or probed.
+SAMPLING_VARIABLE = "LAYERSCOPE_SAMPLING"
 
 
-class Session:
-    def __init__(self, path: str) -> None:
+class Session(Feeding):
+    def __init__(self, path: str, samples: bool) -> None:
         self._journal = journal.Journal(path)
-        self._laps = laps.Laps(self._journal)
-        self._passes = loaders.Passes()
         self._optimizers = Optimizers()
-        self._sampling = Sampling(self._journal, self._laps, self._optimizers)
-        # The thread that trains. What others do meanwhile takes none of its time.
-        self._thread = threading.get_ident()
-        # "data", "backward" or "optimizer" while the script is in one of those.
-        self._inside: str | None = None
+        self._samples = samples
+        timed = laps.Laps(self._journal)
+        super().__init__(timed, Sampling(self._journal, timed, self._optimizers, samples))
+        self._losses = Losses(self._optimizers, timed.read)
         self._in_optimizer = False
-        self._has_trained = False
         # Set where no optimizer's step can be seen: so many backward passes then count as a step.
         self._backwards_to_step = 0
         self._weight_changes = 0
-        self._between_epochs = False
-        self._backwards_in_step = self._batches_in_step = 0
-        self._unscaled_loss_is_noted = False
+        self._updates = self._backwards_in_step = 0
+        self._capture: Capture | None = None
+        self._captured: weakref.WeakKeyDictionary[Any, list[CapturedUpdate]] = weakref.WeakKeyDictionary()
         self._memory_errors = 0
         # A loader's worker has a session too, but nothing to say.
         self._is_silent = True
 
-    # Loaders
+    # The forward pass
 
-    def pass_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> loaders.Pass | None:
-        if not self._is_at_top():
-            return None
-        begun = self._passes.begin(arguments[0])
-        self._sampling.fetch_starting()
-        if begun is not self._passes.training:
-            self._leave_training_pass()
-        self._end_lap_before_fetch(begun)
-        self._inside = "data"
-        return begun
-
-    def pass_started(self, begun: loaders.Pass, iterator: Any, error: BaseException | None) -> None:
-        self._inside = None
-        self._laps.charge(laps.DATA)  # starting workers is a wait for data too
-        self._sampling.set_phase("forward")
-        if error is None:
-            self._passes.add(iterator, begun)
-
-    def iterator_made(self, arguments: tuple[Any, ...], _keywords: Any) -> None:
-        """For a subclass of DataLoader whose own __iter__ does not call the usual one."""
-        if self._is_at_top() and len(arguments) > 1:
-            self._passes.add(arguments[0], self._passes.begin(arguments[1]))
-
-    def fetch_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> loaders.Pass | None:
-        current = self._passes.of(arguments[0]) if self._is_at_top() else None
-        if current:
-            self._sampling.fetch_starting()
-            training = self._passes.training
-            if training and current.loader() is training.loader():
-                self._resume_training()
-            elif not current.batches:
-                self._leave_training_pass()
-            self._end_lap_before_fetch(current)
-            self._inside = "data"
-        return current
-
-    def fetch_ended(self, current: loaders.Pass, batch: Any, error: BaseException | None) -> None:
-        self._inside = None
-        self._laps.charge(laps.DATA)
-        lap = self._laps.current
-        lap.fetches += 1
-        if error is None:
-            current.batches += 1
-            self._batches_in_step += 1
-            lap.batches += 1
-            lap.samples, lap.elements = loaders.size_of(batch, current.batch_size)
-            if current.batches > 1 and lap.samples < (current.batch_size or 0) and current is self._passes.training:
-                self._sampling.short_batch_fetched(lap.samples)
-        self._sampling.set_phase("forward")
-        if isinstance(error, StopIteration):
-            current.exhausted = True
-            self._laps.end()
-            if current is self._passes.training:
-                self._leave_training_pass()
-
-    def epoch_marked(self) -> None:
-        if self._is_at_top():
+    def module_called(self, module: Any) -> None:
+        """Only while no loader is known to feed training."""
+        is_ours = self._is_at_top() or not (self._has_trained or self._inside)
+        if is_ours and not self._capture and self.forward_start.is_at(module) and not self._in_optimizer:
             self._laps.charge(laps.OTHER)
-            self._laps.current.flags |= laps.ENDS_EPOCH
-            self._laps.end()
 
-    def _end_lap_before_fetch(self, current: loaders.Pass) -> None:
-        lap = self._laps.current
-        if not self._has_trained and not lap.fetches:
-            self._laps.restart()  # the script's setting up
-        self._laps.charge(laps.OTHER)
-        if lap.fetches or lap.backwards or current is not self._passes.latest:
-            self._laps.end()
-        self._passes.latest = current
-        self._laps.pass_number = current.number
+    def replicas_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> bool | None:
+        is_ours = self._is_at_top() and len(arguments) > 1
+        return (is_ours and self._sampling.replicas_starting(arguments[0].module, list(arguments[1]))) or None
 
-    def _leave_training_pass(self) -> None:
-        if self._has_trained and not self._between_epochs:
-            self._between_epochs = True
-            self._sampling.epoch_ended()
-
-    def _resume_training(self) -> None:
-        if self._between_epochs:
-            self._between_epochs = False
-            self._sampling.training_resumed()
+    def replicas_ended(self, _token: bool, _result: Any, _error: BaseException | None) -> None:
+        self._sampling.replicas_ended()
 
     # The backward pass
 
-    def loss_scaled(self, arguments: tuple[Any, ...], _keywords: Any) -> None:
-        """The loss is taken before GradScaler multiplies it."""
-        if self._inside is None and len(arguments) > 1 and isinstance(arguments[1], torch.Tensor):
-            self._note_loss(arguments[1])
-            self._unscaled_loss_is_noted = True
-            self._sampling.set_phase("forward")
+    @property
+    def _current_losses(self) -> Losses:
+        return self._capture.losses if self._capture else self._losses
+
+    def scaling(self, arguments: tuple[Any, ...], _keywords: Any) -> tuple[Any, int]:
+        return arguments[0], graphs.next_sequence()
+
+    def scaled(self, token: tuple[Any, int], _result: Any, _error: BaseException | None) -> None:
+        self._current_losses.scaled(token[1], attributes_of(token[0]).get("_scale"))
+
+    def gradients_given(self, arguments: tuple[Any, ...], _keywords: Any) -> None:
+        if self._inside is None and len(arguments) > 1:
+            self._current_losses.given_gradients = [each is not None for each in arguments[1]]
 
     def backward_starting(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool | None:
-        """Returns whether it is for the weights, rather than torch.autograd.grad()."""
-        first = next(iter(arguments[0]), None) if arguments else None
+        """Returns whether it is for the weights, rather than for torch.autograd.grad() or an input."""
+        first = next(iter(arguments[0]), None) if len(arguments) > 1 else None
         is_traced = type(first).__module__.startswith("torch._subclasses")
-        if self._inside or is_traced or not isinstance(first, torch.Tensor) or get_worker_info():
+        if self._inside or is_traced or not is_a(first, torch.Tensor) or get_worker_info():
             return None
+        assert first is not None
         self._thread = threading.get_ident()
-        trains = bool(keywords.get("accumulate_grad"))
-        if trains and not self._has_trained:
-            self._begin_training()
-        self._laps.charge(laps.FORWARD)
+        trains = bool(keywords.get("accumulate_grad")) and self._reaches_weights(arguments[4:5])
+        if trains and not self._capture:
+            self._begin_training(first)
+        self._laps.charge(laps.OTHER if self._capture else laps.FORWARD)
         self._laps.glance()
-        if trains and not (self._optimizers.names or self._backwards_to_step or self._in_optimizer):
-            self._look_for_hidden_step()
+        if trains and not self._capture:
+            self._note_training(first.device)
         if trains:
-            self._resume_training()
-            self._note_training_pass()
-            if not self._unscaled_loss_is_noted:
-                self._note_loss(first)
-            self._unscaled_loss_is_noted = False
+            self._sampling.set_phase(None)
+            self._current_losses.backward_starting(arguments[0], arguments[1], self._in_optimizer)
         self._inside = "backward"
         self._sampling.set_phase("backward")
         return trains
@@ -167,20 +108,46 @@ class Session:
         if error is not None and out_of_memory.is_out_of_memory(error):
             self.out_of_memory(error, sys._getframe())
         self._inside = None
-        self._laps.charge(laps.BACKWARD)
+        self._laps.charge(laps.OTHER if self._capture else laps.BACKWARD)
         self._sampling.set_phase("optimizer" if self._in_optimizer else "forward")
-        if not trains or error is not None:
-            return
+        if trains and error is None:
+            self._current_losses.backward_ended()
+            if not self._capture:
+                self._count_backward()
+
+    def _reaches_weights(self, inputs: tuple[Any, ...]) -> bool:
+        """backward() may be told to fill the gradients of only some tensors."""
+        chosen = {id(each) for given in inputs for each in given or ()}
+        known = self._optimizers.parameters() if chosen else []
+        is_for_parameter = any(is_a(each, torch.nn.Parameter) for given in inputs for each in given or ())
+        return not chosen or is_for_parameter or any(id(each) in chosen for each in known)
+
+    def _note_training(self, device: torch.device) -> None:
+        self.forward_start.backward_starting()
+        if not (self._optimizers.names or self._backwards_to_step or self._in_optimizer):
+            self._look_for_hidden_step()
+        self._resume_training()
+        self._note_feeding()
+        if self._laps.watch(device):
+            self.describe_process()
+
+    def _note_feeding(self) -> None:
+        had_loader = self._passes.training is not None
+        self._note_training_pass()
+        if self._passes.training and not had_loader:
+            patches.watch_calls_of_modules(False)
+
+    def _count_backward(self) -> None:
         self._laps.current.backwards += 1
         self._backwards_in_step += 1
         if 0 < self._backwards_to_step <= self._backwards_in_step:
-            self._end_update(0, True)
+            self._end_update(None, 0, True)
         else:
             self._sampling.backward_ended()
 
     def _look_for_hidden_step(self) -> None:
         """A compiled optimizer calls no hook, but its work shows in the weights."""
-        changes, self._weight_changes = self._weight_changes, self._optimizers.changes()
+        changes, self._weight_changes = self._weight_changes, sum(map(changes_of, self._optimizers.alive()))
         if changes != self._weight_changes and self._backwards_in_step:
             self._backwards_to_step = self._backwards_in_step
             self._optimizers.number_of(self._optimizers.alive()[0])
@@ -188,34 +155,33 @@ class Session:
             self._sampling.note(
                 "The optimizer's step cannot be seen, as when it is compiled, so it has no time of its own."
             )
-            self._end_update(0, True)
+            self._end_update(None, 0, True)
 
-    def _note_loss(self, loss: torch.Tensor) -> None:
-        self._sampling.set_phase(None)
-        if self._laps.watch(loss.device):
-            self.describe_process()
-        self._laps.add_loss(loss)
-
-    def _note_training_pass(self) -> None:
-        self._passes.training = self._passes.latest
-
-    def _begin_training(self) -> None:
+    def _begin_training(self, root: torch.Tensor | None) -> None:
+        if self._has_trained:
+            return
         start = time.perf_counter()
         self._has_trained = True
-        found = heap.instances(torch.optim.Optimizer)
-        for optimizer in found:
-            if hasattr(optimizer, "param_groups") and hasattr(optimizer, "state"):
-                self._optimizers.remember(optimizer)
-        self._backwards_to_step = 0 if found else 1
-        models = Models([], self._optimizers.parameters(), tracer.variable_names(sys._getframe()))
+        found = Reach.of_script()
+        self._remember_optimizers(found)
+        self._backwards_to_step = 0 if self._optimizers.alive() else 1
+        models = Models(found.modules, [], self._optimizers.parameters(), tracer.variable_names(sys._getframe()))
         self._journal.write("model", models.describe())
         for tensor in models.tensors:
             self._laps.watch(tensor.device)
         self.describe_process()
+        self._sampling.training_began(found)
         self._laps.gauges[0].start_polling()
-        self._laps.own_seconds += time.perf_counter() - start
-        if not self._passes.latest:
-            self._laps.restart()  # nothing tells the script's setting up from its first forward pass
+        self._note_feeding()
+        forward_start = self.forward_start.of_first_step(None if self._passes.training else root, models.paths)
+        if not self._passes.training:  # what came before was the script's setting up
+            self._laps.restart(forward_start or start)
+        self._laps.add_own_time(time.perf_counter() - start)
+
+    def _remember_optimizers(self, found: Reach) -> None:
+        for optimizer in found.optimizers:
+            if "param_groups" in attributes_of(optimizer) and "state" in attributes_of(optimizer):
+                self._optimizers.remember(optimizer)
 
     # Optimizers
 
@@ -223,20 +189,41 @@ class Session:
         if self._inside is None and not is_nested(caller):
             self._optimizers.remember(optimizer)
             self._in_optimizer = True
-            self._laps.charge(laps.OTHER if self._laps.current.backwards else laps.FORWARD)
+            has_batch = self._laps.current.batches and not self._laps.current.backwards
+            self._laps.charge(laps.FORWARD if has_batch else laps.OTHER)
             self._sampling.set_phase("optimizer")
 
     def optimizer_ended(self, optimizer: Any, caller: FrameType) -> None:
         if self._inside == "backward":  # the script steps from hooks of its gradients
             self._backwards_to_step = 1
-        if self._inside or is_nested(caller):
+        if not self._inside and not is_nested(caller):
+            self._in_optimizer = False
+            self._laps.charge(laps.OTHER if self._capture else laps.OPTIMIZER)
+            self._note_update(optimizer)
+
+    def scaler_stepping(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, int, int] | None:
+        optimizer = arguments[1] if len(arguments) > 1 else keywords.get("optimizer")
+        is_known = self._inside is None and not self._backwards_to_step and is_a(optimizer, torch.optim.Optimizer)
+        return (optimizer, self._updates, changes_of(optimizer)) if is_known else None
+
+    def scaler_stepped(self, token: tuple[Any, int, int], _result: Any, error: BaseException | None) -> None:
+        """After an overflow, GradScaler leaves the optimizer out. The batch has had its step all the same."""
+        optimizer, updates, changes = token
+        if error is None and updates == self._updates:
+            is_skipped = changes == changes_of(optimizer)
+            self._laps.charge(laps.OTHER if is_skipped else laps.OPTIMIZER)
+            if is_skipped:
+                self._sampling.update_skipped()
+            self._note_update(optimizer)
+
+    def _note_update(self, optimizer: Any) -> None:
+        self._updates += 1
+        if self._capture:
+            self._capture.end_update(optimizer)
             return
-        self._in_optimizer = False
         self._thread = threading.get_ident()
-        self._laps.charge(laps.OPTIMIZER)
-        if not self._has_trained:
-            self._begin_training()
-        self._note_training_pass()
+        self._begin_training(None)
+        self._note_feeding()
         self._backwards_to_step = 0
         known = len(self._optimizers.names)
         number = self._optimizers.number_of(optimizer)
@@ -245,34 +232,80 @@ class Session:
             self.describe_process()
         self._sampling.optimizer_stepped(is_new)
         self._sampling.set_phase("forward")
-        self._end_update(number, self._optimizers.ends_step(number))
+        self._end_update(optimizer, number, self._optimizers.ends_step(number))
 
-    def _end_update(self, optimizer: int, ends_step: bool) -> None:
-        self._laps.current.optimizer = optimizer
+    def _end_update(self, optimizer: Any, number: int, ends_step: bool) -> None:
+        lap = self._laps.current
+        lap.optimizer = number
+        lap.loss, used = self._losses.take(optimizer)
+        if not self._passes.training:  # a pass whose gradients were thrown away is no batch
+            lap.backwards = min(lap.backwards, used)
+            self.forward_start.step_ended()
         self._laps.end()
         if ends_step:
             # Several backward passes are several batches, unless a loader or a second optimizer says otherwise.
-            batches = self._batches_in_step if self._passes.latest else self._backwards_in_step
+            has_loader = self._passes.training is not None
+            batches = self._batches_in_step if has_loader or used < self._backwards_in_step else used
             accumulated = min(batches, self._backwards_in_step) if len(self._optimizers.names) == 1 else 1
-            self._sampling.step_ended(max(accumulated, 1), self._batches_in_step > 0)
+            self._sampling.step_ended(max(accumulated, 1), has_loader and self._batches_in_step > 0)
             self._backwards_in_step = self._batches_in_step = 0
+
+    # CUDA graphs
+
+    def capture_starting(self, _arguments: Any, _keywords: Any) -> bool:
+        if self._is_at_top():
+            self._sampling.capture_starting()
+            self._capture = Capture(self._optimizers)
+        self._laps.is_capturing = True
+        return True
+
+    def capture_started(self, _token: bool, _result: Any, error: BaseException | None) -> None:
+        if error is not None:
+            self._capture, self._laps.is_capturing = None, False
+
+    def capture_ending(self, arguments: tuple[Any, ...], _keywords: Any) -> Any:
+        return arguments[0]
+
+    def capture_ended(self, graph: Any, _result: Any, error: BaseException | None) -> None:
+        capture, self._capture, self._laps.is_capturing = self._capture, None, False
+        if capture and error is None:
+            capture.end_update(None)
+            self._captured[graph] = capture.updates
+
+    def replay_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> list[CapturedUpdate] | None:
+        updates = self._captured.get(arguments[0]) if self._is_at_top() else None
+        if updates:
+            self._begin_training(None)
+        return updates or None
+
+    def replay_ended(self, updates: list[CapturedUpdate], _result: Any, error: BaseException | None) -> None:
+        for update in updates if error is None else ():
+            self._sampling.step_replayed()
+            self._resume_training()
+            self._note_feeding()
+            terms = update.read_terms(self._laps.read)
+            self._laps.charge(laps.OTHER)
+            for place in range(update.backward_passes):
+                self._losses.add([] if place else terms)
+                self._count_backward()
+            if optimizer := update.optimizer and update.optimizer():
+                self._note_update(optimizer)
 
     # What else the script does
 
     def saving_hooked(self, _arguments: Any, _keywords: Any) -> None:
-        heap.saving_is_hooked = True
+        graphs.saving_is_hooked = True
 
     def profiler_starting(self, _arguments: Any, _keywords: Any) -> None:
         if not Profilers.is_switching:
             self._sampling.script_profiles = True
-            if threading.get_ident() == self._thread:
-                self._sampling.end_sample()
+            self.sample_must_end()
 
     def profiler_ending(self, _arguments: Any, _keywords: Any) -> None:
         self._sampling.script_profiles = False
 
-    def forking(self) -> None:
-        """A child would inherit a running profiler, and fill its memory with events."""
+    def sample_must_end(self, _arguments: Any = None, _keywords: Any = None) -> None:
+        """Also before a fork: the child would inherit a running profiler, and fill its memory with events."""
         if threading.get_ident() == self._thread:
             self._sampling.end_sample()
 
@@ -280,7 +313,8 @@ class Session:
         """In the child, which may be a loader's worker or go on to train."""
         self._journal.close()
         self._sampling.end_probe()
-        hooks.active = Session(self._journal.path)
+        hooks.inherited.append(self)
+        hooks.active = Session(self._journal.path, self._samples)
 
     def out_of_memory(self, error: BaseException, current: FrameType | None) -> None:
         # One error may be seen as it is made, as it leaves the backward pass, and as it ends the script.
@@ -291,18 +325,20 @@ class Session:
         number, phase = vars(error)["_layerscope"]
         if number > MOST_MEMORY_ERRORS and current:
             return
-        for optimizer in [] if self._has_trained else heap.instances(torch.optim.Optimizer):
-            self._optimizers.remember(optimizer)
-        device = out_of_memory.device_of(error, self._laps.gauges[0].device)
+        found = Reach.of_script(out_of_memory.frames_of(error, None))
+        self._remember_optimizers(found)
+        device = out_of_memory.device_of(error, self._laps.gauges[0].device, found)
         gauge = next((each for each in self._laps.gauges if each.device == device), None) or gauges.gauge_for(device)
-        described = out_of_memory.describe(error, current, phase, gauge, self._optimizers)
+        described = out_of_memory.describe(error, current, phase, gauge, self._optimizers, found)
         lap = self._laps.current
         self._journal.write("out_of_memory", {**described, "samples": lap.samples, "elements": lap.elements})
 
     # The end
 
-    def finish(self, error: BaseException | None) -> None:
+    def finish(self, error: BaseException | None, is_exiting: bool) -> None:
         self._sampling.stop()
+        if not is_exiting:
+            self._sampling.detach()
         if error is not None and out_of_memory.is_out_of_memory(error):
             self.out_of_memory(error, None)
         lap = self._laps.current
@@ -324,10 +360,6 @@ class Session:
             self._journal.close()
         with contextlib.suppress(Exception):
             self._sampling.stop()
-
-    def _is_at_top(self) -> bool:
-        """On the thread that trains, and not in a loader inside a loader."""
-        return self._inside is None and threading.get_ident() == self._thread and get_worker_info() is None
 
     def describe_process(self) -> None:
         distributed = torch.distributed
@@ -355,11 +387,12 @@ def is_nested(step: FrameType) -> bool:
     return frame is not None
 
 
-def start(path: str) -> None:
+def start(path: str, samples: bool = True) -> None:
     try:
-        hooks.install()
+        patches.install()
+        patches.watch_calls_of_modules(True)
         gauges.shared_peaks()
-        hooks.active = Session(path)
+        hooks.active = Session(path, samples and os.environ.get(SAMPLING_VARIABLE) != "0")
         hooks.active.describe_process()
     except Exception as error:
         journal.say_stopped(error)
@@ -367,11 +400,12 @@ def start(path: str) -> None:
     atexit.register(stop_at_exit)
 
 
-def stop(error: BaseException | None) -> None:
-    hooks.notify("finish", error)
+def stop(error: BaseException | None, is_exiting: bool = False) -> None:
+    hooks.notify("finish", error, is_exiting)
     hooks.active = None
+    patches.watch_calls_of_modules(False)
 
 
 def stop_at_exit() -> None:
     """Python keeps the exception that ended the script, and with it the frames and tensors of that moment."""
-    stop(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
+    stop(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None), is_exiting=True)

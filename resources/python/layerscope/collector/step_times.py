@@ -15,7 +15,8 @@ SYNCHRONISING = ("StreamSynchronize", "DeviceSynchronize", "EventSynchronize")
 def kernel_milliseconds(operators: list[Placed], kernel_events: list[Any]) -> list[float]:
     """For each operator, those of the kernels that it launched. `kernel_events` is the profiler's flat list."""
     on_host = [event for event in kernel_events if event.device_type().name == "CPU"]
-    host_names = {event.name() for event in on_host}
+    # Triton's kernels have a namesake on the host too, so a name alone does not tell a range from a kernel.
+    ranges = {(event.name(), event.correlation_id()) for event in on_host}
     runtime = ("cu", "hip", "ur", "pi", "ze")
     launches = {
         e.correlation_id(): e.start_ns() for e in on_host if e.name().startswith(runtime) and ":" not in e.name()
@@ -24,7 +25,8 @@ def kernel_milliseconds(operators: list[Placed], kernel_events: list[Any]) -> li
     milliseconds = [0.0] * len(operators)
     for event in kernel_events:
         # A named range of the host is repeated on the device, and is no kernel.
-        if event.device_type().name == "CPU" or event.name() in host_names or event.correlation_id() not in launches:
+        is_range = (event.name(), event.correlation_id()) in ranges
+        if event.device_type().name == "CPU" or is_range or event.correlation_id() not in launches:
             continue
         launched = launches[event.correlation_id()]
         place = bisect.bisect_right(starts, launched) - 1

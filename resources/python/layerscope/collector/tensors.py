@@ -84,7 +84,12 @@ class Tensors:
 
     def see(self, recorded: Any) -> Tensor:
         """An operator is given a tensor, which may be an earlier one's result."""
-        address, shape, device, layout = recorded.storage_data_ptr, recorded.sizes, recorded.device.type, recorded.layout
+        address, shape, device, layout = (
+            recorded.storage_data_ptr,
+            recorded.sizes,
+            recorded.device.type,
+            recorded.layout,
+        )
         is_new_block = address not in self._blocks
         if address and is_new_block:
             self._blocks[address] = Block(address)

@@ -9,7 +9,9 @@ import functools
 import inspect
 import os
 import sys
+import threading
 import time
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
@@ -30,6 +32,7 @@ LIBRARIES = tuple(
 ENTRIES = ("forward", "training_step")
 # Tracing that has cost this much is not worth more of the script's time.
 MOST_SECONDS = 5.0
+EVENTS_BETWEEN_CHECKS = 64
 
 
 @functools.lru_cache(maxsize=4096)
@@ -103,6 +106,10 @@ class Listener:
 
     follows_lines = False
 
+    def is_within_budget(self, lines: int) -> bool:
+        """Is asked now and then, with the number of the user's lines that have been traced so far."""
+        return True
+
     def line_reached(self, line: Line | None) -> None:
         """From now on the user's code is at this line."""
 
@@ -112,8 +119,8 @@ class Listener:
     def left(self, result: Any) -> None:
         """The innermost of those calls has ended."""
 
-    def must_end(self) -> None:
-        """The script has started to compile, or tracing has taken too long."""
+    def must_end(self, is_over_budget: bool) -> None:
+        """Otherwise the script has started to compile."""
 
 
 class Tracer:
@@ -124,6 +131,7 @@ class Tracer:
         # Inside compiled code nothing is traced, until this frame returns.
         self._compiled_call: FrameType | None = None
         self._seconds = 0.0
+        self._events = self._lines = 0
         self._event_frame: FrameType | None = None
 
         def trace(frame: FrameType, event: str, value: Any) -> Any:
@@ -138,18 +146,52 @@ class Tracer:
         return sys.gettrace() is None
 
     @property
+    def can_move(self) -> bool:
+        return vars(threading).get("_trace_hook") is None
+
+    @property
     def is_in_event(self) -> bool:
         return self._event_frame is not None
 
     def start(self, listener: Listener) -> None:
         self._listener = listener
         self._seconds = 0.0
+        self._events = self._lines = 0
         frame: FrameType | None = sys._getframe()
-        while frame and listener.follows_lines:
+        while frame:
             if is_users_file(frame.f_code.co_filename):
                 frame.f_trace = self._trace
             frame = frame.f_back
         sys.settrace(self._trace)
+
+    def move_to_thread_of(self, module: nn.Module, arriving: Callable[[], None], leaving: Callable[[], None]) -> None:
+        """Until move_back(), only the call of this module is traced, on whichever new thread makes it."""
+        sys.settrace(None)
+
+        def wait(frame: FrameType, _event: str, _value: Any) -> Any:
+            if frame.f_code is not nn.Module._call_impl.__code__:
+                return None
+            sys.settrace(None)
+            if module_of(frame) is not module:
+                return None
+            hooks.guarded(arriving)
+            sys.settrace(self._trace)
+            self._trace(frame, "call", None)
+            return follow
+
+        def follow(frame: FrameType, event: str, value: Any) -> Any:
+            self._trace(frame, event, value)
+            if event == "return":
+                sys.settrace(None)
+                hooks.guarded(leaving)
+            return follow
+
+        threading.settrace(wait)
+
+    def move_back(self) -> None:
+        threading.settrace(None)  # type: ignore[arg-type, unused-ignore]
+        if self._listener:
+            sys.settrace(self._trace)
 
     def stop(self) -> None:
         self._listener = self._compiled_call = None
@@ -170,25 +212,33 @@ class Tracer:
             return None
         start = time.perf_counter()
         self._event_frame = frame
+        self._events += 1
         try:
-            follow = (
-                self._on_call(frame, listener) if event == "call" else self._in_frame(frame, event, value, listener)
-            )
+            if self._events % EVENTS_BETWEEN_CHECKS == 0 and not self._is_within_budget(listener):
+                follow = False
+                listener.must_end(True)
+            elif event == "call":
+                follow = self._on_call(frame, listener)
+            else:
+                follow = self._in_frame(frame, event, value, listener)
         finally:
             self._event_frame = None
         spent = time.perf_counter() - start
-        self._laps.own_seconds += spent
+        self._laps.add_own_time(spent)
         self._seconds += min(spent, 0.01)  # starting a profiler takes long, once
         return self._trace if follow and self._listener else None
 
+    def _is_within_budget(self, listener: Listener) -> bool:
+        return self._seconds <= MOST_SECONDS and listener.is_within_budget(self._lines)
+
     def _on_call(self, frame: FrameType, listener: Listener) -> bool:
         code = frame.f_code
-        if is_compiler(code) or self._seconds > MOST_SECONDS:
-            listener.must_end()
+        if is_compiler(code):
+            listener.must_end(False)
             return False
         if self._compiled_call:
             return False
-        follows_lines = listener.follows_lines and is_users_file(code.co_filename)
+        follows_lines = is_users_file(code.co_filename)
         callee = module_of(frame)
         if callee is None and (callee := compiled_function_of(frame)) is not None:
             self._compiled_call = frame
@@ -200,8 +250,10 @@ class Tracer:
         return True
 
     def _in_frame(self, frame: FrameType, event: str, value: Any, listener: Listener) -> bool:
-        if event == "line" and listener.follows_lines:
-            listener.line_reached(users_line(frame))
+        if event == "line":
+            self._lines += 1
+            if listener.follows_lines:
+                listener.line_reached(users_line(frame))
         elif event == "return":
             if frame is self._compiled_call:
                 self._compiled_call = None

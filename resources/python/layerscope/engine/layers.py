@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..collector import heap, profilers
+from ..collector import profilers, storages
 from ..collector.events import MARK, NO_CALL, Mark
 from ..collector.hooks import C
 
@@ -68,7 +68,9 @@ class Layers:
         """Returns its index. The profiler describes the tensors."""
         if self._marking:
             self.marks.append(Mark(C._autograd._get_sequence_nr(), self._call, self._phase))
-            profilers.mark(f"{MARK}{len(self.marks) - 1}", [it for it in tensors if heap.storage_of(it) is not None])
+            profilers.mark(
+                f"{MARK}{len(self.marks) - 1}", [it for it in tensors if storages.storage_of(it) is not None]
+            )
         return len(self.marks) - 1
 
     def place(self) -> dict[str, Any] | None:

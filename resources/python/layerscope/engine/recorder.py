@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..collector import events, gauges, heap, profilers, step_times
+from ..collector import events, gauges, profilers, step_times, storages
 from ..collector.step_memory import StepMemory
 from ..collector.trace_message import Carriers, trace_of
 from . import devices
@@ -30,7 +31,7 @@ def blocks_of(roles: dict[str, list[Tensor]], device: torch.device) -> dict[int,
     return {
         address: (storage.nbytes(), role)
         for role, tensors in roles.items()
-        for address, storage in heap.blocks_of(tensors, device).items()
+        for address, storage in storages.blocks_of(tensors, device).items()
     }
 
 
@@ -51,7 +52,7 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     finally:
         result = watching.stop()
     placed = list(events.place(events.profiler_spans(result), layers.marks))
-    trace = trace_of(result.events(), carriers, placed, StepMemory(loaded.device, at_start))
+    trace = trace_of(result.events, carriers, placed, StepMemory(loaded.device, at_start))
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
 
@@ -92,7 +93,7 @@ class OperatorTimer:
         operators = list(filter(events.is_in_step, events.place(events.profiler_spans(result), layers.marks)))
         times = [each.span.source.duration_time_ns / 1e6 for each in operators]
         if self._clock == "kernels":
-            times = step_times.kernel_milliseconds(operators, result.events())
+            times = step_times.kernel_milliseconds(operators, result.events)
             if not any(times):  # the driver may forbid it
                 self._clock = "waiting"
                 return self.time(work)
@@ -114,7 +115,10 @@ def held_bytes(loaded: Loaded) -> int | None:
     if loaded.device.type != "cpu":
         held = gauges.gauge_for(loaded.device).held()
         return held if held >= 0 else None
-    tensors = [*heap.instances(Tensor), *loaded.program.weights()]
+    tensors = [each for each in gc.get_objects() if storages.is_a(each, Tensor)]
+    for each in tensors:
+        each._fix_weakref()  # C++ may have been its only owner
+    tensors += loaded.program.weights()
     tensors += [each.grad for _, each in loaded.program.parameters() if each.grad is not None]
     return sum(size for size, _ in blocks_of({"held": tensors}, loaded.device).values())
 

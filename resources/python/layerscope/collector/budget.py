@@ -1,0 +1,44 @@
+"""Bounds the time and the memory that sampling may take from the script. docs/recording.md states the bounds."""
+
+from __future__ import annotations
+
+import time
+
+from .gauges import ProcessGauge, highest_resident_bytes
+from .laps import Laps
+
+FREE_SECONDS = 10.0
+SHARE_OF_TIME = 0.01
+FREE_BYTES = 128 << 20
+SHARE_OF_MEMORY = 0.125
+# Measured on image and language models: what the profiler and we hold for one event, and the events that one autograd
+# node stands for in the two passes and the optimizer.
+BYTES_PER_EVENT = 3_000
+EVENTS_PER_NODE = 16
+EVENTS_PER_LINE = 2
+
+
+class Budget:
+    def __init__(self, laps: Laps) -> None:
+        self._laps = laps
+        self._start = time.perf_counter()
+        self._process = ProcessGauge()
+        self.most_events = self._most_resident_bytes = 0
+
+    @property
+    def has_time(self) -> bool:
+        return self._laps.all_own_seconds <= FREE_SECONDS + SHARE_OF_TIME * (time.perf_counter() - self._start)
+
+    def allot_to_sample(self) -> None:
+        allowed = int(FREE_BYTES + SHARE_OF_MEMORY * max(0, self._process.held()))
+        self.most_events = allowed // BYTES_PER_EVENT
+        self._most_resident_bytes = highest_resident_bytes() + 2 * allowed
+
+    def admits(self, nodes: int, lines: int = 0) -> bool:
+        """The profiler does not tell how many events it has, so they are estimated from the step's nodes or lines."""
+        return max(nodes * EVENTS_PER_NODE, lines * EVENTS_PER_LINE) <= self.most_events
+
+    @property
+    def has_memory(self) -> bool:
+        """For operators that leave neither a node nor a line of the user's."""
+        return self._process.held() <= self._most_resident_bytes

@@ -1,0 +1,162 @@
+"""The part of a session that follows the script's loaders, and cuts laps at their batches."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import types
+from typing import Any
+
+from torch.utils.data import get_worker_info
+
+from . import hooks, laps, loaders
+from .forward_start import ForwardStart
+from .loaders import Pass
+from .sampling import Sampling
+
+
+class Fetch:
+    """One call of a loader's iter() or next(). That of a second loader adds only its time to the step."""
+
+    def __init__(self, current: Pass, is_second: bool) -> None:
+        self.current, self.is_second = current, is_second
+
+
+class Feeding:
+    def __init__(self, timed: laps.Laps, sampling: Sampling) -> None:
+        self._laps = timed
+        self._sampling = sampling
+        self._passes = loaders.Passes()
+        self.forward_start = ForwardStart()
+        # The thread that trains. What others do meanwhile takes none of its time.
+        self._thread = threading.get_ident()
+        # "data", "backward" or "optimizer" while the script is in one of those.
+        self._inside: str | None = None
+        self._fetch: Fetch | None = None
+        self._has_trained = False
+        self._between_epochs = False
+        self._batches_in_step = 0
+
+    def length_asked(self, arguments: tuple[Any, ...], _keywords: Any) -> Any:
+        return arguments[0]
+
+    def length_told(self, loader: Any, length: Any, _error: BaseException | None) -> None:
+        self._passes.length_told(loader, length)
+
+    def pass_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> Fetch | None:
+        if not self._is_at_top():
+            self._note_round_of_endless_loader(arguments[0])
+            return None
+        begun = self._passes.begin(arguments[0])
+        is_second = self._is_batch_waiting() and self._passes.may_accompany(begun)
+        if not is_second:
+            self._sampling.fetch_starting()
+            if begun is not self._passes.training:
+                self._leave_training_pass()
+        return self._begin_fetch(begun, is_second)
+
+    def pass_started(self, fetch: Fetch, iterator: Any, error: BaseException | None) -> Any:
+        """A subclass's own __iter__ may return any iterator. Returns a stand-in for one that cannot be watched."""
+        self._end_fetch()  # starting workers is a wait for data too
+        kind = type(iterator)
+        method = getattr(kind, "__next__", None)
+        if error is not None or method is None:
+            return None
+        if type(method) is types.FunctionType and kind.__weakrefoffset__:
+            hooks.wrap_own(kind, "__next__", "fetch_starting", "fetch_ended")
+            self._passes.add(iterator, fetch.current)
+            return None
+        is_generator = kind is types.GeneratorType
+        handle = functools.partial(iterator.send if is_generator else iterator.__next__)
+        self._passes.add(handle, fetch.current)
+        advance = functools.partial(hooks.watched(functools.partial.__call__, "fetch_starting", "fetch_ended"), handle)
+        return hooks.generator_for(iterator, advance) if is_generator else iter(advance, handle)
+
+    def fetch_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> Fetch | None:
+        current = self._passes.of(arguments[0]) if self._is_at_top() else None
+        if not current:
+            return None
+        if not current.batches:
+            current.loop, current.calls_before = loaders.running_loop(), self.forward_start.calls
+        is_second = self._is_batch_waiting() and self._passes.accompanies(current)
+        if not is_second:
+            self._sampling.fetch_starting()
+            if self._passes.is_training_loader(current):
+                self._resume_training()
+            elif not current.batches:
+                self._leave_training_pass()
+        return self._begin_fetch(current, is_second)
+
+    def fetch_ended(self, fetch: Fetch, batch: Any, error: BaseException | None) -> None:
+        self._end_fetch()
+        current, lap = fetch.current, self._laps.current
+        current.batches += error is None
+        current.exhausted |= isinstance(error, StopIteration)
+        if fetch.is_second:
+            return
+        lap.fetches += 1
+        self._passes.note_fetch(current)
+        if error is None:
+            self._batches_in_step += 1
+            lap.batches += 1
+            lap.samples, lap.elements = loaders.size_of(batch, current.batch_size)
+            if current.batches > 1 and lap.samples < (current.batch_size or 0) and current is self._passes.training:
+                self._sampling.short_batch_fetched(lap.samples)
+        elif current.exhausted:
+            self._laps.end()
+            if current is self._passes.training:
+                self._leave_training_pass()
+
+    def epoch_marked(self) -> None:
+        if self._is_at_top():
+            self._laps.charge(laps.OTHER)
+            self._laps.current.flags |= laps.ENDS_EPOCH
+            self._laps.end()
+
+    def _note_round_of_endless_loader(self, loader: Any) -> None:
+        """A subclass's own __iter__ may go over the data again and again. Each round is a pass."""
+        fetch = self._fetch if threading.get_ident() == self._thread else None
+        if fetch and not fetch.is_second and fetch.current.loader() is loader and fetch.current.batches > 1:
+            self._passes.renumber(fetch.current)
+            self._laps.pass_number = fetch.current.number
+
+    def _is_batch_waiting(self) -> bool:
+        return bool(self._laps.current.batches) and not self._laps.current.backwards
+
+    def _begin_fetch(self, current: Pass, is_second: bool) -> Fetch:
+        lap = self._laps.current
+        if not self._has_trained and not lap.fetches:
+            self._laps.restart()  # the script's setting up
+        self._laps.charge(laps.FORWARD if is_second else laps.OTHER)
+        if is_second:
+            self._sampling.set_phase(None)
+        else:
+            if lap.fetches or lap.backwards or current is not self._passes.latest:
+                self._laps.end()
+            self._passes.latest = current
+            self._laps.pass_number = current.number
+        self._inside, self._fetch = "data", Fetch(current, is_second)
+        return self._fetch
+
+    def _end_fetch(self) -> None:
+        self._inside = self._fetch = None
+        self._laps.charge(laps.DATA)
+        self._sampling.set_phase("forward")
+
+    def _note_training_pass(self) -> None:
+        self._passes.note_trained(self.forward_start.calls)
+        self._laps.pass_number = self._passes.training.number if self._passes.training else 0
+
+    def _leave_training_pass(self) -> None:
+        if self._has_trained and not self._between_epochs:
+            self._between_epochs = True
+            self._sampling.epoch_ended()
+
+    def _resume_training(self) -> None:
+        if self._between_epochs:
+            self._between_epochs = False
+            self._sampling.training_resumed()
+
+    def _is_at_top(self) -> bool:
+        """On the thread that trains, and not in a loader inside a loader."""
+        return self._inside is None and threading.get_ident() == self._thread and get_worker_info() is None

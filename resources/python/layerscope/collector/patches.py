@@ -1,0 +1,106 @@
+"""The places at which the collector touches PyTorch. Each names the methods of the session that it calls."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import nn
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+from torch.utils.data import dataloader
+
+from . import hooks
+from .hooks import hide_from_compiler, is_being_compiled, notify, wrap, wrap_own
+
+
+def before_optimizer(optimizer: Any, _arguments: Any, _keywords: Any) -> None:
+    if not is_being_compiled():
+        notify("optimizer_starting", optimizer, sys._getframe(1))
+
+
+def after_optimizer(optimizer: Any, _arguments: Any, _keywords: Any) -> None:
+    if not is_being_compiled():
+        notify("optimizer_ended", optimizer, sys._getframe(1))
+
+
+def note_out_of_memory(error: Any, *arguments: Any) -> None:
+    """As the exception's constructor, this also sees one that the script goes on to catch."""
+    RuntimeError.__init__(error, *arguments)
+    notify("out_of_memory", error, sys._getframe().f_back)
+
+
+class CallWatcher:
+    """Stands in for the None that every call of a module first reads from its class.
+
+    It has returned before the module runs, so it is in no traceback, and torch.compile sees the same None.
+    """
+
+    def __get__(self, module: Any, _kind: Any = None) -> None:
+        if not is_being_compiled() and module is not None and hooks.active and hooks.active.forward_start.is_waiting:
+            notify("module_called", module)
+
+
+def watch_calls_of_modules(is_on: bool) -> None:
+    module: Any = nn.Module
+    module._compiled_call_impl = CallWatcher() if is_on else None
+
+
+def for_each_subclass(base: Any, patch: Callable[[type], None]) -> None:
+    """The class itself, the subclasses that it has, and those to come."""
+    waiting = [base]
+    for kind in waiting:
+        patch(kind)
+        waiting += type.__subclasses__(kind)
+
+    def init_subclass(kind: type, **keywords: Any) -> None:
+        super(base, kind).__init_subclass__(**keywords)
+        hooks.guarded(patch, kind)
+
+    base.__init_subclass__ = classmethod(init_subclass)
+
+
+def patch_loader(kind: type) -> None:
+    wrap_own(kind, "__iter__", "pass_starting", "pass_started")
+    wrap_own(kind, "__len__", "length_asked", "length_told")
+
+
+def patch_scaler(kind: type) -> None:
+    wrap_own(kind, "scale", "scaling", "scaled")
+    wrap_own(kind, "step", "scaler_stepping", "scaler_stepped")
+
+
+@functools.cache
+def install() -> None:
+    """Once for each process. The hooks stay, since the script may have put its own around them by the end."""
+    ours = (hooks.guarded, notify, before_optimizer, after_optimizer, note_out_of_memory, CallWatcher.__get__)
+    for function in ours:
+        hide_from_compiler(function)
+    for_each_subclass(dataloader.DataLoader, patch_loader)
+    wrap(dataloader._BaseDataLoaderIter, "__next__", "fetch_starting", "fetch_ended")
+    wrap(torch.autograd, "_make_grads", "gradients_given")
+    wrap(torch.autograd, "_engine_run_backward", "backward_starting", "backward_ended")
+    for_each_subclass(torch.amp.GradScaler, patch_scaler)
+    wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", "saving_hooked")
+    wrap(torch.cuda.CUDAGraph, "capture_begin", "capture_starting", "capture_started")
+    wrap(torch.cuda.CUDAGraph, "capture_end", "capture_ending", "capture_ended")
+    wrap(torch.cuda.CUDAGraph, "replay", "replay_starting", "replay_ended")
+    wrap(nn.DataParallel, "parallel_apply", "replicas_starting", "replicas_ended")
+    # The profiler has a weak reference to each tensor that it has seen, and those cannot be swapped.
+    wrap(torch.utils, "swap_tensors", "sample_must_end")
+    # A process can have one profiler at a time, and the script's comes first.
+    wrap(torch.autograd.profiler.profile, "_prepare_trace", "profiler_starting")
+    wrap(torch.autograd.profiler.profile, "__exit__", "profiler_ending")
+    wrap(torch.profiler.ExecutionTraceObserver, "register_callback", "profiler_starting")
+    for marker in (torch.autograd.profiler.emit_nvtx, torch.autograd.profiler.emit_itt):
+        wrap(marker, "__enter__", "profiler_starting")
+    register_optimizer_step_pre_hook(before_optimizer)
+    register_optimizer_step_post_hook(after_optimizer)
+    memory_error: Any = torch.cuda.OutOfMemoryError
+    memory_error.__init__ = note_out_of_memory
+    os.register_at_fork(before=lambda: notify("sample_must_end"), after_in_child=lambda: notify("forked"))
+    if sys.hexversion < 0x030B0000:
+        hooks.hide_frames_from_tracebacks()

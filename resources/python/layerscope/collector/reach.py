@@ -1,0 +1,159 @@
+"""Finds the tensors, modules, optimizers and containers that the script's variables lead to.
+
+It starts from the running frames and the user's modules, and stops after a fixed number of objects, so its cost does
+not depend on the size of the heap. It runs none of the script's code. Unlike gc.get_objects(), it never meets an object
+that another thread is still building.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import gc
+import itertools
+import sys
+import types
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+
+from . import tracer
+from .storages import attributes_of, is_a
+
+MOST_OBJECTS = 100_000
+# Of a long container the newest items come first, since a leak is at its end. Earlier ones wait until all else is seen.
+NEWEST_ITEMS = 8
+MOST_ITEMS = 20_000
+# A dict up to this size may be the attributes of an object, so all of it comes first.
+MOST_ATTRIBUTES = 200
+CONTAINERS = (list, dict, collections.deque, set, tuple)
+PLAIN_TYPES = frozenset(map(id, (int, float, bool, str, bytes, type(None), types.CodeType, types.FrameType)))
+# In these a module keeps its hooks. They are nearly always empty, and they are most of a model's objects.
+HOOKS = collections.OrderedDict
+
+
+def base_of(container: Any) -> Any:
+    """The built-in class, whose methods no subclass can have changed; None for what is no container."""
+    kind = type(container)
+    return next((base for base in CONTAINERS if issubclass(kind, base)), None) if issubclass(kind, CONTAINERS) else None
+
+
+def newest_items(container: Any, count: int) -> list[Any]:
+    """The newest first. Of a dict, both the values and the keys."""
+    base = base_of(container)
+    with contextlib.suppress(RuntimeError):  # another thread has changed it
+        if base is dict:
+            values, keys = reversed(dict.values(container)), dict.__reversed__(container)
+            return [*itertools.islice(values, count), *itertools.islice(keys, count)]
+        if base is tuple:
+            return list(tuple.__getitem__(container, slice(None, -count - 1, -1)))
+        return list(itertools.islice(set.__iter__(container) if base is set else base.__reversed__(container), count))
+    return []
+
+
+def is_users_namespace(namespace: dict[str, Any]) -> bool:
+    file = dict.get(namespace, "__file__")
+    return tracer.is_users_file(file) if type(file) is str else dict.get(namespace, "__name__") == "__main__"
+
+
+def is_bounded(container: Any) -> bool:
+    return is_a(container, collections.deque) and collections.deque.maxlen.__get__(container) is not None  # type: ignore[attr-defined]
+
+
+def roots_from(frames: Iterable[types.FrameType]) -> list[Any]:
+    roots: list[Any] = []
+    for frame in frames:
+        if not frame.f_code.co_filename.startswith(tracer.PACKAGE):
+            if frame.f_code.co_name != "<module>":
+                roots += frame.f_locals.values()
+                tracer.forget_locals(frame)
+            roots.append(frame.f_globals)
+    return roots
+
+
+def running_frames() -> list[types.FrameType]:
+    frames, frame = [], sys._getframe().f_back
+    while frame:
+        frames.append(frame)
+        frame = frame.f_back
+    return frames
+
+
+class Reach:
+    """It holds what it has found, so it must not outlive the event in which it was made."""
+
+    def __init__(self, roots: list[Any], into_bounded: bool = True, most: int = MOST_OBJECTS) -> None:
+        """Without `into_bounded`, what only a deque of limited length holds is left out."""
+        self.tensors: list[torch.Tensor] = []
+        self.modules: list[nn.Module] = []
+        self.optimizers: list[Any] = []
+        # Those that can grow, the nearest first.
+        self.containers: list[Any] = []
+        self._into_bounded = into_bounded
+        self._array = getattr(sys.modules.get("numpy"), "ndarray", ())
+        self._later: collections.deque[Any] = collections.deque()
+        self._room = most
+        self._walk(roots)
+
+    @classmethod
+    def of_script(cls, frames: Iterable[types.FrameType] = (), into_bounded: bool = True) -> Reach:
+        """`frames` are those that have ended, but that an exception still holds."""
+        return cls(roots_from([*frames, *running_frames()]), into_bounded)
+
+    def _walk(self, roots: list[Any]) -> None:
+        seen: dict[int, Any] = {}
+        waiting = collections.deque(roots)
+        while (waiting or self._later) and self._room > 0:
+            if not waiting:
+                items = newest_items(self._later.popleft(), min(MOST_ITEMS, self._room))
+                self._room -= len(items) // 8
+                waiting.extend(each for each in items if id(type(each)) not in PLAIN_TYPES)
+            elif id(value := waiting.popleft()) not in seen:
+                seen[id(value)] = value
+                self._room -= 1
+                waiting.extend([each for each in self._visit(value) if id(type(each)) not in PLAIN_TYPES])
+
+    def _visit(self, value: Any) -> list[Any]:
+        """Returns what it leads to."""
+        kind = type(value)
+        if issubclass(kind, torch.Tensor):
+            self.tensors.append(value)
+            return []
+        if issubclass(kind, CONTAINERS):
+            return self._visit_container(value)
+        if issubclass(kind, self._array):  # from Tensor.numpy(), it keeps the tensor
+            return [self._array.base.__get__(value)]  # type: ignore[union-attr]
+        if issubclass(kind, type):
+            module = sys.modules.get(type.__dict__["__module__"].__get__(value)) if is_heap_type(value) else None
+            return gc.get_referents(value) if module and is_users_namespace(attributes_of(module)) else []
+        if issubclass(kind, nn.Module):
+            self.modules.append(value)
+            return [kind, *(each for each in list(attributes_of(value).values()) if type(each) is not HOOKS or each)]
+        if issubclass(kind, torch.optim.Optimizer):
+            self.optimizers.append(value)
+        return gc.get_referents(value)[:MOST_ITEMS] if gc.is_tracked(value) else []
+
+    def _visit_container(self, container: Any) -> list[Any]:
+        base = base_of(container)
+        length, count = base.__len__(container), NEWEST_ITEMS
+        if base is dict and dict.__contains__(container, "__spec__"):  # the variables of a Python module
+            if not is_users_namespace(container):
+                return []
+            count = MOST_ITEMS
+        elif is_bounded(container) and not self._into_bounded:
+            return []
+        elif base is not tuple:
+            self.containers.append(container)
+        if base is dict and length <= MOST_ATTRIBUTES:
+            count = length
+        if length > count:
+            self._later.append(container)
+        return newest_items(container, count) + ([] if type(container) is base else [attributes_of(container)])
+
+
+def is_heap_type(kind: type) -> bool:
+    return bool(type.__dict__["__flags__"].__get__(kind) & 1 << 9) and "__module__" in type.__dict__[
+        "__dict__"
+    ].__get__(kind)

@@ -1,0 +1,57 @@
+"""Finds the memory behind the script's tensors, without running any of its code."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from .hooks import C
+
+
+def is_a(value: Any, kind: Any) -> bool:
+    """Unlike isinstance(), this asks the object nothing, so it wakes no lazy proxy."""
+    return issubclass(type(value), kind)
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    """Past any __getattribute__ of its class."""
+    try:
+        return object.__getattribute__(value, "__dict__")  # type: ignore[no-any-return]
+    except AttributeError:
+        return {}
+
+
+def local_part(tensor: Any) -> Any:
+    """What this process holds of a DTensor, or of a parameter under DeepSpeed's ZeRO-3."""
+    own = {} if type(tensor) is torch.Tensor else attributes_of(tensor)
+    return next((own[name] for name in ("_local_tensor", "ds_tensor") if is_a(own.get(name), torch.Tensor)), tensor)
+
+
+def is_dispatched_in_python(tensor: Any) -> bool:
+    return type(tensor) is not torch.Tensor and bool(C._dispatch_keys(tensor).has(C.DispatchKey.Python))
+
+
+def shape_of(tensor: Any) -> tuple[int, ...] | None:
+    """None for a nested tensor, which has none."""
+    with C.DisableTorchFunction():
+        return None if C.TensorBase.is_nested.__get__(tensor) else tuple(C.TensorBase.size(tensor))
+
+
+def storage_of(tensor: Any) -> Any:
+    """None for a tensor that has no memory of its own to point at, such as a sparse or a fake one."""
+    with C.DisableTorchFunction(), contextlib.suppress(RuntimeError):
+        local = local_part(tensor)
+        if not is_dispatched_in_python(local) and not C.TensorBase.is_meta.__get__(local):
+            storage = C.TensorBase.untyped_storage(local)
+            if storage.nbytes() and storage.data_ptr():
+                return storage
+    return None
+
+
+def blocks_of(tensors: Iterable[Any], device: torch.device) -> dict[int, Any]:
+    """Their storages on one device, each once, by address."""
+    storages = (storage_of(tensor) for tensor in tensors if is_a(tensor, torch.Tensor))
+    return {each.data_ptr(): each for each in storages if each is not None and each.device == device}
