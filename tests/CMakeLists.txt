@@ -92,6 +92,7 @@ layerscope_test(app/test_traces.cpp)
 layerscope_test(app/test_snapshots.cpp)
 layerscope_test(app/test_saved_runs.cpp rapidcheck)
 
+layerscope_test(app/test_recorded_loops.cpp)
 layerscope_test(app/test_recorded_training.cpp)
 layerscope_test(app/test_recorded_accelerator.cpp)
 layerscope_test(app/test_recording_harm.cpp)

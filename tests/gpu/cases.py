@@ -19,8 +19,9 @@ from training_files import peak_of_two_adam_steps
 MIB = 1 << 20
 
 
-def case(name, file, task, expected, **settings):
-    return {"name": name, "request": {"file": str(file), "settings": {"task": task, **settings}}, "expected": expected}
+def case(name, file, task, expected, in_python_too=True, **settings):
+    request = {"file": str(file), "settings": {"task": task, **settings}}
+    return {"name": name, "request": request, "expected": expected, "in_python_too": in_python_too}
 
 
 def wait_for(device):
@@ -54,7 +55,10 @@ def counts(folder, device):
         counted, _ = observe(model, inputs)
         expected = {"macs": counted["macs"], "layer_macs": counted["layer_macs"]}
         for file in (f"{name}.pt2", f"{name}.script.pt"):
-            yield case(f"counts of {file}", folder / file, {"profile": {"repeat": 0}}, expected, device=str(device))
+            task = {"profile": {"repeat": 0}}
+            # On the CPU other tests count all of them in Python, which takes seconds to start for each.
+            in_python_too = device.type != "cpu" or name == "encoder"
+            yield case(f"counts of {file}", folder / file, task, expected, in_python_too, device=str(device))
 
 
 def plain_milliseconds(model, example, device):
@@ -146,7 +150,9 @@ def forecasts(folder, device):
             loop = (build, shape, dtype, settings, chunks)
             peak, peer = peak_on_card(device, lambda loop=loop: usual_loop(*loop)), "this card"
         sizes = {"batch": shape[0], "microbatch": shape[0] // chunks}
-        yield case(f"{file.name} against {peer}", file, {"forecast": task}, {"forecast_peak_bytes": peak}, **sizes)
+        yield case(
+            f"{file.name} against {peer}", file, {"forecast": task}, {"forecast_peak_bytes": peak}, False, **sizes
+        )
 
 
 ALL_CASES = [counts, timing, training, forecasts]

@@ -1,7 +1,7 @@
-"""Runs every case in the worker and in plain PyTorch: record.py WORKER DEVICE OUT_DIR
+"""Runs every case in the worker, in the Python engine and in plain PyTorch: record.py WORKER DEVICE OUT_DIR
 
 It prints the path of the file that it writes. There each case is one line, {"case": ...}, with the worker's request and
-what PyTorch says, followed by the worker's own lines. It judges nothing; replay.cpp does.
+what PyTorch says, followed by one engine's own lines. It judges nothing; replay.cpp does.
 """
 
 import gzip
@@ -18,13 +18,23 @@ sys.path += [str(TESTS / "fixtures"), str(TESTS.parent / "resources")]
 warnings.simplefilter("ignore")
 
 
-def worker_lines(worker, request):
+def lines_of(command, asked):
     try:
-        done = subprocess.run([worker], input=json.dumps(request) + "\n", capture_output=True, text=True, timeout=120)
+        done = subprocess.run(command, input=asked, capture_output=True, text=True, timeout=300)
     except subprocess.TimeoutExpired:
         return []
     sys.stderr.write(done.stderr)
     return [line for line in done.stdout.splitlines() if not line.startswith('{"progress"')]
+
+
+def answers(worker, case):
+    """The case and its lines, for each engine that is to run it."""
+    request = json.dumps(case["request"]) + "\n"
+    yield case, lines_of([worker], request)
+    if case["in_python_too"]:
+        asked = "\n".join(lines_of([Path(worker).with_name("gpu_engine_request")], request)) + "\n"
+        engine = [sys.executable, "-B", TESTS.parent / "resources/python/run_engine.py"]
+        yield {**case, "name": case["name"] + " in Python"}, lines_of(engine, asked)
 
 
 def main():
@@ -41,9 +51,9 @@ def main():
         for cases in ALL_CASES:
             for case in cases(Path(folder), device):
                 print(case["name"], file=sys.stderr, flush=True)
-                lines = worker_lines(worker, case["request"])
-                text = "\n".join([json.dumps({"case": case}), *lines]).replace(folder + "/", "")
-                print(text, file=recordings, flush=True)
+                for named, lines in answers(worker, case):
+                    text = "\n".join([json.dumps({"case": named}), *lines]).replace(folder + "/", "")
+                    print(text, file=recordings, flush=True)
     print(file)
 
 

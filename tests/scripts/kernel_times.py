@@ -22,6 +22,7 @@ def operator(start, duration):
 events = [
     event("CPU", "Optimizer.step#SGD.step", 7, 0, 900),  # its number is in another series than the launches'
     event("CPU", "cudaLaunchKernel", 7, 110, 5),
+    event("CPU", "triton_poi", 3, 140, 20),  # Triton's kernels have a namesake on the host
     event("CPU", "cuLaunchKernel", 8, 150, 5),
     event("CPU", "cudaMemcpyAsync", 9, 310, 5),
     event("CPU", "cudaLaunchKernel", 10, 250, 5),  # between the operators

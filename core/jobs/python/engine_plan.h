@@ -1,13 +1,18 @@
 // The Python engine's inputs, and all else that follows from the model's index. It gets them when it says Ready.
 #pragma once
 
-#include "core/jobs/python/python_engine.h"
 #include "core/model/file_contents.h"
+#include "core/model/model.h"
 #include "core/model/run_settings.h"
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <functional>
+
 namespace layerscope {
+
+/// For a path of this machine, where the engine finds that file.
+using Whereabouts = std::function<std::string(const std::string& path)>;
 
 /// With its line feed. With `shapesOnly`, an export's examples stay here. Throws Error for what the worker would refuse
 /// too: inputs that do not fit, and layers to freeze that are not there.

@@ -2,10 +2,9 @@
 
 #include "core/base/error.h"
 #include "core/base/json_form.h"
-#include "core/formats/io/helper_notes.h"
-#include "core/jobs/python/engine_plan.h"
-#include "core/jobs/python/graph_json.h"
+#include "core/formats/io/archive.h"
 #include "core/jobs/python/helper_request.h"
+#include "core/jobs/python/request_json.h"
 #include "core/jobs/python/tensor_places.h"
 #include "core/platform/machine.h"
 #include "core/protocol/value_fields.h"
@@ -31,13 +30,7 @@ PythonEngine::Brief briefOf(const RunSettings& settings, const JobOptions& optio
             brief.parcels.append({QString::fromStdString(input.value)});
     }
     brief.request = [=, complete = std::move(complete)](const Whereabouts& find, const std::string& cache) {
-        json request{{"libraries", json::array()},
-                     {"host", settings.host},
-                     {"settings", toJson(settings)},
-                     {"plain", false},
-                     {"shapes_only", false},
-                     {"export", nullptr},
-                     {"build", nullptr}};
+        json request = requestJson(settings);
         for (const std::string& library : options.libraries)
             request["libraries"].push_back(find(library));
         complete(request, find, cache);
@@ -48,37 +41,6 @@ PythonEngine::Brief briefOf(const RunSettings& settings, const JobOptions& optio
 
 bool sendsShapesOnly(const RunSettings& settings, const JobOptions& options) {
     return !settings.host.empty() && options.host.shapesOnly;
-}
-
-/// The weights' places lack their file.
-json exportJson(const ExportedProgram& program, bool shapesOnly) {
-    json weights = json::array();
-    for (const ExportWeight& weight : program.weights) {
-        if (weight.tensor.storage.empty() && !shapesOnly) {
-            if (weight.tensor.device != "meta")
-                throw Error("Its weight '" + weight.name +
-                            "' is a tensor subclass, and loading one would run the file's code. Open its checkpoint "
-                            "with its code instead.");
-            throw Error("It holds no values for its weights, as when a model is built on the meta device. Export it "
-                        "with real ones, or send a host its shapes only.",
-                        Remedy::DryRun);
-        }
-        json place = placeJson(weight.tensor, "");
-        place["name"] = weight.name;
-        if (shapesOnly)
-            place["storage"] = "";
-        weights.push_back({{"input", weight.input},
-                           {"identity", weight.identity},
-                           {"place", place},
-                           {"is_parameter", weight.role == ExportWeight::Role::Parameter}});
-    }
-    json inputs = json::array();
-    for (std::size_t i = 0; i < program.userInputs.size(); ++i)
-        inputs.push_back(json::array({program.signature.inputs[i].name, program.userInputs[i]}));
-    return {{"graph", graphJson(program.graph)},
-            {"weights", weights},
-            {"user_inputs", inputs},
-            {"user_outputs", program.userOutputs}};
 }
 
 /// A TorchScript file with the size of each tensor in place of its values. Single numbers stay: a trace has its sizes
@@ -125,24 +87,17 @@ PythonEngine::Brief plainLoopBrief(const std::string& file, const RunSettings& s
 }
 
 PythonEngine::Brief graphBrief(const Model& model, const RunSettings& settings, const JobOptions& options) {
-    const Archive archive = Archive::open(model.file);
     const bool shapesOnly = sendsShapesOnly(settings, options);
-    json fields{{"name", fileName(model.file)}, {"shapes_only", shapesOnly}, {"paths", HelperNotes(archive).paths()}};
-    if (model.kind == FileKind::ExportedProgram)
-        fields["export"] = exportJson(readExportedProgram(archive), shapesOnly);
-    PythonEngine::Brief brief = briefOf(
-        settings, options, [fields, file = model.file](json& request, const Whereabouts& find, const auto& /*cache*/) {
-            request.update(fields);
-            request["file"] = find(file);
-            if (!request["export"].is_null()) {
-                for (json& weight : request["export"]["weights"])
-                    weight["place"]["file"] = find(file);
-            }
-        });
+    PythonEngine::Brief brief = briefOf(settings, options,
+                                        [fields = graphFields(model, shapesOnly), file = model.file](
+                                            json& request, const Whereabouts& find, const auto& /*cache*/) {
+                                            request.update(fields);
+                                            setGraphFile(request, find(file));
+                                        });
     if (!shapesOnly)
         brief.parcels.append({QString::fromStdString(model.file)});
     else if (model.kind == FileKind::TorchScript)
-        brief.parcels.append({QString::fromStdString(model.file), outlineOf(archive)});
+        brief.parcels.append({QString::fromStdString(model.file), outlineOf(Archive::open(model.file))});
     return brief;
 }
 

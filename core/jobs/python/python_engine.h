@@ -3,12 +3,10 @@
 
 #include "core/jobs/launch/job_options.h"
 #include "core/jobs/launch/message_stream.h"
+#include "core/jobs/python/engine_plan.h"
 #include "core/jobs/python/python_search.h"
 
 namespace layerscope {
-
-/// For a path of this machine, where the engine finds that file.
-using Whereabouts = std::function<std::string(const std::string& path)>;
 
 /// Destroying it ends the engine. Where one Python lacks the device, it goes on to the next.
 class PythonEngine : public QObject {

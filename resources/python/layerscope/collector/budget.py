@@ -7,14 +7,16 @@ import time
 from .gauges import ProcessGauge, highest_resident_bytes
 from .laps import Laps
 
-FREE_SECONDS = 10.0
+# Probes get more, so that costly samples cannot keep a leak from being found.
+SECONDS_FOR_SAMPLES = 20.0
+SECONDS_FOR_PROBES = 30.0
 SHARE_OF_TIME = 0.01
-FREE_BYTES = 128 << 20
-SHARE_OF_MEMORY = 0.125
-# Measured on image and language models: what the profiler and we hold for one event, and the events that one autograd
-# node stands for in the two passes and the optimizer.
-BYTES_PER_EVENT = 3_000
-EVENTS_PER_NODE = 16
+FREE_BYTES = 192 << 20
+SHARE_OF_MEMORY = 0.25
+# Measured on a Llama of 32 layers with AdamW: what the profiler and we hold for one event, and the events that one
+# autograd node stands for in the two passes and the optimizer.
+BYTES_PER_EVENT = 5_000
+EVENTS_PER_NODE = 20
 EVENTS_PER_LINE = 2
 
 
@@ -25,12 +27,13 @@ class Budget:
         self._process = ProcessGauge()
         self.most_events = self._most_resident_bytes = 0
 
-    @property
-    def has_time(self) -> bool:
-        return self._laps.all_own_seconds <= FREE_SECONDS + SHARE_OF_TIME * (time.perf_counter() - self._start)
+    def has_time(self, seconds: float) -> bool:
+        return self._laps.all_own_seconds <= seconds + SHARE_OF_TIME * (time.perf_counter() - self._start)
 
     def allot_to_sample(self) -> None:
         allowed = int(FREE_BYTES + SHARE_OF_MEMORY * max(0, self._process.held()))
+        if (free := self._process.free()) >= 0:
+            allowed = min(allowed, free // 2)
         self.most_events = allowed // BYTES_PER_EVENT
         self._most_resident_bytes = highest_resident_bytes() + 2 * allowed
 

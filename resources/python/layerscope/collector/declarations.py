@@ -32,7 +32,6 @@ class Declaration:
     written_in_python: bool = False
 
 
-@functools.cache
 def schemas_of(name: str) -> list[Any]:
     namespace, _, rest = name.partition("::")
     return C._jit_get_schemas_for_operator(name) if namespace.isidentifier() and rest.isidentifier() else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import collections
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -39,28 +40,36 @@ class Mark:
     freed: list[int] = dataclasses.field(default_factory=list)
 
 
-@dataclasses.dataclass
 class Span:
-    name: str
-    order: int
-    # The profiler's event.
-    source: Any
-    children: list[Span]
-    # Of a node of the backward pass: its number, and the thread that made it.
-    sequence: int | None = None
-    forward_thread: int = 0
-    is_allocation: bool = False
+    """One of the profiler's events, with those inside it."""
+
+    __slots__ = ("children", "forward_thread", "is_allocation", "name", "operator", "order", "sequence", "source")
+
+    def __init__(self, event: Any, forward_threads: dict[int, int]) -> None:
+        """`forward_threads` has the nodes of the backward pass, by their correlation ids."""
+        kind, kinds = event.tag, C._profiler._EventType
+        self.source = event
+        self.name, self.operator = names_of(event.name)
+        self.order: int = event.start_time_ns
+        self.children = [Span(child, forward_threads) for child in event.children]
+        self.is_allocation = kind == kinds.Allocation
+        # Of a node of the backward pass: the thread that made it, and its number there.
+        is_node = kind == kinds.TorchOp and event.correlation_id in forward_threads
+        self.forward_thread = forward_threads[event.correlation_id] if is_node else 0
+        self.sequence: int | None = event.extra_fields.sequence_number if is_node else None
 
     def descendants(self) -> Iterator[Span]:
         for child in self.children:
             yield child
             yield from child.descendants()
 
-    @property
-    def operator(self) -> str | None:
-        if self.name.startswith(COMPILED_SPANS):
-            return COMPILED_REGION
-        return self.name if schemas_of(self.name) and self.name != SCRIPT_MARKER else None
+
+@functools.lru_cache(maxsize=4096)
+def names_of(name: str) -> tuple[str, str | None]:
+    """The name of an event, so that all its namesakes share one text, and that of its operator if it is one."""
+    if name.startswith(COMPILED_SPANS):
+        return name, COMPILED_REGION
+    return name, name if schemas_of(name) and name != SCRIPT_MARKER else None
 
 
 @dataclasses.dataclass
@@ -76,12 +85,13 @@ def is_in_step(placed: Placed) -> bool:
     return bool(placed.mark.phase and placed.span.operator)
 
 
-def landmarks(spans: Iterable[Span]) -> Iterator[Span]:
+def landmarks(spans: Iterable[Span]) -> Iterator[tuple[Span, bool]]:
+    """Each with whether it stands for the start of a node of the backward pass. A compiled region is both."""
     for span in spans:
         if span.sequence is not None:
-            yield dataclasses.replace(span, name="", children=[])
+            yield span, True
         if span.is_allocation or span.name.startswith(MARK) or span.operator:
-            yield dataclasses.replace(span, sequence=None)
+            yield span, False
         else:
             yield from landmarks(span.children)
 
@@ -92,8 +102,8 @@ def place(roots: Iterable[Span], marks: list[Mark]) -> Iterator[Placed]:
     forward: dict[int, tuple[list[int], list[int]]] = collections.defaultdict(lambda: ([], []))
     mark, marked_thread = Mark(0, NO_CALL, None), 0
     call = NO_CALL
-    for span in sorted(landmarks(roots), key=lambda span: span.order):
-        if span.sequence is not None:
+    for span, starts_node in sorted(landmarks(roots), key=lambda each: each[0].order):
+        if starts_node and span.sequence is not None:
             starts, calls = forward[span.forward_thread]
             # A node that is newer than its backward pass was made by checkpointing, inside the node before it.
             is_older = span.sequence < mark.sequence or span.forward_thread != marked_thread
@@ -111,19 +121,9 @@ def place(roots: Iterable[Span], marks: list[Mark]) -> Iterator[Placed]:
 
 
 def profiler_spans(profile: Profile) -> list[Span]:
-    backward = C._profiler.RecordScope.BACKWARD_FUNCTION
-    threads = {each.correlation_id(): each.fwd_thread_id() for each in profile.events if each.scope() == int(backward)}
-    return [span_of(event, threads) for event in profile.roots()]
-
-
-def span_of(event: Any, forward_threads: dict[int, int]) -> Span:
-    kind, kinds = event.tag, C._profiler._EventType
-    span = Span(event.name, event.start_time_ns, event, [span_of(each, forward_threads) for each in event.children])
-    span.is_allocation = kind == kinds.Allocation
-    if kind == kinds.TorchOp and event.correlation_id in forward_threads:
-        span.sequence = event.extra_fields.sequence_number
-        span.forward_thread = forward_threads[event.correlation_id]
-    return span
+    backward = int(C._profiler.RecordScope.BACKWARD_FUNCTION)
+    threads = {each.correlation_id(): each.fwd_thread_id() for each in profile.events if each.scope() == backward}
+    return [Span(event, threads) for event in profile.roots()]
 
 
 def without_unseen_threads(roots: list[Span]) -> list[Span]:

@@ -83,7 +83,7 @@ class Results:
     def __init__(self, flat_events: list[Any]) -> None:
         self._tensors = Tensors()
         # Only the profiler's flat list has the arguments that are lists of numbers.
-        self._flat = {(event.correlation_id(), event.name()): event for event in flat_events}
+        self._flat = {(event.correlation_id(), event.name()): event for event in flat_events if "::" in event.name()}
         self._allocated: list[Block] = []
 
     def follow(self, span: Span, phase: str | None) -> Call | None:

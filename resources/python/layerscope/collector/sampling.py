@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from . import graphs, journal, profilers
-from .budget import Budget
+from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget
 from .laps import SAMPLED, Laps
 from .leaks import Leaks, Probe
 from .optimizers import Optimizers
@@ -297,7 +298,7 @@ class Sampling:
 
     def _start_sample(self, detailed: bool) -> None:
         self._budget.allot_to_sample()
-        if not self._budget.has_time:
+        if not self._budget.has_time(SECONDS_FOR_SAMPLES):
             self._give_up_samples("Sampling was cut short, because it had used up its budget of time.")
         elif not self._budget.admits(self._nodes):
             if self._steps > 1:
@@ -309,7 +310,7 @@ class Sampling:
             self._tracer.start(self._sample)
 
     def _start_probe(self, steps: int) -> None:
-        if not self._budget.has_time:
+        if not self._budget.has_time(SECONDS_FOR_PROBES):
             self.note("The search for leaks was cut short at times, because it had used up its budget of time.")
         elif self._can_trace():
             with self.own_time():
@@ -325,8 +326,14 @@ class Sampling:
 
     @contextlib.contextmanager
     def own_time(self) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
+        """Our many short-lived objects would set the garbage collector going over all of the script's."""
+        start, collects = time.perf_counter(), gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collects:
+                gc.enable()
         if not self._tracer.is_in_event:  # which times itself
             self._laps.add_own_time(time.perf_counter() - start)
         self._laps.current.flags |= SAMPLED
