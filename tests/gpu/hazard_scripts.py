@@ -65,7 +65,8 @@ class Replaying:
 
 class GraphOnCpu(torch.cuda.CUDAGraph, Replaying):
     def __new__(cls):
-        return object.__new__(cls)
+        with mock.patch.object(torch.cuda.CUDAGraph.__base__, "__new__", lambda kind, *_: object.__new__(kind)):
+            return super().__new__(cls)
 
     def __init__(self):
         pass

@@ -25,11 +25,11 @@ class StaticScalar:
         self._offset, self._dtype, self._device = tensor.storage_offset(), tensor.dtype, tensor.device
 
     def tensor(self) -> torch.Tensor | None:
-        storage = self._storage and torch.UntypedStorage._new_with_weak_ptr(self._storage.cdata)
+        storage: Any = self._storage and torch.UntypedStorage._new_with_weak_ptr(self._storage.cdata)
         if storage is None:
             return None
         with C._DisableTorchDispatch():
-            return torch.empty(0, dtype=self._dtype, device=self._device).set_(storage, self._offset, ())
+            return torch.empty(0, dtype=self._dtype, device=self._device).set_(storage, self._offset, (), ())
 
 
 @dataclasses.dataclass

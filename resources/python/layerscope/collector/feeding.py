@@ -49,6 +49,7 @@ class Feeding:
             return None
         begun = self._passes.begin(arguments[0])
         is_second = self._is_batch_waiting() and self._passes.may_accompany(begun)
+        is_second |= self._passes.is_known_as_second(begun)
         if not is_second:
             self._sampling.fetch_starting()
             if begun is not self._passes.training:
@@ -79,6 +80,7 @@ class Feeding:
         if not current.batches:
             current.loop, current.calls_before = loaders.running_loop(), self.forward_start.calls
         is_second = self._is_batch_waiting() and self._passes.accompanies(current)
+        is_second |= self._passes.is_known_as_second(current)
         if not is_second:
             self._sampling.fetch_starting()
             if self._passes.is_training_loader(current):
@@ -127,7 +129,7 @@ class Feeding:
         lap = self._laps.current
         if not self._has_trained and not lap.fetches:
             self._laps.restart()  # the script's setting up
-        self._laps.charge(laps.FORWARD if is_second else laps.OTHER)
+        self._laps.charge(laps.FORWARD if is_second and self._is_batch_waiting() else laps.OTHER)
         if is_second:
             self._sampling.set_phase(None)
         else:

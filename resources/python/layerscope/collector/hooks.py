@@ -106,7 +106,7 @@ def wrap(owner: Any, name: str, before: str, after: str | None = None) -> None:
 def wrap_own(kind: type, name: str, before: str, after: str | None = None) -> None:
     """Wraps the method that this class has, in the class that defines it, unless that has been done."""
     owner = next((each for each in kind.__mro__ if name in vars(each)), None)
-    method = vars(owner)[name] if owner else None
+    method: Any = vars(owner)[name] if owner else None
     if type(method) is type(wrap) and method.__code__.co_filename != __file__:
         wrap(owner, name, before, after)
 

@@ -95,8 +95,11 @@ class Containers:
         # What sys.getrefcount() gives for a container that only we hold.
         self._unheld = min(map(sys.getrefcount, [[]]))
 
+    def ids(self) -> set[int]:
+        return set(map(id, self._watched))
+
     def add(self, containers: list[Any]) -> None:
-        known = set(map(id, self._watched))
+        known = self.ids()
         for each in containers:
             has_usual_length = type(each).__len__ is reach.base_of(each).__len__
             if len(self._watched) < MOST_WATCHED and id(each) not in known and has_usual_length:
@@ -136,7 +139,7 @@ class Blocks:
         if storage is None or storage._cdata in self._counted or len(self._counted) >= MOST_BLOCKS:
             return None
         block = self._counted[storage._cdata] = StorageWeakRef(storage)
-        return origin and Stored(origin, block, storage.nbytes(), str(storage.device))
+        return Stored(origin, block, storage.nbytes(), str(storage.device)) if origin else None
 
 
 class Probe(tracer.Listener):
@@ -167,7 +170,8 @@ class Probe(tracer.Listener):
     @property
     def awaits_more(self) -> bool:
         """The rate of a leak that is not in every step is known only once it has come twice."""
-        return any(len(steps) < 2 for steps in self.growing.values())
+        watched = self.containers.ids()
+        return any(len(steps) < 2 and key in watched for key, steps in self.growing.items())
 
     def line_reached(self, line: tracer.Line | None) -> None:
         for key, items in self.containers.new_items().items():

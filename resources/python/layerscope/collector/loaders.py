@@ -17,7 +17,7 @@ from typing import Any
 import torch
 
 from . import tracer
-from .storages import attributes_of, is_a, shape_of
+from .storages import attributes_of, class_attribute, is_a, shape_of
 
 FOR_ITER = dis.opmap["FOR_ITER"]
 MOST_PARTS = 4096
@@ -70,6 +70,9 @@ class Passes:
         self._by_iterator: dict[int, tuple[Pass, Any]] = {}
         # The loader whose length the script itself has last found to be 1.
         self._single_batch: int | None = None
+        # The passes of the last fetches since training, and a loader that has been drawn from just before the main one.
+        self._fetched: collections.deque[Pass] = collections.deque(maxlen=3)
+        self._second: weakref.ref[Any] | None = None
         self.latest: Pass | None = None
         self.training: Pass | None = None
 
@@ -108,6 +111,11 @@ class Passes:
 
     def note_fetch(self, current: Pass) -> None:
         current.newest_at_fetch = self._count
+        self._fetched.append(current)
+
+    def is_known_as_second(self, current: Pass) -> bool:
+        is_drawn = not current.loop and not self.is_training_loader(current)
+        return is_drawn and self._second is not None and current.loader() is self._second()
 
     def may_accompany(self, current: Pass) -> bool:
         first = self.latest
@@ -134,6 +142,11 @@ class Passes:
             was_validation = was_run and not latest.is_open and (latest.exhausted or latest.batches > 1)
             self.latest = training if is_second or was_validation else latest
         self.training = self.latest
+        if len(self._fetched) == 2:
+            first, last = self._fetched
+            if last is self.training and last.loop and first.is_open and not self.is_training_loader(first):
+                self._second = first.loader
+        self._fetched.clear()
 
 
 def size_of(batch: Any, full_size: int | None) -> tuple[int, int]:
@@ -161,12 +174,12 @@ def shapes_in(parts: list[Any]) -> list[tuple[int, ...]]:
 
 def items_of(value: Any) -> list[tuple[Any, Any]] | None:
     """The keys and values of a list, a tuple or a dict, as the built-in class has them; None for anything else."""
-    if collections.UserDict in type.__dict__["__mro__"].__get__(type(value)):  # as a tokenizer's batch is
+    if collections.UserDict in class_attribute(type(value), "__mro__"):  # as a tokenizer's batch is
         value = attributes_of(value).get("data")
     if is_a(value, dict):
         return list(dict.items(value))[:MOST_PARTS]
     base: Any = list if is_a(value, list) else tuple if is_a(value, tuple) else None
-    return base and list(enumerate(base.__getitem__(value, slice(MOST_PARTS))))  # type: ignore[no-any-return]
+    return base and list(enumerate(base.__getitem__(value, slice(MOST_PARTS))))
 
 
 def parts_of(batch: Any) -> list[Any] | None:

@@ -10,6 +10,34 @@ from .results import Call
 from .tensors import Tensor
 
 SPARSE_VALUES = ("aten::_values", "aten::values")
+KEEP_SPARSE_VALUES = ("aten::t", "aten::transpose", "aten::detach", "aten::clone", "aten::_to_copy")
+
+
+class SparseValues:
+    """How many values each sparse tensor stores. The profiler does not say, so it is told from what is done with it."""
+
+    def __init__(self, known: dict[int, int]) -> None:
+        self.counts = dict(known)
+        # The sorted shape and the count of the sparse tensor that an operator has last made.
+        self._made: tuple[list[int], int] | None = None
+
+    def follow(self, call: Call) -> None:
+        sparse = [each for each in call.inputs if each.is_sparse]
+        for each in sparse:
+            if each.identity not in self.counts and self._made and self._made[0] == sorted(each.shape or ()):
+                self.counts[each.identity], self._made = self._made[1], None
+        for inner in call.inner:
+            self.follow(inner)
+        names, size = call.declared.arguments, call.numbers("size")
+        if call.name in SPARSE_VALUES and sparse and call.inner:
+            self.counts.update({sparse[0].identity: math.prod(each.shape or ()) for each in call.results()})
+        elif "sparse" in call.name and "values" in names and size:
+            given = call.arguments[names.index("values")][0]
+            self._made = (sorted(size), math.prod(given[0].shape or ())) if given else None
+        elif sparse and call.name in KEEP_SPARSE_VALUES and sparse[0].identity in self.counts:
+            self._made = (sorted(sparse[0].shape or ()), self.counts[sparse[0].identity])
+        elif call.name == "aten::_coalesce":
+            self._made = None
 
 
 def real_calls(call: Call) -> Iterator[Call]:
@@ -21,12 +49,12 @@ def real_calls(call: Call) -> Iterator[Call]:
 class Operations:
     """Builds the protocol's list of operations. Its records are arrays, in the order of core/protocol/messages.cpp."""
 
-    def __init__(self, weights: list[Tensor]) -> None:
+    def __init__(self, weights: list[Tensor], sparse: SparseValues) -> None:
         self.records: list[list[Any]] = []
         self._weight_blocks = {tensor.block for tensor in weights} - {None}
         self._value_ids: dict[int, int] = {}
         self._last_id = 0
-        self._sparse_values: dict[int, int] = {}
+        self._sparse = sparse
 
     def use_of(self, tensor: Tensor, outermost: bool = True, is_result: bool = False, fresh: bool = False) -> list[Any]:
         """Each result is a new value, even if it is written in place."""
@@ -36,15 +64,7 @@ class Operations:
         value_id = self._value_ids[tensor.identity] if outermost else 0
         dtype, is_weight = str(tensor.dtype).removeprefix("torch."), tensor.block in self._weight_blocks
         use = [tensor.shape, dtype, value_id, tensor.distinct_bytes, is_weight, tensor.on_host, fresh]
-        return [*use, None, self._sparse_values.get(tensor.identity, -1)] if tensor.is_sparse else use
-
-    def _note_sparse_values(self, call: Call) -> None:
-        """A kernel asks a sparse tensor for its values, and their shape tells how many it has."""
-        if call.name in SPARSE_VALUES:
-            for whole, values in zip(call.inputs, (each for each in call.results() if each.block)):
-                self._sparse_values[whole.identity] = math.prod(values.shape or ())
-        for inner in call.inner:
-            self._note_sparse_values(inner)
+        return [*use, None, self._sparse.counts.get(tensor.identity, -1)] if tensor.is_sparse else use
 
     def add(self, call: Call, layer_call: int, depth: int = 0, peak_bytes: int = 0) -> None:
         """With all that it called."""
@@ -52,8 +72,6 @@ class Operations:
         if depth and (declared.view or call.name.startswith("aten::empty")) and not call.inner:
             return  # most of a trace, and it says nothing
         inputs = call.inputs
-        if any(tensor.is_sparse for tensor in inputs):
-            self._note_sparse_values(call)
         arguments = [
             [name, [self.use_of(tensor, depth == 0) for tensor in tensors], numbers]
             for name, (tensors, numbers) in zip(declared.arguments, call.arguments)

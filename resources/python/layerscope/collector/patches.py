@@ -56,7 +56,7 @@ def for_each_subclass(base: Any, patch: Callable[[type], None]) -> None:
         patch(kind)
         waiting += type.__subclasses__(kind)
 
-    def init_subclass(kind: type, **keywords: Any) -> None:
+    def init_subclass(kind: type, /, **keywords: Any) -> None:
         super(base, kind).__init_subclass__(**keywords)
         hooks.guarded(patch, kind)
 
@@ -90,7 +90,7 @@ def install() -> None:
     wrap(torch.cuda.CUDAGraph, "replay", "replay_starting", "replay_ended")
     wrap(nn.DataParallel, "parallel_apply", "replicas_starting", "replicas_ended")
     # The profiler has a weak reference to each tensor that it has seen, and those cannot be swapped.
-    wrap(torch.utils, "swap_tensors", "sample_must_end")
+    wrap(torch.utils, "swap_tensors", "profiler_must_stop")
     # A process can have one profiler at a time, and the script's comes first.
     wrap(torch.autograd.profiler.profile, "_prepare_trace", "profiler_starting")
     wrap(torch.autograd.profiler.profile, "__exit__", "profiler_ending")
@@ -101,6 +101,6 @@ def install() -> None:
     register_optimizer_step_post_hook(after_optimizer)
     memory_error: Any = torch.cuda.OutOfMemoryError
     memory_error.__init__ = note_out_of_memory
-    os.register_at_fork(before=lambda: notify("sample_must_end"), after_in_child=lambda: notify("forked"))
+    os.register_at_fork(before=lambda: notify("profiler_must_stop"), after_in_child=lambda: notify("forked"))
     if sys.hexversion < 0x030B0000:
         hooks.hide_frames_from_tracebacks()

@@ -20,7 +20,7 @@ import torch
 from torch import nn
 
 from . import tracer
-from .storages import attributes_of, is_a
+from .storages import attributes_of, class_attribute, is_a
 
 MOST_OBJECTS = 100_000
 # Of a long container the newest items come first, since a leak is at its end. Earlier ones wait until all else is seen.
@@ -59,7 +59,7 @@ def is_users_namespace(namespace: dict[str, Any]) -> bool:
 
 
 def is_bounded(container: Any) -> bool:
-    return is_a(container, collections.deque) and collections.deque.maxlen.__get__(container) is not None  # type: ignore[attr-defined]
+    return is_a(container, collections.deque) and collections.deque.maxlen.__get__(container) is not None
 
 
 def roots_from(frames: Iterable[types.FrameType]) -> list[Any]:
@@ -126,8 +126,13 @@ class Reach:
         if issubclass(kind, self._array):  # from Tensor.numpy(), it keeps the tensor
             return [self._array.base.__get__(value)]  # type: ignore[union-attr]
         if issubclass(kind, type):
-            module = sys.modules.get(type.__dict__["__module__"].__get__(value)) if is_heap_type(value) else None
-            return gc.get_referents(value) if module and is_users_namespace(attributes_of(module)) else []
+            name = class_attribute(value, "__dict__").get("__module__")
+            module = sys.modules.get(name) if type(name) is str else None
+            return (
+                list(class_attribute(value, "__dict__").values())
+                if module and is_users_namespace(attributes_of(module))
+                else []
+            )
         if issubclass(kind, nn.Module):
             self.modules.append(value)
             return [kind, *(each for each in list(attributes_of(value).values()) if type(each) is not HOOKS or each)]
@@ -151,9 +156,3 @@ class Reach:
         if length > count:
             self._later.append(container)
         return newest_items(container, count) + ([] if type(container) is base else [attributes_of(container)])
-
-
-def is_heap_type(kind: type) -> bool:
-    return bool(type.__dict__["__flags__"].__get__(kind) & 1 << 9) and "__module__" in type.__dict__[
-        "__dict__"
-    ].__get__(kind)

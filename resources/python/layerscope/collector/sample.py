@@ -15,6 +15,7 @@ from . import graphs, loaders, models, profilers, storages, tracer
 from .budget import Budget
 from .events import MARK, NO_CALL, Mark
 from .optimizers import Optimizers
+from .reach import Reach
 from .storages import attributes_of, is_a, shape_of
 
 MOST_INPUTS = 32
@@ -86,6 +87,7 @@ class Sample(tracer.Listener):
         self.calls: list[tuple[Any, int]] = []
         self.variables: dict[int, str] = {}
         self.inputs: list[str] = []
+        self.sparse_counts: dict[int, int] = {}
         self.autocast = "off"
         self.batch = 0
         # Until the loader has been asked, a call of the model still belongs to the step before.
@@ -205,6 +207,7 @@ class Sample(tracer.Listener):
 
     def _start(self, inputs: list[torch.Tensor]) -> None:
         if self.detailed:
+            self.sparse_counts = storages.sparse_value_counts([*inputs, *Reach.of_script().tensors])
             blocks = {key: (storage, "input") for key, storage in storages.blocks_of(inputs, self.device).items()}
             for key, (storage, role) in {**blocks, **self._known_blocks()}.items():
                 self.blocks_at_start[key] = (storage.nbytes(), role)

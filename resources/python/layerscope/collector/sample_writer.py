@@ -106,5 +106,5 @@ class SampleWriter:
         return {
             "conditions": {"device": self._laps.gauges[0].describe(), "inputs": sample.inputs},
             "calls": calls.described,
-            **trace_of(flat, carriers, placed, memory),
+            **trace_of(flat, carriers, placed, memory, sample.sparse_counts),
         }

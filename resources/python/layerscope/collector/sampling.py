@@ -64,6 +64,13 @@ class Sampling:
         self._was_skipped = False
         self._is_attached = self._has_graphs = False
 
+    @property
+    def is_profiling(self) -> bool:
+        return bool(self._sample and self._sample.profilers)
+
+    def stop_tracing(self) -> None:
+        self._tracer.stop()
+
     def training_began(self, found: Reach) -> None:
         if self._is_on:
             self._leaks.note_lengths(found)

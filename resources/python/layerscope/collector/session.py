@@ -299,20 +299,21 @@ class Session(Feeding):
     def profiler_starting(self, _arguments: Any, _keywords: Any) -> None:
         if not Profilers.is_switching:
             self._sampling.script_profiles = True
-            self.sample_must_end()
+            if threading.get_ident() == self._thread:
+                self._sampling.end_sample()
 
     def profiler_ending(self, _arguments: Any, _keywords: Any) -> None:
         self._sampling.script_profiles = False
 
-    def sample_must_end(self, _arguments: Any = None, _keywords: Any = None) -> None:
+    def profiler_must_stop(self, _arguments: Any = None, _keywords: Any = None) -> None:
         """Also before a fork: the child would inherit a running profiler, and fill its memory with events."""
-        if threading.get_ident() == self._thread:
+        if threading.get_ident() == self._thread and self._sampling.is_profiling:
             self._sampling.end_sample()
 
     def forked(self) -> None:
         """In the child, which may be a loader's worker or go on to train."""
         self._journal.close()
-        self._sampling.end_probe()
+        self._sampling.stop_tracing()
         hooks.inherited.append(self)
         hooks.active = Session(self._journal.path, self._samples)
 

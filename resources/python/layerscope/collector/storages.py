@@ -24,6 +24,11 @@ def attributes_of(value: Any) -> dict[str, Any]:
         return {}
 
 
+def class_attribute(kind: type, name: str) -> Any:
+    """One that every class has, past any __getattribute__ of its metaclass."""
+    return vars(type)[name].__get__(kind)
+
+
 def local_part(tensor: Any) -> Any:
     """What this process holds of a DTensor, or of a parameter under DeepSpeed's ZeRO-3."""
     own = {} if type(tensor) is torch.Tensor else attributes_of(tensor)
@@ -55,3 +60,10 @@ def blocks_of(tensors: Iterable[Any], device: torch.device) -> dict[int, Any]:
     """Their storages on one device, each once, by address."""
     storages = (storage_of(tensor) for tensor in tensors if is_a(tensor, torch.Tensor))
     return {each.data_ptr(): each for each in storages if each is not None and each.device == device}
+
+
+def sparse_value_counts(tensors: Iterable[Any]) -> dict[int, int]:
+    """How many values each sparse tensor in the COO layout stores, by the address that the profiler knows it by."""
+    with C.DisableTorchFunction(), C._DisableTorchDispatch():
+        sparse = [each for each in tensors if each.layout is torch.sparse_coo and not is_dispatched_in_python(each)]
+        return {each._cdata: each._values().numel() for each in sparse}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .events import MARK, Placed, is_in_step
-from .operations import Operations
+from .operations import Operations, SparseValues
 from .results import Results
 from .step_memory import StepMemory
 
@@ -18,13 +18,18 @@ class Carriers(NamedTuple):
     weights: int
 
 
-def trace_of(flat_events: list[Any], carriers: Carriers, placed: list[Placed], memory: StepMemory) -> dict[str, Any]:
-    """Without its conditions and its calls."""
+def trace_of(
+    flat_events: list[Any], carriers: Carriers, placed: list[Placed], memory: StepMemory, sparse_counts: dict[int, int]
+) -> dict[str, Any]:
+    """Without its conditions and its calls. `sparse_counts` is from storages.sparse_value_counts()."""
     results = Results(flat_events)
     calls = [results.follow(each.span, each.mark.phase) for each in placed]
     weights = next((call.inputs for call in calls if call and call.name == f"{MARK}{carriers.weights}"), [])
     keys = {f"{MARK}{carriers.inputs}": "inputs", f"{MARK}{carriers.outputs}": "outputs"}
-    operations = Operations(weights)
+    sparse = SparseValues(sparse_counts)
+    for call in filter(None, calls):
+        sparse.follow(call)
+    operations = Operations(weights, sparse)
     trace: dict[str, Any] = {}
     for each, call in zip(placed, calls):
         peak_bytes = memory.follow(each, is_in_step(each))

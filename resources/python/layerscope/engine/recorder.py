@@ -35,6 +35,14 @@ def blocks_of(roles: dict[str, list[Tensor]], device: torch.device) -> dict[int,
     }
 
 
+def live_tensors() -> list[Tensor]:
+    """Unlike the collector, the engine has its process to itself, so it may go through the whole heap."""
+    tensors = [each for each in gc.get_objects() if storages.is_a(each, Tensor)]
+    for each in tensors:
+        each._fix_weakref()  # C++ may have been its only owner
+    return tensors
+
+
 def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     """Returns the protocol's Trace."""
     weights = loaded.program.weights()
@@ -52,7 +60,8 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     finally:
         result = watching.stop()
     placed = list(events.place(events.profiler_spans(result), layers.marks))
-    trace = trace_of(result.events, carriers, placed, StepMemory(loaded.device, at_start))
+    sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors()])
+    trace = trace_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
 
@@ -115,10 +124,7 @@ def held_bytes(loaded: Loaded) -> int | None:
     if loaded.device.type != "cpu":
         held = gauges.gauge_for(loaded.device).held()
         return held if held >= 0 else None
-    tensors = [each for each in gc.get_objects() if storages.is_a(each, Tensor)]
-    for each in tensors:
-        each._fix_weakref()  # C++ may have been its only owner
-    tensors += loaded.program.weights()
+    tensors = [*live_tensors(), *loaded.program.weights()]
     tensors += [each.grad for _, each in loaded.program.parameters() if each.grad is not None]
     return sum(size for size, _ in blocks_of({"held": tensors}, loaded.device).values())
 
