@@ -190,6 +190,15 @@ def loss_of(batch):
 
 def train():
     global window
+    ticks, counted_ticks, running = 0, [0], True
+    def tick():
+        nonlocal ticks
+        while running:
+            ticks += 1
+            counted_ticks[0] += 1
+            time.sleep(1e-4)
+    ticking = threading.Thread(target=tick if IS_NEW_PYTHON else None, daemon=True)
+    ticking.start()
     for batch in {batches}:
         def closure():
             model.zero_grad()
@@ -200,12 +209,15 @@ def train():
         {update}
         print(float(loss.detach()).hex())
 {after_steps}
+    running = False
+    ticking.join()
+    print("lost ticks", counted_ticks[0] - ticks)
 
 for epoch in range(3):
     try:
         train()
     except LookupError as error:
-        print([each.name for each in traceback.extract_tb(error.__traceback__)] if SHOWS_TRACEBACKS else "failed")
+        print([each.name for each in traceback.extract_tb(error.__traceback__)] if IS_NEW_PYTHON else "failed")
 print(sorted(calls.items()), torch.rand(1).item(), gc.isenabled())
 """
 
@@ -236,8 +248,9 @@ def script_of(seed):
 
 def run(seed):
     warnings.simplefilter("ignore")
-    # Before Python 3.11, a traceback that the script prints itself has a frame of the collector's.
-    names = {"__name__": "__main__", "SEED": seed, "SHOWS_TRACEBACKS": sys.hexversion >= 0x030B0000}
+    # Before Python 3.11, a traceback that the script prints itself has a frame of the collector's. And tracing may,
+    # very rarely, undo what another thread has just written to a closure.
+    names = {"__name__": "__main__", "SEED": seed, "IS_NEW_PYTHON": sys.hexversion >= 0x030B0000}
     try:
         exec(compile(script_of(seed), f"script_{seed}.py", "exec"), names)
         print("finished")

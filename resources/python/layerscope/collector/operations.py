@@ -30,7 +30,8 @@ class SparseValues:
             self.follow(inner)
         names, size = call.declared.arguments, call.numbers("size")
         if call.name in SPARSE_VALUES and sparse and call.inner:
-            self.counts.update({sparse[0].identity: math.prod(each.shape or ()) for each in call.results()})
+            for values in call.results():
+                self.counts[sparse[0].identity] = math.prod(values.shape or ())
         elif "sparse" in call.name and "values" in names and size:
             given = call.arguments[names.index("values")][0]
             self._made = (sorted(size), math.prod(given[0].shape or ())) if given else None

@@ -33,6 +33,8 @@ ENTRIES = ("forward", "training_step")
 # Tracing that has cost this much is not worth more of the script's time.
 MOST_SECONDS = 5.0
 EVENTS_BETWEEN_CHECKS = 64
+COPIES_VARIABLES = sys.hexversion < 0x030D0000
+COPIES_AT_EVERY_EVENT = sys.hexversion < 0x030B0000
 
 
 @functools.lru_cache(maxsize=4096)
@@ -79,10 +81,11 @@ def is_compiler(code: CodeType) -> bool:
 def forget_locals(frame: FrameType) -> None:
     """Before Python 3.13, looking at a function's variables leaves a copy of them in its frame.
 
-    In a training loop that would keep one step's tensors for good. Never call this for the frame of the event that is
-    being traced: Python writes that copy back.
+    In a training loop that would keep one step's tensors for good. The copy stays in a frame that is being traced,
+    since Python writes it back to the variables after each event.
     """
-    if sys.hexversion < 0x030D0000 and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+    is_traced = frame.f_trace is not None or frame is Tracer.event_frame
+    if COPIES_VARIABLES and frame.f_code.co_flags & inspect.CO_OPTIMIZED and not is_traced:
         copy: Any = frame.f_locals
         if sys.getrefcount(copy) <= 3:  # else the script has it too, from locals()
             copy.clear()
@@ -124,6 +127,9 @@ class Listener:
 
 
 class Tracer:
+    # That of the event that is being handled.
+    event_frame: FrameType | None = None
+
     def __init__(self, laps: Laps) -> None:
         self._laps = laps
         self._listener: Listener | None = None
@@ -132,10 +138,14 @@ class Tracer:
         self._compiled_call: FrameType | None = None
         self._seconds = 0.0
         self._events = self._lines = 0
-        self._event_frame: FrameType | None = None
 
         def trace(frame: FrameType, event: str, value: Any) -> Any:
-            return hooks.guarded(self._timed, frame, event, value)
+            follow = hooks.guarded(self._timed, frame, event, value)
+            is_copied = COPIES_AT_EVERY_EVENT or (COPIES_VARIABLES and (follow or event != "call"))
+            if is_copied and (frame.f_code.co_cellvars or frame.f_code.co_freevars):
+                # This renews the copy. The older one would undo what another thread has since done to a closure.
+                _ = frame.f_locals
+            return follow
 
         hooks.hide_from_compiler(trace)
         self._trace = trace
@@ -151,7 +161,7 @@ class Tracer:
 
     @property
     def is_in_event(self) -> bool:
-        return self._event_frame is not None
+        return Tracer.event_frame is not None
 
     def start(self, listener: Listener) -> None:
         self._listener = listener
@@ -202,8 +212,7 @@ class Tracer:
         while frame:
             if frame.f_trace is self._trace:
                 frame.f_trace = None
-                if frame is not self._event_frame:
-                    forget_locals(frame)
+                forget_locals(frame)
             frame = frame.f_back
 
     def _timed(self, frame: FrameType, event: str, value: Any) -> Any:
@@ -211,7 +220,7 @@ class Tracer:
         if not listener:
             return None
         start = time.perf_counter()
-        self._event_frame = frame
+        Tracer.event_frame = frame
         self._events += 1
         try:
             if self._events % EVENTS_BETWEEN_CHECKS == 0 and not self._is_within_budget(listener):
@@ -222,7 +231,7 @@ class Tracer:
             else:
                 follow = self._in_frame(frame, event, value, listener)
         finally:
-            self._event_frame = None
+            Tracer.event_frame = None
         spent = time.perf_counter() - start
         self._laps.add_own_time(spent)
         self._seconds += min(spent, 0.01)  # starting a profiler takes long, once
