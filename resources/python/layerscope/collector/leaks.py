@@ -249,9 +249,14 @@ class Leaks:
         grown = [each for each in containers if length_of(each) > self._lengths.get(id(each), sys.maxsize)]
         probe.containers.add(grown)
         probe.containers.add([each for each in containers if self._may_start_growing(each)])
+        inner: set[int] = set()
         for each in grown[:MOST_WATCHED]:
-            if Reach(reach.newest_items(each, 1), into_bounded=False, most=50).tensors:
+            added = min(length_of(each) - self._lengths[id(each)], MOST_WATCHED)
+            items = Reach(reach.newest_items(each, added), into_bounded=False, most=5 * MOST_WATCHED)
+            # A new container inside those items has not grown. It only has the id of one that is gone.
+            if items.tensors and id(each) not in inner:
                 probe.growing[id(each)] = set()
+                inner.update(map(id, items.containers))
         self.note_lengths(found)
         return probe
 
