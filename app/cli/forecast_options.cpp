@@ -18,6 +18,10 @@ std::int64_t memorySize(const std::string& option, const std::string& text) {
     return *bytes;
 }
 
+Card cardOfOption(const std::string& name) try { return findCard(name); } catch (const Error& error) {
+    throw Error("--gpu: " + std::string(error.what()) + (parseMemorySize(name) ? " A size goes with --memory." : ""));
+}
+
 void addPrice(const std::string& text, Prices& prices) {
     const auto equals = text.rfind('=');
     const auto price = equals == std::string::npos ? std::nullopt : parseReal(trimmed(text.substr(equals + 1)));
@@ -36,7 +40,7 @@ void addCardOptions(CLI::App& command, ForecastTask& forecast, Prices& prices) {
         if (lowercase(name) == "all")
             forecast.cards = cardTable();
         else
-            forecast.card = findCard(name);
+            forecast.card = cardOfOption(name);
     };
     CLI::Option* gpu =
         addText("--gpu", chooseCard, "A card, such as T4, 'RTX 4090' or 'A100 80GB'; or all")->type_name("NAME");

@@ -180,21 +180,24 @@ Card findCard(std::string_view name) {
     if (const auto card = cardNamed(name))
         return *card;
     const std::string wanted = plainName(name);
-    const auto cards = cardTable();
     std::vector<std::string> names;
-    const Card* partial = nullptr;
-    for (const Card& card : cards) {
+    std::vector<std::string> candidates;
+    for (const Card& card : cardTable()) {
         // "A100" is not an A10G, nor "A10" an A100.
         const auto words = split(card.name, ' ');
-        if (!partial && std::any_of(words.begin(), words.end(),
-                                    [&](auto word) { return plainName(word) == wanted && wanted != "rtx"; }))
-            partial = &card;
+        if (std::any_of(words.begin(), words.end(), [&](auto word) { return plainName(word) == wanted; }))
+            candidates.push_back(card.name);
         names.push_back(card.name);
     }
-    if (!partial)
-        throw Error("There is no card '" + std::string(name) +
-                    "'. Give a size such as 8GiB, or one of: " + join(names, ", ") + ".");
-    return *partial;
+    const std::string quoted = "'" + std::string(name) + "'";
+    if (parseMemorySize(name))
+        throw Error(quoted + " is a size of memory, and names no card. Forecast for that memory, which gives no " +
+                    "time, or choose one of: " + join(candidates.empty() ? names : candidates, ", ") + ".");
+    if (candidates.empty())
+        throw Error("There is no card " + quoted + ". Give a size such as 8GiB, or one of: " + join(names, ", ") + ".");
+    if (candidates.size() > 1)
+        throw Error(quoted + " could be any of several cards. Choose one of: " + join(candidates, ", ") + ".");
+    return cardNamed(candidates[0]).value();
 }
 
 Card usualCard() {

@@ -26,7 +26,7 @@ std::optional<std::int64_t> parseMemorySize(std::string_view text);
 
 /// By one of its names, in any case and without spaces; unset if there is none.
 std::optional<Card> cardNamed(std::string_view name);
-/// The same, else the first with that word in its name. Throws Error, with the names.
+/// The same, else the only one with that word in its name. Throws Error, with the names to choose from.
 Card findCard(std::string_view name);
 
 /// The one that the Fit page was last used with if it has its speed, and else the first that has.
