@@ -2,10 +2,12 @@
 
 #include "core/analysis/costs/experts.h"
 #include "core/analysis/costs/operation_costs.h"
+#include "core/analysis/costs/repeats.h"
 #include "core/analysis/costs/statistics.h"
 #include "core/analysis/memory/step_memory.h"
 #include "core/analysis/notices.h"
 #include "core/base/text.h"
+#include "core/model/counting.h"
 
 #include <algorithm>
 #include <array>
@@ -36,16 +38,22 @@ struct Tally {
     BackwardCosts backward;
     std::int64_t savedBytes = 0;
 
-    void add(const CountedOperation& counted) {
-        ++operations;
+    void add(const CountedOperation& counted, std::int64_t repeats) {
+        operations += repeats;
+        const Costs all = counted.costs.repeated(repeats);
         if (counted.operation->phase == Phase::Forward) {
-            costs += counted.costs;
-            weightByFamily.at(static_cast<std::size_t>(counted.family)) += counted.costs.flops;
+            costs += all;
+            weightByFamily.at(static_cast<std::size_t>(counted.family)) += all.flops;
             return;
         }
-        costs += {.peakBytes = counted.costs.peakBytes, .uncounted = counted.costs.uncounted};
-        backward.macs += counted.costs.macs;
-        backward.flops += counted.costs.flops;
+        costs += {.peakBytes = all.peakBytes, .uncounted = all.uncounted};
+        addBackward(all.macs, all.flops);
+    }
+
+    void addBackward(std::int64_t macs, std::int64_t flops) {
+        backward.macs = checkedSum(backward.macs, macs);
+        backward.flops = checkedSum(backward.flops, flops);
+        checkedSum(costs.flops, backward.flops); // a step's rate is made from both
     }
 
     Tally& operator+=(const Tally& other) {
@@ -59,9 +67,8 @@ struct Tally {
         medianMilliseconds += other.medianMilliseconds;
         estimate += other.estimate;
         backwardEstimate += other.backwardEstimate;
-        backward.macs += other.backward.macs;
-        backward.flops += other.backward.flops;
-        savedBytes += other.savedBytes;
+        addBackward(other.backward.macs, other.backward.flops);
+        savedBytes = checkedSum(savedBytes, other.savedBytes);
         return *this;
     }
 
@@ -124,18 +131,22 @@ public:
     void addTrace(const Trace& trace) {
         const Dataflow dataflow(trace);
         auto shapes = callShapes(trace, dataflow);
+        const auto repeats = operationRepeats(trace);
+        const auto ofCalls = callRepeats(trace, repeats);
         for (std::size_t call = 0; call < trace.calls.size(); ++call) {
-            if (LayerTally& layer = tallyOf(trace.calls[call].path); layer.calls++ == 0) {
+            LayerTally& layer = tallyOf(trace.calls[call].path);
+            if (!layer.firstCall) {
                 layer.firstCall = call;
                 layer.shapes = std::move(shapes[call]);
             }
+            layer.calls += ofCalls[call];
         }
         m_counted = countOperations(trace, dataflow);
         for (const auto& counted : m_counted) {
             OperatorUse& use = tallyOf(trace.calls.at(counted.operation->call).path).use(counted.operation->name);
             if (!use.first || (use.first->costs.flops == 0 && counted.costs.flops > 0))
                 use.first = &counted;
-            use.tally.add(counted);
+            use.tally.add(counted, repeats[counted.operation - trace.operations.data()]);
         }
         m_trace = &trace;
         IndexedList<CallIndex, RowIndex> rows;
@@ -143,7 +154,8 @@ public:
             rows.push_back(tallyOf(call.path).row);
         StepMemory step = stepMemory(trace, rows);
         for (std::size_t call = 0; call < step.savedBytesByCall.size(); ++call)
-            tallyOf(trace.calls[call].path).own.savedBytes += step.savedBytesByCall[call];
+            tallyOf(trace.calls[call].path).own.savedBytes +=
+                checkedProduct(step.savedBytesByCall[call], ofCalls[call]);
         m_run.step = std::move(step.moments);
         if (const std::int64_t idle = idleExpertParams(trace); idle > 0)
             m_run.activeParams = m_run.model->tree.params() - idle;
@@ -161,17 +173,12 @@ public:
     /// After addTrace().
     void addSchedule(const Workload& workload, const Schedule& schedule) {
         m_isScheduled = true;
-        std::map<const Operation*, const CountedOperation*> countedAs;
-        for (const CountedOperation& counted : m_counted)
-            countedAs[counted.operation] = &counted;
         for (std::size_t place = 0; place < workload.size(); ++place) {
             const Operation& operation = m_trace->operations.at(workload[place].operation);
             if (!operation.call)
                 continue;
             Tally& tally = tallyOf(m_trace->calls.at(operation.call).path).use(operation.name).tally;
             (operation.phase == Phase::Forward ? tally.estimate : tally.backwardEstimate) += schedule.launches[place];
-            for (std::int64_t repeat = 1; repeat < workload[place].repeats; ++repeat)
-                tally.add(*countedAs.at(&operation));
         }
     }
 

@@ -42,7 +42,9 @@ struct Costs {
     /// Whether the MACs and FLOPs are.
     bool hasArithmetic = true;
 
+    /// These throw Error where a figure would overflow.
     Costs& operator+=(const Costs& other);
+    Costs repeated(std::int64_t times) const;
 };
 
 } // namespace layerscope

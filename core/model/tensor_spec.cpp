@@ -11,7 +11,7 @@ std::int64_t elementCount(const Shape& shape) {
     std::int64_t count = 1;
     for (const auto size : shape) {
         if (size < 0 || __builtin_mul_overflow(count, size, &count) || count > limit)
-            throw Error("No tensor can have the shape " + shapeText(shape) + ".");
+            throw Error("No tensor can have the shape " + shapeText(shape) + ". The limit is 2.8e14 (2^48) elements.");
     }
     return count;
 }

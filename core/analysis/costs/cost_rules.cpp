@@ -46,7 +46,7 @@ Work pooling(const Operands& operands) {
     std::int64_t window = 1;
     for (std::size_t i = 0; i < Dimensions; ++i)
         window *= static_cast<std::int64_t>(kernel.at(kernel.size() == 1 ? 0 : i));
-    return {0, window * operands.output().elements()};
+    return {0, checkedProduct(window, operands.output().elements())};
 }
 
 Work gridSample(const Operands& operands) {
@@ -61,7 +61,7 @@ Work dropout(const Operands& operands) {
 }
 
 Work embeddingBag(const Operands& operands) {
-    return {0, operands.tensor("indices").elements() * sizeAt(operands.output(), -1)};
+    return {0, checkedProduct(operands.tensor("indices").elements(), sizeAt(operands.output(), -1))};
 }
 
 Work scatterAdd(const Operands& operands) {
@@ -76,7 +76,7 @@ Work regionAlignment(const Operands& operands) {
 }
 
 Work distances(const Operands& operands) {
-    return {0, 3 * operands.output().elements() * sizeAt(operands.tensor(0), -1)};
+    return {0, checkedProduct(3, operands.output().elements(), sizeAt(operands.tensor(0), -1))};
 }
 
 /// 5 N log2 N for a complex transform of N points, and half of that for a real one.

@@ -1,6 +1,7 @@
 // What a cost rule reads and what it returns.
 #pragma once
 
+#include "core/model/counting.h"
 #include "core/model/trace.h"
 
 #include <stdexcept>
@@ -13,9 +14,10 @@ struct Work {
     std::int64_t otherFlops = 0;
     std::int64_t activations = 0;
 
-    std::int64_t flops() const { return 2 * macs + otherFlops; }
+    std::int64_t flops() const { return checkedSum(macs, macs, otherFlops); }
     Work operator+(const Work& other) const {
-        return {macs + other.macs, otherFlops + other.otherFlops, activations + other.activations};
+        return {checkedSum(macs, other.macs), checkedSum(otherFlops, other.otherFlops),
+                checkedSum(activations, other.activations)};
     }
 };
 

@@ -26,7 +26,7 @@ Work inRealFlops(Work work, const CostRule& rule, const Operation& operation) {
         return !argument.tensors.empty() && isComplex(argument.tensors[0].spec.dtype);
     });
     const bool multiplies = complexInputs == 2 && isOneOf(shortOperatorName(operation.name), "mul mul_ div div_");
-    work.otherFlops = work.otherFlops * (multiplies ? 6 : 2) + 6 * work.macs;
+    work.otherFlops = checkedSum(checkedProduct(work.otherFlops, multiplies ? 6 : 2), checkedProduct(work.macs, 6));
     return work;
 }
 

@@ -15,7 +15,8 @@ std::int64_t perChannel(const TensorSpec& weight) {
 /// The weight's shape is [channels of `side`, channels per group on the other side, kernel...], so each element of
 /// `side` costs one MAC for each element of one channel's slice of the weight.
 Work convolutionOver(const TensorSpec& side, const Operands& operands) {
-    return {side.elements() * perChannel(operands.tensor(1)), biasFlops(operands), operands.output().elements()};
+    return {checkedProduct(side.elements(), perChannel(operands.tensor(1))), biasFlops(operands),
+            operands.output().elements()};
 }
 
 /// Each value that a sparse side stores meets one row or column of the other.
@@ -23,15 +24,16 @@ std::int64_t productMacs(const TensorUse& left, const TensorUse& right, const Te
     if (left.sparseValues && right.sparseValues)
         throw std::out_of_range("the work depends on where the values are");
     if (!left.sparseValues && !right.sparseValues)
-        return output.elements() * sizeAt(left.spec, -1);
+        return checkedProduct(output.elements(), sizeAt(left.spec, -1));
     const TensorUse& sparse = left.sparseValues ? left : right;
     const std::int64_t rows = rowCount(left.spec);
     const std::int64_t outerSide = rows == 0 ? 0 : output.elements() / rows;
-    return valueCount(sparse) * (left.sparseValues ? outerSide : rows);
+    return checkedProduct(valueCount(sparse), left.sparseValues ? outerSide : rows);
 }
 
 Work scoresWork(std::int64_t scores, std::int64_t keyFeatures, std::int64_t valueFeatures, bool masked) {
-    return {scores * (keyFeatures + valueFeatures), scores * (1 + softmaxFlops + (masked ? 1 : 0))};
+    return {checkedProduct(scores, keyFeatures + valueFeatures),
+            checkedProduct(scores, 1 + softmaxFlops + (masked ? 1 : 0))};
 }
 
 Work attentionWithKeysAt(std::ptrdiff_t dimension, const Operands& operands) {
@@ -40,12 +42,12 @@ Work attentionWithKeysAt(std::ptrdiff_t dimension, const Operands& operands) {
         throw std::out_of_range("sequences of several lengths");
     const TensorSpec& key = operands.tensor("key");
     const bool masked = operands.has("attn_mask") || operands.has("attn_bias") || operands.has("bias");
-    return scoresWork(rowCount(operands.output()) * sizeAt(key, dimension), sizeAt(key, -1),
+    return scoresWork(checkedProduct(rowCount(operands.output()), sizeAt(key, dimension)), sizeAt(key, -1),
                       sizeAt(operands.tensor("value"), -1), masked);
 }
 
 Work linearWithBias(std::int64_t rows, std::int64_t inputs, std::int64_t outputs) {
-    return {rows * inputs * outputs, rows * outputs, rows * outputs};
+    return {checkedProduct(rows, inputs, outputs), rows * outputs, rows * outputs};
 }
 
 Work projectedAttention(const TensorSpec& query, const TensorSpec& key, std::int64_t heads, bool masked) {
@@ -54,7 +56,8 @@ Work projectedAttention(const TensorSpec& query, const TensorSpec& key, std::int
     const std::int64_t features = sizeAt(query, -1);
     // Queries and results are projected, and so are keys and values.
     return linearWithBias(2 * rowCount(query) + 2 * rowCount(key), features, features) +
-           scoresWork(rowCount(query) * heads * sizeAt(key, -2), features / heads, features / heads, masked);
+           scoresWork(checkedProduct(rowCount(query), heads, sizeAt(key, -2)), features / heads, features / heads,
+                      masked);
 }
 
 std::vector<TensorSpec> recurrentWeights(const Operands& operands) {
@@ -77,8 +80,9 @@ std::vector<TensorSpec> recurrentWeights(const Operands& operands) {
 Work recurrentOver(std::int64_t tokens, const std::vector<TensorSpec>& weights) {
     Work total;
     for (const auto& weight : weights) {
-        total = total + (weight.shape.size() == 2 ? Work{tokens * weight.elements(), tokens * 2 * weight.shape[0]}
-                                                  : Work{0, tokens * weight.elements()});
+        total = total + (weight.shape.size() == 2 ? Work{checkedProduct(tokens, weight.elements()),
+                                                         checkedProduct(tokens, 2, weight.shape[0])}
+                                                  : Work{0, checkedProduct(tokens, weight.elements())});
     }
     return total;
 }
@@ -91,7 +95,7 @@ Work convolution(const Operands& operands) {
 
 Work addedConvolution(const Operands& operands) {
     const std::int64_t outputs = operands.output().elements();
-    return {outputs * perChannel(operands.tensor("packed_weight")), 2 * outputs, outputs};
+    return {checkedProduct(outputs, perChannel(operands.tensor("packed_weight"))), 2 * outputs, outputs};
 }
 
 Work deformableConvolution(const Operands& operands) {
@@ -103,7 +107,7 @@ Work deformableConvolution(const Operands& operands) {
 }
 
 Work deformableConvolutionBackward(const Operands& operands) {
-    return {2 * operands.tensor("grad").elements() * perChannel(operands.tensor("weight"))};
+    return {checkedProduct(2, operands.tensor("grad").elements(), perChannel(operands.tensor("weight")))};
 }
 
 Work transposedConvolution(const Operands& operands) {
@@ -112,7 +116,7 @@ Work transposedConvolution(const Operands& operands) {
 
 Work timeBatchConvolution(const Operands& operands) {
     const std::int64_t outputs = operands.output().elements();
-    return {outputs * rowCount(operands.tensor("weight")), outputs, outputs};
+    return {checkedProduct(outputs, rowCount(operands.tensor("weight"))), outputs, outputs};
 }
 
 Work linear(const Operands& operands) {
@@ -122,7 +126,8 @@ Work linear(const Operands& operands) {
 
 Work bilinear(const Operands& operands) {
     const std::int64_t outputs = operands.output().elements();
-    return {outputs * sizeAt(operands.tensor(0), -1) * sizeAt(operands.tensor(1), -1), biasFlops(operands), outputs};
+    return {checkedProduct(outputs, sizeAt(operands.tensor(0), -1), sizeAt(operands.tensor(1), -1)),
+            biasFlops(operands), outputs};
 }
 
 Work product(const Operands& operands) {
@@ -130,7 +135,7 @@ Work product(const Operands& operands) {
     const TensorSpec& output = operands.output();
     // A grouped product of two matrices splits the summed dimension between its groups.
     if (operands.has("offs") && left.shape.size() == 2 && output.shape.size() == 3)
-        return {left.elements() * sizeAt(output, -1)};
+        return {checkedProduct(left.elements(), sizeAt(output, -1))};
     const bool isLinearLayer = operands.tensors(0).front().weight || operands.tensors(1).front().weight;
     return {productMacs(operands.use(0), operands.use(1), output), operands.has("bias") ? output.elements() : 0,
             isLinearLayer ? output.elements() : 0};
@@ -149,11 +154,11 @@ Work sparseProduct(const Operands& operands) {
 
 Work sampledProduct(const Operands& operands) {
     const std::int64_t values = valueCount(operands.use(0));
-    return {values * sizeAt(operands.tensor(1), -1), values};
+    return {checkedProduct(values, sizeAt(operands.tensor(1), -1)), values};
 }
 
 Work summedProducts(const Operands& operands) {
-    return {operands.tensor(1).elements() * sizeAt(operands.output(), -1), operands.output().elements()};
+    return {checkedProduct(operands.tensor(1).elements(), sizeAt(operands.output(), -1)), operands.output().elements()};
 }
 
 Work attention(const Operands& operands) {
@@ -194,14 +199,15 @@ Work convolutionBackward(const Operands& operands) {
     const TensorSpec& weight = operands.tensor("weight");
     const TensorSpec& side = operands.integer("transposed") != 0 ? operands.tensor("input") : gradient;
     const auto& wanted = operands.named("output_mask").numbers; // of the input, the weight and the bias
-    return {static_cast<std::int64_t>(wanted.at(0) + wanted.at(1)) * side.elements() * perChannel(weight),
+    return {checkedProduct(static_cast<std::int64_t>(wanted.at(0) + wanted.at(1)), side.elements(), perChannel(weight)),
             wanted.at(2) != 0 ? gradient.elements() : 0};
 }
 
 Work attentionBackward(const Operands& operands) {
     const TensorSpec& key = operands.tensor("key");
-    const std::int64_t scores = rowCount(operands.tensor(0)) * sizeAt(key, -2);
-    return {2 * scores * (sizeAt(key, -1) + sizeAt(operands.tensor("value"), -1)), scores * softmaxFlops};
+    const std::int64_t scores = checkedProduct(rowCount(operands.tensor(0)), sizeAt(key, -2));
+    return {checkedProduct(scores, 2, sizeAt(key, -1) + sizeAt(operands.tensor("value"), -1)),
+            checkedProduct(scores, softmaxFlops)};
 }
 
 Work recurrentBackward(const Operands& operands) {

@@ -2,8 +2,8 @@
 
 #include "core/analysis/costs/cost_rules.h"
 #include "core/analysis/costs/operation_costs.h"
+#include "core/analysis/costs/repeats.h"
 #include "core/base/text.h"
-#include "core/model/input_binding.h"
 
 #include <algorithm>
 #include <cmath>
@@ -173,32 +173,21 @@ void addKernels(Nest nest, const Dataflow& dataflow, Kernels& kernels) {
     }
 }
 
-/// How many microbatches the second one stands for.
-std::int64_t middleMicrobatches(const Conditions& conditions) {
-    if (!conditions.training)
-        return 1;
-    const std::int64_t batch = std::max<std::int64_t>(1, batchSizeOf(conditions.inputs));
-    const std::int64_t size = conditions.microbatch.value_or(0) > 0 ? conditions.microbatch.value_or(0) : batch;
-    return std::max<std::int64_t>(1, (batch + size - 1) / size * conditions.training->settings.accumulation - 2);
-}
-
 } // namespace
 
 Workload workloadOf(const Trace& trace) {
     const Dataflow dataflow(trace);
     Workload workload;
-    int microbatch = 1;
-    Phase phase = Phase::Forward;
+    const std::vector<std::int64_t> repeats = operationRepeats(trace);
     for (Nest rest = trace.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
         rest = rest.subspan(nest.size());
-        microbatch += std::exchange(phase, nest[0].phase) == Phase::Backward && phase == Phase::Forward ? 1 : 0;
         // An export's checks, and a trace's arithmetic on sizes, are not in the Python that it was made from.
         if (dataflow.computesSizes(nest[0]) || contains(nest[0].name, "::_assert") || contains(nest[0].name, "::sym_"))
             continue;
         Launch& launch = workload.emplace_back();
         launch.operation = nest.data() - trace.operations.data();
-        launch.repeats = microbatch == 2 ? middleMicrobatches(trace.conditions) : 1;
+        launch.repeats = repeats[launch.operation];
         addKernels(nest, dataflow, launch.kernels);
         launch.hostMilliseconds = callMicroseconds / 1000;
         for (const Kernel& kernel : launch.kernels)

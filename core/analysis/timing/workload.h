@@ -13,7 +13,7 @@ struct Launch {
     Kernels kernels;
     /// In eager Python.
     double hostMilliseconds = 0;
-    /// A rehearsal runs one of the microbatches in the middle for them all.
+    /// A microbatch of a rehearsal may stand for several.
     std::int64_t repeats = 1;
 };
 

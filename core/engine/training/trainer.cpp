@@ -87,12 +87,17 @@ void Trainer::loadBatch() {
 
 std::vector<Chunk> Trainer::chunks() const {
     const std::vector<Chunk> ofBatch = chunksOf(batchSizeOf(m_conditions.inputs), m_conditions.microbatch);
-    std::vector<Chunk> all;
-    for (int batch = 0; batch < std::min(3, m_conditions.training.value().settings.accumulation); ++batch)
-        all.insert(all.end(), ofBatch.begin(), ofBatch.end());
-    if (m_use == Use::Rehearsal && all.size() > 3) // the middle chunks all allocate as the second does
-        all.erase(all.begin() + 2, all.end() - 1);
-    return all;
+    if (m_use == Use::Training)
+        return ofBatch;
+    // From the second on, microbatches of one size allocate alike. Analysis counts those that are left out here.
+    constexpr std::size_t rehearsed = 3;
+    const std::size_t count = ofBatch.size() * m_conditions.training.value().settings.accumulation;
+    std::vector<Chunk> first;
+    for (std::size_t place = 0; place < std::min(rehearsed, count); ++place)
+        first.push_back(ofBatch[place % ofBatch.size()]);
+    if (ofBatch.size() > rehearsed) // it may be shorter
+        first.back() = ofBatch.back();
+    return first;
 }
 
 void Trainer::step(LayerStack& layers) {
