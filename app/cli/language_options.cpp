@@ -70,7 +70,7 @@ void addLanguageOptions(CLI::App& command, LanguageFlags& flags, RunSettings& se
         ->check(CLI::IsMember({"nf4", "int4", "int8", "fp8"}))
         ->type_name("");
     command.add_option("--accumulate", flags.accumulation, "Batches whose gradients add up before each step")
-        ->check(CLI::Range(1, 1'000'000).description(""))
+        ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
         ->excludes("--inference", "--serve")
         ->type_name("N");
     command.add_option("--gpus", flags.serving.gpus, "The figures are then those of one of them")

@@ -3,9 +3,11 @@
 #include "core/base/error.h"
 #include "core/base/json_form.h"
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/formats/checkpoint/packed_weights.h"
 #include "core/formats/io/byte_source.h"
 #include "core/formats/io/settings_file.h"
+#include "core/model/size_limits.h"
 
 #include <filesystem>
 
@@ -29,7 +31,31 @@ void checkSyntax(const std::string& config) {
     }
 }
 
+/// Such as num_hidden_layers, n_layer, decoder_layers and depths.
+bool countsLayers(std::string_view key) {
+    const auto words = split(key, '_');
+    if (contains(key, "_per_") || contains(key, "window") || words.empty())
+        return false;
+    return isOneOf(words.back(), "layers depth depths") ||
+           (isOneOf(words.front(), "n num") && isOneOf(words.back(), "layer blocks"));
+}
+
+void checkLayerCounts(const nlohmann::json& value, const std::string& key, int depth) {
+    constexpr int deepest = 8;
+    if (value.is_number() && countsLayers(key) && value.get<double>() > mostConfiguredLayers)
+        throw Error("Its config has " + value.dump() + " as " + key + ". The limit is " +
+                    groupedText(mostConfiguredLayers) + " layers.");
+    if (!value.is_structured() || depth > deepest)
+        return;
+    for (const auto& [name, item] : value.items())
+        checkLayerCounts(item, value.is_array() ? key : name, depth + 1);
+}
+
 } // namespace
+
+void checkConfigSizes(const std::string& config) {
+    checkLayerCounts(settingsIn(config), "", 0);
+}
 
 bool isModelName(const std::string& text) {
     std::error_code ignored;

@@ -26,4 +26,7 @@ Blueprint blueprintOf(const std::string& text);
 /// It has no layers until Python has built it. Throws Error if its code is in no file.
 Model readBlueprint(const std::string& text);
 
+/// Throws Error, with the limit, if that config.json has more layers than could be built.
+void checkConfigSizes(const std::string& config);
+
 } // namespace layerscope

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/model/size_limits.h"
 
 #include <algorithm>
 
@@ -83,7 +84,7 @@ RunSettings withOwnOptions(RunSettings settings, const Model& model) {
 void checkOptions(const RunSettings& settings, const Model& model) {
     const TrainSettings training = settings.training().value_or(TrainSettings());
     const bool quantizes = settings.quantization != Quantization::None;
-
+    checkStepSize(settings, model);
     if (!settings.as<ForecastTask>() && (training.optimizer > Optimizer::AdamW || training.lora || quantizes))
         throw Error("LoRA, quantized weights, and fused and 8-bit AdamW can be forecast, but not run.");
     if (settings.training() && quantizes && !training.lora)

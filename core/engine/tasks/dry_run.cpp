@@ -8,6 +8,8 @@
 #include "core/engine/runtime/task_failure.h"
 #include "core/formats/read_model.h"
 #include "core/model/file_contents.h"
+#include "core/model/input_binding.h"
+#include "core/model/size_limits.h"
 #include "core/platform/machine.h"
 
 namespace layerscope {
@@ -46,6 +48,7 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
             AllocationJournal::instance().follow(because.empty());
         LoadedModel loaded(file, settings, send);
         loaded.trace.conditions.realBecause = because;
+        checkTextLength(tokensOf(loaded.trace.conditions.inputs).value_or(0), learntPositions(loaded.trace));
         task(loaded);
     };
     prepareMetaDevice();

@@ -6,6 +6,7 @@
 #include "core/engine/training/rehearsal.h"
 #include "core/model/fine_tuning.h"
 #include "core/model/input_binding.h"
+#include "core/model/size_limits.h"
 
 namespace layerscope {
 namespace {
@@ -28,9 +29,12 @@ std::int64_t largestTokensOf(const LoadedModel& loaded) {
             return it.dimension == 1 && it.scale == 1 && it.offset == 0 && tokensOf({signature.inputs[it.input]});
         });
     constexpr std::int64_t farBeyondAny = 1 << 24;
-    return length == signature.dynamicSizes.end()
-               ? 0
-               : std::min(length->max, signature.longestText > 0 ? signature.longestText : farBeyondAny);
+    if (length == signature.dynamicSizes.end())
+        return 0;
+    std::int64_t largest = std::min(length->max, farBeyondAny);
+    for (const std::int64_t positions : {signature.longestText, learntPositions(loaded.trace)})
+        largest = positions > 0 ? std::min(largest, positions) : largest;
+    return largest;
 }
 
 PlanLimits limitsOf(const LoadedModel& loaded, std::int64_t batch) {
@@ -70,6 +74,7 @@ Rehearsal tryPlan(LoadedModel& loaded, const Plan& plan) {
 void forecast(const std::string& file, const RunSettings& settings, const Send& send,
               const std::function<std::optional<Plan>()>& nextPlan) {
     onShapesAlone(file, settings, send, [&](LoadedModel& loaded) {
+        checkTextLength(tokensOf(loaded.trace.conditions.inputs).value_or(0), loaded.model().signature.longestText);
         send(Progress{"Rehearsing a few steps"});
         const Plan asked{.batch = batchSizeOf(loaded.trace.conditions.inputs),
                          .microbatch = settings.microbatch,

@@ -7,6 +7,7 @@
 #include "core/jobs/python/preconditions.h"
 #include "core/jobs/python/tensor_places.h"
 #include "core/model/input_binding.h"
+#include "core/model/size_limits.h"
 #include "core/platform/machine.h"
 
 #include <QCryptographicHash>
@@ -44,6 +45,11 @@ QString helperHash() {
             sources += file.readAll();
     }
     return hashOf(sources);
+}
+
+void checkLengthAsked(const RunSettings& settings, const Built& report) {
+    if (settings.as<ForecastTask>())
+        checkTextLength(settings.tokens.value_or(0), report.record.longestText);
 }
 
 /// Unset if the graph does not take so many tokens.
@@ -107,6 +113,7 @@ void ExportJob::lookInCache(const Background::Ticket& ticket) {
         request.environment.push_back(part.toStdString());
     m_cache = std::make_unique<ExportCache>(encode(request), graphName);
     if (const auto report = m_cache->find()) {
+        checkLengthAsked(m_settings, *report);
         try {
             return useGraph(*report, ticket);
         } catch (const Error& damage) {
@@ -151,6 +158,7 @@ void ExportJob::startHelper(const std::string& request) {
 void ExportJob::keepGraph(const Background::Ticket& ticket) {
     checkUnchanged(*m_checkpoint); // or the graph might have another file's weights
     m_cache->commitDraft(m_report);
+    checkLengthAsked(m_settings, m_report);
     try {
         useGraph(m_report, ticket);
     } catch (const Error& error) {
@@ -174,7 +182,7 @@ void ExportJob::useGraph(const Built& report, const Background::Ticket& ticket) 
         report.record.longestText > 0 ? report.record.longestText : std::numeric_limits<int>::max();
     if (m_anyLength && (m_settings.tokens || (m_settings.serving() && m_settings.inputs.empty()))) {
         const std::int64_t tokens = m_settings.tokens.value_or(std::min(usualContext, longest));
-        const auto inputs = tokens <= longest ? inputsOfLength(graph, result.settings.inputs, tokens) : std::nullopt;
+        const auto inputs = inputsOfLength(graph, result.settings.inputs, tokens);
         if (!inputs && m_settings.tokens)
             return ticket.post([this] { exportAtOneLength(); });
         result.settings.inputs = inputs.value_or(result.settings.inputs);

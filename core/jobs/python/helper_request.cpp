@@ -126,6 +126,8 @@ QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& op
 HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings, const JobOptions& job,
                             bool scalesImages) {
     HelperRequest request = subjectOf(checkpoint, job.build);
+    if (!request.config.empty())
+        checkConfigSizes(request.config);
     // A smaller one is built with its weights, so that one export serves the dry run and the timed one.
     constexpr std::int64_t largeModelBytes = std::int64_t{1} << 30;
     const bool large =
