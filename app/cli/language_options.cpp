@@ -69,6 +69,8 @@ void addLanguageOptions(CLI::App& command, LanguageFlags& flags, RunSettings& se
             "Hold the frozen linear layers so; int4 is GPTQ's and AWQ's")
         ->check(CLI::IsMember({"nf4", "int4", "int8", "fp8"}))
         ->type_name("");
+    command.add_flag("--double-quant", settings.nestedScales,
+                     "Quantize nf4's scales too, as bnb_4bit_use_double_quant");
     command.add_option("--accumulate", flags.accumulation, "Batches whose gradients add up before each step")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""))
         ->excludes("--inference", "--serve")

@@ -101,7 +101,7 @@ struct LayerTally {
     }
 };
 
-Sizes sizesOf(const Layer& layer, const Conditions& conditions, const std::set<std::string>& quantized) {
+Sizes sizesOf(const Layer& layer, const Conditions& conditions) {
     const auto convertedTo = conditions.converted ? std::optional(conditions.precision) : std::nullopt;
     Sizes sizes;
     for (const auto& weight : layer.weights) {
@@ -110,8 +110,7 @@ Sizes sizesOf(const Layer& layer, const Conditions& conditions, const std::set<s
         const std::int64_t elements = weight.spec.elements();
         (weight.buffer ? sizes.buffers : sizes.params) += elements;
         sizes.pruned += weight.buffer ? 0 : weight.pruned;
-        const bool quantizes = !quantized.empty() && quantized.contains(childPath(layer.path, weight.name));
-        sizes.weightBytes += heldBytes(weight, convertedTo, quantizes ? conditions.quantization : Quantization::None);
+        sizes.weightBytes += heldBytes(weight, convertedTo);
     }
     return sizes;
 }
@@ -203,12 +202,9 @@ private:
 
     void addUp() {
         const Conditions conditions = m_run.execution.value_or(Execution()).conditions;
-        const auto quantized =
-            conditions.quantization == Quantization::None ? std::set<std::string>() : quantizableWeights(*m_run.model);
-
         for (std::size_t i = m_layers.size(); i-- > 0;) {
             LayerTally& layer = m_tallies[i];
-            layer.own.sizes = sizesOf(m_layers[i], conditions, quantized);
+            layer.own.sizes = sizesOf(m_layers[i], conditions);
             for (auto& use : layer.operators) {
                 use.tally.medianMilliseconds =
                     timeOf(use.tally.milliseconds, use.tally.estimate).value_or(Duration()).milliseconds;

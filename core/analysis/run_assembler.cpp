@@ -9,6 +9,7 @@
 #include "core/analysis/serving/serving.h"
 #include "core/analysis/timing/roofline.h"
 #include "core/base/error.h"
+#include "core/model/weight_storage.h"
 
 #include <fmt/format.h>
 
@@ -63,9 +64,12 @@ Run forecastRun(std::shared_ptr<const Model> model, const Recording& recording, 
     for (Operation& operation : trace.operations)
         operation.peakBytes += operation.depth == 0 ? workspaces : 0;
 
-    Run run = forecaster.schedule()
-                  ? scheduledRun(std::move(model), trace, forecaster.workload(), *forecaster.schedule())
-                  : profileRun(std::move(model), trace, nullptr);
+    const auto held = settings.quantization == Quantization::None
+                          ? model
+                          : std::make_shared<const Model>(withStoredWeights(*model, settings));
+    Run run = forecaster.schedule() ? scheduledRun(held, trace, forecaster.workload(), *forecaster.schedule())
+                                    : profileRun(held, trace, nullptr);
+    run.model = std::move(model); // a replay may hold its weights otherwise
     run.sweep = forecaster.sweep();
     run.origin = Origin::Forecast;
     run.forecast = forecast;

@@ -76,6 +76,7 @@ RunSettings withOwnOptions(RunSettings settings, const Model& model) {
     auto* forecast = std::get_if<ForecastTask>(&settings.task);
     if (forecast && settings.quantization == Quantization::None)
         settings.quantization = model.quantization;
+    settings.nestedScales |= settings.quantization == Quantization::Nf4 && model.nestedScales;
     if (forecast && forecast->training && !forecast->training->lora && model.adapter)
         forecast->training->lora = model.adapter->lora;
     return settings;
@@ -89,6 +90,8 @@ void checkOptions(const RunSettings& settings, const Model& model) {
         throw Error("LoRA, quantized weights, and fused and 8-bit AdamW can be forecast, but not run.");
     if (settings.training() && quantizes && !training.lora)
         throw Error("Quantized weights cannot be trained. Add LoRA, or forecast inference or serving.");
+    if (settings.nestedScales && settings.quantization != Quantization::Nf4)
+        throw Error("Only nf4 has scales that can be quantized too.");
     if (training.lora && !training.frozen.empty())
         throw Error("LoRA freezes every layer already, so none can be named as frozen.");
     if (model.kind == FileKind::TorchScript && (training.lora || quantizes))

@@ -153,6 +153,8 @@ struct BuildRecord {
     std::vector<std::string> unexpectedKeys;
     /// By the path of each attention layer that looks back only so many tokens.
     std::map<std::string, std::int64_t> windows;
+    /// What its recurrent and convolutional layers keep of one sequence while it generates.
+    std::vector<Shape> states;
     std::int64_t longestText = 0;
     /// Its code calls torch.utils.checkpoint.
     bool recomputes = false;
@@ -196,6 +198,7 @@ struct Model {
 
     /// What its config.json names.
     Quantization quantization = Quantization::None;
+    bool nestedScales = false;
     std::optional<Adapter> adapter;
 
     bool hasGraph() const { return kind == FileKind::TorchScript || kind == FileKind::ExportedProgram; }

@@ -39,6 +39,7 @@ bool differOnlyInCard(RunSettings one, RunSettings other) {
         if (serving) { // its trace is of one sequence, with plain weights
             settings->batch.reset();
             settings->quantization = Quantization::None;
+            settings->nestedScales = false;
         }
         settings->task = ForecastTask{.training = settings->training(), .serving = serving};
         settings->tf32 = false; // the same operators run

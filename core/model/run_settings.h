@@ -107,6 +107,8 @@ struct RunSettings {
     std::optional<int> tokens;
     /// Of the frozen weights in a forecast.
     Quantization quantization = Quantization::None;
+    /// nf4's scales are quantized too.
+    bool nestedScales = false;
 
     /// Null if the task is of another kind.
     template <typename Kind>

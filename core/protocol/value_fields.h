@@ -62,6 +62,7 @@ void describe(auto& fields, BuildRecord& build) {
     fields("missing_keys", build.missingKeys);
     fields("unexpected_keys", build.unexpectedKeys);
     fields("windows", build.windows);
+    fields("states", build.states);
     fields("longest_text", build.longestText);
     fields("recomputes", build.recomputes);
     fields("assumptions", build.assumptions);
@@ -206,6 +207,7 @@ void describe(auto& fields, RunSettings& settings) {
     fields("eager_attention", settings.eagerAttention);
     fields("tokens", settings.tokens);
     fields("quantize", settings.quantization);
+    fields("nested_scales", settings.nestedScales);
 }
 
 void describe(auto& fields, TrainingSetup& setup) {

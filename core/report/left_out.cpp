@@ -10,9 +10,8 @@ namespace layerscope {
 namespace {
 
 std::string leftOutOfServing(const Run& run, const Serving& serving) {
-    std::string text =
-        "Memory is as vLLM would plan it, without its CUDA graphs, a vision tower's activations or recurrent "
-        "state. Times are not checked against a server, and leave out queueing and sampling";
+    std::string text = "Memory is as vLLM would plan it, without its CUDA graphs or a vision tower's activations. "
+                       "Times are not checked against a server, and leave out queueing and sampling";
     if (run.settings.serving().value().gpus > 1)
         text += ", and what the GPUs send each other";
     text += run.settings.quantization == Quantization::None ? "." : "; quantized weights only shorten reading.";
@@ -40,6 +39,10 @@ std::string leftOutText(const Run& run) {
         items.emplace_back("padding masks, batches of varying length, chunked losses, evaluation");
     if (run.settings.quantization != Quantization::None)
         items.emplace_back("the peak while weights are loaded and quantized");
+    if (const Quantization kind = run.settings.quantization; run.training() && training.sharding != Sharding::Fsdp &&
+                                                             (kind == Quantization::Nf4 || kind == Quantization::Int8))
+        items.emplace_back(run.activeParams ? "the float32 activations and experts that peft's preparation can bring"
+                                            : "the float32 activations that peft's preparation can bring");
     const bool offersFsdp = std::any_of(forecast.combinations.begin(), forecast.combinations.end(),
                                         [](const Alternative& it) { return it.gpus > 1; });
     if (training.gpus > 1 || offersFsdp)

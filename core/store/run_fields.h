@@ -59,6 +59,7 @@ void describe(auto& fields, Model& model) {
     fields("kind", model.kind);
     fields("traced", model.traced);
     fields("quantization", model.quantization);
+    fields("nested_scales", model.nestedScales);
     fields("part", model.part);
     fields("signature", model.signature);
     fields("sources", model.sources);

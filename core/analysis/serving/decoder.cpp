@@ -6,6 +6,7 @@
 #include "core/model/input_binding.h"
 
 #include <algorithm>
+#include <span>
 
 namespace layerscope {
 namespace {
@@ -24,6 +25,9 @@ public:
     DecoderReader(const Model& model, const Trace& trace)
         : m_model(model), m_trace(trace), m_windows(model.build.value_or(BuildRecord()).windows) {
         m_decoder.tokens = tokensOf(trace.conditions.inputs).value_or(0);
+        const BuildRecord build = model.build.value_or(BuildRecord());
+        for (const Shape& state : build.states)
+            m_decoder.stateElements += elementCount(state);
     }
 
     Decoder read() {
@@ -48,6 +52,7 @@ private:
         const std::string name = shortOperatorName(operation.name);
         if (operation.traits.view || isOneOf(name, "clone repeat repeat_interleave _unsafe_view"))
             m_sources[operation.outputs[0].id] = operands[0];
+        followCopies(counted, name, operands);
         if (name == "embedding" && m_decoder.vocabulary == 0) {
             m_decoder.vocabulary = operands[0]->spec.shape.at(0);
             m_decoder.hiddenSize = operands[0]->spec.shape.at(1);
@@ -56,6 +61,41 @@ private:
             addFusedAttention(operation, operands);
         else if (counted.family == Family::MatrixProduct)
             addProduct(counted, operands);
+    }
+
+    /// Heads may be repeated before positions or a norm are applied, as in Falcon. A server keeps each only once.
+    void followCopies(const CountedOperation& counted, const std::string& name,
+                      const std::vector<const TensorUse*>& operands) {
+        const Operation& operation = *counted.operation;
+        const bool repeats = isOneOf(name, "expand expand_as broadcast_to repeat repeat_interleave tile");
+        const bool onlyMoves =
+            operation.traits.view || isOneOf(name, "clone _unsafe_view _to_copy to type_as alias_copy");
+        if (!repeats && !onlyMoves && name != "cat" && name != "stack" && counted.family != Family::ElementWise &&
+            counted.family != Family::Normalisation)
+            return;
+        const std::int64_t elements = operation.outputs[0].spec.elements();
+        std::int64_t fewest = std::numeric_limits<std::int64_t>::max();
+        for (const TensorUse* operand : std::span(operands).first(repeats || onlyMoves ? 1 : operands.size())) {
+            const std::int64_t own = std::max<std::int64_t>(1, operand->spec.elements());
+            if (repeats)
+                fewest = copiesIn(*operand) * std::max<std::int64_t>(1, elements / own);
+            else if (onlyMoves || name == "cat" || name == "stack" || own >= elements)
+                fewest = std::min(fewest, copiesIn(*operand));
+        }
+        for (const TensorUse& output : operation.outputs)
+            m_copies[output.id] = fewest == std::numeric_limits<std::int64_t>::max() ? 1 : fewest;
+    }
+
+    std::int64_t copiesIn(const TensorUse& use) const {
+        const auto known = m_copies.find(use.id);
+        return known == m_copies.end() ? 1 : known->second;
+    }
+
+    /// Mamba and linear attention also multiply chunks of tokens with each other.
+    bool isInRecurrentLayer(const Operation& operation) const {
+        const LayerIndex layer = m_model.tree.find(m_trace.calls.at(operation.call).path);
+        return layer && std::ranges::any_of(m_model.tree.layers()[layer].weights,
+                                            [](const Weight& it) { return it.name == "A_log"; });
     }
 
     void addFusedAttention(const Operation& operation, const std::vector<const TensorUse*>& operands) {
@@ -84,7 +124,8 @@ private:
                    spec.shape.end()[-2] == m_decoder.tokens;
         };
         const Shape& last = operands.back()->spec.shape;
-        if (operands.size() < 2 || last.size() < 3 || !(isScores(output) || isScores(operands.end()[-2]->spec)))
+        if (operands.size() < 2 || last.size() < 3 || isInRecurrentLayer(operation) ||
+            !(isScores(output) || isScores(operands.end()[-2]->spec)))
             return;
         const std::int64_t headSize = isScores(output) ? last.end()[-2] : last.back();
         m_decoder.queryHeads = headsOf(*operands.back(), headSize);
@@ -114,7 +155,10 @@ private:
     void addCached(const Operation& operation, const TensorUse& use, std::int64_t headSize) {
         const std::string& layer = m_trace.calls.at(operation.call).path;
         const TensorUse& source = sourceOf(use);
-        CachedTensor cached{headsOf(source, headSize), headSize};
+        const std::int64_t distinct =
+            use.spec.elements() / copiesIn(use) /
+            std::max<std::int64_t>(1, headSize * m_decoder.tokens * batchSizeOf(m_trace.conditions.inputs));
+        CachedTensor cached{std::max<std::int64_t>(1, std::min(distinct, headsOf(source, headSize))), headSize};
         for (std::string_view path = layer; !path.empty() && cached.window == 0; path = parentPath(path)) {
             if (const auto window = m_windows.find(std::string(path)); window != m_windows.end())
                 cached.window = window->second;
@@ -135,6 +179,8 @@ private:
     Decoder m_decoder;
     /// By the id of a view or a repetition.
     std::map<std::int64_t, const TensorUse*> m_sources;
+    /// By id: how many times a tensor holds each of its values.
+    std::map<std::int64_t, std::int64_t> m_copies;
     /// The ids of what is cached, as keys (0) or as values (1).
     std::set<std::pair<std::int64_t, int>> m_seen;
     /// How many keys and values each call has had.

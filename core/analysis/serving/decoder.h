@@ -31,6 +31,8 @@ struct Decoder {
     std::int64_t hiddenSize = 0;
     std::int64_t queryHeads = 1;
     std::vector<CachedTensor> cached;
+    /// What recurrent layers keep of a sequence, however long it is.
+    std::int64_t stateElements = 0;
     /// The last gives the scores over the vocabulary.
     std::vector<WeightProduct> products;
 };

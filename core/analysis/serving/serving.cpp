@@ -4,6 +4,8 @@
 #include "core/analysis/timing/schedule.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/model/counting.h"
+#include "core/model/weight_storage.h"
 
 #include <fmt/format.h>
 
@@ -13,8 +15,6 @@ namespace layerscope {
 namespace {
 
 // vLLM sets aside what its largest step takes. These follow its reports on an H100; docs/language-models.md has them.
-constexpr double stepTokens = 8192;
-constexpr double sampledSequences = 1024;
 constexpr double samplerBytesPerScore = 15.2;
 constexpr std::int64_t outsideBytes = std::int64_t{256} << 20;
 constexpr std::int64_t outsideBytesWithNccl = std::int64_t{2150} << 20;
@@ -27,6 +27,18 @@ constexpr Interval decodeMargin{0.85, 1.5};
 /// Its cache is handed out in pages of so many tokens.
 constexpr std::int64_t pageTokens = 16;
 
+struct LargestStep {
+    double tokens = 8192;
+    double sequences = 1024;
+};
+
+/// vLLM's defaults for its server, which go by the card's memory and name.
+LargestStep largestStepOn(const std::optional<Card>& card) {
+    constexpr std::int64_t largeCardBytes = std::int64_t{70} << 30;
+    const bool isSmall = card && (card->bytes < largeCardBytes || contains(lowercase(card->name), "a100"));
+    return isSmall ? LargestStep{2048, 256} : LargestStep();
+}
+
 class Server {
 public:
     Server(const Model& model, const Trace& trace, const RunSettings& settings)
@@ -36,7 +48,7 @@ public:
         if (m_settings.gpus < 1 || m_decoder.queryHeads % m_settings.gpus != 0)
             throw Error(fmt::format("Its {} heads of attention cannot be shared evenly among {} GPUs.",
                                     m_decoder.queryHeads, m_settings.gpus));
-        addWeights(model, trace.conditions, settings.quantization);
+        addWeights(withStoredWeights(model, settings), trace.conditions);
         m_prompt = workloadOf(trace);
         // A server scores only the last token.
         std::erase_if(m_prompt, [&](const Launch& it) { return it.operation >= m_decoder.products.back().operation; });
@@ -48,10 +60,10 @@ public:
         }
     }
 
-    /// As far as it needs no card.
-    Serving sizes() const {
+    /// Without a card, as on a large one.
+    Serving sizes(const std::optional<Card>& card) const {
         return {.weightBytes = m_weightBytes,
-                .workingBytes = workingBytes(),
+                .workingBytes = workingBytes(largestStepOn(card)),
                 .bytesPerToken = cacheBytes(1),
                 .contextTokens = m_decoder.tokens,
                 .bytesPerSequence = sequenceBytes(m_decoder.tokens)};
@@ -63,7 +75,7 @@ public:
     }
 
     Serving on(const Card& card, std::int64_t contextBytes, std::int64_t longest) const {
-        Serving serving = sizes();
+        Serving serving = sizes(card);
         serving.cacheBytes =
             std::max<std::int64_t>(0, budgetOn(card, contextBytes) - m_weightBytes - serving.workingBytes);
         serving.cacheTokens = serving.cacheBytes / serving.bytesPerToken / pageTokens * pageTokens;
@@ -82,20 +94,19 @@ public:
         return serving;
     }
 
-    std::int64_t neededBytes() const {
-        return m_weightBytes + workingBytes() + m_batch * sequenceBytes(m_decoder.tokens);
+    std::int64_t neededBytes(const std::optional<Card>& card) const {
+        return checkedSum(m_weightBytes, workingBytes(largestStepOn(card)),
+                          checkedProduct(m_batch, sequenceBytes(m_decoder.tokens)));
     }
     std::int64_t batch() const { return m_batch; }
 
 private:
     /// Matrices are cut into equal parts, and vectors are on every GPU.
-    void addWeights(const Model& model, const Conditions& conditions, Quantization quantization) {
-        const auto quantized = quantization == Quantization::None ? std::set<std::string>() : quantizableWeights(model);
+    void addWeights(const Model& model, const Conditions& conditions) {
         for (const Layer& layer : model.tree.layers()) {
             for (const Weight& weight : layer.weights) {
-                const std::int64_t bytes = heldBytes(
-                    weight, conditions.converted ? std::optional(m_type) : std::nullopt,
-                    quantized.contains(childPath(layer.path, weight.name)) ? quantization : Quantization::None);
+                const std::int64_t bytes =
+                    heldBytes(weight, conditions.converted ? std::optional(m_type) : std::nullopt);
                 const bool isMatrix = weight.spec.shape.size() >= 2 && !weight.buffer;
                 if (isMatrix && weight.spec.elements() > 0)
                     m_bytesPerElement[layer.path] =
@@ -105,14 +116,14 @@ private:
         }
     }
 
-    std::int64_t workingBytes() const {
+    std::int64_t workingBytes(const LargestStep& step) const {
         double widest = 0;
         for (const WeightProduct& product : m_decoder.products)
             widest = product.outputs < static_cast<double>(m_decoder.vocabulary) ? std::max(widest, product.outputs)
                                                                                  : widest;
-        const double forward = stepTokens * static_cast<double>(elementBytes(m_type)) *
+        const double forward = step.tokens * static_cast<double>(elementBytes(m_type)) *
                                (3 * widest / m_settings.gpus + 4 * static_cast<double>(m_decoder.hiddenSize));
-        const double sampler = samplerBytesPerScore * sampledSequences * static_cast<double>(m_decoder.vocabulary);
+        const double sampler = samplerBytesPerScore * step.sequences * static_cast<double>(m_decoder.vocabulary);
         return std::llround(std::max(forward, sampler)) + (m_settings.gpus > 1 ? outsideBytesWithNccl : outsideBytes);
     }
 
@@ -125,10 +136,13 @@ private:
     }
 
     std::int64_t sequenceBytes(std::int64_t tokens) const {
-        return cacheBytes((tokens + pageTokens - 1) / pageTokens * pageTokens);
+        return cacheBytes((tokens + pageTokens - 1) / pageTokens * pageTokens) + stateBytes();
     }
 
-    /// One more token for each sequence, in a CUDA graph: the weights are read once, and so is the whole cache.
+    std::int64_t stateBytes() const { return m_decoder.stateElements * elementBytes(m_type) / m_settings.gpus; }
+
+    /// One more token for each sequence, in a CUDA graph: the weights are read once, and so is the whole cache. A
+    /// recurrent state is written too.
     Duration decode(const Card& card, std::int64_t sequences) const {
         const auto count = static_cast<double>(sequences);
         const double flopsPerMillisecond =
@@ -136,7 +150,7 @@ private:
         const double bytesPerMillisecond = decodeShareOfBandwidth * card.datasheet.value().gigabytesPerSecond * 1e6;
         // Beside its products, each layer has about four small kernels.
         double milliseconds =
-            count * static_cast<double>(cacheBytes(m_decoder.tokens)) / bytesPerMillisecond +
+            count * static_cast<double>(cacheBytes(m_decoder.tokens) + 2 * stateBytes()) / bytesPerMillisecond +
             kernelGapMilliseconds * static_cast<double>(2 * m_decoder.cached.size() + m_decoder.products.size());
         for (const WeightProduct& product : m_decoder.products) {
             const auto elements = static_cast<double>(product.elements);
@@ -170,10 +184,11 @@ Forecast servingForecast(const Model& model, const Trace& trace, const RunSettin
     const Server server(model, trace, settings);
     const auto& task = std::get<ForecastTask>(settings.task);
     const std::int64_t longest = model.build.value_or(BuildRecord()).longestText;
-    Forecast forecast{.peaks = {server.batch(), server.neededBytes(), server.neededBytes()}, .serving = server.sizes()};
+    const std::int64_t needed = server.neededBytes(task.card);
+    Forecast forecast{.peaks = {server.batch(), needed, needed}, .serving = server.sizes(task.card)};
     if (task.card) {
         const Serving& serving = forecast.serving.emplace(server.on(*task.card, task.contextBytes, longest));
-        forecast.marginBytes = server.budgetOn(*task.card, task.contextBytes) - server.neededBytes();
+        forecast.marginBytes = server.budgetOn(*task.card, task.contextBytes) - needed;
         forecast.largestBatch = serving.sequences;
         forecast.peaks.fits = serving.sequences >= server.batch();
     }

@@ -14,6 +14,7 @@ public:
     LoadedModel(const std::string& file, const RunSettings& settings, const Send& send);
 
     const Model& model() const { return m_model; }
+    const RunSettings& settings() const { return m_settings; }
     c10::Device device() const { return m_placement.device(); }
     /// The program that runs one microbatch at a time.
     Program& program() const { return *m_program; }

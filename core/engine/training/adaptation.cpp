@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/model/fine_tuning.h"
+#include "core/model/weight_storage.h"
 
 #include <ATen/ops/dropout.h>
 #include <ATen/ops/linear.h>
@@ -32,13 +33,16 @@ struct QuantizedProduct : torch::autograd::Function<QuantizedProduct> {
 
 } // namespace
 
-Adaptation::Adaptation(LoadedModel& loaded, Quantization quantization, const std::optional<Lora>& lora)
+Adaptation::Adaptation(LoadedModel& loaded, Quantization quantization, const std::optional<TrainSettings>& training)
     : m_loaded(loaded) {
+    const std::optional<Lora> lora = training ? training->lora : std::nullopt;
     const bool quantizes = quantization != Quantization::None;
     if ((quantizes || lora) && (!loaded.device().is_meta() || loaded.model().kind != FileKind::ExportedProgram))
         throw Error("LoRA and quantization need a model that can be exported and runs on shapes alone.");
-    const std::set<std::string> quantized = quantizes ? quantizableWeights(loaded.model()) : std::set<std::string>();
-    if (quantizes && quantized.empty())
+    const WeightStorage storage(
+        loaded.model(),
+        {.task = ForecastTask{training}, .quantization = quantization, .nestedScales = loaded.settings().nestedScales});
+    if (quantizes && !storage.quantizesAny())
         throw Error("It has no inner linear layer whose weights could be quantized.");
     const NamedTensors named = loaded.program().parameters();
     std::set<const void*> seen;
@@ -46,10 +50,13 @@ Adaptation::Adaptation(LoadedModel& loaded, Quantization quantization, const std
         if (!seen.insert(weight.unsafeGetTensorImpl()).second)
             continue;
         m_held.emplace_back(name, weight);
-        if (!quantized.contains(name))
+        const auto bytes = storage.bytesOf(name, specOf(weight));
+        if (!bytes)
             continue;
         m_withheld.add(weight.set_requires_grad(false));
-        m_held.back().second = weight.new_empty({quantizedBytes(specOf(weight), quantization)}, at::kByte);
+        m_held.back().second = weight.new_empty({*bytes}, at::kByte);
+        if (!storage.quantizes(name))
+            continue;
         m_layers[weight.unsafeGetTensorImpl()] = {
             true, loaded.model().tree.layers()[loaded.model().tree.find(parentPath(name))].type == "Conv1D"};
     }

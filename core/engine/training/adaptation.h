@@ -10,7 +10,7 @@ namespace layerscope {
 class Adaptation {
 public:
     /// Throws Error if the model has no layers for them, or needs real values.
-    Adaptation(LoadedModel& loaded, Quantization quantization, const std::optional<Lora>& lora);
+    Adaptation(LoadedModel& loaded, Quantization quantization, const std::optional<TrainSettings>& training);
     ~Adaptation();
     Adaptation(const Adaptation&) = delete;
     Adaptation& operator=(const Adaptation&) = delete;

@@ -58,19 +58,25 @@ void standInForFusedAdam(const Group& group) {
 
 } // namespace
 
-ParameterOptimizer::ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters)
-    : m_kind(kind), m_parameters(std::move(parameters)), m_means(m_parameters.size()), m_squares(m_parameters.size()) {}
+ParameterOptimizer::ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters,
+                                       std::vector<bool> areEmbeddings)
+    : m_kind(kind), m_parameters(std::move(parameters)), m_areEmbeddings(std::move(areEmbeddings)),
+      m_means(m_parameters.size()), m_squares(m_parameters.size()) {
+    m_areEmbeddings.resize(m_parameters.size());
+}
 
 void ParameterOptimizer::dropGradients() {
     for (auto& parameter : m_parameters)
         parameter.mutable_grad().reset();
 }
 
-at::Tensor ParameterOptimizer::newState(const at::Tensor& parameter) {
+at::Tensor ParameterOptimizer::newState(std::size_t place) {
+    const at::Tensor& parameter = m_parameters[place];
     if (m_kind != Optimizer::AdamW8Bit)
         return at::zeros_like(parameter);
-    // As in bitsandbytes: a scale for each 256 values, and float32 for a small parameter.
-    if (parameter.numel() < 4096)
+    // As in bitsandbytes: a scale for each 256 values, and float32 for a small parameter. transformers' Trainer asks
+    // for float32 for embeddings too.
+    if (parameter.numel() < 4096 || m_areEmbeddings[place])
         return at::zeros_like(parameter, at::kFloat);
     m_scales.push_back(parameter.new_empty({(parameter.numel() + 255) / 256}, at::kFloat));
     return at::zeros_like(parameter, at::kByte);
@@ -85,9 +91,9 @@ void ParameterOptimizer::step() {
         if (!parameter.grad().defined())
             continue;
         if (m_kind != Optimizer::Sgd && !m_means[i].defined())
-            m_means[i] = newState(parameter);
+            m_means[i] = newState(i);
         if (isAdam && !m_squares[i].defined())
-            m_squares[i] = newState(parameter);
+            m_squares[i] = newState(i);
         group.parameters.push_back(parameter);
         group.gradients.push_back(parameter.grad());
         group.means.push_back(m_means[i]);

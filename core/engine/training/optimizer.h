@@ -9,7 +9,8 @@ namespace layerscope {
 
 class ParameterOptimizer {
 public:
-    ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters);
+    /// `areEmbeddings` has an item for each parameter, or none.
+    ParameterOptimizer(Optimizer kind, std::vector<at::Tensor> parameters, std::vector<bool> areEmbeddings = {});
 
     /// Frees the gradients, as zero_grad() does by default.
     void dropGradients();
@@ -20,9 +21,10 @@ public:
     std::vector<at::Tensor> state() const;
 
 private:
-    at::Tensor newState(const at::Tensor& parameter);
+    at::Tensor newState(std::size_t place);
     Optimizer m_kind;
     std::vector<at::Tensor> m_parameters;
+    std::vector<bool> m_areEmbeddings;
     /// For each parameter, undefined until its first gradient: the momentum or mean, and Adam's mean square.
     std::vector<at::Tensor> m_means;
     std::vector<at::Tensor> m_squares;

@@ -46,6 +46,21 @@ std::vector<at::Tensor> frozenBeside(const Adaptation& adaptation, const Program
     return adaptation.adapters();
 }
 
+/// For each of `parameters`, whether it is the table of an embedding layer under any of its names.
+std::vector<bool> areEmbeddings(const LoadedModel& loaded, const std::vector<at::Tensor>& parameters) {
+    const LayerTree& tree = loaded.model().tree;
+    std::set<const void*> tables;
+    for (const auto& [name, tensor] : loaded.program().parameters()) {
+        const LayerIndex layer = tree.find(parentPath(name));
+        if (layer && lastName(name) == "weight" && tree.layers()[layer].type.ends_with("Embedding"))
+            tables.insert(tensor.unsafeGetTensorImpl());
+    }
+    std::vector<bool> found(parameters.size());
+    std::transform(parameters.begin(), parameters.end(), found.begin(),
+                   [&](const at::Tensor& it) { return tables.contains(it.unsafeGetTensorImpl()); });
+    return found;
+}
+
 /// Detaches state that a model keeps between calls, or the next backward pass would reach into a freed autograd graph.
 void detachState(const Program& program) {
     for (const at::Tensor& tensor : program.weights()) {
@@ -57,11 +72,12 @@ void detachState(const Program& program) {
 } // namespace
 
 Trainer::Trainer(LoadedModel& loaded, const TrainSettings& settings, Use use, Quantization quantization)
-    : m_loaded(loaded), m_use(use), m_adaptation(loaded, quantization, settings.lora),
+    : m_loaded(loaded), m_use(use), m_adaptation(loaded, quantization, settings),
       m_trainable(settings.lora ? frozenBeside(m_adaptation, loaded.program())
                                 : trainableParameters(loaded, settings.frozen)),
       m_shards(settings.gpus > 1 ? std::make_unique<Shards>(loaded, m_adaptation.held(), settings) : nullptr),
-      m_optimizer(settings.optimizer, m_shards ? m_shards->optimized() : m_trainable),
+      m_optimizer(settings.optimizer, m_shards ? m_shards->optimized() : m_trainable,
+                  areEmbeddings(loaded, m_trainable)),
       m_loss(loaded.model(), loaded.trace), m_conditions(loaded.trace.conditions),
       m_lowerPrecision(autocastType(settings.mixedPrecision)), m_lossSum(parameters()[0].new_zeros({}, at::kFloat)) {
     TrainingSetup& setup = m_conditions.training.emplace(TrainingSetup{

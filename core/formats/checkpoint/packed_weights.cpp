@@ -12,13 +12,24 @@ namespace {
 struct Packing {
     Quantization kind = Quantization::None;
     std::int64_t bits = 4;
+    bool nestedScales = false;
 };
 
+/// A model of text and images may have them with its text's settings only.
+nlohmann::json quantizationSettingsIn(const std::string& config) {
+    const nlohmann::json all = settingsIn(config);
+    for (const nlohmann::json& part : {all, all.value("text_config", nlohmann::json())}) {
+        if (part.contains("quantization_config") && !part.at("quantization_config").empty())
+            return part.at("quantization_config");
+    }
+    return nlohmann::json::object();
+}
+
 Packing packingIn(const std::string& config) try {
-    const auto settings = settingsIn(config).value("quantization_config", nlohmann::json::object());
+    const auto settings = quantizationSettingsIn(config);
     const std::string method = lowercase(settings.value("quant_method", ""));
     if (settings.value("load_in_4bit", false))
-        return {Quantization::Nf4};
+        return {Quantization::Nf4, 4, settings.value("bnb_4bit_use_double_quant", false)};
     if (settings.value("load_in_8bit", false))
         return {Quantization::Int8, 8};
     if (contains(method, "fp8"))
@@ -65,9 +76,10 @@ bool looksPacked(const Layer& layer) {
 } // namespace
 
 void readQuantization(Model& model, const std::string& config) {
-    model.quantization = packingIn(config).kind;
-    if (model.quantization == Quantization::None &&
-        !settingsIn(config).value("quantization_config", nlohmann::json()).empty())
+    const Packing packing = packingIn(config);
+    model.quantization = packing.kind;
+    model.nestedScales = packing.nestedScales;
+    if (model.quantization == Quantization::None && !quantizationSettingsIn(config).empty())
         model.notes.push_back({NoticeCode::PartOfModel,
                                "Its config names a method of quantization that Layerscope does not know. So its "
                                "weights count at full size, unless a forecast is given another quantization."});
@@ -92,6 +104,7 @@ void unpackWeights(Model& model, const std::string& config) {
                 if (values != 1) // which of its sides is packed depends on the method
                     weight.spec.shape = {std::llround(values * static_cast<double>(weight.spec.elements()))};
                 model.quantization = packing.kind;
+                model.nestedScales = packing.nestedScales;
             }
         }
     }

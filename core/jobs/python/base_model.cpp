@@ -29,19 +29,26 @@ QStringList placesOfBase(const Model& adapter) {
 
 void addPackedBytes(Model& built, const Model& file) {
     std::map<std::string, std::int64_t, std::less<>> packedBytes;
+    bool hasPackedExperts = false;
     for (const Layer& layer : file.tree.layers()) {
         const std::string owner = layer.path.substr(0, (layer.path + ".").find(".weight."));
-        for (const Weight& weight : layer.weights)
+        for (const Weight& weight : layer.weights) {
             packedBytes[owner] += weight.packed ? heldBytes(weight, std::nullopt) : 0;
+            hasPackedExperts |= weight.packed && contains(layer.path + ".", ".experts.");
+        }
     }
-    for (const std::string& name : quantizableWeights(built)) {
+    std::set<std::string> names = quantizableMatrices(built);
+    if (hasPackedExperts)
+        names.merge(stackedExperts(built));
+    for (const std::string& name : names) {
         const auto stored = lastName(name) == "weight" ? packedBytes.find(parentPath(name)) : packedBytes.end();
         for (Weight& weight : built.tree.weightsOf(built.tree.find(parentPath(name)))) {
             if (weight.name != lastName(name) || (stored != packedBytes.end() && stored->second == 0))
                 continue;
             // transformers renames some layers as it loads them, and joins experts.
-            weight.storedBytes =
-                stored != packedBytes.end() ? stored->second : quantizedBytes(weight.spec, file.quantization);
+            weight.storedBytes = stored != packedBytes.end()
+                                     ? stored->second
+                                     : quantizedBytes(weight.spec, file.quantization, file.nestedScales);
             weight.packed = true;
         }
     }
