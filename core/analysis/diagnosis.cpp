@@ -75,7 +75,8 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
                "detectors, open its state dict, which gets made-up ones.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
-    if (signature.source == InputSource::File && !sameShapes(failure.inputs, signature.inputs)) {
+    if (signature.source == InputSource::File && !signature.inputs.empty() &&
+        !sameShapes(failure.inputs, signature.inputs)) {
         if (model.traced && failure.operation && !expectation(*failure.operation).empty())
             return fmt::format("The file was traced with {}.", briefInputsText(signature.inputs));
         return model.traced ? fmt::format("The file was traced with {}. A trace can fix sizes, so the trace itself may "

@@ -3,6 +3,8 @@
 #include "core/analysis/memory/growth.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/model/input_binding.h"
+#include "core/model/training_plan.h"
 
 #include <fmt/format.h>
 
@@ -115,6 +117,14 @@ void addTimingNotices(const Duration& latency, const Duration& layers, LayerCloc
     }
 }
 
+bool scoresOnlyLastToken(const Run& run) {
+    const std::set<std::int64_t> vocabularies = vocabulariesOf(*run.model);
+    return tokensOf(run.execution.value().conditions.inputs).value_or(0) > 1 &&
+           std::ranges::any_of(run.layers.at(topRow).outputs, [&](const TensorSpec& it) {
+               return it.shape.size() == 3 && it.shape[1] == 1 && vocabularies.contains(it.shape[2]);
+           });
+}
+
 void addTrainingNotices(const Run& run, Notices& notices) {
     const std::string missing =
         "attention dropout, stochastic depth and training-only branches are missing, so memory may be understated.";
@@ -126,6 +136,10 @@ void addTrainingNotices(const Run& run, Notices& notices) {
     } else if (run.training()->mode == TrainingMode::Unknown) {
         notices.push_back({NoticeCode::EvalMode, "If this graph was captured in eval mode, any " + missing});
     }
+    if (scoresOnlyLastToken(run))
+        notices.push_back({NoticeCode::EvalMode,
+                           "This graph scores only the last token of each sequence, as for generating. Training scores "
+                           "all, which takes far more memory. Capture it with its targets, or open the model's code."});
     const bool ownCodeRecomputes = run.model->build.value_or(BuildRecord()).recomputes;
     if ((ownCodeRecomputes || run.training()->settings.recompute) && !run.training()->recomputed && !run.step.empty())
         notices.push_back(

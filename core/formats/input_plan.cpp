@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 namespace layerscope {
 namespace {
@@ -80,10 +81,43 @@ void setAsideTarget(const Model& model, InputPlan& plan) {
         return isOneOf(name, "target targets label labels y") ||
                (name.empty() && &leaf == &leaves.back() && leaves.size() > arguments.size());
     });
-    if (leaves.size() == model.signature.inputs.size() + 1 && target != leaves.end()) {
+    if (target == leaves.end())
+        return;
+    const auto isOwn = [&](const PlannedInput& leaf) { return leaf.spec.name == model.signature.target; };
+    if (!model.signature.target.empty() && !target->spec.name.empty() && std::ranges::none_of(leaves, isOwn)) {
+        target->spec.name = model.signature.target;
+    } else if (leaves.size() == model.signature.inputs.size() + 1) {
         plan.target = target->saved;
         leaves.erase(target);
     }
+}
+
+/// The forms that targets for these inputs usually have, the likeliest first.
+Inputs usualTargets(const Model& model, const Inputs& inputs) {
+    const auto first = std::ranges::find_if(inputs, [](const InputSpec& it) { return !it.shape.empty(); });
+    if (first == inputs.end())
+        return {};
+    const Shape& shape = first->shape;
+    const bool isOfTokens = isIntegral(first->dtype.value_or(DType::Float32));
+    std::int64_t outputs = 1;
+    for (const Layer& layer : model.tree.layers()) {
+        for (const Weight& weight : layer.weights)
+            outputs = !weight.buffer && weight.spec.shape.size() >= 2 ? weight.spec.shape[0] : outputs;
+    }
+    const auto target = [&](Shape sizes, DType dtype) {
+        return InputSpec{.name = model.signature.target, .shape = std::move(sizes), .dtype = dtype};
+    };
+    Inputs classes{target({shape[0]}, DType::Int64)};
+    if (isOfTokens)
+        classes.insert(classes.begin(), target(shape, DType::Int64));
+    else if (shape.size() > 2) // for each pixel, or for each item of a sequence
+        classes.push_back(
+            target(shape.size() == 3 ? Shape{shape[0], shape[1]} : Shape{shape[0], shape[2], shape[3]}, DType::Int64));
+    Inputs reals{target({shape[0], outputs}, model.savedPrecision()), target(shape, model.savedPrecision())};
+    Inputs& likelier = model.signature.targetIsReal && !isOfTokens ? reals : classes;
+    const Inputs& others = &likelier == &reals ? classes : reals;
+    likelier.insert(likelier.end(), others.begin(), others.end());
+    return likelier;
 }
 
 } // namespace
@@ -105,6 +139,7 @@ InputPlan planInputs(const Model& model, const Inputs& given, std::optional<std:
             files.push_back(fileName(spec.value));
     }
     setAsideTarget(model, plan);
+    plan.givenCount = plan.inputs.size();
     const Inputs bound = bindInputs(model, plan.specs(), batch);
     const Leaves examples = examplesOf(model);
     plan.inputs.resize(bound.size());
@@ -122,6 +157,29 @@ InputPlan planInputs(const Model& model, const Inputs& given, std::optional<std:
     plan.description = files.empty() ? "seeded synthetic batches"
                                      : "tensors from " + join(files, ", ") + (plan.target ? ", with targets" : "");
     return plan;
+}
+
+std::vector<Inputs> inputsToTry(const Model& model, const RunSettings& settings) {
+    const Signature& signature = model.signature;
+    std::vector<Inputs> plain{settings.inputs};
+    if (settings.inputs.empty())
+        plain.insert(plain.end(), signature.otherGuesses.begin(), signature.otherGuesses.end());
+    if (!settings.training() || signature.target.empty())
+        return plain;
+    const auto isTarget = [&](const InputSpec& it) { return it.name == signature.target; };
+    std::vector<Inputs> all;
+    for (const Inputs& given : plain) {
+        const InputPlan plan = planInputs(model, given, std::nullopt);
+        const Inputs bound = plan.specs();
+        const bool isGiven =
+            !settings.inputs.empty() && std::ranges::any_of(std::span(bound).first(plan.givenCount), isTarget);
+        Inputs others = settings.inputs.empty() ? bound : given;
+        std::erase_if(others, isTarget);
+        for (const InputSpec& target : isGiven ? Inputs() : usualTargets(model, bound))
+            all.emplace_back(others).push_back(target);
+        all.push_back(given);
+    }
+    return all;
 }
 
 bool shouldSettleOnCpu(const Model& model, const Inputs& given, const InputPlan& plan) {

@@ -3,6 +3,7 @@
 
 #include "core/model/file_contents.h"
 #include "core/model/model.h"
+#include "core/model/run_settings.h"
 
 namespace layerscope {
 
@@ -27,6 +28,8 @@ struct InputPlan {
     std::optional<SavedTensor> target;
     /// Where the values come from, in words.
     std::string description;
+    /// How many of the inputs were given. They come first.
+    std::size_t givenCount = 0;
 
     Inputs specs() const;
 };
@@ -34,6 +37,10 @@ struct InputPlan {
 /// Binds `given` to the model's signature. With `batch`, a file is a data set that is read in batches of that size.
 /// Throws Error.
 InputPlan planInputs(const Model& model, const Inputs& given, std::optional<std::int64_t> batch);
+
+/// What to give planInputs(), in the order in which to try it: the user's inputs, or else each guess. In training, a
+/// scripted model that takes targets gets made-up ones first, since it may skip most of its work without them.
+std::vector<Inputs> inputsToTry(const Model& model, const RunSettings& settings);
 
 /// Whether inputs should be tried on the CPU before an accelerator gets them. Made-up integers and guessed sizes can
 /// index out of range, and after that a GPU runs nothing more. A large model is not worth loading twice for it.

@@ -139,6 +139,9 @@ struct Signature {
     std::string examplesEntry;
     /// The most tokens that its configuration allows; 0 if it does not say.
     std::int64_t longestText = 0;
+    /// The argument of a scripted model that takes labels or targets, or ""; and whether its loss takes real numbers.
+    std::string target;
+    bool targetIsReal = false;
 
     bool locked() const { return !fixedBecause.empty() && dynamicSizes.empty(); }
 };

@@ -49,4 +49,9 @@ std::set<std::int64_t> vocabulariesOf(const Model& model) {
     return sizes;
 }
 
+bool widensScores(const Model& model) {
+    const std::string& type = model.tree.layers()[topLayer].type;
+    return type.ends_with("CausalLM") || type.ends_with("LMHeadModel");
+}
+
 } // namespace layerscope

@@ -14,4 +14,7 @@ std::set<std::string> frozenWeights(const Model& model, const std::vector<std::s
 /// The row counts of its embedding tables. An output of such a width is scores over a vocabulary.
 std::set<std::int64_t> vocabulariesOf(const Model& model);
 
+/// transformers' language models widen their scores to float32 themselves for their loss, also under autocast.
+bool widensScores(const Model& model);
+
 } // namespace layerscope

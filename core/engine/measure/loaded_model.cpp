@@ -17,6 +17,8 @@
 #include <c10/core/GradMode.h>
 #include <torch/version.h>
 
+#include <span>
+
 namespace layerscope {
 namespace {
 
@@ -66,12 +68,13 @@ LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, c
         record(m_settled->given, m_settled->fill);
         return;
     }
+    const std::vector<Inputs> choices = inputsToTry(m_model, settings);
     try {
-        recordWithValidIndices(settings.inputs);
+        recordWithValidIndices(choices[0]);
     } catch (const TaskFailure& first) {
-        if (!settings.inputs.empty() || !first.failure.isInModel())
+        if (!first.failure.isInModel())
             throw;
-        for (const auto& guess : m_model.signature.otherGuesses) {
+        for (const auto& guess : std::span(choices).subspan(1)) {
             try {
                 recordWithValidIndices(guess);
                 return;
@@ -85,10 +88,12 @@ LoadedModel::LoadedModel(const std::string& file, const RunSettings& settings, c
 
 std::optional<LoadedModel::Choice> LoadedModel::settleOnCpu(const std::string& file, const Model& model,
                                                             const RunSettings& settings) {
-    const InputPlan plan = planInputs(model, settings.inputs, settings.batch);
+    const InputPlan plan = planInputs(model, inputsToTry(model, settings)[0], settings.batch);
     if (!shouldSettleOnCpu(model, settings.inputs, plan))
         return std::nullopt;
-    const RunSettings trial{.inputs = settings.inputs, .batch = static_cast<int>(smallestBatch(model, plan))};
+    const RunSettings trial{.task = settings.training() ? Task(TrainTask()) : Task(),
+                            .inputs = settings.inputs,
+                            .batch = static_cast<int>(smallestBatch(model, plan))};
     try {
         const LoadedModel onCpu(file, trial, [](const Message& /*progress*/) {});
         return Choice{onCpu.m_given, onCpu.m_fill};

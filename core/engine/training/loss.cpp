@@ -51,8 +51,7 @@ bool callsLossFunction(const Trace& forward) {
 
 Loss::Loss(const Model& model, const Trace& forward)
     : m_vocabularies(vocabulariesOf(model)), m_callsLossFunction(callsLossFunction(forward)),
-      m_widensScores(model.tree.layers()[topLayer].type.ends_with("CausalLM") ||
-                     model.tree.layers()[topLayer].type.ends_with("LMHeadModel")) {}
+      m_widensScores(widensScores(model)) {}
 
 Loss::Term Loss::termFor(const Shape& output, const at::Tensor& target) const {
     if (output.empty())

@@ -33,7 +33,6 @@ private:
     /// The row counts of the model's embedding tables.
     std::set<std::int64_t> m_vocabularies;
     bool m_callsLossFunction;
-    /// transformers' language models widen their scores to float32 themselves, also under autocast.
     bool m_widensScores;
 };
 

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <span>
 
 namespace layerscope {
 namespace {
@@ -145,6 +146,22 @@ std::vector<InputSpec> guessFirstInput(const LayerTree& tree) {
         }
     }
     return images(3);
+}
+
+void findTarget(const ScriptClass& root, Signature& signature) {
+    const std::string body = lowercase(root.forwardBody);
+    const auto mentionsAny = [&](std::string_view words) {
+        return std::ranges::any_of(split(words, ' '), [&](std::string_view word) { return contains(body, word); });
+    };
+    signature.targetIsReal = mentionsAny("mse l1_loss l1loss huber binary_cross_entropy bce") ||
+                             !mentionsAny("cross_entropy crossentropy nll gather criterion loss_fn");
+    for (const ScriptArgument& argument : std::span(root.arguments).subspan(root.arguments.empty() ? 0 : 1)) {
+        // A "y" may as well be a second input.
+        const bool isTarget = isOneOf(argument.name, "target targets label labels") ||
+                              (argument.name == "y" && mentionsAny("loss cross_entropy criterion"));
+        if (isTarget && isOneOf(trimmed(argument.type), "Tensor Optional[Tensor]") && signature.target.empty())
+            signature.target = argument.name;
+    }
 }
 
 std::vector<Inputs> guessInputs(const LayerTree& tree, const ScriptClass& root, ScriptCode& code) {

@@ -10,6 +10,9 @@ namespace layerscope {
 /// The likeliest comes first, and there is always one.
 std::vector<Inputs> guessInputs(const LayerTree& tree, const ScriptClass& root, ScriptCode& code);
 
+/// Notes which argument of `root`'s forward method takes labels or targets, if any does.
+void findTarget(const ScriptClass& root, Signature& signature);
+
 /// Tensors that the first layer could take, the likeliest first.
 std::vector<InputSpec> guessFirstInput(const LayerTree& tree);
 

@@ -157,6 +157,7 @@ Model readTorchScript(const std::string& path, const Archive& archive) {
         signature.inputs = guesses.front();
         signature.otherGuesses.assign(guesses.begin() + 1, guesses.end());
         signature.source = signature.inputs.empty() ? InputSource::File : InputSource::Guess;
+        findTarget(*root, signature);
     }
     notes.applyTo(model);
     return model;

@@ -89,21 +89,23 @@ json placeJson(const StoredTensor& tensor, const std::string& file) {
 std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, bool takesTurns,
                        const Whereabouts& find) {
     const Planner planner{model, settings, shapesOnly, find};
-    json attempts = json::array({planner.attemptJson(settings.inputs)});
-    for (const Inputs& guess : settings.inputs.empty() ? model.signature.otherGuesses : std::vector<Inputs>())
-        attempts.push_back(planner.attemptJson(guess));
+    const std::vector<Inputs> choices = inputsToTry(model, settings);
+    json attempts = json::array();
+    for (const Inputs& given : choices)
+        attempts.push_back(planner.attemptJson(given));
     for (json& attempt : attempts)
         attempt["takes_turns"] = takesTurns;
     const auto training = settings.training();
     return jsonText({{"name", fileName(model.file)},
                      {"attempts", attempts},
                      {"may_index_badly",
-                      shouldSettleOnCpu(model, settings.inputs, planner.planFor(settings.inputs, settings.batch))},
+                      shouldSettleOnCpu(model, settings.inputs, planner.planFor(choices[0], settings.batch))},
                      {"input_source", nameOf(settings.inputs.empty() ? model.signature.source : InputSource::User)},
                      {"precision", dtypeName(model.savedPrecision())},
                      {"saved_on_host", model.savedOnHost},
                      {"captured_in_training", model.capturedInTraining},
                      {"frozen", training ? frozenWeights(model, training->frozen) : std::set<std::string>()},
+                     {"widens_scores", widensScores(model)},
                      {"vocabularies", vocabulariesOf(model)}}) +
            '\n';
 }

@@ -44,8 +44,9 @@ def squared_error(output: Tensor, target: Tensor | None) -> Tensor:
 
 
 class Loss:
-    def __init__(self, vocabularies: list[int], operators: set[str]) -> None:
-        self._vocabularies = vocabularies
+    def __init__(self, plan: dict[str, Any], operators: set[str]) -> None:
+        self._vocabularies = plan["vocabularies"]
+        self._widens_scores = plan["widens_scores"]
         self._calls_loss_function = any("_loss" in it or "cross_entropy" in it or "kl_div" in it for it in operators)
 
     def _terms(self, outputs: list[Tensor], target: Tensor | None) -> list[tuple[str, Tensor, Tensor | None]]:
@@ -75,7 +76,8 @@ class Loss:
             )
         values = []
         for term, tensor, own in self._terms(outputs, None if target is None else target[chunk.start : chunk.stop]):
-            wide = tensor.float() if tensor.element_size() < 4 and not (under_autocast and tensor.is_cuda) else tensor
+            left_to_autocast = under_autocast and tensor.is_cuda and not self._widens_scores
+            wide = tensor.float() if tensor.element_size() < 4 and not left_to_autocast else tensor
             is_scores = term == CROSS_ENTROPY
             values.append(
                 wide if term == OWN else cross_entropy(wide, chunk, own) if is_scores else squared_error(wide, own)

@@ -44,7 +44,7 @@ class Trainer:
         self._loaded = loaded
         self._parameters = trainable_parameters(loaded)
         self._optimizer = OPTIMIZERS[settings["optimizer"]](self._parameters, lr=LEARNING_RATE)
-        self._loss = Loss(loaded.plan["vocabularies"], operators)
+        self._loss = Loss(loaded.plan, operators)
         self._target: Tensor | None = None
         self._loss_sum = torch.zeros((), device=loaded.device)
         self._summed_steps = 0
