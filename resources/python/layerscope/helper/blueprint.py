@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import catalogue, channel, hugging_face, own_code, recognition
+from . import building_limit, catalogue, channel, hugging_face, own_code, recognition
 from .built import Built, Spec, tensor_spec
 
 
@@ -59,10 +59,9 @@ def build_once(request: dict[str, Any], config: dict[str, Any], with_values: boo
     if "architecture" in config:  # timm's
         classes = {"num_classes": config["num_classes"]} if isinstance(config.get("num_classes"), int) else {}
         return from_name(f"timm:{config['architecture']}", classes, with_values)
-    named = hugging_face.with_language_head(config)
+    named = hugging_face.with_known_class(config)
     built = hugging_face.from_config({**named, "dtype": request["precision"] or config.get("dtype")}, with_values)
-    if not config.get("architectures"):
-        built.assumptions.append("Its config names no class, so this one is a guess. Name yours under 'architectures'.")
+    built.assumptions += hugging_face.class_assumptions(config, built.model)
     return built
 
 
@@ -72,6 +71,8 @@ def build(request: dict[str, Any], config: dict[str, Any], with_values: bool) ->
         return build_once(request, config, with_values=False)
     try:
         weights = build_once(request, config, with_values=False).model.state_dict().values()
+    except building_limit.TooManyLayers:
+        raise
     except Exception:
         weights = {}.values()  # some constructors need real values
     size = sum(each.numel() * each.element_size() for each in weights if isinstance(each, torch.Tensor))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import inspect
 import math
+import os
 import re
 import sys
 from collections import Counter
@@ -13,8 +14,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import channel, weights
+from . import building_limit, channel, weights
 from .built import Built, Spec, tensor_spec
+from .inputs import tensors_in
 from .places import dtype_of
 from .recognition import USE_YOUR_CODE
 from .weights import Checkpoint, Shapes
@@ -43,25 +45,69 @@ def model_class(config: dict[str, Any]) -> Any:
             f"a config names is never run. Update transformers, if a later one has it. {USE_YOUR_CODE}",
             "name code",
         )
-    for name in config.get("architectures") or []:
-        named = getattr(transformers, str(name), None)
-        if inspect.isclass(named) and issubclass(named, transformers.PreTrainedModel):
-            return named
+    if named := named_class(config):
+        return named
     plain = transformers.MODEL_MAPPING[transformers.CONFIG_MAPPING[kind]]
     return plain[0] if isinstance(plain, tuple) else plain
 
 
-def with_language_head(config: dict[str, Any]) -> dict[str, Any]:
-    """A config that was saved without a model names no class. For a language model, the plain one lacks its head."""
-    if config.get("architectures"):
-        return config
+def class_names(config: dict[str, Any]) -> list[str]:
+    names = config.get("architectures") or []
+    return [str(name) for name in (names if isinstance(names, list) else [names])]
+
+
+def named_class(config: dict[str, Any]) -> Any:
+    """None if transformers has none of the classes that it names."""
+    transformers = importlib.import_module("transformers")
+    classes = (getattr(transformers, name, None) for name in class_names(config))
+    return next((it for it in classes if inspect.isclass(it) and issubclass(it, transformers.PreTrainedModel)), None)
+
+
+def task_of(name: str) -> str:
+    """What a class's name says of its head: "causallm" for LLaMAForCausalLM, and "" for a plain model."""
+    task = re.sub(r"^.*For(?=[A-Z])|^.*(?=LMHead)", "", name).lower()
+    if task in ("causallm", "lmheadmodel", "conditionalgeneration"):
+        return "generation"
+    return "" if task == name.lower() and name.endswith("Model") else task
+
+
+def class_for_task(config: dict[str, Any]) -> str | None:
+    """Of the classes for its model_type, the one with the head that a name such as LLaMAForCausalLM stands for."""
     auto = importlib.import_module("transformers.models.auto.modeling_auto")
     kind = config["model_type"]
-    name = auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES.get(kind)
-    if not name and kind not in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:  # BERT has such a class, which few use
-        name = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind)
-    is_of_text = name and getattr(model_class(config), "main_input_name", "") == "input_ids"
-    return {**config, "architectures": [name]} if is_of_text else config
+    tables = [table for key, table in vars(auto).items() if re.fullmatch(r"MODEL_(FOR_\w+_)?MAPPING_NAMES", key)]
+    own = [table[kind] for table in tables if isinstance(table.get(kind), str)]
+    for name in class_names(config):
+        alike = [each for each in own if task_of(each) == task_of(name)]
+        if alike:
+            return str(max(alike, key=lambda each: len(os.path.commonprefix([each[::-1], name[::-1]]))))
+    return None
+
+
+def with_known_class(config: dict[str, Any], guesses_head: bool = True) -> dict[str, Any]:
+    """A config may name no class, or one that transformers lacks. The plain class would then lack the model's head."""
+    if named_class(config):
+        return config
+    name = class_for_task(config)
+    if not name and guesses_head and getattr(model_class(config), "main_input_name", "") == "input_ids":
+        auto = importlib.import_module("transformers.models.auto.modeling_auto")
+        kind = config["model_type"]
+        name = auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES.get(kind)
+        if not name and kind not in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES:  # BERT has such a class, which few use
+            name = auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind)
+    return {**config, "architectures": [name]} if name else config
+
+
+def class_assumptions(config: dict[str, Any], model: nn.Module) -> list[str]:
+    """`config` is as it was read."""
+    if not class_names(config):
+        return ["Its config names no class, so this one is a guess. Name yours under 'architectures'."]
+    if named_class(config):
+        return []
+    return [
+        f"Its config names {class_names(config)[0]}, which transformers does not have, so {type(model).__name__} "
+        "stands for it. If that is wrong, name another under 'architectures'."
+    ]
 
 
 def image_spec(config: Any) -> Spec:
@@ -126,11 +172,39 @@ def attention_windows(model: nn.Module) -> dict[str, int]:
     return windows
 
 
+def stretched_positions(config: Any, positions: int) -> int:
+    """As vLLM reads a scaling of rotary positions. With the other kinds, the config's figure is the stretched one."""
+    rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None)
+    if not isinstance(rope, dict) or rope.get("rope_type", rope.get("type")) not in ("linear", "dynamic", "yarn"):
+        return positions
+    is_yarn = rope.get("rope_type", rope.get("type")) == "yarn"
+    original = (is_yarn and rope.get("original_max_position_embeddings")) or positions
+    return max(positions, int(original * (rope.get("factor") or 1)))
+
+
 def longest_text(model: nn.Module) -> int:
     """0 if its config does not say."""
     config = getattr(model, "config", None)
-    positions = getattr(getattr(config, "text_config", config), "max_position_embeddings", 0)
-    return max(positions, 0) if isinstance(positions, int) else 0
+    config = getattr(config, "text_config", config)
+    limits = [getattr(config, key, None) for key in ("max_position_embeddings", "max_seq_len")]
+    positions = next((each for each in limits if isinstance(each, int) and each > 0), 0)
+    for name, table in model.named_modules():  # RoBERTa counts positions from after its padding
+        if name.endswith("position_embeddings") and getattr(table, "num_embeddings", None) == positions:
+            return positions - (0 if table.padding_idx is None else table.padding_idx + 1)
+    return stretched_positions(config, positions)
+
+
+def generation_states(model: nn.Module) -> list[list[int]]:
+    """The shapes that Mamba, linear attention and short convolutions keep of one sequence, from a short pass."""
+    is_recurrent = any(isinstance(module, nn.Conv1d) or hasattr(module, "A_log") for module in model.modules())
+    if not is_recurrent or getattr(model, "main_input_name", "") != "input_ids" or not hasattr(model, "generate"):
+        return []
+    with torch.no_grad():
+        output = model(torch.ones(1, 8, dtype=torch.long, device=next(model.parameters()).device), use_cache=True)
+    caches = [value for key, value in output.items() if key in ("past_key_values", "cache_params")]
+    holders = [holder for cache in caches for holder in (cache, *getattr(cache, "layers", []))]
+    states = [vars(holder).get(key) for holder in holders for key in ("conv_states", "recurrent_states", "ssm_states")]
+    return [list(state.shape) for state in tensors_in(states) if state.numel()]
 
 
 def class_and_settings(config: dict[str, Any]) -> tuple[Any, Any]:
@@ -141,12 +215,21 @@ def class_and_settings(config: dict[str, Any]) -> tuple[Any, Any]:
     return kind, settings.from_dict(without_code(config))
 
 
+def named_dtype(config: dict[str, Any]) -> torch.dtype | None:
+    """A model of several parts may name it only for those. That of its text is then the one that matters."""
+    for key in ("dtype", "torch_dtype"):
+        if isinstance(dtype := getattr(torch, str(config.get(key)).removeprefix("torch."), None), torch.dtype):
+            return dtype
+    parts = [key for key, part in config.items() if isinstance(part, dict) and key.endswith(("_config", "coder"))]
+    parts.sort(key=lambda key: not key.startswith(("text", "llm", "language", "thinker", "decoder")))
+    return next(filter(None, (named_dtype(config[key]) for key in parts if key != "quantization_config")), None)
+
+
 def from_config(config: dict[str, Any], with_values: bool) -> Built:
     """In the precision that the config names."""
     kind, settings = class_and_settings(config)
-    dtype = getattr(torch, str(config.get("dtype") or config.get("torch_dtype")), None)
-    with torch.device("cpu" if with_values else "meta"):
-        model = kind._from_config(settings, torch_dtype=dtype if isinstance(dtype, torch.dtype) else torch.float32)
+    with building_limit.bounded(), torch.device("cpu" if with_values else "meta"):
+        model = kind._from_config(settings, torch_dtype=named_dtype(config) or torch.float32)
     how = f"as transformers' {kind.__name__} from its config.json"
     return Built(model, how, architectures=[f"transformers:{kind.__name__}"])
 
@@ -180,8 +263,13 @@ def build_weightless(config: dict[str, Any], checkpoint: Checkpoint, dtype: torc
 
 def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     """None if the config is of another model than these weights."""
-    if "lm_head.weight" in checkpoint.shapes:
-        config = with_language_head(config)
+    built = build_named(with_known_class(config, guesses_head="lm_head.weight" in checkpoint.shapes), checkpoint)
+    if built and class_names(config):
+        built.assumptions += class_assumptions(config, built.model)
+    return built
+
+
+def build_named(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     floats = Counter(dtype_of(place) for place in checkpoint.places.values() if len(place["shape"]) > 1)
     dtype = max((each for each in floats if each.is_floating_point), key=lambda it: floats[it], default=torch.float32)
     if not checkpoint.with_values and (weightless := build_weightless(config, checkpoint, dtype)):

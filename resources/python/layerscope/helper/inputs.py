@@ -14,6 +14,17 @@ from torch import Tensor, nn
 from .built import Spec
 from .channel import Problem
 
+# The names under which a model takes, or a file holds, what its loss compares with.
+TARGETS = ("targets", "target", "labels", "label", "y")
+
+
+def read_file(spec: Spec) -> Any:
+    return torch.load(spec["value"], map_location="cpu", weights_only=True)
+
+
+def holds_several(spec: Spec) -> bool:
+    return isinstance(read_file(spec), (Mapping, tuple, list))
+
 
 def with_defaults(given: list[Spec], usual: list[Spec]) -> list[Spec]:
     """Gives the user's inputs the usual names and dtypes, and adds those left out, at the same batch size."""
@@ -24,8 +35,8 @@ def with_defaults(given: list[Spec], usual: list[Spec]) -> list[Spec]:
         like = next((each for each in usual if each["name"] == spec["name"] != ""), None)
         if like is None and left and (not spec["name"] or not left[0]["name"]):
             like = left.pop(0)
-        if like and spec["kind"] == "file" and "." in like["name"] and not spec["name"]:
-            like = None  # the file has the whole list
+        if like and spec["kind"] == "file" and not spec["name"] and ("." in like["name"] or holds_several(spec)):
+            like = None  # the file has the whole list, or names its inputs itself
         specs.append({**spec, **{key: spec.get(key) or (like or {}).get(key) for key in ("name", "dtype")}})
     if any(spec["kind"] == "file" for spec in given):
         return specs
@@ -74,7 +85,7 @@ def leaves_read(model: nn.Module) -> list[str]:
 def make_value(spec: Spec, floats: torch.dtype) -> Any:
     kind, name = spec["kind"], spec["name"] or ""
     if kind == "file":
-        return torch.load(spec["value"], map_location="cpu", weights_only=True)
+        return read_file(spec)
     if kind in ("int", "float"):
         return int(spec["value"]) if kind == "int" else float(spec["value"])
     if kind != "tensor":
@@ -98,21 +109,39 @@ def nested(leaves: dict[str, Any]) -> Any:
     return list(items.values()) if list(items) == [str(i) for i in range(len(items))] else items
 
 
-def make_arguments(model: nn.Module, specs: list[Spec]) -> dict[str, Any]:
-    """Keys the arguments by the names of the forward method's parameters, where it has any."""
+def items_by_argument(saved: Mapping[Any, Any], takes: list[str], needs: list[str]) -> dict[str, Any]:
+    """A key that the model does not know goes to the next argument that it needs, and a target to its own."""
+    items = {key: item for key, item in saved.items() if key in takes}
+    own_target = next((name for name in takes if name in TARGETS), None)
+    for key, item in saved.items():
+        places = [own_target] if key in TARGETS else [name for name in needs if name not in TARGETS]
+        if key not in takes and (place := next((it for it in places if it and it not in items), None)):
+            items[place] = item
+    return items
+
+
+def make_arguments(model: nn.Module, specs: list[Spec], spreads_dicts: bool) -> dict[str, Any]:
+    """Keys the arguments by the names of the forward method's parameters, where it has any.
+
+    A file's dict that has none of those names is one argument, unless `spreads_dicts`.
+    """
     parameters = inspect.signature(model.forward).parameters.values()
     takes = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    keywords = [each.name for each in parameters if each.kind == each.KEYWORD_ONLY]
+    required = {each.name for each in parameters if each.default is each.empty} | set(takes[:1])
     floats = next((each.dtype for each in model.parameters() if each.is_floating_point()), torch.float32)
     free = [name for name in takes if all((spec["name"] or "").partition(".")[0] != name for spec in specs)]
     leaves: dict[str, Any] = {}
     for spec in specs:
         value = make_value(spec, floats)
         unpacked = spec["kind"] == "file" and not spec["name"]
-        if unpacked and isinstance(value, dict) and any(key in takes for key in value):
-            leaves.update({key: item for key, item in value.items() if key in takes})
+        if unpacked and isinstance(value, Mapping) and (spreads_dicts or any(key in takes + keywords for key in value)):
+            leaves.update(items_by_argument(value, free + keywords, [name for name in free if name in required]))
+            free = [name for name in free if name not in leaves]
             continue
+        items = list(value) if unpacked and isinstance(value, (tuple, list)) else [value]
         # What a file of training data holds beyond the model's inputs is its targets.
-        for item in value[: len(free) or None] if unpacked and isinstance(value, (tuple, list)) else [value]:
+        for item in items[: len(free) or None]:
             leaves[spec["name"] or (free.pop(0) if free else f"input{len(leaves)}")] = item
     arguments: dict[str, Any] = nested(leaves) if leaves else {}
     if not all(str(name).isidentifier() and not keyword.iskeyword(name) and name != "self" for name in arguments):
@@ -143,9 +172,13 @@ class Call(nn.Module):
     def call(self, **varying: Any) -> tuple[Tensor, ...]:
         arguments = {**self.fixed, **varying}
         output = self.model(**arguments) if self.by_keyword else self.model(*(arguments[name] for name in self.order))
-        if self.training and isinstance(output, Mapping):  # keep one output, or hidden states would add to the loss
-            output = next((output[key] for key in ("loss", "logits", "last_hidden_state") if key in output), output)
-        return tuple(tensors_in(output))
+        if self.training and isinstance(output, Mapping):  # or hidden states would add to the loss
+            kept = [output[key] for key in ("loss", "logits") if output.get(key) is not None]
+            output = kept or output.get("last_hidden_state", output)
+        tensors = tensors_in(output)
+        if self.training and any(name in TARGETS for name in arguments):  # a scalar that comes first is the whole loss
+            tensors.sort(key=lambda each: each.dim() > 0 or not each.is_floating_point())
+        return tuple(tensors)
 
 
 def wrap(model: nn.Module, arguments: dict[str, Any]) -> tuple[Call, tuple[Any, ...]]:

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import channel
+from . import building_limit, channel
 from .built import Built, tensor_spec
 from .channel import Problem
 
@@ -83,7 +83,7 @@ def from_callable(code: str, arguments: list[str], with_values: bool) -> Built:
         ]
         raise Problem(f"{source} has no '{name}'. Its modules are: {', '.join(classes[:10]) or 'none'}.") from None
     try:
-        with contextlib.nullcontext() if with_values else torch.device("meta"):
+        with building_limit.bounded(), contextlib.nullcontext() if with_values else torch.device("meta"):
             model = create if isinstance(create, nn.Module) else create(*positional, **keywords)
     except (TypeError, ValueError, AssertionError) as error:
         raise Problem(f"Calling {name} failed with {channel.brief(error)}. Check its arguments.") from None

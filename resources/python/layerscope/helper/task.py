@@ -22,6 +22,7 @@ from . import (
     inputs,
     paths,
     quantization,
+    targets,
 )
 from .building import Request
 from .built import Built, Spec
@@ -94,12 +95,17 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
     """Returns the wrapped model and its example input. Guessed inputs are tried in order."""
     usual = usual_guesses(built, request)
     failures = []
-    for guess in usual[:1] if request["inputs"] else usual:
+    attempts = [(guess, bool(built.architectures)) for guess in (usual[:1] if request["inputs"] else usual)]
+    if any(spec["kind"] == "file" for spec in request["inputs"]):
+        attempts.append((usual[0], True))
+    for guess, spreads_dicts in attempts:
         specs = inputs.with_tokens(inputs.with_defaults(request["inputs"], guess), request["tokens"])
         check_length(built.model, specs)
-        arguments = inputs.make_arguments(built.model, specs)
+        arguments = inputs.make_arguments(built.model, specs, spreads_dicts and not detectors.is_detector(built.model))
         if detectors.is_detector(built.model):
             arguments = detectors.with_images(arguments, as_batch=request["any_batch"])
+        elif request["training"]:
+            arguments = targets.added_to(built.model, arguments, request["any_batch"])
         wrapped, example = inputs.wrap(built.model, arguments)
         asked = describe(example)
         example = example if with_values else tree_map_only(torch.Tensor, lambda each: each.to("meta"), example)
@@ -161,6 +167,7 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     built, wrapped, example = make_ready(request, with_values)
     if detectors.is_detector(built.model) and request["may_run_live"] and not request["forecast"]:
         raise channel.Problem("What a detector does depends on values, so no graph stands for it.", code="needs python")
+    states = hugging_face.generation_states(built.model) if request["forecast"] and not request["training"] else []
     hugging_face.attend_as_when_eager(request["any_length"] and not with_values)
     known = paths.checkpoint_paths(built)
     notes = {
@@ -173,6 +180,7 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     windows = hugging_face.attention_windows(built.model)
     report["record"].update(
         windows={paths.path_for(f"model.{path}", known): size for path, size in windows.items()},
+        states=states,
         longest_text=notes["longest_text"],
         recomputes=checkpoints.calls > 0,
     )

@@ -1,0 +1,32 @@
+"""Stops code that would go on building layers without end."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from torch.nn.modules.module import register_module_module_registration_hook
+
+from .channel import Problem
+
+# A model with a module for each of 384 experts in 60 blocks has about 115,000.
+MOST_MODULES = 200_000
+
+
+class TooManyLayers(Problem):
+    def __init__(self) -> None:
+        super().__init__(f"It has more than {MOST_MODULES:,} modules, which is the limit. Check its number of layers.")
+
+
+@contextlib.contextmanager
+def bounded() -> Iterator[None]:
+    added = itertools.count(1)
+
+    def count(*_: Any) -> None:
+        if next(added) > MOST_MODULES:
+            raise TooManyLayers
+
+    with register_module_module_registration_hook(count):
+        yield
