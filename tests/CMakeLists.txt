@@ -126,13 +126,14 @@ layerscope_test(ui/test_shell.cpp window_support)
 layerscope_test(ui/test_source_bar.cpp window_support)
 
 layerscope_test(app/test_language.cpp)
+layerscope_test(app/test_targets.cpp)
 layerscope_test(ui/test_language_window.cpp window_support)
 add_test(NAME language_files
          COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]
                  "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/language/make_files.py"
                  "${CMAKE_CURRENT_BINARY_DIR}/language")
 set_tests_properties(language_files PROPERTIES FIXTURES_SETUP language)
-set_tests_properties(test_language test_language_window PROPERTIES FIXTURES_REQUIRED "models;language")
+set_tests_properties(test_language test_language_window test_targets PROPERTIES FIXTURES_REQUIRED "models;language")
 
 add_test(NAME graphs_to_fit
          COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]

@@ -97,7 +97,7 @@ private slots:
         const auto peakOn = [](const char* card) {
             return forecast("drops.pt2", {"--gpu", card})["peak_allocated_bytes"].toDouble();
         };
-        QVERIFY(std::abs(peakOn("H100") - peakOn("a100") - 2 * (32 * mib - 8'519'680)) < 2 * mib);
+        QVERIFY(std::abs(peakOn("H100") - peakOn("a100 40gb") - 2 * (32 * mib - 8'519'680)) < 2 * mib);
     }
 
     void theLargestBatchFitsAndTheNextDoesNot() {
@@ -124,6 +124,75 @@ private slots:
         QVERIFY(margin("8GiB").toDouble() > 7 * 1024 * mib);
         for (const char* size : {"8GB", "8 g", "8192MB"})
             QCOMPARE(margin(size), margin("8GiB"));
+    }
+
+    void aNameOfSeveralCardsIsRefusedWithThem() {
+        const auto on = [](const char* card) { return cli({"forecast", fixture("drops.pt2"), "--gpu", card}); };
+        QCOMPARE(on("A100").status, 2);
+        VERIFY_CONTAINS(on("A100").err, "A100 40GB, A100 40GB PCIe, A100 80GB, A100 80GB PCIe.");
+        VERIFY_CONTAINS(on("16GB").err, "P100 16GB, V100 16GB. A size goes with --memory.");
+        VERIFY_CONTAINS(on("24GB").err, "--memory");
+        VERIFY_CONTAINS(on("4090").out, "RTX 4090");
+    }
+
+    void everySampleOfAStepIsCounted_data() {
+        QTest::addColumn<qint64>("samples");
+        QTest::newRow("--batch 256 --microbatch 32 --memory 8GiB") << qint64{256};
+        QTest::newRow("--batch 250 --microbatch 32") << qint64{250};
+        QTest::newRow("--batch 5 --microbatch 4 --accumulate 8 --gpu T4") << qint64{40};
+        QTest::newRow("--batch 9 --microbatch 4 --accumulate 3") << qint64{27};
+        QTest::newRow("--batch 7 --microbatch 4") << qint64{7};
+        QTest::newRow("--batch 3 --accumulate 10000") << qint64{30'000};
+    }
+
+    void everySampleOfAStepIsCounted() {
+        QFETCH(qint64, samples);
+        const QJsonObject report = forecast("drops.pt2", QString(QTest::currentDataTag()).split(' '));
+        QCOMPARE(report["macs"].toInteger(), samples * (1024 * 1024 + 1024 * 2));
+        // The first layer's input needs no gradient.
+        QCOMPARE(report["backward_macs"].toInteger(), samples * (1024 * 1024 + 2 * 1024 * 2));
+    }
+
+    void aForecastsLayersAreThoseOfRealMicrobatches() {
+        const QStringList options{"--batch", "23", "--microbatch", "4", "--format", "json"};
+        const QString model = fixture("convnet.script.pt");
+        const QJsonArray real =
+            cli(QStringList{"train", model, "--epochs", "1", "--steps", "1"} + options).json()["layers"].toArray();
+        const QJsonArray ours = cli(QStringList{"forecast", model} + options).json()["layers"].toArray();
+        QVERIFY(real.size() > 2 && ours.size() == real.size());
+        for (qsizetype layer = 0; layer < real.size(); ++layer) {
+            for (const char* key : {"calls", "macs", "backward_macs"})
+                QCOMPARE(ours[layer][key], real[layer][key]);
+        }
+    }
+
+    void aFullMicrobatchIsRehearsedBesideTheGradients() {
+        const auto peakOf = [](const char* batch) {
+            return forecast("drops.pt2", {"--batch", batch, "--microbatch", "4096", "--accumulate", "2", "--optimizer",
+                                          "sgd"})["peak_allocated_bytes"]
+                .toDouble();
+        };
+        QVERIFY(peakOf("4097") >= peakOf("4096") - 0.1 * mib); // the gradients take 4 MiB
+    }
+
+    void absurdSizesAreRefusedWithTheirLimit_data() {
+        QTest::addColumn<QString>("limit");
+        QTest::newRow("drops.pt2 --accumulate 1000000") << "The limit is 10,000.";
+        QTest::newRow("drops.pt2 --batch 1000000 --microbatch 1") << "1,000,000 microbatches. The limit is 4,096";
+        QTest::newRow("drops.pt2 --microbatch 1 --sweep 2,1000000") << "The limit is 4,096";
+        // Its one product, then only the sum of both passes, and then only the whole step, is beyond 2^63 FLOPs.
+        QTest::newRow("vast.pt2 --inference --batch 1000000000") << "9.2e18";
+        QTest::newRow("vast.pt2 --batch 50000000") << "9.2e18";
+        QTest::newRow("vast.pt2 --batch 10000 --accumulate 10000") << "9.2e18";
+    }
+
+    void absurdSizesAreRefusedWithTheirLimit() {
+        QFETCH(QString, limit);
+        QStringList words = QString(QTest::currentDataTag()).split(' ');
+        words[0] = fixture(words[0]);
+        const Result result = cli(QStringList{"forecast"} + words);
+        QVERIFY(result.status > 0 && result.out.isEmpty());
+        VERIFY_CONTAINS(result.err, limit);
     }
 
     void saysWhereTheBatchIsFixed() {

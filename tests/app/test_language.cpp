@@ -10,7 +10,9 @@ using namespace layerscope::test;
 class TestLanguage : public QObject {
     Q_OBJECT
 
-    static QString file(const QString& name) { return fixture("../language/" + name); }
+    static QString file(const QString& name) {
+        return QDir::isAbsolutePath(name) ? name : fixture("../language/" + name);
+    }
     static QJsonObject expected(const char* key) { return readJson(file("expected.json"))[key].toObject(); }
 
     static QJsonObject report(const QString& command, const QString& model, const QString& options) {
@@ -31,6 +33,18 @@ class TestLanguage : public QObject {
     }
     static qint64 part(const QJsonObject& forecast, const char* key) { return forecast["split"][key].toInteger(); }
 
+    /// A copy of that model's config, with these settings.
+    QString changed(const QString& model, const QJsonObject& settings) {
+        QJsonObject config = readJson(file(model + "/config.json"));
+        for (const QString& key : settings.keys())
+            config[key] = settings[key];
+        const QString folder = m_home.filePath(QString::number(++m_copies));
+        QDir().mkpath(folder);
+        writeFile(folder + "/config.json", QJsonDocument(config).toJson());
+        return folder;
+    }
+
+    int m_copies = 0;
     QTemporaryDir m_home;
     const ScopedVariable m_cache{"XDG_CACHE_HOME", m_home.filePath("cache")};
     const ScopedVariable m_config{"XDG_CONFIG_HOME", m_home.filePath("config")};
@@ -61,18 +75,39 @@ private slots:
     void eachOptionChangesItsOwnPart() {
         const qint64 params = expected("llama")["params"].toInteger();
         const qint64 inLinear = 6 * (2 * 128 * 128 + 2 * 64 * 128 + 3 * 384 * 128);
-        const qint64 inNorms = 13 * 128; // too small for 8 bits
+        const qint64 wide = 13 * 128 + 1000 * 128; // norms are too small for 8 bits, and the Trainer spares embeddings
         const qint64 eightBit = part(training("--optimizer adamw8bit"), "optimizer_bytes");
-        QCOMPARE(eightBit, 2 * (params - inNorms) + 8 * (params - inNorms) / 256 + 8 * inNorms);
+        QCOMPARE(eightBit, 2 * (params - wide) + 8 * (params - wide) / 256 + 8 * wide);
         QCOMPARE(part(training("--gpus 4 --shard zero1"), "optimizer_bytes"), 8 * params / 4);
         const double plain = tensorPeakOf(training(""));
         QVERIFY(std::abs((tensorPeakOf(training("--gpus 4")) - plain) / static_cast<double>(4 * params) - 1) <
                 0.1); // DDP's buckets
         QCOMPARE(part(training("--accumulate 8"), "gradient_bytes"), 4 * params);
         QCOMPARE(part(training("--accumulate 8 --gpus 4 --shard zero2"), "gradient_bytes"), params);
-        const qint64 saved =
-            part(training("--lora 8"), "weight_bytes") - part(training("--lora 8 --quantize nf4"), "weight_bytes");
-        QVERIFY(std::abs(static_cast<double>(saved) / inLinear - (4 - 4.127 / 8)) < 0.001); // QLoRA's 4.127 bits
+        const qint64 unquantized = part(training("--lora 8"), "weight_bytes");
+        for (const auto& [option, bits] : {std::pair{"", 4.5}, {"--double-quant", 4.127}}) { // as in QLoRA's paper
+            const qint64 saved =
+                unquantized - part(training(QString("--lora 8 --quantize nf4 ") + option), "weight_bytes");
+            QVERIFY(std::abs(static_cast<double>(saved) / inLinear - (4 - bits / 8)) < 0.001);
+        }
+    }
+
+    void bitsAndBytesLeavesExpertsAloneAndPeftWidensTheRest() {
+        const qint64 inAttention = 6 * (2 * 128 * 128 + 2 * 64 * 128);
+        const qint64 inExperts = 6 * 8 * 3 * 384 * 128;
+        const qint64 rest = expected("mixtral")["params"].toInteger() - inAttention - inExperts;
+        const qint64 adapters = 4 * 6 * 8 * (128 + 128 + 128 + 64);
+        const auto isNear = [](const QJsonValue& ours, qint64 bytes) { // but for its rotary frequencies
+            return std::abs(ours.toInteger() - bytes) <= 128;
+        };
+        const QString options = "--dtype bfloat16 --quantize nf4 ";
+        const QJsonObject trained = report("forecast", "mixtral", options + "--lora 8");
+        QVERIFY(isNear(trained["weight_bytes"], inAttention * 9 / 16 + 2 * inExperts + 4 * rest));
+        QVERIFY(isNear(trained["split"]["weight_bytes"], inAttention * 9 / 16 + 2 * inExperts + 4 * rest + adapters));
+        QVERIFY(isNear(report("forecast", "mixtral", options + "--inference")["split"]["weight_bytes"],
+                       inAttention * 9 / 16 + 2 * inExperts + 2 * rest));
+        QVERIFY(isNear(report("forecast", "mixtral", options + "--serve")["weight_bytes"],
+                       (inAttention + inExperts) * 9 / 16 + 2 * rest));
     }
 
     void whatIsOfferedReallyFits() {
@@ -123,6 +158,70 @@ private slots:
         for (const char* key : {"params", "macs", "kv_bytes_per_token"})
             QCOMPARE(ours[key], theirs[key]);
         QCOMPARE(ours["params"].toInteger() - ours["active_params"].toInteger(ours["params"].toInteger()), idleParams);
+    }
+
+    void repeatedHeadsAreCachedOnce() {
+        // Each has 2 layers, and keys and values of 2 heads of 16 in float32.
+        for (const char* model : {"falcon", "repeats.py:Net"})
+            QCOMPARE(report("forecast", model, "--serve --tokens 64")["kv_bytes_per_token"], 2 * 2 * 2 * 16 * 4);
+    }
+
+    void recurrentLayersKeepAStateForEachSequence_data() {
+        QTest::newRow("linear_attention");
+        QTest::newRow("mamba");
+    }
+
+    void recurrentLayersKeepAStateForEachSequence() {
+        const QJsonObject theirs = expected(QTest::currentDataTag());
+        const QJsonObject ours = report("forecast", QTest::currentDataTag(), "--serve");
+        QCOMPARE(ours["kv_bytes_per_token"], theirs["kv_bytes_per_token"]);
+        QCOMPARE(ours["kv_bytes_per_sequence"], ours["tokens"].toInteger() * theirs["kv_bytes_per_token"].toInteger() +
+                                                    theirs["state_bytes"].toInteger());
+    }
+
+    void aServerSetsLessAsideOnASmallCardOrAnA100() {
+        const QString model = changed("llama", {{"vocab_size", 100'000}});
+        for (const auto& [card, sequences] : {std::pair{"H100", 1024}, {"L40S", 256}, {"A100-80GB", 256}})
+            QCOMPARE(part(report("forecast", model, QString("--serve --gpu ") + card), "working_bytes"),
+                     std::llround(15.2 * sequences * 100'000) + (256 << 20));
+    }
+
+    void aTextBeyondItsPositionsIsRefused() {
+        for (const char* options : {"--serve --tokens 8193", "--tokens 8193", "--inference --input 1x8193"}) {
+            const Result result = cli(QStringList{"forecast", file("llama")} + QString(options).split(' '));
+            QVERIFY(result.status != 0);
+            VERIFY_CONTAINS(result.err, "only 8,192 positions, so it cannot take 8,193 tokens");
+        }
+        const QJsonObject yarn{
+            {"rope_type", "yarn"}, {"factor", 4.0}, {"original_max_position_embeddings", 8192}, {"rope_theta", 1e4}};
+        const QString stretched = changed("llama", {{"rope_parameters", yarn}});
+        QCOMPARE(report("forecast", stretched, "--serve --tokens 32768")["tokens"], 32768);
+        VERIFY_CONTAINS(cli({"forecast", stretched, "--serve", "--tokens", "32769"}).err, "only 32,768 positions");
+    }
+
+    void aMillionLayersAreRefused() {
+        const QString model = changed("llama", {{"num_hidden_layers", 1'000'000}});
+        for (const char* command : {"forecast", "profile", "train"})
+            VERIFY_CONTAINS(cli({command, model}).err, "1000000 as num_hidden_layers. The limit is 2,000 layers.");
+        writeFile(m_home.filePath("deep.py"), "from torch import nn\n"
+                                              "def net(): return nn.Sequential(*[nn.ReLU()] * 1_000_000)\n");
+        VERIFY_CONTAINS(cli({"forecast", m_home.filePath("deep.py:net")}).err, "more than 50,000 modules");
+    }
+
+    void aClassThatTransformersLacksKeepsItsHead() {
+        const qint64 params = expected("llama")["params"].toInteger();
+        const auto named = [this](const char* name) {
+            return report("profile", changed("llama", {{"architectures", QJsonArray{name}}}), "--dry");
+        };
+        const QJsonObject causal = named("LLaMAForCausalLM");
+        QCOMPARE(causal["params"], params);
+        VERIFY_CONTAINS(causal["warnings"].toVariant().toStringList().join(' '), "so LlamaForCausalLM stands for it");
+        QCOMPARE(named("LLaMAForSequenceClassification")["params"], params - 1000 * 128 + 2 * 128);
+    }
+
+    void aDtypeMayBeGivenOnlyForTheText() {
+        QCOMPARE(report("forecast", "llava", "--serve --tokens 128")["kv_bytes_per_token"],
+                 expected("llama")["kv_bytes_per_token"].toInteger() / 2);
     }
 
     void aLongTextIsTracedWithoutWeights() {

@@ -12,8 +12,10 @@ from pathlib import Path
 import torch
 import transformers
 from quantized_folders import write_quantized
+from target_files import write_target_files
 from torch.distributed.fsdp import fully_shard
 from torch.profiler import ProfilerActivity, profile
+from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
 SIZES = {"hidden_size": 128, "intermediate_size": 384, "num_hidden_layers": 6, "vocab_size": 1000}
@@ -35,6 +37,35 @@ class Net(torch.nn.Module):
         x = self.embedding(ids)
         for block in self.blocks:
             x = x + (checkpoint(block, x, use_reentrant=False) if self.recomputes else block(x))
+        return self.head(x)
+"""
+REPEATS = """import torch
+
+class Attention(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.project = torch.nn.Linear(128, (8 + 2 + 2) * 16)
+        self.norm = torch.nn.LayerNorm(16)
+
+    def forward(self, x, turn):
+        query, key, value = self.project(x).unflatten(2, (12, 16)).transpose(1, 2).split([8, 2, 2], 1)
+        key, value = (each[:, :, None].expand(-1, -1, 4, -1, -1).flatten(1, 2) for each in (key, value))
+        key = self.norm(key)
+        key = key * turn.cos() + torch.cat([-key[..., 8:], key[..., :8]], -1) * turn.sin()
+        mixed = torch.nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        return x + mixed.transpose(1, 2).flatten(2)
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.head = torch.nn.Embedding(100, 128), torch.nn.Linear(128, 100)
+        self.blocks = torch.nn.ModuleList([Attention(), Attention()])
+
+    def forward(self, ids):
+        x = self.embedding(ids)
+        turn = torch.arange(ids.shape[1], device=ids.device)[:, None] * x.new_ones(16)
+        for block in self.blocks:
+            x = block(x, turn)
         return self.head(x)
 """
 
@@ -122,11 +153,47 @@ def counts(model, folder):
     }
 
 
+def hybrid_cache(config, folder):
+    """What transformers keeps after generating from one sequence."""
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    config.architectures = [type(model).__name__]
+    config.save_pretrained(folder)
+    with torch.no_grad():
+        layers = model(torch.ones(1, 20, dtype=torch.long), use_cache=True).past_key_values.layers
+
+    def held(*names):
+        values = [getattr(layer, name, None) for layer in layers for name in names]
+        return sum(each.nbytes for each in tree_leaves(values) if each is not None)
+
+    return {"kv_bytes_per_token": held("keys", "values") // 20, "state_bytes": held("conv_states", "recurrent_states")}
+
+
+def write_other_caches(out):
+    (out / "repeats.py").write_text(REPEATS)
+    falcon = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 8, "num_kv_heads": 2}
+    transformers.FalconConfig(**falcon, new_decoder_architecture=True).save_pretrained(out / "falcon")
+    vision = {"model_type": "clip_vision_model", "hidden_size": 48, "num_hidden_layers": 2}
+    llava = {"model_type": "llava", "architectures": ["LlavaForConditionalGeneration"], "vision_config": vision}
+    llava["text_config"] = {"model_type": "llama", **SIZES, "torch_dtype": "bfloat16"}
+    (out / "llava").mkdir(exist_ok=True)
+    (out / "llava/config.json").write_text(json.dumps(llava))
+    sizes = {**SIZES, "num_hidden_layers": 2, "max_position_embeddings": 256, "head_dim": 32}
+    linear = transformers.Qwen3NextConfig(
+        **sizes, layer_types=["linear_attention", "full_attention"], mlp_only_layers=[0, 1], linear_num_value_heads=16
+    )
+    mamba = transformers.FalconH1Config(**sizes, mamba_d_ssm=256, mamba_n_heads=4, mamba_chunk_size=128)
+    return {
+        "linear_attention": hybrid_cache(linear, out / "linear_attention"),
+        "mamba": hybrid_cache(mamba, out / "mamba"),
+    }
+
+
 def main():
     out = Path(sys.argv[1])
     out.mkdir(parents=True, exist_ok=True)
     llama().save_pretrained(out / "with_weights")
     transformers.T5Config(d_model=32, d_kv=8, d_ff=64, num_layers=4, vocab_size=100).save_pretrained(out / "t5")
+    write_target_files(out)
     checkpointed = llama()
     checkpointed.gradient_checkpointing_enable()
     mixtral = transformers.MixtralConfig(**SIZES, num_local_experts=8, num_experts_per_tok=2)
@@ -140,6 +207,7 @@ def main():
         "mixtral": counts(transformers.MixtralForCausalLM(mixtral), out / "mixtral"),
         "gemma": counts(transformers.Gemma2ForCausalLM(gemma), out / "gemma"),
         "quantized": write_quantized(llama().half(), out),
+        **write_other_caches(out),
     }
     with tempfile.TemporaryDirectory() as folder:
         torch.multiprocessing.spawn(train_sharded, (Path(folder, "store"), out), nprocs=2)

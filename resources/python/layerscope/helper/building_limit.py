@@ -11,8 +11,8 @@ from torch.nn.modules.module import register_module_module_registration_hook
 
 from .channel import Problem
 
-# A model with a module for each of 384 experts in 60 blocks has about 115,000.
-MOST_MODULES = 200_000
+# Llama 405B has 1,600, and the largest config that is accepted has about 30,000.
+MOST_MODULES = 50_000
 
 
 class TooManyLayers(Problem):

@@ -201,7 +201,7 @@ def generation_states(model: nn.Module) -> list[list[int]]:
         return []
     with torch.no_grad():
         output = model(torch.ones(1, 8, dtype=torch.long, device=next(model.parameters()).device), use_cache=True)
-    caches = [value for key, value in output.items() if key in ("past_key_values", "cache_params")]
+    caches = [value for value in output.values() if type(value).__name__.endswith("Cache")]
     holders = [holder for cache in caches for holder in (cache, *getattr(cache, "layers", []))]
     states = [vars(holder).get(key) for holder in holders for key in ("conv_states", "recurrent_states", "ssm_states")]
     return [list(state.shape) for state in tensors_in(states) if state.numel()]

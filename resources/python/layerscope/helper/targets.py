@@ -1,4 +1,4 @@
-"""Makes up labels or targets for a model that takes them. Without them it may skip most of its work, as nanoGPT does."""
+"""Makes up labels or targets for a model that takes them. Without them it may skip most of its work."""
 
 from __future__ import annotations
 
