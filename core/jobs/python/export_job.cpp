@@ -183,8 +183,12 @@ void ExportJob::useGraph(const Built& report, const Background::Ticket& ticket) 
     if (m_anyLength && (m_settings.tokens || (m_settings.serving() && m_settings.inputs.empty()))) {
         const std::int64_t tokens = m_settings.tokens.value_or(std::min(usualContext, longest));
         const auto inputs = inputsOfLength(graph, result.settings.inputs, tokens);
-        if (!inputs && m_settings.tokens)
-            return ticket.post([this] { exportAtOneLength(); });
+        if (!inputs && (m_settings.tokens || report.record.longestText > 0)) {
+            return ticket.post([this, tokens] {
+                m_settings.tokens = static_cast<int>(tokens);
+                exportAtOneLength();
+            });
+        }
         result.settings.inputs = inputs.value_or(result.settings.inputs);
     }
     result.model = std::make_shared<const Model>(builtModel(m_checkpoint, graph.tree, report));

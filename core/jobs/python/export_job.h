@@ -41,7 +41,7 @@ private:
     void exportAtOneLength();
 
     const std::shared_ptr<const Model> m_checkpoint;
-    const RunSettings m_settings;
+    RunSettings m_settings;
     const JobOptions m_options;
     Interpreter m_python;
     /// A forecast first tries for one graph that serves every length of text.

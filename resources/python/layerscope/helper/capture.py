@@ -6,6 +6,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,13 @@ from torch.utils._pytree import tree_map
 
 from . import channel, repeats
 from .inputs import tensors_in
+
+# As in "(L['ids'].size()[1] // 64) == 2".
+CHUNK_GUARD = re.compile(r"size\(\)\[1\].* // \d+\) == \d+$")
+
+
+class FixedChunks(Exception):
+    """The model cuts its text into chunks, and the graph has as many as the example, whatever length it is given."""
 
 
 class GraphFile(io.FileIO):
@@ -82,6 +90,8 @@ def export(model: nn.Module, example: tuple[Any, ...], request: dict[str, Any], 
         setattr(settings, "do_not_emit_stack_traces", True)  # noqa: B010
     with torch.fx.traceback.preserve_node_meta():
         program = torch.export.export(model, example, dynamic_shapes=shapes, strict=False)
+    if request["any_length"] and any(map(CHUNK_GUARD.search, getattr(program, "_guards_code", []))):
+        raise FixedChunks
     with writing(request["graph"]) as stream:
         torch.export.save(program, stream, extra_files={"layerscope.json": json.dumps(notes)})
 
@@ -103,7 +113,7 @@ def export_with_shortcuts(
 def suppress_model_errors() -> Iterator[None]:
     try:
         yield
-    except channel.Problem:
+    except (channel.Problem, FixedChunks):
         raise
     except Exception as error:
         print("Exporting it again, more plainly:", channel.brief(error), file=sys.stderr)
@@ -126,7 +136,10 @@ def save_graph(
         return "traced"
     channel.progress("Exporting the graph")
     try:
-        export_with_shortcuts(model, example, request, notes)
+        try:
+            export_with_shortcuts(model, example, request, notes)
+        except FixedChunks:
+            export_with_shortcuts(model, example, {**request, "any_length": False}, notes)
         return "exported"
     except channel.Problem:
         raise

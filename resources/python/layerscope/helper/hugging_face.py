@@ -194,9 +194,14 @@ def longest_text(model: nn.Module) -> int:
     return stretched_positions(config, positions)
 
 
+def scans_text(model: nn.Module) -> bool:
+    """As Mamba and linear attention do, chunk by chunk."""
+    return any(hasattr(module, "A_log") for module in model.modules())
+
+
 def generation_states(model: nn.Module) -> list[list[int]]:
     """The shapes that Mamba, linear attention and short convolutions keep of one sequence, from a short pass."""
-    is_recurrent = any(isinstance(module, nn.Conv1d) or hasattr(module, "A_log") for module in model.modules())
+    is_recurrent = any(isinstance(module, nn.Conv1d) for module in model.modules()) or scans_text(model)
     if not is_recurrent or getattr(model, "main_input_name", "") != "input_ids" or not hasattr(model, "generate"):
         return []
     with torch.no_grad():

@@ -169,6 +169,8 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
         raise channel.Problem("What a detector does depends on values, so no graph stands for it.", code="needs python")
     states = hugging_face.generation_states(built.model) if request["forecast"] and not request["training"] else []
     hugging_face.attend_as_when_eager(request["any_length"] and not with_values)
+    if hugging_face.scans_text(built.model):  # it would turn out to fix its chunks, after a slow export
+        request = {**request, "any_length": False}
     known = paths.checkpoint_paths(built)
     notes = {
         "paths": known,
