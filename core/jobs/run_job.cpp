@@ -12,6 +12,7 @@
 #include "core/jobs/python/preconditions.h"
 #include "core/model/fine_tuning.h"
 #include "core/model/input_binding.h"
+#include "core/model/size_limits.h"
 #include "core/store/packed_recording.h"
 
 #include <QDateTime>
@@ -93,6 +94,7 @@ void RunJob::attempt(Background::Work step) {
 
 void RunJob::runGraph() {
     attempt([this, settings = m_engineSettings](const Background::Ticket& ticket) mutable {
+        checkStepSize(m_brief.settings, *m_model); // the engine's settings lack a forecast's sweep
         if (!m_model->builtFrom)
             checkRunnable(*m_model, settings);
         if (std::ranges::any_of(settings.inputs, isImageInput))

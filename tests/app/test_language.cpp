@@ -103,8 +103,9 @@ private slots:
         const QString options = "--dtype bfloat16 --quantize nf4 ";
         const QJsonObject trained = report("forecast", "mixtral", options + "--lora 8");
         QVERIFY(isNear(trained["weight_bytes"], inAttention * 9 / 16 + 2 * inExperts + 4 * rest));
-        QVERIFY(isNear(trained["split"]["weight_bytes"], inAttention * 9 / 16 + 2 * inExperts + 4 * rest + adapters));
-        QVERIFY(isNear(report("forecast", "mixtral", options + "--inference")["split"]["weight_bytes"],
+        QVERIFY(
+            isNear(trained.value("split")["weight_bytes"], inAttention * 9 / 16 + 2 * inExperts + 4 * rest + adapters));
+        QVERIFY(isNear(report("forecast", "mixtral", options + "--inference").value("split")["weight_bytes"],
                        inAttention * 9 / 16 + 2 * inExperts + 2 * rest));
         QVERIFY(isNear(report("forecast", "mixtral", options + "--serve")["weight_bytes"],
                        (inAttention + inExperts) * 9 / 16 + 2 * rest));
@@ -167,13 +168,16 @@ private slots:
     }
 
     void recurrentLayersKeepAStateForEachSequence_data() {
-        QTest::newRow("linear_attention");
-        QTest::newRow("mamba");
+        QTest::addColumn<QString>("options");
+        QTest::newRow("linear_attention") << "--serve --tokens 64"; // as long as one of its chunks
+        QTest::newRow("mamba") << "--serve";                        // two chunks, where the first export has one
     }
 
     void recurrentLayersKeepAStateForEachSequence() {
+        QFETCH(QString, options);
         const QJsonObject theirs = expected(QTest::currentDataTag());
-        const QJsonObject ours = report("forecast", QTest::currentDataTag(), "--serve");
+        const QJsonObject ours = report("forecast", QTest::currentDataTag(), options);
+        QVERIFY(ours["tokens"] == 64 || ours["tokens"] == 256);
         QCOMPARE(ours["kv_bytes_per_token"], theirs["kv_bytes_per_token"]);
         QCOMPARE(ours["kv_bytes_per_sequence"], ours["tokens"].toInteger() * theirs["kv_bytes_per_token"].toInteger() +
                                                     theirs["state_bytes"].toInteger());

@@ -32,14 +32,16 @@ private slots:
     void initTestCase() { QVERIFY(QDir::setCurrent(fixture("../language"))); }
 
     void aForecastScoresEveryToken_data() {
-        QTest::newRow("takes_targets.py:Gpt");
-        QTest::newRow("gpt.pth --model takes_targets.py:Gpt");
-        QTest::newRow("gpt_whole.pth --trust");
-        QTest::newRow("gpt.script.pt");
+        QTest::addColumn<QString>("model");
+        QTest::newRow("code") << "takes_targets.py:Gpt";
+        QTest::newRow("checkpoint") << "gpt.pth --model takes_targets.py:Gpt";
+        QTest::newRow("pickled") << "gpt_whole.pth --trust";
+        QTest::newRow("scripted") << "gpt.script.pt";
     }
 
     void aForecastScoresEveryToken() {
-        const QString command = QString("forecast %1 --batch 6 --tokens 100").arg(QTest::currentDataTag());
+        QFETCH(QString, model);
+        const QString command = "forecast " + model + " --batch 6 --tokens 100";
         const Result result = cli(words(command));
         VERIFY_SUCCEEDED(result);
         QCOMPARE(result.json()["macs"], 6 * 100 * gptMacs);

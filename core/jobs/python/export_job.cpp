@@ -105,6 +105,8 @@ void ExportJob::findPython() {
 void ExportJob::lookInCache(const Background::Ticket& ticket) {
     HelperRequest request = helperRequest(*m_checkpoint, m_settings, m_options, /*scalesImages=*/true);
     request.anyLength = m_anyLength;
+    request.anyBatch &=
+        m_anyLength || !m_settings.serving(); // serving traces one sequence, and fixed sizes are quicker
     request.tokens = m_anyLength ? std::nullopt : request.tokens;
     // The graph has the checkpoint's name, which the worker's messages then use.
     const QString graphName = QString::fromStdString(fileName(m_checkpoint->file)).left(120);
