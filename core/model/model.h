@@ -139,6 +139,9 @@ struct Signature {
     std::string examplesEntry;
     /// The most tokens that its configuration allows; 0 if it does not say.
     std::int64_t longestText = 0;
+    /// The argument of a scripted model that takes labels or targets, or ""; and whether its loss takes real numbers.
+    std::string target;
+    bool targetIsReal = false;
 
     bool locked() const { return !fixedBecause.empty() && dynamicSizes.empty(); }
 };
@@ -153,6 +156,8 @@ struct BuildRecord {
     std::vector<std::string> unexpectedKeys;
     /// By the path of each attention layer that looks back only so many tokens.
     std::map<std::string, std::int64_t> windows;
+    /// What its recurrent and convolutional layers keep of one sequence while it generates.
+    std::vector<Shape> states;
     std::int64_t longestText = 0;
     /// Its code calls torch.utils.checkpoint.
     bool recomputes = false;
@@ -196,6 +201,7 @@ struct Model {
 
     /// What its config.json names.
     Quantization quantization = Quantization::None;
+    bool nestedScales = false;
     std::optional<Adapter> adapter;
 
     bool hasGraph() const { return kind == FileKind::TorchScript || kind == FileKind::ExportedProgram; }

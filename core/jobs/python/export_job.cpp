@@ -7,6 +7,7 @@
 #include "core/jobs/python/preconditions.h"
 #include "core/jobs/python/tensor_places.h"
 #include "core/model/input_binding.h"
+#include "core/model/size_limits.h"
 #include "core/platform/machine.h"
 
 #include <QCryptographicHash>
@@ -44,6 +45,11 @@ QString helperHash() {
             sources += file.readAll();
     }
     return hashOf(sources);
+}
+
+void checkLengthAsked(const RunSettings& settings, const Built& report) {
+    if (settings.as<ForecastTask>())
+        checkTextLength(settings.tokens.value_or(0), report.record.longestText);
 }
 
 /// Unset if the graph does not take so many tokens.
@@ -99,6 +105,8 @@ void ExportJob::findPython() {
 void ExportJob::lookInCache(const Background::Ticket& ticket) {
     HelperRequest request = helperRequest(*m_checkpoint, m_settings, m_options, /*scalesImages=*/true);
     request.anyLength = m_anyLength;
+    request.anyBatch &=
+        m_anyLength || !m_settings.serving(); // serving traces one sequence, and fixed sizes are quicker
     request.tokens = m_anyLength ? std::nullopt : request.tokens;
     // The graph has the checkpoint's name, which the worker's messages then use.
     const QString graphName = QString::fromStdString(fileName(m_checkpoint->file)).left(120);
@@ -107,6 +115,7 @@ void ExportJob::lookInCache(const Background::Ticket& ticket) {
         request.environment.push_back(part.toStdString());
     m_cache = std::make_unique<ExportCache>(encode(request), graphName);
     if (const auto report = m_cache->find()) {
+        checkLengthAsked(m_settings, *report);
         try {
             return useGraph(*report, ticket);
         } catch (const Error& damage) {
@@ -151,6 +160,7 @@ void ExportJob::startHelper(const std::string& request) {
 void ExportJob::keepGraph(const Background::Ticket& ticket) {
     checkUnchanged(*m_checkpoint); // or the graph might have another file's weights
     m_cache->commitDraft(m_report);
+    checkLengthAsked(m_settings, m_report);
     try {
         useGraph(m_report, ticket);
     } catch (const Error& error) {
@@ -174,9 +184,13 @@ void ExportJob::useGraph(const Built& report, const Background::Ticket& ticket) 
         report.record.longestText > 0 ? report.record.longestText : std::numeric_limits<int>::max();
     if (m_anyLength && (m_settings.tokens || (m_settings.serving() && m_settings.inputs.empty()))) {
         const std::int64_t tokens = m_settings.tokens.value_or(std::min(usualContext, longest));
-        const auto inputs = tokens <= longest ? inputsOfLength(graph, result.settings.inputs, tokens) : std::nullopt;
-        if (!inputs && m_settings.tokens)
-            return ticket.post([this] { exportAtOneLength(); });
+        const auto inputs = inputsOfLength(graph, result.settings.inputs, tokens);
+        if (!inputs && (m_settings.tokens || report.record.longestText > 0)) {
+            return ticket.post([this, tokens] {
+                m_settings.tokens = static_cast<int>(tokens);
+                exportAtOneLength();
+            });
+        }
         result.settings.inputs = inputs.value_or(result.settings.inputs);
     }
     result.model = std::make_shared<const Model>(builtModel(m_checkpoint, graph.tree, report));
