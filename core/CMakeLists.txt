@@ -23,6 +23,12 @@ if(NOT LAYERSCOPE_WORKER_ONLY)
     target_link_libraries(layerscope_imports PUBLIC layerscope_formats Qt6::Core
                                              PRIVATE fmt::fmt nlohmann_json::nlohmann_json "${LIBCSV}" simdjson::simdjson ZLIB::ZLIB)
     target_include_directories(layerscope_imports SYSTEM PRIVATE "${PROTOZERO}")
+    # The collector masks secrets too, and both go by the one file.
+    set(patterns "${PROJECT_SOURCE_DIR}/resources/python/layerscope/collector/secrets.txt")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${patterns}")
+    file(READ "${patterns}" patterns)
+    file(CONFIGURE OUTPUT generated/secret_patterns.inc CONTENT [[R"patterns(@patterns@)patterns"]] @ONLY)
+    target_include_directories(layerscope_imports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 endif()
 if(LAYERSCOPE_FUZZ)
     return()
@@ -39,7 +45,7 @@ layerscope_library(report)
 target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
 layerscope_library(store)
-target_link_libraries(layerscope_store PUBLIC layerscope_protocol
+target_link_libraries(layerscope_store PUBLIC layerscope_protocol layerscope_imports
                                        PRIVATE fmt::fmt nlohmann_json::nlohmann_json Qt6::Core ZLIB::ZLIB)
 
 pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libturbojpeg)

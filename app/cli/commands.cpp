@@ -185,8 +185,9 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     const auto expected = options.command == Command::Show
                               ? std::nullopt
                               : std::optional(options.command == Command::Log ? FileRole::Log : FileRole::Model);
-    const Opened opened =
-        openAnything(options.file, {expected, options.part, options.log, {}, options.scriptRows == XUnit::Step});
+    const Opened opened = openAnything(
+        options.file,
+        {expected, options.part, options.log, {}, options.scriptRows == XUnit::Step, !options.save.empty()});
     outputs.protect(*opened.run);
     if (asksForValues(options)) {
         if (opened.role != FileRole::Model || !opened.run->model->contents)

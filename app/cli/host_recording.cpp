@@ -29,22 +29,21 @@ HostPath startOnHost(const Options& options) {
         return list;
     };
     HostScript script({options.settings.host, options.job.host, QString::fromStdString(options.folder),
-                       newRecordingName(options.usersCommand), command, true});
+                       newRecordingName(options.usersCommand), command, true, options.samples});
     return resultOf(script, &HostScript::started);
 }
 
-/// Passes on what the script prints, until it has ended.
+/// Passes signals on to the script, and passes on what it prints and records, until it has ended.
 class Attachment : public QObject {
 public:
     Attachment(HostPath original, const Options& options)
         : m_original(std::move(original)), m_login{m_original.host, options.job.host.python, false},
-          m_copy(copyPathOf(m_original)), m_stopSignals(catchStopSignals(), QSocketNotifier::Read) {
-        connect(&m_stopSignals, &QSocketNotifier::activated, this, [this] {
-            m_stopSignals.setEnabled(false);
-            if (caughtStopSignal() == StopSignal::HangUp) // a closed terminal is a lost link
-                return m_loop.exit(1);
-            stopHostScript(m_original, caughtStopSignal() == StopSignal::Interrupt ? StopRequest::Interrupt
-                                                                                   : StopRequest::Terminate);
+          m_copy(copyPathOf(m_original)), m_named(options.file), m_signals(catchAllSignals(), QSocketNotifier::Read) {
+        connect(&m_signals, &QSocketNotifier::activated, this, [this] {
+            if (const std::string name = takeCaughtSignal(); name == "HUP") // a closed terminal is a lost link
+                m_loop.exit(1);
+            else if (!name.empty())
+                signalHostScript(m_original, name);
         });
     }
 
@@ -68,6 +67,7 @@ private:
             m_hasRetried = false;
             passOn(".log", m_outputBytes, std::cout);
             passOn(".err", m_errorBytes, std::cerr);
+            appendToNamed();
             if (runsOnItsHost(m_copy.toStdString()) == false)
                 m_loop.quit();
             else
@@ -83,22 +83,44 @@ private:
         }
     }
 
+    /// Only whole lines, as a script on this machine would write them.
+    void appendToNamed() {
+        QFile file(m_copy);
+        if (m_named.empty() || !file.open(QIODevice::ReadOnly) || !file.seek(m_recordedBytes))
+            return;
+        QByteArray added = file.readAll();
+        added.truncate(added.lastIndexOf('\n') + 1);
+        m_recordedBytes += added.size();
+        try {
+            if (!added.isEmpty())
+                appendLines(m_named, added.toStdString());
+        } catch (const Error& error) {
+            std::cerr << "Layerscope: " << printable(error.what()) << " The host has the whole recording.\n";
+            m_named.clear();
+        }
+    }
+
     const HostPath m_original;
     const Login m_login;
     const QString m_copy;
-    QSocketNotifier m_stopSignals;
+    /// The file of --recording; "" for none.
+    std::string m_named;
+    QSocketNotifier m_signals;
     QEventLoop m_loop;
     std::unique_ptr<Download> m_download;
     bool m_hasRetried = false;
     qint64 m_outputBytes = 0;
     qint64 m_errorBytes = 0;
+    qint64 m_recordedBytes = 0;
 };
 
 } // namespace
 
 int recordOnHost(const Options& options, Outputs& outputs) {
-    if (!options.file.empty())
+    if (!options.file.empty()) {
         checkWritable(options.file);
+        checkAppendable(options.file);
+    }
     const HostPath original = startOnHost(options);
     const std::string address = printable(shellWord(original.text()).toStdString());
     std::cerr << "Layerscope: Recording to " << address << ".\n";
@@ -106,11 +128,8 @@ int recordOnHost(const Options& options, Outputs& outputs) {
         throw Error("The link to " + original.host + " was lost. The script goes on there. To attach again, open " +
                     address + " in the window, or give that to 'layerscope-cli show'.");
 
-    const QString copy = copyPathOf(original);
-    ScriptRecording recording = recordingFor(copy.toStdString(), options);
+    ScriptRecording recording = recordingFor(copyPathOf(original).toStdString(), options);
     reportOnRecording(recording, options, outputs);
-    if (QFile file(copy); !options.file.empty() && file.open(QIODevice::ReadOnly))
-        writeAtomically(options.file, file.readAll().toStdString());
     const auto run = recording.run();
     return run->script ? run->script->exitStatus.value_or(1) : 1;
 }

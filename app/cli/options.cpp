@@ -129,8 +129,10 @@ void addRecordOptions(CLI::App& command, Options& options) {
     command.get_option("--output")->description("Write the summary here instead of standard error");
     addSaveOptions(command, options);
     addRowOptions(command, options, {"epoch", "step", "tree", "layer", "operator"}, "The rows of a table or CSV");
-    command.add_option("--recording", options.file, "Keep the recording in this file, for the window to follow")
+    command.add_option("--recording", options.file, "Record to this file, or append to it, for the window to follow")
         ->type_name("FILE.lsrec");
+    command.add_flag_callback(
+        "--no-sampling", [&options] { options.samples = false; }, "Profile no step, so the layers get no costs");
     addHostOptions(command, options);
     command.add_option("--folder", options.folder, "Where the command runs on the host. Default: the home folder")
         ->group("On another machine")

@@ -31,10 +31,12 @@ struct Options {
     std::string file;
     /// The saved runs and traces to compare, the baseline first.
     std::vector<std::string> runs;
-    /// For `record`: the user's command. `file` is then where to keep the recording; "" for nowhere.
+    /// For `record`: the user's command. `file` is then where to keep the recording; "" for the store.
     std::vector<std::string> usersCommand;
     /// Where that command runs on a host; "" for the home folder.
     std::string folder;
+    /// Whether the collector samples steps in it.
+    bool samples = true;
     RunSettings settings;
     /// Whether a forecast's context is the user's and not the default.
     bool contextGiven = false;

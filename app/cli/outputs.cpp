@@ -14,7 +14,8 @@ namespace layerscope::cli {
 Outputs::Outputs(const Options& options) : m_options(options) {
     for (const std::string& path : options.runs)
         m_inUse.add(path);
-    m_inUse.add(options.file);
+    if (options.command != Command::Record)
+        m_inUse.add(options.file);
     m_inUse.add(options.match);
     m_inUse.add(options.settings);
     m_inUse.add(options.job);
@@ -32,9 +33,13 @@ Outputs::Outputs(const Options& options) : m_options(options) {
             whole(options.file) == whole(other))
             throw Error("--recording names the same file as --save or --output. Give each its own.");
     }
-    for (const std::string& word : options.usersCommand)
-        m_inUse.add(word);
+    m_inUse.addCommand(options.usersCommand);
     check();
+    checkKind(options.output, OutputKind::Report);
+    checkKind(options.save, OutputKind::SavedRun);
+    checkKind(options.timeline, OutputKind::Timeline);
+    if (options.command == Command::Record)
+        checkKind(options.file, OutputKind::Recording);
 }
 
 void Outputs::protect(const Run& run) {
@@ -70,10 +75,10 @@ void Outputs::writeTimeline(const Run& run) const {
 void Outputs::write(const std::string& report) const {
     if (!m_options.output.empty())
         writeAtomically(m_options.output, report);
-    else if (m_options.command == Command::Record) // standard output is the command's
-        std::cerr << report << std::flush;
-    else if (!(std::cout << report << std::flush))
+    else if (m_options.command != Command::Record && !(std::cout << report << std::flush))
         throw Error("Cannot write to standard output.");
+    else if (m_options.command == Command::Record && !(std::cerr << report << std::flush)) // the command has the other
+        throw Error("Cannot write to standard error.");
 }
 
 void Outputs::check() const {

@@ -1,4 +1,4 @@
-// Writes to --output, --save and --timeline, and never over a file that is being read.
+// Writes to --output, --save and --timeline, and never over a file that is being read or is of another kind.
 #pragma once
 
 #include "app/cli/options.h"

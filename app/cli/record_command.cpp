@@ -3,13 +3,16 @@
 #include "app/cli/reports.h"
 #include "app/cli/wording.h"
 #include "core/base/error.h"
+#include "core/jobs/python/host_script.h"
 #include "core/platform/command.h"
 #include "core/report/text_table.h"
 #include "core/workspace/script_recording.h"
+#include "core/workspace/store_bound.h"
+
+#include <QDir>
 
 #include <filesystem>
 #include <iostream>
-#include <limits>
 
 namespace layerscope::cli {
 namespace {
@@ -25,6 +28,20 @@ std::shared_ptr<const Run> namedRun(ScriptRecording& recording, const Options& o
     return options.name.empty() ? recording.run() : renamed(*recording.run(), options.name);
 }
 
+/// Without that it is no reason to give up an earlier run: the command may have been mistyped.
+bool hasResults(const Run& run) {
+    return run.script && (run.script->outOfMemory || (run.script->shown() && run.script->shown()->whole.steps > 0));
+}
+
+bool holdsSomething(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored) && !std::filesystem::is_empty(path, ignored);
+}
+
+void sayLeftAlone(const std::string& path) {
+    std::cerr << "Layerscope: No step was recorded, so " << printable(path) << " is left as it was.\n";
+}
+
 /// Saving takes a core from the script, so it is done the more seldom the longer it takes.
 CommandEnd waitAndSave(UsersCommand& command, ScriptRecording& recording, const Options& options, Outputs& outputs) {
     std::error_code ignored;
@@ -34,8 +51,9 @@ CommandEnd waitAndSave(UsersCommand& command, ScriptRecording& recording, const 
             return *end;
         const auto start = std::chrono::steady_clock::now();
         try {
-            if (saves && recording.update())
-                outputs.save(namedRun(recording, options));
+            if (const auto run = saves && recording.update() ? namedRun(recording, options) : nullptr;
+                run && hasResults(*run))
+                outputs.save(run);
         } catch (const Error&) { // the last try, at the end, says so
         }
         wait = saveInterval +
@@ -45,13 +63,11 @@ CommandEnd waitAndSave(UsersCommand& command, ScriptRecording& recording, const 
 
 } // namespace
 
-ScriptRecording recordingFor(const std::string& path, const Options& options) {
-    return ScriptRecording(path, std::nullopt,
-                           options.scriptRows == XUnit::Step ? std::numeric_limits<std::size_t>::max()
-                                                             : ScriptAssembler::usualStepRows);
+ScriptRecording recordingFor(const std::string& path, const Options& options, const std::string& date) {
+    return ScriptRecording(path, {{.date = date}, options.scriptRows == XUnit::Step, !options.save.empty()});
 }
 
-bool reportOnRecording(ScriptRecording& recording, const Options& options, Outputs& outputs) {
+Reported reportOnRecording(ScriptRecording& recording, const Options& options, Outputs& outputs) {
     bool isWhole = true;
     const auto attempt = [&](const std::function<void()>& action) {
         try {
@@ -66,38 +82,57 @@ bool reportOnRecording(ScriptRecording& recording, const Options& options, Outpu
         recording.update();
         run = namedRun(recording, options);
     });
-    if (run) { // a save that fails must not cost the summary as well
+    if (!run || !run->script)
+        return {false};
+    const bool isEmpty = !hasResults(*run);
+    const bool isFutile = isEmpty && run->script->exitStatus != 0;
+    const bool saves = !isEmpty || !holdsSomething(options.save);
+    if (saves) // a save that fails must not cost the summary as well
         attempt([&] { outputs.save(run); });
-        attempt([&] { outputs.write(runReport(run, options)); });
-    }
-    return isWhole;
+    else
+        sayLeftAlone(options.save);
+    attempt([&] {
+        if (!isFutile || !holdsSomething(options.output))
+            return outputs.write(runReport(run, options));
+        std::cerr << runReport(run, Options{.command = Command::Record});
+        sayLeftAlone(options.output);
+    });
+    // A command that ends well with nothing trained may have left the training to a job in a queue.
+    const bool isSaved = !isEmpty && holdsSomething(options.save) && !run->scriptLines.empty();
+    return {isWhole, isWhole && (isSaved || (isFutile && run->script->runs == 1)) && recording.hasEnded()};
 }
 
 void record(const Options& options, Outputs& outputs) {
-    const bool isKept = !options.file.empty();
-    const std::string path =
-        isKept ? std::filesystem::absolute(options.file).string() : newRecordingPath(options.usersCommand);
-    bool records = true;
+    const bool isNamed = !options.file.empty();
+    if (isNamed)
+        checkAppendable(options.file);
+    else if (const auto full = fullStoreNotice())
+        complain(Error(*full));
+    const std::string path = isNamed ? std::filesystem::absolute(options.file).string()
+                                     : newRecordingPath(options.usersCommand, QDir::currentPath());
+    if (!options.samples)
+        qputenv(samplingVariable, "0");
+    std::optional<std::string> date;
     try {
-        beginRecording(path, options.usersCommand);
+        date = beginRecording(path, options.usersCommand);
     } catch (const Error& error) {
         complain(error, " The command runs without being recorded.");
-        records = false;
     }
 
     CommandEnd end;
     {
         UsersCommand command(options.usersCommand);
-        ScriptRecording recording = recordingFor(path, options);
-        end = waitAndSave(command, recording, options, outputs);
-        if (records) {
+        ScriptRecording recording = recordingFor(path, options, date.value_or(""));
+        end = waitAndSave(command, recording, date ? options : Options(), outputs);
+        if (date)
             endRecording(path, {end.status, end.signal});
-            if (std::error_code ignored;
-                !reportOnRecording(recording, options, outputs) && std::filesystem::exists(path, ignored))
-                std::cerr << "Layerscope: The recording is kept as " << printable(path) << ".\n";
-            else if (!isKept)
-                std::filesystem::remove(path, ignored);
-        }
+        const Reported reported = date ? reportOnRecording(recording, options, outputs) : Reported{false, true};
+        // With the summary in a file, the command's streams stay as they would be without us.
+        const bool staysSilent = reported.isWhole && !options.output.empty() && options.save.empty();
+        if (std::error_code ignored; !isNamed && reported.isSpent)
+            std::filesystem::remove(path, ignored);
+        else if (!isNamed && !staysSilent && holdsSomething(path))
+            std::cerr << "Layerscope: The recording is kept as " << printable(path) << ".\n";
     }
     endLike(end);
 }

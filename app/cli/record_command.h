@@ -10,10 +10,17 @@ namespace layerscope::cli {
 /// Ends this process as the command ended. It throws Error only before the command has started.
 [[noreturn]] void record(const Options& options, Outputs& outputs);
 
-/// Writes --save and the summary of what has been recorded by now. Returns whether all has been written.
-bool reportOnRecording(ScriptRecording& recording, const Options& options, Outputs& outputs);
+struct Reported {
+    /// All that was asked for has been written.
+    bool isWhole = true;
+    /// All of the recording is in the saved run, or its command has failed and left nothing in it.
+    bool isSpent = false;
+};
 
-/// With as many rows as the options ask for.
-ScriptRecording recordingFor(const std::string& path, const Options& options);
+/// Writes --save and the summary of what has been recorded by now.
+Reported reportOnRecording(ScriptRecording& recording, const Options& options, Outputs& outputs);
+
+/// With as many rows as the options ask for, and of the command that started at `date`.
+ScriptRecording recordingFor(const std::string& path, const Options& options, const std::string& date = {});
 
 } // namespace layerscope::cli

@@ -63,7 +63,7 @@ std::string runReport(const std::shared_ptr<const Run>& result, const Options& o
     if (run.script && options.format == Format::Csv && (!options.grouping || options.byMemory))
         return historyCsv(run, options.scriptRows);
     if (run.script && reportHasNotices(run, options))
-        return scriptText(run, *run.script, options.scriptRows);
+        return scriptText(run, *run.script, options.scriptRows, withRemedy);
     if (run.script && run.layers.empty())
         throw Error("This script trained no model, so it has no layers.");
     if (options.byMemory && !run.history)

@@ -52,6 +52,8 @@ std::string remedyText(Remedy remedy) {
         return "--shapes-only sends no weights.";
     case Remedy::ChooseBase:
         return "Name its folder with --base.";
+    case Remedy::FreeSpace:
+        return "Remove some, or raise LAYERSCOPE_STORE_MIB.";
     case Remedy::ShowDiagnostics:
         return "'layerscope-cli diagnostics' shows all that it printed.";
     }

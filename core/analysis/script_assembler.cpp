@@ -15,21 +15,6 @@
 namespace layerscope {
 namespace {
 
-std::size_t chosenRank(const Script& script, const std::optional<std::string>& name) {
-    std::size_t best = 0;
-    for (std::size_t place = 0; place < script.ranks.size(); ++place) {
-        if (name && (script.rankName(place) == name || script.rankName(place).ends_with(" " + *name)))
-            return place;
-        // A shell script may run a short trial before the real training.
-        if (script.ranks[place].rank == script.ranks[best].rank &&
-            script.ranks[place].whole.steps >= script.ranks[best].whole.steps)
-            best = place;
-    }
-    if (name)
-        throw Error("It has no rank or process '" + *name + "'.");
-    return best;
-}
-
 /// Without a loader, each backward pass is taken to be a batch like the sampled one.
 void countSampledBatches(Tallies& tallies, const RecordedProcess& process) {
     if (tallies.hasLoader || tallies.whole.steps == 0)
@@ -111,59 +96,50 @@ void setStepFigures(Execution& execution, const Script& script) {
 } // namespace
 
 ScriptAssembler::ScriptAssembler(std::string file, Services services, std::size_t mostStepRows)
-    : m_file(std::move(file)), m_services(std::move(services)), m_mostStepRows(mostStepRows) {}
+    : m_file(std::move(file)), m_services(std::move(services)), m_runs(mostStepRows) {}
 
 void ScriptAssembler::accept(std::int64_t process, collected::Event event) {
-    if (auto* launch = std::get_if<collected::Launch>(&event)) {
-        launch->date = m_launch.date.empty() ? launch->date : m_launch.date;
-        // Each task of a cluster's job writes a launch of its own, while the others are running.
-        if (m_exit || state() == ScriptState::Ended)
-            m_firstOfLaunch = m_processes.size();
-        m_launch = std::move(*launch);
-        m_exit.reset();
-    } else if (const auto* exit = std::get_if<collected::Exit>(&event)) {
-        m_exit = *exit;
-    } else {
-        const auto [place, isNew] = m_places.emplace(process, m_processes.size());
-        if (isNew)
-            m_processes.emplace_back(m_mostStepRows);
-        m_processes[place->second].accept(std::move(event));
-    }
+    m_runs.accept(process, std::move(event));
 }
 
-ScriptState ScriptAssembler::state() const {
-    if (m_exit)
+std::vector<ScriptState> ScriptAssembler::states() const {
+    std::vector<ScriptState> states;
+    for (const RecordedRun& run : m_runs.runs())
+        states.push_back(stateOf(run));
+    return states;
+}
+
+bool ScriptAssembler::isWrittenTo() const {
+    for (const RecordedRun& run : m_runs.runs()) {
+        for (const RecordedProcess* process : run.processes) {
+            if (!process->end && !process->fault && m_services.isAlive(process->about.host, process->about.pid) == true)
+                return true;
+        }
+    }
+    return false;
+}
+
+ScriptState ScriptAssembler::stateOf(const RecordedRun& run) const {
+    if (run.command->exit)
         return ScriptState::Ended;
     bool anyEnded = false;
     bool anyElsewhere = false;
-    for (std::size_t place = m_firstOfLaunch; place < m_processes.size(); ++place) {
-        const RecordedProcess& process = m_processes[place];
-        const bool hasEnded = process.end || process.fault;
+    for (const RecordedProcess* process : run.processes) {
+        const bool hasEnded = process->end || process->fault;
         anyEnded |= hasEnded;
-        if (!process.hasTrained() || hasEnded)
+        if (!process->hasTrained() || hasEnded)
             continue;
-        const auto alive = m_services.isAlive(process.about.host, process.about.pid);
+        const auto alive = m_services.isAlive(process->about.host, process->about.pid);
         if (alive == true)
             return ScriptState::Running;
         anyElsewhere |= !alive;
     }
     // A notebook's kernel outlives its `with` block.
-    const auto alive = m_services.isAlive(m_launch.host, m_launch.pid);
-    if (alive == true && !(m_launch.command.empty() && anyEnded))
+    const collected::Launch& launch = run.command->launch;
+    const auto alive = m_services.isAlive(launch.host, launch.pid);
+    if (alive == true && !(launch.command.empty() && anyEnded))
         return ScriptState::Running;
     return anyElsewhere || (!alive && !anyEnded) ? ScriptState::Unknown : ScriptState::Ended;
-}
-
-std::vector<const RecordedProcess*> ScriptAssembler::trainers() const {
-    std::vector<const RecordedProcess*> trainers;
-    for (const RecordedProcess& process : m_processes) {
-        if (process.hasTrained() && !process.about.devices.empty())
-            trainers.push_back(&process);
-    }
-    std::stable_sort(trainers.begin(), trainers.end(), [](const auto* a, const auto* b) {
-        return std::pair(!a->about.rank, a->about.rank) < std::pair(!b->about.rank, b->about.rank);
-    });
-    return trainers;
 }
 
 Run ScriptAssembler::layersOf(const RecordedProcess& process) {
@@ -181,11 +157,17 @@ Run ScriptAssembler::layersOf(const RecordedProcess& process) {
     return *m_layers;
 }
 
-Run ScriptAssembler::run(const std::optional<std::string>& rank) {
-    Script script{.command = m_launch.command, .folder = m_launch.folder, .pid = m_launch.pid, .state = state()};
-    if (m_exit)
-        script.exitStatus = m_exit->signal != 0 ? 128 + m_exit->signal : m_exit->status;
-    const auto processes = trainers();
+Run ScriptAssembler::run(const RunChoice& choice) {
+    const std::vector<RecordedRun> runs = m_runs.runs();
+    const ChosenRun chosen = chooseRun(runs, choice);
+    m_shown = runs[chosen.place];
+    const collected::Launch& launch = m_shown.command->launch;
+    Script script{.command = launch.command, .folder = launch.folder, .pid = launch.pid, .state = stateOf(m_shown)};
+    if (const auto& exit = m_shown.command->exit)
+        script.exitStatus = exit->signal != 0 ? 128 + exit->signal : exit->status;
+    script.runs = static_cast<int>(runs.size());
+    script.shownRun = static_cast<int>(chosen.place) + 1;
+    const auto& processes = m_shown.trainers;
     const std::vector<Tallies> tallies = talliesOf(processes);
     for (std::size_t place = 0; place < processes.size(); ++place) {
         const collected::About& about = processes[place]->about;
@@ -193,13 +175,13 @@ Run ScriptAssembler::run(const std::optional<std::string>& rank) {
             {about.rank, about.host, about.pid, about.devices, tallies[place].whole, tallies[place].steady});
         addLeaks(script, *processes[place], tallies[place]);
     }
-    script.shownRank = chosenRank(script, rank);
+    script.shownRank = chooseRank(script, chosen.rank);
     const RecordedProcess* shown = processes.empty() ? nullptr : processes[script.shownRank];
     Run run = shown ? layersOf(*shown) : Run{.file = m_file};
 
-    for (const RecordedProcess& process : m_processes) {
-        if (process.outOfMemory && (!script.outOfMemory || script.outOfMemory->survived))
-            script.outOfMemory = process.outOfMemory;
+    for (const RecordedProcess* process : m_shown.processes) {
+        if (process->outOfMemory && (!script.outOfMemory || script.outOfMemory->survived))
+            script.outOfMemory = process->outOfMemory;
     }
     if (shown) {
         script.optimizers = shown->about.optimizers;
@@ -218,10 +200,11 @@ Run ScriptAssembler::run(const std::optional<std::string>& rank) {
     Notices notices = scriptFindings(script, history);
     if (!history.ending.empty())
         notices.insert(notices.begin(), {NoticeCode::EndedEarly, history.ending});
-    for (const Notices& more : {ofMemory, recordingNotices(script, shown), run.notices})
+    for (const Notices& more :
+         {ofMemory, otherRunsNotice(runs, chosen.place), recordingNotices(script, shown), run.notices})
         notices.insert(notices.end(), more.begin(), more.end());
     run.notices = std::move(notices);
-    run.label.date = m_launch.date;
+    run.label.date = launch.date;
     run.origin = Origin::Recorded;
     run.history = std::move(history);
     run.script = std::move(script);
@@ -234,39 +217,40 @@ std::string ScriptAssembler::endingText(const Script& script) const {
         return {};
     std::string error;
     bool isCutOff = false;
-    for (std::size_t place = m_firstOfLaunch; place < m_processes.size(); ++place) {
-        const RecordedProcess& process = m_processes[place];
-        error = error.empty() && process.end ? process.end->error : error;
-        isCutOff |= process.hasTrained() && !process.end && !process.fault;
+    for (const RecordedProcess* process : m_shown.isFollowed ? m_shown.trainers : m_shown.processes) {
+        error = error.empty() && process->end ? process->end->error : error;
+        isCutOff |= process->hasTrained() && !process->end && !process->fault;
     }
+    const auto exit = m_shown.isFollowed ? std::nullopt : m_shown.command->exit;
     const std::int64_t steps = script.shown() ? script.shown()->whole.steps : 0;
     const std::string when = steps == 0 ? "before its first step ended" : fmt::format("after step {}", steps);
-    if (m_exit && m_exit->status == 0 && m_exit->signal == 0)
+    if (exit && exit->status == 0 && exit->signal == 0)
         return {};
     if (error.starts_with("KeyboardInterrupt"))
         return "The script was interrupted " + when + ".";
     if (!error.empty())
         return fmt::format("The script failed {}. {}", when,
                            script.outOfMemory && !script.outOfMemory->survived ? "It ran out of memory." : error);
-    if (m_exit && m_exit->signal != 0)
-        return fmt::format("The script was ended by a signal ({}) {}.{}", signalName(m_exit->signal), when,
-                           isKillSignal(m_exit->signal) ? " The system sends that one when memory runs out." : "");
-    if (m_exit)
-        return fmt::format("The script ended with status {} {}.", m_exit->status, when);
+    if (exit && exit->signal != 0)
+        return fmt::format("The script was ended by a signal ({}) {}.{}", signalName(exit->signal), when,
+                           isKillSignal(exit->signal) ? " The system sends that one when memory runs out." : "");
+    if (exit)
+        return fmt::format("The script ended with status {} {}.", exit->status, when);
     return isCutOff ? "The script stopped without a word " + when + ", as when it is killed." : "";
 }
 
 Notices ScriptAssembler::recordingNotices(const Script& script, const RecordedProcess* shown) const {
     Notices notices;
-    const auto faulty = std::find_if(m_processes.begin(), m_processes.end(), [](const auto& it) { return it.fault; });
-    if (faulty != m_processes.end())
+    const auto& processes = m_shown.processes;
+    const auto faulty = std::find_if(processes.begin(), processes.end(), [](const auto* it) { return it->fault; });
+    if (faulty != processes.end())
         notices.push_back({NoticeCode::RecordingOff,
-                           "Recording turned itself off while the script went on. " + faulty->fault.value_or("")});
+                           "Recording turned itself off while the script went on. " + (*faulty)->fault.value_or("")});
     if (!shown) {
         if (script.state == ScriptState::Ended && notices.empty() && !script.outOfMemory)
             notices.push_back(
                 {NoticeCode::NothingTrained,
-                 m_processes.empty()
+                 processes.empty()
                      ? "No Python that imports torch was reached. If the command does train, it may set "
                        "PYTHONPATH without keeping its old value, start Python with -E, -I or -S, or "
                        "run it in a container."

@@ -1,7 +1,7 @@
 // Makes a Run from the recording of a script, as its lines arrive.
 #pragma once
 
-#include "core/analysis/script/recorded_process.h"
+#include "core/analysis/script/run_choice.h"
 #include "core/model/run.h"
 
 #include <functional>
@@ -25,28 +25,24 @@ public:
 
     void accept(std::int64_t process, collected::Event event);
 
-    ScriptState state() const;
-    /// The run as it now stands, with a date but no id. `rank` is a name as Script::rankName() gives it, or a rank's
-    /// number; unset for the first. Throws Error if there is no such rank.
-    Run run(const std::optional<std::string>& rank = std::nullopt);
+    /// Of each run, in their order.
+    std::vector<ScriptState> states() const;
+    /// Whether a process that trains has not ended, even if its command has.
+    bool isWrittenTo() const;
+    /// One run as it now stands, with a date but no id. Throws Error if there is no such run or rank.
+    Run run(const RunChoice& choice = {});
 
 private:
-    /// In order of rank.
-    std::vector<const RecordedProcess*> trainers() const;
+    ScriptState stateOf(const RecordedRun& run) const;
     Run layersOf(const RecordedProcess& process);
     std::string endingText(const Script& script) const;
     Notices recordingNotices(const Script& script, const RecordedProcess* shown) const;
 
     std::string m_file;
     Services m_services;
-    std::size_t m_mostStepRows;
-    /// The first gives the date, and the latest the rest.
-    collected::Launch m_launch;
-    std::optional<collected::Exit> m_exit;
-    /// In the order of their first lines. Those from `m_firstOfLaunch` on belong to the latest launch.
-    std::deque<RecordedProcess> m_processes;
-    std::size_t m_firstOfLaunch = 0;
-    std::map<std::int64_t, std::size_t> m_places;
+    RecordedRuns m_runs;
+    /// The one that run() is making.
+    RecordedRun m_shown;
     /// The tables take long to make, and change only with what they are made from.
     std::optional<Run> m_layers;
     std::tuple<std::shared_ptr<const collected::LiveModel>, PackedRecording, std::vector<std::string>> m_layersSource;

@@ -126,6 +126,7 @@ enum class Remedy {
     /// Say where an adapter's base model is.
     ChooseBase,
     ChooseDateOrder,
+    FreeSpace,
 };
 
 constexpr auto namesOf(Remedy /*remedy*/) {
@@ -152,7 +153,8 @@ constexpr auto namesOf(Remedy /*remedy*/) {
                                     {"add host"},
                                     {"shapes only"},
                                     {"choose base"},
-                                    {"choose date order"}});
+                                    {"choose date order"},
+                                    {"free space"}});
 }
 
 struct Notice {

@@ -23,8 +23,13 @@ std::optional<std::int64_t> Run::peakBytes() const {
     if (forecast)
         return forecast->peaks.allocatedBytes;
 
-    if (history)
-        return history->highestBytes();
+    if (history) {
+        auto highest = history->highestBytes();
+        // Without epochs no series is that of the fullest rank.
+        for (std::size_t rank = 0; script && script->epochs.empty() && rank < script->ranks.size(); ++rank)
+            highest = std::max(highest, script->ranks[rank].whole.fullest().peakAllocated);
+        return highest;
+    }
     const auto& costs = layers.at(0).costs;
     return costs && costs->peakBytes > 0 ? std::optional(costs->peakBytes) : std::nullopt;
 }

@@ -182,6 +182,8 @@ struct Run {
 
     /// Set for the recording of a user's script.
     std::optional<Script> script;
+    /// The lines of that recording, for its other ranks, runs and steps. Empty if they were too many to keep.
+    PackedRecording scriptLines;
 
     /// The name of its script or its model.
     std::string subject() const { return script ? script->title() : modelName(file); }

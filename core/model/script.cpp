@@ -79,6 +79,11 @@ std::string Script::rankName(std::size_t place) const {
     return "process " + std::to_string(place + 1);
 }
 
+std::string Script::partName(const std::string& part) const {
+    const bool isOfRank = !part.starts_with("run") && (ranks.size() > 1 || (shown() && shown()->rank));
+    return isOfRank ? "run " + std::to_string(shownRun) + ", " + part : part;
+}
+
 std::string lineText(const CodeLine& line) {
     return fileName(line.file) + ":" + std::to_string(line.number);
 }

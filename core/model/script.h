@@ -167,6 +167,9 @@ struct Script {
     /// In `ranks`: the one whose steps, layers and loss are shown, and the one that the others wait for.
     std::size_t shownRank = 0;
     std::optional<std::size_t> slowestRank;
+    /// The runs in its recording, and which of them this is, from 1.
+    int runs = 1;
+    int shownRun = 1;
     /// The classes of the shown rank's optimizers.
     std::vector<std::string> optimizers;
     /// Where there are very many steps, each period has several.
@@ -187,6 +190,8 @@ struct Script {
     std::string title() const;
     /// "rank 1", or else "process 2".
     std::string rankName(std::size_t place) const;
+    /// A part as the user has given it, but with a rank tied to this run: "run 2, rank 1".
+    std::string partName(const std::string& part) const;
 };
 
 /// "train.py:42".

@@ -13,16 +13,34 @@
 #include <cstring>
 #include <fstream>
 #include <iostream>
+#include <utility>
 
 namespace layerscope {
 namespace {
 
+/// A crash of our own still ends us, since the system does not let that wait.
 sigset_t passedSignals() {
     sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD})
-        sigaddset(&signals, signal);
+    sigfillset(&signals);
     return signals;
+}
+
+/// As for a child that ends, a write to a closed pipe, or our own limit on processor time.
+bool isOurOwn(const siginfo_t& signal) {
+    if (signal.si_code <= 0)
+        return signal.si_pid == getpid();
+    return signal.si_signo == SIGCHLD || signal.si_signo == SIGXCPU;
+}
+
+/// Does what the signal does by default.
+void yieldTo(int signal) {
+    std::signal(signal, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(signal);
+    sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
 [[noreturn]] void becomeWitness(int toParent) {
@@ -45,7 +63,8 @@ sigset_t passedSignals() {
     arguments.push_back(nullptr);
     execvp(arguments[0], arguments.data());
     const int cause = errno;
-    std::cerr << "Cannot start " << words[0] << ": " << std::strerror(cause) << ".\n";
+    // A command that starts with NAME=VALUE was meant for a shell, and the value may be a secret.
+    std::cerr << "Cannot start " << words[0].substr(0, words[0].find('=')) << ": " << std::strerror(cause) << ".\n";
     _exit(cause == ENOENT ? 127 : 126);
 }
 
@@ -73,7 +92,6 @@ UsersCommand::UsersCommand(const std::vector<std::string>& words) {
     }
     if (m_process < 0)
         std::cerr << "Cannot start " << words[0] << ": " << std::strerror(errno) << ".\n";
-    std::signal(SIGXFSZ, SIG_IGN); // a recording that has reached a limit must not end us
 }
 
 UsersCommand::~UsersCommand() {
@@ -84,28 +102,52 @@ UsersCommand::~UsersCommand() {
     close(m_fromWitness);
 }
 
-/// Ctrl+C and a scheduler's signal have reached the command already, and a second one would interrupt its cleaning up.
-bool UsersCommand::hasReachedGroup(int signal) const {
-    constexpr int graceMilliseconds = 100;
+bool UsersCommand::takeReport(std::chrono::milliseconds time) {
     pollfd report{m_fromWitness, POLLIN, 0};
-    for (signed char seen = 0; poll(&report, 1, graceMilliseconds) > 0 && read(m_fromWitness, &seen, 1) == 1;) {
-        if (seen == signal)
-            return true;
+    unsigned char seen = 0;
+    if (poll(&report, 1, static_cast<int>(time.count())) <= 0 || read(m_fromWitness, &seen, 1) != 1)
+        return false;
+    m_witnessed.insert(seen);
+    return true;
+}
+
+/// Ctrl+C and a scheduler's signal have reached the command already, and a second one would interrupt its cleaning up.
+bool UsersCommand::hasReachedGroup(int signal) {
+    constexpr std::chrono::milliseconds grace(100);
+    while (!m_witnessed.contains(signal)) {
+        if (!takeReport(grace))
+            return false;
     }
-    return false;
+    m_witnessed.erase(m_witnessed.find(signal));
+    return true;
 }
 
 std::optional<CommandEnd> UsersCommand::waitFor(std::chrono::milliseconds time) {
     const sigset_t passed = passedSignals();
     const timespec timeout{time.count() / 1000, time.count() % 1000 * 1'000'000};
     while (m_process > 0) {
-        if (int status = 0; waitpid(m_process, &status, WNOHANG) == m_process)
-            return WIFSIGNALED(status) ? CommandEnd{0, WTERMSIG(status)} : CommandEnd{WEXITSTATUS(status)};
-        const int signal = sigtimedwait(&passed, nullptr, &timeout);
-        if (signal < 0)
+        if (int status = 0; waitpid(m_process, &status, WNOHANG | WUNTRACED | WCONTINUED) == m_process) {
+            if (WIFEXITED(status) || WIFSIGNALED(status))
+                return WIFSIGNALED(status) ? CommandEnd{0, WTERMSIG(status)} : CommandEnd{WEXITSTATUS(status)};
+            m_isStopped = WIFSTOPPED(status);
+        }
+        if (m_isStopped && m_askedToStop != 0)
+            yieldTo(std::exchange(m_askedToStop, 0));
+        siginfo_t details{};
+        const int signal = sigtimedwait(&passed, &details, &timeout);
+        if (signal < 0) {
+            // Two signals that came to us as one must not make a later one look as if it had reached the group.
+            m_witnessed.clear();
+            while (takeReport({})) {
+            }
             return std::nullopt;
-        if (signal != SIGCHLD && !hasReachedGroup(signal))
+        }
+        if (isOurOwn(details))
+            continue;
+        if (!hasReachedGroup(signal))
             kill(m_process, signal);
+        if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGCONT)
+            m_askedToStop = signal == SIGCONT ? 0 : signal;
     }
     return CommandEnd{126};
 }
@@ -114,12 +156,7 @@ void endLike(const CommandEnd& end) {
     if (end.signal != 0) {
         const rlimit noCoreFile{0, 0};
         setrlimit(RLIMIT_CORE, &noCoreFile);
-        std::signal(end.signal, SIG_DFL);
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, end.signal);
-        sigprocmask(SIG_UNBLOCK, &only, nullptr);
-        raise(end.signal);
+        yieldTo(end.signal);
     }
     _exit(end.signal != 0 ? 128 + end.signal : end.status);
 }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ struct CommandEnd {
     int signal = 0;
 };
 
-/// It has our terminal, our environment and our process group. A signal that is sent to us alone is passed on to it,
-/// and none of those ends us. There can be one at a time.
+/// It has our terminal, our environment and our process group. Any signal that is sent to us alone is passed on to
+/// it, and none of those ends us. There can be one at a time.
 class UsersCommand {
 public:
     /// A command that cannot start says why, and ends with a shell's status for that.
@@ -29,12 +30,19 @@ public:
     std::optional<CommandEnd> waitFor(std::chrono::milliseconds time);
 
 private:
-    bool hasReachedGroup(int signal) const;
+    bool hasReachedGroup(int signal);
+    /// Returns false if the witness has reported nothing in that time.
+    bool takeReport(std::chrono::milliseconds time);
 
     int m_process = -1;
     /// A process in our group that only reports the signals that it gets, and the pipe on which it does.
     int m_witness = -1;
     int m_fromWitness = -1;
+    /// What it has reported, and we have not got yet.
+    std::multiset<int> m_witnessed;
+    /// A signal that asks us to stop, as Ctrl+Z does, or 0. We obey once the command has.
+    int m_askedToStop = 0;
+    bool m_isStopped = false;
 };
 
 /// Ends this process with the same status, or by the same signal.

@@ -1,8 +1,12 @@
 #include "core/platform/signals.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -10,23 +14,43 @@
 namespace layerscope {
 namespace {
 
-volatile std::sig_atomic_t lastStopSignal = 0;
+/// Holds the number of each signal that has come.
+std::array<int, 2> caughtSignals{-1, -1};
 
 } // namespace
 
-StopSignal caughtStopSignal() {
-    const int signal = lastStopSignal;
-    return signal == SIGINT    ? StopSignal::Interrupt
-           : signal == SIGTERM ? StopSignal::Terminate
-           : signal == SIGHUP  ? StopSignal::HangUp
-                               : StopSignal::None;
+int catchAllSignals() {
+    if (caughtSignals[0] < 0 && pipe2(caughtSignals.data(), O_CLOEXEC | O_NONBLOCK) != 0)
+        return -1;
+    struct sigaction action {};
+    action.sa_flags = SA_RESTART;
+    action.sa_handler = [](int signal) {
+        const int cause = errno;
+        const auto number = static_cast<unsigned char>(signal);
+        [[maybe_unused]] const auto written = write(caughtSignals[1], &number, 1);
+        errno = cause;
+    };
+    constexpr std::array left{SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGCHLD, SIGPIPE,
+                              SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
+    for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+        if (struct sigaction before{}; std::count(left.begin(), left.end(), signal) == 0 &&
+                                       sigaction(signal, nullptr, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(signal, &action, nullptr);
+    }
+    return caughtSignals[0];
+}
+
+std::string takeCaughtSignal() {
+    unsigned char signal = 0;
+    if (read(caughtSignals[0], &signal, 1) != 1)
+        return {};
+    return signal >= SIGRTMIN ? "RTMIN+" + std::to_string(signal - SIGRTMIN) : sigabbrev_np(signal);
 }
 
 int catchStopSignals() {
     static const int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct sigaction action {};
-    action.sa_handler = [](int signal) {
-        lastStopSignal = signal;
+    action.sa_handler = [](int /*signal*/) {
         const std::uint64_t one = 1;
         [[maybe_unused]] const auto written = write(descriptor, &one, sizeof one);
     };

@@ -10,10 +10,12 @@ namespace layerscope {
 /// that was ignored at the start, as under nohup, stays ignored.
 int catchStopSignals();
 
-enum class StopSignal { None, Interrupt, Terminate, HangUp };
+/// From now on no signal that others send ends the process, but for SIGKILL and those of a crash. Each makes the file
+/// descriptor that this returns readable. Those of job control stay as they are, and so do those that were ignored.
+int catchAllSignals();
 
-/// Which of those has come.
-StopSignal caughtStopSignal();
+/// Takes the next of those that have come, by a name that holds on any system: "XCPU" or "RTMIN+2". "" if none has.
+std::string takeCaughtSignal();
 
 /// "Segmentation fault".
 std::string signalName(int signal);

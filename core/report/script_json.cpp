@@ -56,6 +56,8 @@ void addScript(Json& report, const Script& script) {
     report["command"] = script.command;
     report["state"] = nameOf(script.state);
     report["exit_status"] = orNull(script.exitStatus);
+    report["run_in_recording"] = script.shownRun;
+    report["runs_in_recording"] = script.runs;
     report["optimizers"] = script.optimizers;
     report["total_steps"] = script.shown() ? script.shown()->whole.steps : 0;
     const HistoryTable epochs = scriptTable(script, XUnit::Epoch);

@@ -95,6 +95,8 @@ std::vector<std::string> scriptConditions(const Run& run, const Script& script) 
         return {script.state == ScriptState::Ended ? "nothing was trained" : "waiting for it to train"};
     const Conditions& conditions = run.execution->conditions;
     std::vector<std::string> parts{"on " + placeText(conditions), std::string(dtypeName(conditions.precision))};
+    if (script.runs > 1)
+        parts.push_back(fmt::format("run {} of {}", script.shownRun, script.runs));
     if (script.ranks.size() > 1)
         parts.push_back(fmt::format("{} of {}", script.rankName(script.shownRank), script.ranks.size()));
     if (!conditions.inputs.empty())
@@ -185,7 +187,7 @@ HistoryTable tableOverTime(const Run& run, std::optional<XUnit> rows) {
     return historyTable(run.history.value_or(MemoryHistory()));
 }
 
-std::string scriptText(const Run& run, const Script& script, std::optional<XUnit> rows) {
+std::string scriptText(const Run& run, const Script& script, std::optional<XUnit> rows, const Wording& wording) {
     constexpr std::size_t mostRowsUnasked = 20;
     std::string text = script.shown() ? headingText(run) : printable(run.name() + ": " + conditionsText(run)) + "\n";
     if (!script.steps.empty())
@@ -194,7 +196,7 @@ std::string scriptText(const Run& run, const Script& script, std::optional<XUnit
         text += historyTableText(rankTable(script), script.ranks.size()) + "\n";
     text += scriptStateText(script) + ".\n";
     for (const Notice& notice : run.notices)
-        text += printable(notice.text) + "\n";
+        text += printable(wording(notice)) + "\n";
     return text;
 }
 

@@ -30,6 +30,6 @@ HistoryTable rankTable(const Script& script);
 HistoryTable tableOverTime(const Run& run, std::optional<XUnit> rows = std::nullopt);
 
 /// The summary of `record`: the table, the ranks, and every notice.
-std::string scriptText(const Run& run, const Script& script, std::optional<XUnit> rows);
+std::string scriptText(const Run& run, const Script& script, std::optional<XUnit> rows, const Wording& wording);
 
 } // namespace layerscope

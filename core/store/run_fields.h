@@ -360,6 +360,8 @@ void describe(auto& fields, Script& script) {
     fields("ranks", script.ranks);
     fields("shown_rank", script.shownRank);
     fields("slowest_rank", script.slowestRank);
+    fields("runs", script.runs);
+    fields("shown_run", script.shownRun);
     fields("optimizers", script.optimizers);
     fields("steps", script.steps);
     fields("epochs", script.epochs);

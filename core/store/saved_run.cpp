@@ -1,6 +1,7 @@
 #include "core/store/saved_run.h"
 
 #include "core/base/text.h"
+#include "core/imports/scripts/secrets.h"
 #include "core/store/migration.h"
 #include "core/store/packed_sources.h"
 #include "core/store/run_fields.h"
@@ -64,7 +65,8 @@ void checkRun(const Run& run) {
     require(run.script.has_value() == (run.origin == Origin::Recorded), "its origin does not fit its figures");
     if (const auto& script = run.script) {
         require(run.history && (script->shown() ? run.training() != nullptr : !run.model && script->steps.empty()) &&
-                    script->slowestRank.value_or(0) < std::max<std::size_t>(1, script->ranks.size()),
+                    script->slowestRank.value_or(0) < std::max<std::size_t>(1, script->ranks.size()) &&
+                    script->shownRun >= 1 && script->shownRun <= script->runs && script->runs <= 1'000'000,
                 "its script is incomplete");
     }
     const bool isImported = run.origin == Origin::Log || run.trace || run.snapshot || (run.script && !run.model);
@@ -117,6 +119,12 @@ Run runFrom(const json& body) {
     // These two stay compressed until something needs them.
     for (const json& part : body.value("recording", json::array()))
         run.recording.push_back(partFrom(part));
+    if (const auto lines = body.find("script_lines"); lines != body.end()) {
+        for (const json& part : *lines)
+            run.scriptLines.push_back(partFrom(part));
+    }
+    if (run.script)
+        run.script->command = maskedCommand(run.script->command);
     if (body.contains("timeline"))
         run.packedTimeline = partFrom(body["timeline"]);
     if (run.snapshot && body.contains("snapshot_contents"))
@@ -156,6 +164,8 @@ std::string savedRunText(const Run& run) {
     }
     for (const auto& part : run.recording)
         body["recording"].push_back(partJson(*part));
+    for (const auto& part : run.scriptLines)
+        body["script_lines"].push_back(partJson(*part));
     if (const auto part = run.timeline ? packTimeline(*run.timeline) : run.packedTimeline)
         body["timeline"] = partJson(*part);
     if (const auto part = run.snapshot && run.snapshot->contents ? packSnapshot(*run.snapshot->contents) : nullptr)

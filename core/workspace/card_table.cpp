@@ -7,6 +7,7 @@
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/launcher.h"
 #include "core/protocol/value_fields.h"
+#include "core/store/own_folders.h"
 #include "core/workspace/preferences.h"
 
 #include <QFile>
@@ -145,6 +146,7 @@ void setCardTable(const std::vector<Card>& cards) {
             card.tuning = {};
         stored.push_back(card);
     }
+    makePreferencesPrivate();
     QSettings().setValue(ownCardsKey, QString::fromStdString(jsonText(toJson(stored))));
 }
 

@@ -1,7 +1,10 @@
 #include "core/workspace/followed_scripts.h"
 
 #include "core/base/error.h"
+#include "core/imports/scripts/secrets.h"
+#include "core/store/own_folders.h"
 #include "core/workspace/host_list.h"
+#include "core/workspace/preferences.h"
 
 #include <QCoreApplication>
 #include <QDir>
@@ -16,6 +19,23 @@ namespace {
 constexpr std::chrono::milliseconds pollInterval(500);
 /// The recording has every step, so the kept run may lag.
 constexpr std::chrono::seconds keepInterval(10);
+
+/// Runs its arguments with their output added to the file $0. On a full disk a script's own write would fail and end
+/// it, while tee reads on. It must also outlast the signal that stops the script, for the script's last words.
+constexpr const char* withOutputKept = R"("$@" 2>&1 | (trap '' HUP INT QUIT TERM XFSZ; exec tee -a "$0"))";
+
+std::shared_ptr<ScriptRecording> recordingToFollow(const std::string& path, const std::string& date = {}) {
+    return std::make_shared<ScriptRecording>(path, RecordingOptions{.choice = {.date = date}, .keepsLines = true});
+}
+
+/// A remembered command has lost its secrets, and the mask would be passed to the script in their place.
+void checkNoMaskIn(const QString& command) {
+    const QString filled = QString(command).replace(secretMask, "unmasked0123456789");
+    const QString masked = QString::fromStdString(maskedText(filled.toStdString()));
+    if (masked.count("unmasked0123456789") < command.count(secretMask))
+        throw Error(std::string("Layerscope does not store secrets. Type yours again in place of ") + secretMask +
+                    ", or name a variable of the environment, as in $HF_TOKEN.");
+}
 
 /// `train.py` alone is run with Python, and `python` means the chosen one even where that is called python3.
 QString withPython(const ScriptOrder& order) {
@@ -42,6 +62,8 @@ FollowedScripts::FollowedScripts(RunLibrary& library) : m_library(library) {
     connect(&library, &RunLibrary::loaded, this, &FollowedScripts::followUnfinished);
     connect(&library, &RunLibrary::navigated, this, &FollowedScripts::followUnfinished); // as after Undo Remove
     connect(&m_timer, &QTimer::timeout, this, &FollowedScripts::poll);
+    if (const QString stored = preferences::scriptCommand.get(); !stored.isEmpty())
+        preferences::scriptCommand.set(QString::fromStdString(maskedText(stored.toStdString())));
     m_timer.setSingleShot(true);
     m_timer.start(pollInterval);
 }
@@ -53,9 +75,9 @@ void FollowedScripts::startOnHost(const ScriptOrder& order) {
     const auto command = [order](const QString& python) {
         return QStringList{"sh", "-c", withPython({order.command, order.folder, python, order.host})};
     };
-    const std::vector<std::string> typed{"sh", "-c", order.command.toStdString()};
+    const std::vector<std::string> typed = maskedCommand({"sh", "-c", order.command.toStdString()});
     m_hostScript = std::make_unique<HostScript>(
-        HostScript::Order{order.host, options, order.folder, newRecordingName(typed), command});
+        HostScript::Order{order.host, options, order.folder, newRecordingName(typed), command, false, order.samples});
     const auto finish = [this] { m_hostScript.release()->deleteLater(); }; // we are inside one of its signals
     const QString title = QString::fromStdString(Script{.command = typed}.title());
     connect(m_hostScript.get(), &HostScript::progressed, this,
@@ -78,43 +100,70 @@ void FollowedScripts::stopConnecting() {
 }
 
 void FollowedScripts::start(const ScriptOrder& order) {
-    if (!order.host.empty())
-        return startOnHost(order);
+    checkNoMaskIn(order.command);
+    if (order.host.empty())
+        startHere(order);
+    else
+        startOnHost(order);
+    m_lastCommand = order.command.trimmed();
+    preferences::scriptCommand.set(QString::fromStdString(maskedText(m_lastCommand.toStdString())));
+}
+
+QString FollowedScripts::lastCommand() const {
+    const QString stored = preferences::scriptCommand.get(); // another window may have started one since
+    return maskedText(m_lastCommand.toStdString()) == stored.toStdString() ? m_lastCommand : stored;
+}
+
+void FollowedScripts::startHere(const ScriptOrder& order) {
     if (!QFileInfo(order.folder).isDir())
         throw Error("There is no folder " + order.folder.toStdString() + ".");
     if (!order.python.isEmpty() && !(QFileInfo(order.python).isFile() && QFileInfo(order.python).isExecutable()))
         throw Error(order.python.toStdString() + " is not a program. Choose a Python.");
     const std::vector<std::string> command{"sh", "-c", withPython(order).toStdString()};
-    const std::string path = newRecordingPath(command);
+    const std::string path = newRecordingPath(command, order.folder);
+    const QString output = QString::fromStdString(outputPathOf(path));
+    makePrivateFile(output);
 
     QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
     environment.insert("PYTHONUNBUFFERED", "1"); // its output goes to a file, and is to show at once
     if (!order.python.isEmpty())
         environment.insert("PATH", QFileInfo(order.python).absolutePath() + ':' + environment.value("PATH"));
+    if (!order.samples)
+        environment.insert(samplingVariable, "0");
     QProcess process;
-    process.setProgram(QCoreApplication::applicationDirPath() + "/layerscope-cli");
-    process.setArguments({"record", "--recording", QString::fromStdString(path), "--output", QProcess::nullDevice(),
+    process.setProgram("/bin/sh");
+    process.setArguments({"-c", withOutputKept, output, QCoreApplication::applicationDirPath() + "/layerscope-cli",
+                          "record", "--recording", QString::fromStdString(path), "--output", QProcess::nullDevice(),
                           "--", "sh", "-c", QString::fromStdString(command[2])});
     process.setWorkingDirectory(order.folder);
     process.setProcessEnvironment(environment);
     process.setStandardInputFile(QProcess::nullDevice());
-    process.setStandardOutputFile(QString::fromStdString(outputPathOf(path)), QIODevice::Append);
-    process.setStandardErrorFile(QString::fromStdString(outputPathOf(path)), QIODevice::Append);
+    process.setStandardOutputFile(QProcess::nullDevice());
+    process.setStandardErrorFile(QProcess::nullDevice());
     qint64 pid = 0;
     if (!process.startDetached(&pid))
         throw Error("The script cannot be started: " + process.errorString().toStdString() + ".");
-    m_followed[path] = {.recording = std::make_shared<ScriptRecording>(path), .pid = pid};
+    m_followed[path] = {.recording = recordingToFollow(path), .isFromStart = true, .pid = pid};
 }
 
-EntryId FollowedScripts::add(std::shared_ptr<const Run> run, std::shared_ptr<ScriptRecording> recording) {
+EntryId FollowedScripts::entryOf(const Run& run) const {
     const auto& entries = m_library.entries();
     const auto same = std::find_if(entries.begin(), entries.end(), [&](const Entry& it) {
-        return it.run->script && it.run->file == run->file && it.run->label.date == run->label.date;
+        return it.run->script && it.run->file == run.file && it.run->label.date == run.label.date;
     });
-    const std::string path = run->file;
-    const EntryId id = m_library.put({.run = std::move(run), .id = same == entries.end() ? EntryId() : same->id});
+    return same == entries.end() ? EntryId() : same->id;
+}
+
+bool FollowedScripts::follows(const Entry& entry) const {
+    const auto followed = m_followed.find(entry.run->file);
+    return followed != m_followed.end() && followed->second.entry == entry.id && followed->second.recording;
+}
+
+EntryId FollowedScripts::add(const std::shared_ptr<const Run>& run, std::shared_ptr<ScriptRecording> recording) {
+    const EntryId id = m_library.put({.run = run, .id = entryOf(*run)});
     m_library.keep(id);
-    m_followed[path] = {id, std::move(recording)};
+    if (recording)
+        m_followed[run->file] = {id, std::move(recording), true};
     return id;
 }
 
@@ -151,7 +200,7 @@ void FollowedScripts::followUnfinished() {
         const Run& run = *entry.run;
         if (run.script && run.script->state != ScriptState::Ended && !m_followed.contains(run.file) &&
             isScriptRecording(run.file))
-            m_followed[run.file] = {entry.id, std::make_shared<ScriptRecording>(run.file)};
+            m_followed[run.file] = {entry.id, recordingToFollow(run.file, run.label.date)};
     }
 }
 
@@ -183,9 +232,16 @@ void FollowedScripts::poll() {
 void FollowedScripts::take(const std::string& path, const std::shared_ptr<const Run>& run) {
     Followed& followed = m_followed.at(path);
     const Entry* earlier = m_library.find(followed.entry);
-    if (earlier && earlier->run->label.date != run->label.date) // another recording has that name now
-        return giveUp(path, {});
     auto stage = std::make_shared<Run>(*run);
+    if (earlier && earlier->run->label.date != run->label.date) {
+        if (!followed.isFromStart) // another recording has that name now
+            return giveUp(path, {});
+        // A command that has appended to the file gets an entry of its own.
+        followed.entry = entryOf(*run);
+        followed.sinceKept.invalidate();
+        earlier = m_library.find(followed.entry);
+        stage->label.id = newRunLabel().id;
+    }
     if (earlier)
         stage->label = earlier->run->label;
     // A range of the timeline stays, since the sampled step does.

@@ -22,6 +22,7 @@ struct ScriptOrder {
     QString python;
     /// "" for this machine. The folder and the Python are then that host's.
     std::string host;
+    bool samples = true;
 };
 
 class FollowedScripts : public QObject {
@@ -33,8 +34,13 @@ public:
     /// The script runs under a layerscope-cli of its own, so it outlives the window. Its entry becomes the current one
     /// as soon as it has begun. Throws Error.
     void start(const ScriptOrder& order);
-    /// Adds a recording that has just been read, in place of its earlier entry if it has one, and follows it.
-    EntryId add(std::shared_ptr<const Run> run, std::shared_ptr<ScriptRecording> recording);
+    /// Adds a recording that has just been read, in place of its earlier entry if it has one. Unless
+    /// `recording` is null, it is followed.
+    EntryId add(const std::shared_ptr<const Run>& run, std::shared_ptr<ScriptRecording> recording);
+
+    bool follows(const Entry& entry) const;
+    /// As it was last typed. Only in this sitting does it have its secrets.
+    QString lastCommand() const;
 
     /// Whether its script runs, and a window has started it.
     static bool canStop(const Run& run);
@@ -62,7 +68,9 @@ private:
         /// None while it is starting.
         EntryId entry;
         std::shared_ptr<ScriptRecording> recording;
-        /// Of the layerscope-cli, while it is starting.
+        /// Whether `recording` has made the entry, and so would notice if the file were replaced.
+        bool isFromStart = false;
+        /// Of the shell around its layerscope-cli, while it is starting.
         qint64 pid = 0;
         QElapsedTimer sinceKept;
     };
@@ -70,11 +78,15 @@ private:
     /// Kept runs whose scripts were going on when the window was last closed.
     void followUnfinished();
     void startOnHost(const ScriptOrder& order);
+    void startHere(const ScriptOrder& order);
+    /// None if the list does not have that run of that recording.
+    EntryId entryOf(const Run& run) const;
     void poll();
     void take(const std::string& path, const std::shared_ptr<const Run>& run);
     void giveUp(const std::string& path, const Notice& why);
 
     RunLibrary& m_library;
+    QString m_lastCommand;
     std::unique_ptr<HostScript> m_hostScript;
     /// By path.
     std::map<std::string, Followed> m_followed;

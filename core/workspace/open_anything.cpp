@@ -17,8 +17,6 @@
 #include <QDir>
 #include <QFileInfo>
 
-#include <limits>
-
 namespace layerscope {
 namespace {
 
@@ -36,6 +34,16 @@ std::vector<std::string> eventFilesIn(const std::string& folder) {
          QDir(QString::fromStdString(folder)).entryInfoList({"*tfevents*"}, QDir::Files, QDir::Size))
         paths.push_back(file.filePath().toStdString());
     return paths.empty() || holdsModel(folder) ? std::vector<std::string>() : paths;
+}
+
+std::shared_ptr<const Run> openSavedRun(const std::string& path, const OpenOptions& options) {
+    const auto saved = std::make_shared<const Run>(readSavedRun(path));
+    try {
+        const bool asksForMore = saved->script && (options.part || options.everyStep);
+        return asksForMore ? partOfSavedScript(saved, options.part, options.everyStep) : saved;
+    } catch (const Error& error) {
+        throw error.withPrefix("Cannot open " + fileName(path) + ": ");
+    }
 }
 
 Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions& options) {
@@ -74,11 +82,10 @@ Opened openAnything(const std::string& given, const OpenOptions& options) {
     const std::string path = readablePath(given);
     const FileRole role = roleOf(path);
     if (role == FileRole::SavedRun)
-        return {role, std::make_shared<const Run>(readSavedRun(path))};
+        return {role, openSavedRun(path, options)};
     if (role == FileRole::Recording) {
         const auto recording = std::make_shared<ScriptRecording>(
-            path, options.part,
-            options.everyStep ? std::numeric_limits<std::size_t>::max() : ScriptAssembler::usualStepRows);
+            path, RecordingOptions{{options.part}, options.everyStep, options.isToBeSaved});
         recording->update();
         return {role, recording->run(), nullptr, recording};
     }

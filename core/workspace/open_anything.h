@@ -26,6 +26,8 @@ struct OpenOptions {
     ReportProgress report;
     /// A recording keeps a row for each step, however many there are.
     bool everyStep = false;
+    /// The run of a recording then has all its lines, which takes time.
+    bool isToBeSaved = false;
 };
 
 struct Opened {

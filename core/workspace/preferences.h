@@ -26,11 +26,12 @@ inline const Setting<QStringList> libraries{"run/libraries"};
 inline const Setting<QString> python{"run/python"};
 /// The name of an Engine.
 inline const Setting<QString> engine{"run/engine", "auto"};
-/// What Record a Script was last given.
+/// What Record a Script was last given, with the command's secrets masked.
 inline const Setting<QString> scriptHost{"record/host"};
 inline const Setting<QString> scriptCommand{"record/command"};
 inline const Setting<QString> scriptFolder{"record/folder"};
 inline const Setting<QString> scriptPython{"record/python"};
+inline const Setting<bool> scriptSampling{"record/sampling", true};
 
 inline const Setting<bool> eagerAttention{"run/eagerAttention"};
 inline const Setting<QString> card{"forecast/card"};

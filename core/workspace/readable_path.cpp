@@ -1,9 +1,9 @@
 #include "core/workspace/readable_path.h"
 
 #include "core/base/text.h"
+#include "core/store/own_folders.h"
 
 #include <QCryptographicHash>
-#include <QStandardPaths>
 
 #include <filesystem>
 
@@ -17,10 +17,10 @@ std::string asQtReads(const std::string& name) {
 /// A folder with a link to each entry of `folder`, so that a config.json or a shard is still found beside its model.
 std::filesystem::path linksTo(const std::filesystem::path& folder) {
     const QByteArray key = QCryptographicHash::hash(QByteArray::fromStdString(folder), QCryptographicHash::Sha256);
-    std::filesystem::path links = QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation).toStdString() +
-                                  "/layerscope/names/" + key.toHex().left(16).toStdString();
+    const QString made = cacheFolder() + "/names/" + key.toHex().left(16);
+    makePrivateFolder(made);
+    std::filesystem::path links = made.toStdString();
     std::error_code code;
-    std::filesystem::create_directories(links, code);
     for (std::filesystem::directory_iterator entry(folder, code), end; !code && entry != end; entry.increment(code)) {
         std::error_code alreadyThere;
         std::filesystem::create_symlink(entry->path(), links / asQtReads(entry->path().filename()), alreadyThere);

@@ -2,10 +2,11 @@
 
 #include "core/base/error.h"
 #include "core/store/output_file.h"
+#include "core/store/own_folders.h"
 #include "core/store/saved_run.h"
+#include "core/workspace/store_bound.h"
 
 #include <QDir>
-#include <QStandardPaths>
 
 namespace layerscope {
 namespace {
@@ -17,12 +18,13 @@ std::string keptPath(const std::string& id) {
 } // namespace
 
 RunKeeper::RunKeeper() {
-    if (QDir().mkpath(folder()))
+    if (makePrivateFolder(folder()))
         m_watcher.addPath(folder());
     const auto rescan = [this] { m_background.start([this](const Background::Ticket& ticket) { scan(ticket); }); };
     connect(&m_watcher, &QFileSystemWatcher::directoryChanged, this, rescan);
     rescan();
     m_background.start([this](const Background::Ticket& ticket) {
+        checkBound(ticket);
         ticket.post([this] {
             m_loading = false;
             emit loaded();
@@ -36,7 +38,7 @@ RunKeeper::~RunKeeper() {
 }
 
 QString RunKeeper::folder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/layerscope/runs";
+    return dataFolder() + "/runs";
 }
 
 void RunKeeper::keep(std::shared_ptr<const Run> run) {
@@ -64,9 +66,11 @@ void RunKeeper::write(const std::string& id, const Background::Ticket& ticket) {
         return;
     }
     try {
-        QDir().mkpath(folder());
+        makePrivateFolder(folder());
         writeAtomically(keptPath(id), savedRunText(*run));
-        m_known[id] = identityOf(keptPath(id));
+        makePrivateFile(QString::fromStdString(keptPath(id)));
+        if (m_known.insert_or_assign(id, identityOf(keptPath(id))).second)
+            checkBound(ticket);
     } catch (const Error& error) {
         const Notice notice{
             .text =
@@ -74,6 +78,11 @@ void RunKeeper::write(const std::string& id, const Background::Ticket& ticket) {
             .remedy = Remedy::SaveRun};
         ticket.post([this, notice] { emit failed(notice); });
     }
+}
+
+void RunKeeper::checkBound(const Background::Ticket& ticket) {
+    if (const auto full = fullStoreNotice())
+        ticket.post([this, notice = *full] { emit failed(notice); });
 }
 
 void RunKeeper::scan(const Background::Ticket& ticket) {

@@ -42,6 +42,7 @@ private:
     /// A null run removes the file.
     void change(const std::string& id, std::shared_ptr<const Run> run);
     void write(const std::string& id, const Background::Ticket& ticket);
+    void checkBound(const Background::Ticket& ticket);
     void scan(const Background::Ticket& ticket);
 
     bool m_loading = true;

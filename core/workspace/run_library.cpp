@@ -124,7 +124,14 @@ void RunLibrary::keep(EntryId id) {
     if (Entry* entry = at(id); entry && entry->isRun()) {
         entry->kept = true;
         keepColour(*entry);
-        m_keeper.keep(asStored(entry->run));
+        auto stored = asStored(entry->run);
+        // While a script runs, its recording has the lines, and writing them again and again would cost it time.
+        if (entry->run->script && entry->run->script->state == ScriptState::Running) {
+            Run brief = *stored;
+            brief.scriptLines.clear();
+            stored = std::make_shared<const Run>(std::move(brief));
+        }
+        m_keeper.keep(std::move(stored));
     }
 }
 

@@ -55,7 +55,7 @@ signals:
     void removed(layerscope::EntryId id);
     /// loading() has become false.
     void loaded();
-    /// A run could not be stored, or a kept one not read.
+    /// A run could not be stored, a kept one could not be read, or the store is full.
     void failed(const layerscope::Notice& notice);
 
 private:

@@ -8,39 +8,60 @@
 
 namespace layerscope {
 
+struct RecordingOptions {
+    RunChoice choice;
+    /// A row for each step, however many there are.
+    bool everyStep = false;
+    /// Its runs get Run::scriptLines, which only a run that is to be saved needs.
+    bool keepsLines = false;
+};
+
 class ScriptRecording {
 public:
-    /// `rank` is as ScriptAssembler::run() takes it.
-    explicit ScriptRecording(const std::string& path, std::optional<std::string> rank = std::nullopt,
-                             std::size_t mostStepRows = ScriptAssembler::usualStepRows);
+    explicit ScriptRecording(const std::string& path, RecordingOptions options = {});
 
     /// Reads what is new, and returns whether run() has changed. Both throw Error, naming the file.
     bool update();
-    /// Every stage has the same label.
+    /// Every stage has the same id.
     std::shared_ptr<const Run> run();
+    /// Whether it is known that nothing more will be written to it, as of the last update().
+    bool hasEnded() const;
 
 private:
+    void keepLine(const ScriptLine& line);
+
     std::string m_path;
-    std::optional<std::string> m_rank;
+    RecordingOptions m_options;
     ScriptReader m_reader;
     ScriptAssembler m_assembler;
-    std::optional<ScriptState> m_state;
+    std::vector<ScriptState> m_states;
     RunLabel m_label;
+    PackedRecording m_packedLines;
+    std::size_t m_packedBytes = 0;
+    /// Those that come after the packed ones.
+    std::string m_lines;
 };
 
-/// Where recordings go that the user has named no file for.
-std::string recordingsFolder();
+/// Another rank or run of a saved run's script, or all of its steps. Throws Error if the run does not have that.
+std::shared_ptr<const Run> partOfSavedScript(const std::shared_ptr<const Run>& saved,
+                                             const std::optional<std::string>& part, bool everyStep);
+
 /// After the command's script and the time.
 QString newRecordingName(const std::vector<std::string>& command);
 
-/// Such a name in that folder.
-std::string newRecordingPath(const std::vector<std::string>& command);
+/// Makes an empty, private file of such a name in the store; in `folder` if the store is full or cannot be written.
+std::string newRecordingPath(const std::vector<std::string>& command, const QString& folder);
 /// Where a script that the window started has its output.
 std::string outputPathOf(const std::string& recording);
 
+/// Throws Error unless the file is missing, empty, or a recording that this version can add to.
+void checkAppendable(const std::string& path);
+/// On a line of their own, even if a crash has left half of one. Throws Error.
+void appendLines(const std::string& path, const std::string& lines);
+
 /// Makes the file or appends to it, and sets this process's environment so that every Python that it starts records
-/// there. Throws Error, and then leaves both as they were.
-void beginRecording(const std::string& path, const std::vector<std::string>& command);
+/// there. Returns the date of the launch. Throws Error, and then leaves both as they were.
+std::string beginRecording(const std::string& path, const std::vector<std::string>& command);
 /// It does nothing if the file cannot be written, since the collector has said so.
 void endRecording(const std::string& path, const collected::Exit& exit);
 

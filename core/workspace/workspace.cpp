@@ -2,6 +2,7 @@
 
 #include "core/formats/blueprint.h"
 #include "core/jobs/python/preconditions.h"
+#include "core/store/own_folders.h"
 #include "core/workspace/host_list.h"
 #include "core/workspace/plans.h"
 #include "core/workspace/preferences.h"
@@ -66,6 +67,7 @@ bool isOfSameRecording(const Run& one, const Run& other) {
 bool isCopyOf(const Run& run, const Run& other) {
     return run.origin && run.label.date == other.label.date && run.file == other.file &&
            run.settings == other.settings && run.peakBytes() == other.peakBytes() &&
+           (!run.script || !other.script || run.script->shownRank == other.script->shownRank) &&
            (!run.history || !other.history || run.history->length() >= other.history->length());
 }
 
@@ -74,6 +76,7 @@ bool isCopyOf(const Run& run, const Run& other) {
 Workspace::Workspace(QStringList libraries)
     : m_libraries(std::move(libraries)),
       m_queue(std::bind_front(&Workspace::jobOptionsFor, this), RunQueue::Untrusted::Ask) {
+    makePreferencesPrivate();
     connect(&m_library, &RunLibrary::loaded, this, &Workspace::busyChanged);
     connect(&m_library, &RunLibrary::failed, &m_notices, &NoticeBoard::reportError);
     connect(&m_library, &RunLibrary::navigated, this, [this] { m_notices.advise(std::nullopt); });
@@ -251,12 +254,39 @@ void Workspace::choosePart(const std::string& part) {
     beginAction();
     const Entry& entry = *m_library.current();
     if (entry.run->script)
-        return openRecording(QString::fromStdString(entry.run->file), FileRole::Recording, part);
+        return chooseScriptPart(entry, entry.run->script->partName(part));
     if (!entry.run->model)
         return openRecording(QString::fromStdString(entry.run->file),
                              entry.run->trace ? FileRole::Trace : FileRole::Snapshot, part);
     openModel(QString::fromStdString(entry.run->file), {.device = entry.settings.device, .host = entry.settings.host},
               part, entry.settings.as<CountTask>() && !entry.isValued() ? entry.id : EntryId());
+}
+
+/// A run that is not being followed may have come from another machine, or have outlived its recording.
+void Workspace::chooseScriptPart(const Entry& entry, const std::string& part) {
+    const QString file = QString::fromStdString(entry.run->file);
+    if (QFileInfo::exists(file) && (m_scripts.follows(entry) || entry.run->scriptLines.empty()))
+        return openRecording(file, FileRole::Recording, part);
+    ++m_filesBeingRead;
+    m_reading.start([this, id = entry.id, saved = entry.run, part](const Background::Ticket& ticket) {
+        std::function<void()> finish;
+        try {
+            finish = [this, id, saved, run = partOfSavedScript(saved, part, false)] {
+                const bool isSame = run->label.id == saved->label.id && m_library.find(id);
+                const EntryId shown = isSame ? m_library.put({.run = run, .id = id}) : m_scripts.add(run, nullptr);
+                m_library.keep(shown);
+                m_library.select(shown);
+            };
+        } catch (const std::exception& error) {
+            finish = [this, notice = noticeOf(error)] { m_notices.reportError(notice); };
+        }
+        ticket.post([this, finish] {
+            finish();
+            --m_filesBeingRead;
+            emit busyChanged();
+        });
+    });
+    emit busyChanged();
 }
 
 void Workspace::openModel(const QString& path, const RunSettings& settings, const std::optional<std::string>& part,
@@ -280,7 +310,7 @@ void Workspace::openModel(const QString& path, const RunSettings& settings, cons
 }
 
 void Workspace::openRecording(const QString& path, FileRole role, const std::optional<std::string>& part) {
-    read(path, {role, part}, [this](const Opened& opened) {
+    read(path, {.expected = role, .part = part, .isToBeSaved = true}, [this](const Opened& opened) {
         if (opened.recording)
             return m_library.select(m_scripts.add(opened.run, opened.recording));
         EntryId id;

@@ -94,6 +94,7 @@ private:
     void openModel(const QString& path, const RunSettings& settings,
                    const std::optional<std::string>& part = std::nullopt, EntryId replaced = {});
     void openRecording(const QString& path, FileRole role, const std::optional<std::string>& part = std::nullopt);
+    void chooseScriptPart(const Entry& entry, const std::string& part);
     void stopRunning();
     void addSavedRun(const Run& saved, bool compared);
 

@@ -9,6 +9,7 @@
 #include "ui/style/theme.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
@@ -23,8 +24,9 @@ namespace layerscope {
 
 ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWidget* parent)
     : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)), m_hostHint(plainLabel()),
-      m_command(new QLineEdit(preferences::scriptCommand.get())),
-      m_folder(new QLineEdit(preferences::scriptFolder.get())), m_python(new QComboBox), m_problem(plainLabel()) {
+      m_command(new QLineEdit(scripts.lastCommand())), m_folder(new QLineEdit(preferences::scriptFolder.get())),
+      m_python(new QComboBox), m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))),
+      m_problem(plainLabel()) {
     setAttribute(Qt::WA_DeleteOnClose);
     setObjectName("scriptDialog");
     setWindowTitle(tr("Record a Script"));
@@ -47,6 +49,10 @@ ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWid
     m_python->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     m_python->setEditText(preferences::scriptPython.get());
     m_python->lineEdit()->setPlaceholderText(tr("The one on PATH"));
+    m_sampling->setObjectName("scriptSampling");
+    m_sampling->setChecked(preferences::scriptSampling.get());
+    m_sampling->setToolTip(
+        tr("Without it PyTorch's profiler is never started. Memory, time and loss are still charted."));
     m_problem->setObjectName("scriptProblem");
     m_problem->setWordWrap(true);
     m_problem->setStyleSheet("color: " + changeColour(true).name());
@@ -68,6 +74,7 @@ ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWid
     form->addRow(tr("Python"), withBrowseButton(m_python, [this] {
                      browse(false, [this](const QString& path) { m_python->setEditText(path); });
                  }));
+    form->addRow(QString(), m_sampling);
     form->addRow(m_problem);
     form->addRow(buttons);
     record->setDefault(true); // which holds only once the button is in its dialog
@@ -166,17 +173,18 @@ void ScriptDialog::start() {
     const QString python = withHomeFolder(m_python->currentText());
     const QString program =
         python.contains('/') ? place.absoluteFilePath(python) : QStandardPaths::findExecutable(python);
-    const ScriptOrder order = host().empty() ? ScriptOrder{m_command->text(), place.absolutePath(),
-                                                           python.isEmpty() || program.isEmpty() ? python : program}
-                                             : ScriptOrder{m_command->text(), m_folder->text().trimmed(),
-                                                           m_python->currentText().trimmed(), host()};
+    ScriptOrder order = host().empty() ? ScriptOrder{m_command->text(), place.absolutePath(),
+                                                     python.isEmpty() || program.isEmpty() ? python : program}
+                                       : ScriptOrder{m_command->text(), m_folder->text().trimmed(),
+                                                     m_python->currentText().trimmed(), host()};
+    order.samples = m_sampling->isChecked();
     try {
         m_scripts.start(order);
     } catch (const Error& error) {
         m_problem->setText(qtText(error.what()));
         return;
     }
-    preferences::scriptCommand.set(m_command->text().trimmed());
+    preferences::scriptSampling.set(order.samples);
     preferences::scriptHost.set(qtText(order.host));
     preferences::scriptFolder.set(order.folder);
     preferences::scriptPython.set(host().empty() ? python : order.python);

@@ -7,6 +7,7 @@
 
 #include <memory>
 
+class QCheckBox;
 class QComboBox;
 class QLabel;
 class QLineEdit;
@@ -42,6 +43,7 @@ private:
     QLineEdit* m_command;
     QLineEdit* m_folder;
     QComboBox* m_python;
+    QCheckBox* m_sampling;
     QLabel* m_problem;
     std::unique_ptr<PythonQuery> m_query;
 };

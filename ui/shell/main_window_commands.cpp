@@ -6,6 +6,7 @@
 #include "ui/dialogs/log_dialog.h"
 #include "ui/dialogs/name_dialog.h"
 #include "ui/dialogs/self_check_dialog.h"
+#include "ui/dialogs/store_dialog.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/file/file_page.h"
 #include "ui/pages/fit/fit_page.h"
@@ -173,6 +174,8 @@ void MainWindow::offerRanks() {
         for (const DeviceMemory& memory : run.snapshot->contents->devices)
             offer(tr("GPU %1").arg(memory.device), std::to_string(memory.device));
     }
+    for (int number = 1; run.script && number <= run.script->runs; ++number)
+        offer(tr("Run %1").arg(number), "run " + std::to_string(number));
     menu->popup(QCursor::pos());
 }
 
@@ -221,6 +224,7 @@ void MainWindow::offerRemedies() {
                      [this] { m_tabs->setCurrentWidget(findChild<FilePage*>()); });
     m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"),
                      [this] { findChild<QMenu*>("timeLimit")->popup(QCursor::pos()); });
+    m_notices->offer(Remedy::FreeSpace, tr("Free Space…"), [this] { askToFreeSpace(this, m_workspace); });
     m_notices->offer(Remedy::ShowDiagnostics, tr("Diagnostic Log…"), [this] { showDiagnostics(this); });
 }
 

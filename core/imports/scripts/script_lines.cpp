@@ -1,5 +1,6 @@
 #include "core/imports/scripts/script_lines.h"
 
+#include "core/imports/scripts/secrets.h"
 #include "core/protocol/script_fields.h"
 
 #include <QByteArray>
@@ -183,6 +184,8 @@ std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
             sample->trace = packedPartIn(body["sample"], "trace");
             sample->timings = packedPartIn(body["sample"], "timings");
         }
+        if (auto* launch = std::get_if<collected::Launch>(&decoded.event))
+            launch->command = maskedCommand(launch->command);
         return decoded;
     } catch (const nlohmann::json::exception& error) {
         throw Error(error.what());
@@ -191,13 +194,14 @@ std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
     }
 }
 
-std::string encodeScriptLine(const collected::Launch& launch) {
+std::string encodeScriptLine(collected::Launch launch) {
+    launch.command = maskedCommand(launch.command);
     return std::string(recordingMark) + std::to_string(collected::formatVersion) +
            ",\"launch\":" + jsonText(toJson(launch)) + "}\n";
 }
 
-std::string encodeScriptLine(const collected::Exit& exit) {
-    return jsonText({{"exit", toJson(exit)}}) + '\n';
+std::string encodeScriptLine(const collected::Exit& exit, std::int64_t launcher) {
+    return jsonText({{"exit", toJson(exit)}, {"process", launcher}}) + '\n';
 }
 
 } // namespace layerscope

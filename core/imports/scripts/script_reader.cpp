@@ -68,8 +68,10 @@ bool ScriptReader::update(const std::function<void(ScriptLine)>& receive) {
             ++m_damagedLines;
         }
         m_offset += std::ssize(line) + (file.eof() ? 0 : 1);
-        if (decoded)
+        if (decoded) {
+            decoded->text = text;
             receive(std::move(*decoded));
+        }
     }
     return m_offset > before;
 }

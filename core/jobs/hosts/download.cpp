@@ -1,6 +1,7 @@
 #include "core/jobs/hosts/download.h"
 
 #include "core/base/units.h"
+#include "core/store/own_folders.h"
 
 #include <QCryptographicHash>
 #include <QDateTime>
@@ -79,14 +80,14 @@ void Download::receive(const QJsonObject& fields, const QByteArray& payload) {
     if (fields.contains("start")) {
         const qint64 start = fields["start"].toInteger();
         if (start == 0) {
-            QDir().mkpath(QFileInfo(path).path());
-            QFile::setPermissions(copiesFolder(), QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
+            makePrivateFolder(QFileInfo(path).path());
             trimCopies();
         }
         m_file = start == 0 ? std::unique_ptr<QFileDevice>(new QSaveFile(path)) : std::make_unique<QFile>(path);
         // Not appended, in case another window is fetching the same bytes.
         if (!m_file->open(start == 0 ? QIODevice::WriteOnly : QIODevice::ReadWrite) || !m_file->seek(start))
             return failToWrite();
+        m_file->setPermissions(QFile::ReadOwner | QFile::WriteOwner);
     }
     if (!m_file || m_file->write(payload) != payload.size())
         return failToWrite();

@@ -26,7 +26,7 @@ QByteArray resourceBytes(const QString& name) {
 /// Each after those that it imports.
 QByteArray agentSources() {
     QJsonArray modules{QJsonValue(QJsonArray{"layerscope_host", ""})};
-    for (const QString name : {"link", "cache", "pythons", "slurm", "processes", "scripts", "files", "agent"})
+    for (const QString name : {"link", "login", "cache", "pythons", "slurm", "processes", "scripts", "files", "agent"})
         modules.append(
             QJsonArray{"layerscope_host." + name, QString(resourceBytes("layerscope/host/" + name + ".py"))});
     return QJsonDocument(modules).toJson(QJsonDocument::Compact) + '\n';

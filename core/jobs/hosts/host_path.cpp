@@ -1,11 +1,11 @@
 #include "core/jobs/hosts/host_path.h"
 
 #include "core/formats/blueprint.h"
+#include "core/store/own_folders.h"
 
 #include <QDeadlineTimer>
 #include <QDir>
 #include <QRegularExpression>
-#include <QStandardPaths>
 
 #include <map>
 #include <mutex>
@@ -28,7 +28,7 @@ std::optional<HostPath> parseHostPath(const QString& text) {
 }
 
 QString copiesFolder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/layerscope/hosts";
+    return cacheFolder() + "/hosts";
 }
 
 QString copyPathOf(const HostPath& original) {

@@ -97,13 +97,14 @@ void setPromptProgram(const QString& program) {
 
 void prepareSsh(QProcess& process, const std::string& host, bool mayPrompt) {
     const QString named = qEnvironmentVariable("LAYERSCOPE_SSH").trimmed();
-    // As git runs GIT_SSH_COMMAND. Ctrl+C is for us, who still need the link to stop what runs there.
-    QStringList arguments{"-c", "trap '' INT; " + (named.isEmpty() ? "exec ssh" : named) + R"( "$@")", "ssh"};
-    // No terminal, and none of the ports or the command that the user's configuration has for a login of their own.
-    arguments << "-T"
-              << "-x"
-              << "-oClearAllForwardings=yes"
-              << "-oRemoteCommand=none";
+    // As git runs GIT_SSH_COMMAND. A signal to our group is for us, who still need the link to pass it on.
+    QStringList arguments{
+        "-c", "trap '' INT QUIT USR1 USR2 ALRM XCPU; " + (named.isEmpty() ? "exec ssh" : named) + R"( "$@")", "ssh"};
+    // No terminal, and not the agent, the ports or the commands that the user has set up for a login of their own.
+    arguments << QStringList{
+        "-T", "-x", "-a", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no"};
+    // It may join a connection that the user shares. As the master it would take their logins with it when it ends.
+    arguments << "-oControlMaster=no";
     if (!mayPrompt)
         arguments << "-oBatchMode=yes";
     process.setProgram("/bin/sh");

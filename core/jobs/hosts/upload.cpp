@@ -4,6 +4,7 @@
 #include "core/base/units.h"
 #include "core/jobs/hosts/host_path.h"
 #include "core/jobs/launch/launcher.h"
+#include "core/store/own_folders.h"
 
 #include <QBuffer>
 #include <QCryptographicHash>
@@ -38,7 +39,10 @@ QString hashOfFile(const QString& path, const Background::Ticket& ticket) {
                               .arg(source.identity.bytes)
                               .arg(source.identity.modified)
                               .arg(source.identity.changed);
-    QSettings known(copiesFolder() + "-hashes.ini", QSettings::IniFormat);
+    const QString hashes = copiesFolder() + "-hashes.ini";
+    makePrivateFolder(cacheFolder());
+    makePrivateFile(hashes);
+    QSettings known(hashes, QSettings::IniFormat);
     const QString key =
         QCryptographicHash::hash(QByteArray::fromStdString(source.path), QCryptographicHash::Sha1).toHex();
     if (const QString remembered = known.value(key).toString(); remembered.startsWith(state))

@@ -1,12 +1,12 @@
 #include "core/jobs/launch/diagnostic_log.h"
 
 #include "core/base/text.h"
+#include "core/imports/scripts/secrets.h"
+#include "core/store/own_folders.h"
 
 #include <QCoreApplication>
 #include <QDateTime>
-#include <QDir>
 #include <QFile>
-#include <QStandardPaths>
 
 #include <mutex>
 
@@ -23,7 +23,7 @@ QString earlierLogPath() {
 } // namespace
 
 QString diagnosticLogPath() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/layerscope/diagnostics.log";
+    return dataFolder() + "/diagnostics.log";
 }
 
 void logDiagnostic(std::string_view who, std::string_view text) {
@@ -36,12 +36,12 @@ void logDiagnostic(std::string_view who, std::string_view text) {
     for (const std::string_view line : split(text, '\n')) {
         constexpr std::size_t longestLine = 2000;
         if (!trimmed(line).empty())
-            lines.append(start).append(line.substr(0, longestLine)).append("\n");
+            lines.append(start).append(maskedText(std::string(line.substr(0, longestLine)))).append("\n");
     }
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
     QFile file(diagnosticLogPath());
-    QDir().mkpath(QFileInfo(file).path());
+    makePrivateFolder(dataFolder());
     if (file.size() > largestLog) {
         QFile::remove(earlierLogPath());
         QFile::rename(diagnosticLogPath(), earlierLogPath());

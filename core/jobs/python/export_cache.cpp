@@ -3,11 +3,11 @@
 #include "core/base/error.h"
 #include "core/protocol/messages.h"
 #include "core/store/output_file.h"
+#include "core/store/own_folders.h"
 
 #include <QCryptographicHash>
 #include <QDir>
 #include <QProcessEnvironment>
-#include <QStandardPaths>
 #include <QTemporaryFile>
 #include <QUuid>
 
@@ -95,7 +95,7 @@ ExportCache::~ExportCache() {
 }
 
 QString ExportCache::folder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/layerscope/exports";
+    return cacheFolder() + "/exports";
 }
 
 void ExportCache::removeAbandonedDrafts() {
@@ -132,7 +132,8 @@ void ExportCache::discard() {
 
 QString ExportCache::makeDraft() {
     std::error_code code;
-    std::filesystem::create_directories(folder().toStdString(), code);
+    if (!makePrivateFolder(folder())) // this says why
+        std::filesystem::create_directories(folder().toStdString(), code);
     if (code)
         refuseCache(code.message());
     // Before Python has worked for minutes, and because a lock does not say why it failed.

@@ -3,6 +3,20 @@
 #include <QCoreApplication>
 
 namespace layerscope {
+namespace {
+
+void sendSignalTo(const HostPath& recording, const QString& name, bool mayRetry) {
+    auto* call = new HostCall({recording.host}, "signal_script", {{"path", recording.path}, {"name", name}});
+    call->setParent(QCoreApplication::instance());
+    QObject::connect(call, &HostCall::succeeded, call, &QObject::deleteLater);
+    QObject::connect(call, &HostCall::failed, call, [=](const Notice& why) {
+        call->deleteLater();
+        if (mayRetry && why.code == NoticeCode::LinkFailed) // a signal to our whole group may have ended ssh
+            sendSignalTo(recording, name, false);
+    });
+}
+
+} // namespace
 
 HostScript::HostScript(Order order) : m_order(std::move(order)), m_search({m_order.host, m_order.options.python}, {}) {
     connect(&m_search, &PythonSearch::progressed, this, &HostScript::progressed);
@@ -25,6 +39,7 @@ void HostScript::start(const QString& python) {
                             {"folder", m_order.folder},
                             {"name", m_order.name},
                             {"errors_apart", m_order.errorsApart},
+                            {"variables", m_order.samples ? QJsonObject() : QJsonObject{{samplingVariable, "0"}}},
                             {"srun", srun ? QJsonValue(QString::fromStdString(*srun)) : QJsonValue()}};
     m_call = std::make_unique<HostCall>(Login{m_order.host, m_order.options.python}, "start_script",
                                         QJsonObject{{"order", order}, {"code", m_search.code()}});
@@ -34,14 +49,14 @@ void HostScript::start(const QString& python) {
     });
 }
 
+void signalHostScript(const HostPath& recording, const std::string& name) {
+    sendSignalTo(recording, QString::fromStdString(name), true);
+}
+
 void stopHostScript(const HostPath& recording, StopRequest request) {
-    const char* name = request == StopRequest::Interrupt   ? "interrupt"
-                       : request == StopRequest::Terminate ? "terminate"
-                                                           : "kill";
-    auto* call = new HostCall({recording.host}, "stop_script", {{"path", recording.path}, {"request", name}});
-    call->setParent(QCoreApplication::instance());
-    QObject::connect(call, &HostCall::succeeded, call, &QObject::deleteLater);
-    QObject::connect(call, &HostCall::failed, call, &QObject::deleteLater);
+    signalHostScript(recording, request == StopRequest::Interrupt   ? "INT"
+                                : request == StopRequest::Terminate ? "TERM"
+                                                                    : "KILL");
 }
 
 } // namespace layerscope

@@ -8,6 +8,9 @@
 
 namespace layerscope {
 
+/// The collector samples no step if it is 0.
+constexpr const char* samplingVariable = "LAYERSCOPE_SAMPLING";
+
 /// Destroying it does not stop a script that has started.
 class HostScript : public QObject {
     Q_OBJECT
@@ -25,6 +28,7 @@ public:
         std::function<QStringList(const QString& python)> command;
         /// Standard error goes to RECORDING.err, and not with standard output to RECORDING.log.
         bool errorsApart = false;
+        bool samples = true;
     };
 
     explicit HostScript(Order order);
@@ -43,7 +47,8 @@ private:
     std::unique_ptr<HostCall> m_call;
 };
 
-/// It does not wait, and nothing tells whether it has worked but the recording.
+/// Neither waits, and nothing tells whether it has worked but the recording. `name` is as in "XCPU".
+void signalHostScript(const HostPath& recording, const std::string& name);
 void stopHostScript(const HostPath& recording, StopRequest request);
 
 } // namespace layerscope

@@ -7,7 +7,7 @@ import os
 import sys
 
 from . import __version__
-from .collector import journal, startup
+from .collector import journal, secrets, startup
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -16,10 +16,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     record = parser.add_subparsers(required=True, metavar="record").add_parser(
         "record",
         help="run a script or a command, and record its training",
-        usage="%(prog)s [-o FILE] (SCRIPT.py [ARGUMENT...] | -- COMMAND...)",
+        usage="%(prog)s [-o FILE] [--no-sampling] (SCRIPT.py [ARGUMENT...] | -- COMMAND...)",
         epilog="Open the file in Layerscope, during the training or after it.",
     )
     record.add_argument("-o", "--output", metavar="FILE", help="append to this file; default: NAME-DATE.lsrec")
+    record.add_argument("--no-sampling", action="store_true", help="profile no step, so the layers get no costs")
     record.add_argument("command", nargs=argparse.REMAINDER, help="a script, or a command such as torchrun")
     options = parser.parse_args(arguments)
     if options.command[:1] == ["--"]:
@@ -32,8 +33,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def main() -> None:
     options = parse(sys.argv[1:])
     command: list[str] = options.command
-    script = next((word for word in command if word.endswith(".py")), command[0])
+    masked = secrets.masked_command(command)
+    script = next((word for word in masked if word.endswith(".py")), masked[0])
     path = os.path.abspath(options.output or journal.new_name(script))
+    if options.no_sampling:
+        os.environ["LAYERSCOPE_SAMPLING"] = "0"
     if journal.add_launch(path, command):
         os.environ.update(startup.environment_for(path))
         if not options.output:
@@ -44,7 +48,7 @@ def main() -> None:
         # The command takes this process's place, and with it the terminal, the signals and the exit status.
         os.execvp(command[0], command)
     except OSError as error:
-        journal.say(f"Cannot start {command[0]}: {error.strerror}.")
+        journal.say(f"Cannot start {secrets.masked_text(command[0])}: {error.strerror}.")
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
 
 

@@ -12,6 +12,8 @@ import time
 import zlib
 from typing import Any
 
+from . import secrets
+
 MARK = "layerscope-recording"
 VERSION = 1
 
@@ -24,8 +26,13 @@ def say(text: str) -> None:
 
 def cause_of(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    else:
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:2000]}"
+    try:
+        return secrets.masked_text(cause)
+    except (OSError, MemoryError):  # the script may have used up its files or its memory
+        return type(error).__name__
 
 
 def say_stopped(error: BaseException) -> None:
@@ -41,7 +48,7 @@ def new_name(script: str) -> str:
 def add_launch(path: str, command: list[str]) -> bool:
     """Starts a recording, or a further part of one. Says why, and returns False, if it cannot."""
     launch = {
-        "command": command,
+        "command": secrets.masked_command(command),
         "folder": os.getcwd(),
         "host": os.uname().nodename,
         "pid": os.getpid(),

@@ -14,14 +14,15 @@ from typing import Any
 from .cache import store
 from .files import list_files, read_file
 from .link import Call, Cancelled, Refusal, read_frame
+from .login import adopt_login_environment
 from .processes import run
 from .pythons import find_pythons
-from .scripts import start_script, stop_script
+from .scripts import signal_script, start_script
 
 # Layerscope sends a frame every few seconds. A link can be lost without either side being told.
 SILENCE_SECONDS = 60
 SERVICES: dict[str, Callable[..., dict[str, Any]]] = {
-    each.__name__: each for each in (store, find_pythons, run, list_files, read_file, start_script, stop_script)
+    each.__name__: each for each in (store, find_pythons, run, list_files, read_file, start_script, signal_script)
 }
 
 
@@ -42,6 +43,7 @@ def end_link(*_: Any) -> None:
 
 
 def main() -> None:
+    adopt_login_environment()
     endings = (signal.SIGALRM, signal.SIGHUP, signal.SIGTERM)
     for number in endings:
         signal.signal(number, end_link)

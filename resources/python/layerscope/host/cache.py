@@ -27,6 +27,11 @@ def folder() -> str:
     return os.path.join(base, "layerscope", "received")
 
 
+def make_private_folder(path: str) -> None:
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    os.chmod(path, 0o700)
+
+
 def size_text(count: int) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
 
@@ -120,8 +125,8 @@ def store(call: Call, files: list[dict[str, Any]], originals: list[dict[str, Any
     for original in originals:
         check_unchanged(original)
     try:
-        os.makedirs(folder(), mode=0o700, exist_ok=True)
-        os.chmod(folder(), 0o700)
+        os.makedirs(os.path.dirname(folder()), mode=0o700, exist_ok=True)
+        make_private_folder(folder())
         remove_stale_entries()
         if not is_code:
             make_room(files)

@@ -22,29 +22,16 @@ PREFIXES = (
 )
 
 
-@functools.cache
-def search_path() -> str:
-    """With a login shell's, since the shell that ssh starts for a command reads no profile."""
-    command = [os.environ.get("SHELL") or "sh", "-l"]
-    login = ""
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        asked = subprocess.run(command, input=b"echo; printenv PATH\n", capture_output=True, timeout=10, check=False)
-        lines = asked.stdout.decode(errors="replace").splitlines()
-        login = next((line for line in reversed(lines) if line.startswith("/")), "")
-    folders = f"{os.environ.get('PATH', '')}:{login}".split(":")
-    return ":".join(dict.fromkeys(folder for folder in folders if folder.startswith("/")))
-
-
 def find_program(name: str) -> str | None:
-    expanded = os.path.expanduser(name)
-    found = shutil.which(expanded) or shutil.which(expanded, path=search_path())
+    found = shutil.which(os.path.expanduser(name))
     return os.path.abspath(found) if found else None
 
 
 def usual_paths() -> list[str]:
     prefixes = [os.environ.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
     paths = [os.environ.get("LAYERSCOPE_PYTHON"), *(f"{prefix}/bin/python" for prefix in prefixes if prefix)]
-    paths += [shutil.which("python3", path=it) or shutil.which("python", path=it) for it in search_path().split(":")]
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    paths += [shutil.which("python3", path=it) or shutil.which("python", path=it) for it in folders]
     prefixes = [each for pattern in PREFIXES for each in sorted(glob.glob(os.path.expanduser(pattern)))]
     with contextlib.suppress(OSError), open(os.path.expanduser("~/.conda/environments.txt"), errors="replace") as file:
         prefixes = file.read().splitlines() + prefixes

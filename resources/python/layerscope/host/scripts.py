@@ -5,18 +5,20 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from typing import Any
 
+from .cache import make_private_folder, size_of
 from .link import Call, Refusal
-from .pythons import search_path
 from .slurm import Job
 
-# The supervisor takes this one to mean SIGKILL for the script.
-SIGNALS = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM, "kill": signal.SIGUSR1}
+# The supervisor cannot pass on SIGKILL, so it takes this one for it. It has no terminal that could send it.
+MEANS_KILL = signal.SIGTTOU
+DEFAULT_STORE_MIB = 2048
 
 
 def supervisor_of(recording: str) -> tuple[str, int] | None:
@@ -41,46 +43,64 @@ def is_running(recording: str) -> bool | None:
     return False
 
 
-def stop_script(_call: Call, path: str, request: str) -> dict[str, Any]:
-    if (supervisor := supervisor_of(path)) and is_running(path):
-        os.kill(supervisor[1], SIGNALS[request])
+def signal_script(_call: Call, path: str, name: str) -> dict[str, Any]:
+    """`name` is as in "XCPU" or "RTMIN+2", since the numbers differ between systems."""
+    base, _, offset = name.partition("+")
+    number = MEANS_KILL if name == "KILL" else getattr(signal, "SIG" + base, None)
+    if number and (supervisor := supervisor_of(path)) and is_running(path):
+        os.kill(supervisor[1], number + int(offset or 0))
     return {}
 
 
-def environment_with(python: str) -> dict[str, str]:
+def environment_for(order: dict[str, Any]) -> dict[str, str]:
+    path = ":".join(filter(None, [os.path.dirname(order["python"]), *os.get_exec_path()]))
     # Its output goes to a file, and is to show at once.
-    environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
-    return {**environment, "PATH": ":".join(filter(None, [os.path.dirname(python), search_path()]))}
+    return {**os.environ, "PYTHONUNBUFFERED": "1", "PATH": path, **order["variables"]}
+
+
+def make_recording(order: dict[str, Any], folder: str) -> str:
+    """Makes its files, empty and private: in the store, or in the script's folder if that is full or cannot be had."""
+    store = os.path.join(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "layerscope")
+    bound = int(os.environ.get("LAYERSCOPE_STORE_MIB") or DEFAULT_STORE_MIB) << 20
+
+    def make_in(place: str) -> str:
+        recording = os.path.abspath(os.path.join(place, order["name"]))
+        for suffix in ("", ".log", ".err") if order["errors_apart"] else ("", ".log"):
+            os.close(os.open(recording + suffix, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        return recording
+
+    with contextlib.suppress(OSError):
+        for each in (store, os.path.join(store, "recordings")):
+            make_private_folder(each)
+        if size_of(store) < bound and shutil.disk_usage(store).free > 0:
+            return make_in(os.path.join(store, "recordings"))
+    return make_in(folder)
 
 
 def start_script(_call: Call, order: dict[str, Any], code: str) -> dict[str, Any]:
     folder = os.path.expanduser(order["folder"] or "~")
     if not os.path.isdir(folder):
         raise Refusal(f"has no folder {order['folder']}.")
-    recordings = os.path.join(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "layerscope")
-    recording = os.path.join(recordings, "recordings", order["name"])
-    job = None if order["srun"] is None else Job(order["srun"])
-    brief = {
-        "command": order["command"],
-        # Without --disable-status, srun takes one interrupt for a question.
-        "prefix": job.command(["--disable-status"], []) if job else [],
-        "cancel": job.cancel_command() if job else [],
-    }
+    job = None if order["srun"] is None else [order["srun"], Job(order["srun"]).name]
+    brief = {"command": order["command"], "errors_apart": order["errors_apart"], "job": job}
     try:
-        os.makedirs(os.path.dirname(recording), mode=0o700, exist_ok=True)
-        with open(recording + ".log", "ab") as output, contextlib.ExitStack() as files:
-            errors = files.enter_context(open(recording + ".err", "ab")) if order["errors_apart"] else output
+        recording = make_recording(order, folder)
+        with open(recording + ".log", "ab") as output:
             supervisor = subprocess.Popen(
-                [sys.executable, "-S", os.path.join(code, "supervise.py"), recording, json.dumps(brief)],
+                # The profile's PYTHONPATH and PYTHONHOME are for the script's Python, which may be another.
+                [sys.executable, "-E", "-S", os.path.join(code, "supervise.py"), recording],
                 cwd=folder,
-                env=environment_with(order["python"]),
-                stdin=subprocess.DEVNULL,
+                env=environment_for(order),
+                stdin=subprocess.PIPE,
                 stdout=output,
-                stderr=errors,
+                stderr=output,
                 start_new_session=True,
             )
+        assert supervisor.stdin
+        with supervisor.stdin as pipe:  # other users can read a command line
+            pipe.write(json.dumps(brief).encode())
     except OSError as error:
-        raise Refusal(f"cannot write {error.filename or recording}: {error.strerror}.") from None
+        raise Refusal(f"cannot write {error.filename or 'the recording'}: {error.strerror}.") from None
     while not supervisor_of(recording):
         if supervisor.poll() is not None and not supervisor_of(recording):
             raise Refusal(f"cannot write {recording}, so the script was not started. Its disk may be full.")
