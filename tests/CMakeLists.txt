@@ -95,6 +95,7 @@ layerscope_test(app/test_saved_runs.cpp rapidcheck)
 layerscope_test(app/test_recorded_training.cpp)
 layerscope_test(app/test_recorded_accelerator.cpp)
 layerscope_test(app/test_recording_harm.cpp)
+layerscope_test(app/test_recording_files.cpp)
 
 layerscope_test(app/test_python_engine.cpp)
 layerscope_test(app/test_cuda_path.cpp)

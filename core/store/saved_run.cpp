@@ -66,7 +66,7 @@ void checkRun(const Run& run) {
     if (const auto& script = run.script) {
         require(run.history && (script->shown() ? run.training() != nullptr : !run.model && script->steps.empty()) &&
                     script->slowestRank.value_or(0) < std::max<std::size_t>(1, script->ranks.size()) &&
-                    script->shownRun >= 1 && script->shownRun <= script->runs && script->runs <= 1'000'000,
+                    script->shownRun >= 1 && script->shownRun <= script->runs && script->runs <= 100'000,
                 "its script is incomplete");
     }
     const bool isImported = run.origin == Origin::Log || run.trace || run.snapshot || (run.script && !run.model);

@@ -10,6 +10,8 @@
 #include <QTemporaryDir>
 #include <QTest>
 
+#include <unistd.h>
+
 using namespace layerscope::test;
 
 class TestHosts : public QObject {
@@ -46,6 +48,10 @@ class TestHosts : public QObject {
         return QTest::qWaitFor([&] { return process.peek(1 << 20).contains(text); }, timeout);
     }
 
+    static QStringList recordThere(const QStringList& options, const QStringList& command) {
+        return QStringList{"record", "--host", "testhost"} + options + QStringList("--") + command;
+    }
+
     QTemporaryDir m_folder;
 
 private slots:
@@ -61,6 +67,7 @@ private slots:
 
     void cleanup() {
         QFile::remove(inCluster("login"));
+        QFile::remove(inCluster("home/.profile"));
         for (const QFileInfo& file : received())
             QDir(file.path()).removeRecursively();
         QTRY_COMPARE_WITH_TIMEOUT(processesOnHost(), "", timeout);
@@ -237,6 +244,118 @@ private slots:
         QCOMPARE(readJson("report.json")["params"], 6250);
         VERIFY_CONTAINS(cli({"record", "--host", "testhost", "--folder", "nowhere", "--", "true"}).err,
                         "testhost has no folder nowhere");
+    }
+
+    void aNamedRecordingIsAddedToAndNoSecretIsKept() {
+        const QStringList train{"python", "-B", script("sized.py"), "1", "20", "--hf_token=MADEUP"};
+        VERIFY_SUCCEEDED(cli(recordThere({"--recording", "both.lsrec", "--save", "run.lsrun"}, train)));
+        const QByteArray first = readFile("both.lsrec");
+        const QByteArray saved = readFile("run.lsrun");
+        QCOMPARE(cli(recordThere({"--recording", "both.lsrec", "--save", "run.lsrun"}, {"pythn"})).status, 127);
+        QVERIFY(readFile("both.lsrec").startsWith(first) && readFile("both.lsrec").contains("pythn"));
+        QCOMPARE(cli({"show", "both.lsrec", "--format", "json"}).json()["total_steps"], 20);
+        QCOMPARE(readFile("run.lsrun"), saved);
+
+        writeFile("train.py", "print('mine')\n");
+        QCOMPARE(cli(recordThere({"--recording", "train.py"}, {"touch", "started"})).status, 1);
+        QCOMPARE(readFile("train.py"), "print('mine')\n");
+        QVERIFY(!QFile::exists(inCluster("home/started")));
+
+        for (const QString& folder :
+             {inCluster("home/.local/share/layerscope"), m_folder.filePath("XDG_CACHE_HOME/layerscope/hosts")}) {
+            QFileInfoList all{QFileInfo(folder)};
+            for (QDirIterator each(folder, QDir::AllEntries | QDir::Hidden | QDir::NoDotAndDotDot,
+                                   QDirIterator::Subdirectories);
+                 each.hasNext();)
+                all << each.nextFileInfo();
+            QVERIFY(all.size() > 3);
+            for (const QFileInfo& file : all) {
+                QVERIFY2((file.permissions().toInt() & 0x77) == 0, qPrintable(file.filePath()));
+                QVERIFY2(file.isDir() || !readFile(file.filePath()).contains("MADEUP"), qPrintable(file.filePath()));
+            }
+        }
+    }
+
+    void signalsReachTheScript_data() {
+        QTest::addColumn<QStringList>("options");
+        QTest::addColumn<bool>("toGroup");
+        QTest::newRow("sent to our group, with ssh in it") << QStringList() << true;
+        QTest::newRow("under Slurm") << QStringList{"--srun="} << false;
+    }
+
+    void signalsReachTheScript() {
+        QFETCH(const QStringList, options);
+        QFETCH(const bool, toGroup);
+        QProcess recording;
+        recording.setChildProcessModifier([] { setpgid(0, 0); });
+        recording.start(program(), recordThere(options, {"python", script("signals.py")}));
+        QVERIFY(prints(recording, "ready"));
+        recording.readLine();
+        const auto pid = static_cast<pid_t>(recording.processId());
+        for (const int signal : {SIGXCPU, SIGUSR1, SIGUSR2, SIGINT, SIGINT, SIGQUIT, SIGALRM, SIGRTMIN + 1}) {
+            kill(toGroup && signal < SIGRTMIN ? -pid : pid, signal);
+            QVERIFY2(prints(recording, "\n"), strsignal(signal));
+            QCOMPARE(recording.readAll(), "got " + QByteArray::number(signal) + '\n');
+        }
+        kill(toGroup ? -pid : pid, SIGTERM);
+        QVERIFY(recording.waitForFinished(timeout));
+        QCOMPARE(recording.exitCode(), 3);
+    }
+
+    void theLoginShellsEnvironmentReachesScriptsAndEngines() {
+        writeFile(inCluster("login"), "export SHELL=/bin/sh\n");
+        writeFile(inCluster("home/modules.py"), "import os; assert os.environ['LD_LIBRARY_PATH'] == '/opt/cuda/lib'\n");
+        writeFile(inCluster("home/.profile"),
+                  "echo Welcome; export LD_LIBRARY_PATH=/opt/cuda/lib LINES_OF_MINE='a\nb' PATH=/opt/cuda/bin:$PATH\n");
+        const Result script = cli(recordThere(
+            {"--no-sampling", "--srun="},
+            {"sh", "-c", "echo \"$LD_LIBRARY_PATH $LINES_OF_MINE $LAYERSCOPE_SAMPLING\"; echo $PATH | cut -d: -f2"}));
+        QCOMPARE(script.out, "/opt/cuda/lib a\nb 0\n/opt/cuda/bin\n");
+        VERIFY_SUCCEEDED(cli(count(fixture("two_linear.pt2"), {"--load-library", inCluster("home/modules.py")})));
+    }
+
+    void theLinkSharesNeitherItselfNorTheAgent() {
+        const QString socket = m_folder.filePath("master");
+        writeFile("config", "ControlMaster auto\nControlPath " + socket.toUtf8() + "\nForwardAgent yes\nInclude " +
+                                inCluster("ssh_config").toUtf8() + '\n');
+        // With -G, ssh says what it has made of its options.
+        const ScopedVariable ssh("LAYERSCOPE_SSH",
+                                 R"(f() { ssh -G -F config "$@" >settings; exec ssh -F config "$@"; }; f)");
+        VERIFY_SUCCEEDED(cli(recordThere({}, {"test", "!", "-e", socket})));
+        VERIFY_CONTAINS(readFile("settings"), "forwardagent no\n");
+        VERIFY_CONTAINS(readFile("settings"), "controlpath " + socket); // so a master of the user's is still joined
+    }
+
+    void aFullHomeFolderDoesNotEndTheScript() {
+        writeFile(inCluster("login"), "ulimit -f 2048\n");
+        const Result result = cli(recordThere({}, {"python", "-c", "for _ in range(4000): print('x' * 999)"}));
+        VERIFY_SUCCEEDED(result);
+        QVERIFY(result.out.size() < 4000 * 1000);
+
+        writeFile(inCluster("login"), "export LAYERSCOPE_STORE_MIB=1\n");
+        QVERIFY(QDir().mkdir(inCluster("home/project")));
+        VERIFY_CONTAINS(cli(recordThere({"--folder", "project"}, {"true"})).err, "home/project/true-");
+    }
+
+    void aStepEndsAloneInTheUsersAllocation() {
+        QCOMPARE(QProcess::execute("salloc", {"--quiet", "--no-shell", "--job-name=mine"}), 0);
+        const QString job = outputOf("squeue", {"--noheader", "--format=%i"});
+        const auto release = qScopeGuard([&] { outputOf("scancel", {job}); });
+        const auto steps = [] { return outputOf("squeue", {"--noheader", "--steps", "--format=%j"}); };
+        QCOMPARE(cli(recordThere({"--srun=--jobid=" + job}, {"false"})).status, 1);
+        for (const bool killsSrun : {false, true}) {
+            QProcess training;
+            startEndlessTraining(training, {"--srun=--jobid=" + job});
+            QVERIFY(prints(training, "Epoch 2 of"));
+            VERIFY_CONTAINS(steps(), "layerscope-");
+            if (!killsSrun)
+                training.terminate();
+            for (const QString& id : killsSrun ? startedOnHost("srun --jobid=" + job) : QStringList())
+                kill(id.toInt(), SIGKILL);
+            QVERIFY(training.waitForFinished(timeout));
+            QTRY_COMPARE_WITH_TIMEOUT(steps(), "", timeout);
+            QCOMPARE(outputOf("squeue", {"--noheader", "--format=%j %T"}), "mine RUNNING");
+        }
     }
 
     void aScriptSurvivesALostLinkAndIsAttachedAgain() {

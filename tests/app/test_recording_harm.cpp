@@ -77,18 +77,49 @@ private slots:
 
     void signalArrivesOnce() {
         QFETCH(bool, toGroup);
-        const QStringList command = recorded(
-            {scriptPython(), "-c",
-             "import signal, time; got = []; signal.signal(signal.SIGUSR1, lambda *_: got.append(1)); "
-             "print('ready', flush=True)\nwhile not got: time.sleep(0.01)\ntime.sleep(1); raise SystemExit(len(got))"});
+        const QStringList command = recorded({scriptPython(), script("signals.py")});
+        QProcess process;
+        process.setChildProcessModifier([] { setpgid(0, 0); });
+        process.start(command.first(), command.mid(1));
+        QVERIFY(process.waitForReadyRead() && process.readLine().startsWith("ready"));
+        const pid_t target = static_cast<pid_t>(process.processId()) * (toGroup ? -1 : 1);
+        for (int signal = 1; signal <= SIGRTMIN + 2; ++signal) {
+            if (signal == SIGKILL || signal == SIGSTOP || signal == SIGTERM || (signal > SIGSYS && signal < SIGRTMIN))
+                continue;
+            kill(target, signal);
+            QVERIFY2(process.waitForReadyRead(), strsignal(signal));
+            QCOMPARE(process.readAll(), "got " + QByteArray::number(signal) + '\n');
+        }
+        kill(target, SIGTERM);
+        QVERIFY(process.waitForFinished());
+        QCOMPARE(process.readAll(), "");
+        QCOMPARE(process.exitStatus(), QProcess::NormalExit);
+        QCOMPARE(process.exitCode(), 3);
+    }
+
+    void stopsAndGoesOnWithItsCommand() {
+        const QStringList command = recorded({"sh", "-c", "echo $$; exec cat"});
         QProcess process;
         process.setChildProcessModifier([] { setpgid(0, 0); });
         process.start(command.first(), command.mid(1));
         QVERIFY(process.waitForReadyRead());
-        kill(static_cast<pid_t>(process.processId()) * (toGroup ? -1 : 1), SIGUSR1);
+        const qint64 child = process.readLine().trimmed().toLongLong();
+        const auto isStopped = [](qint64 pid) { return readFile(QString("/proc/%1/stat").arg(pid)).contains(") T "); };
+        kill(static_cast<pid_t>(process.processId()), SIGTSTP);
+        QTRY_VERIFY(isStopped(child) && isStopped(process.processId()));
+        kill(static_cast<pid_t>(process.processId()), SIGCONT);
+        process.closeWriteChannel();
         QVERIFY(process.waitForFinished());
-        QCOMPARE(process.exitStatus(), QProcess::NormalExit);
-        QCOMPARE(process.exitCode(), 1);
+        QCOMPARE(process.exitCode(), 0);
+    }
+
+    void samplingIsTurnedOffThroughTheEnvironment() {
+        const QStringList command{"sh", "-c", "echo \"${LAYERSCOPE_SAMPLING-unset}\""};
+        QCOMPARE(runProgram(recorded(command)).out, "unset\n");
+        QCOMPARE(runProgram(recorded(command, {"--no-sampling"})).out, "0\n");
+        const ScopedVariable path("PYTHONPATH", script("../../resources/python"));
+        const QStringList record{scriptPython(), "-m", "layerscope", "record", "-o", m_folder.filePath("off.lsrec")};
+        QCOMPARE(runProgram(record + QStringList{"--no-sampling", "--"} + command).out, "0\n");
     }
 
     void recordingTurnsOffAndTrainingGoesOn_data() {
@@ -129,7 +160,7 @@ private slots:
         writeFile(file, readFile(file) + "{\"lap\":[12,"); // as a crash of the machine may leave it
         VERIFY_SUCCEEDED(runProgram(record + QStringList{script("gan.py"), "loader"}));
         shown = cli({"show", file, "--format", "json"}).json();
-        QCOMPARE(figuresOf(shown["ranks"], "steps"), QList<double>({17, 30}));
+        QCOMPARE(figuresOf(shown["ranks"], "steps"), QList<double>({30}));
         QCOMPARE(cli({"show", file, "--part", "1", "--format", "json"}).json()["total_steps"], 17);
 
         writeFile(file, "my notes");

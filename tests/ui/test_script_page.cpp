@@ -1,11 +1,14 @@
 // Recording a script from the window: the dialog, the live page, stopping, and closing the window meanwhile.
 #include "core/workspace/followed_scripts.h"
+#include "core/workspace/store_bound.h"
 #include "tests/support/files.h"
 #include "tests/support/fresh_preferences.h"
 #include "tests/support/recorded_script.h"
 #include "tests/support/window_driver.h"
 
+#include <QCheckBox>
 #include <QComboBox>
+#include <QDirIterator>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMessageBox>
@@ -13,6 +16,8 @@
 #include <QTest>
 #include <QTextBrowser>
 #include <qcustomplot.h>
+
+#include <sys/resource.h>
 
 using namespace layerscope;
 using namespace layerscope::test;
@@ -38,6 +43,14 @@ class TestScriptPage : public QObject {
     static int pointsIn(const WindowDriver& driver, const QString& chart) {
         const auto* plot = driver.find<QCustomPlot>(chart);
         return plot->graphCount() > 0 ? plot->graph(0)->dataCount() : 0;
+    }
+
+    static void clickButtonNamed(WindowDriver& driver, const QString& text) {
+        for (QAbstractButton* button : driver.window().findChildren<QAbstractButton*>()) {
+            if (button->text() == text && button->isVisible())
+                return QTest::mouseClick(button, Qt::LeftButton);
+        }
+        QFAIL(qPrintable("No button says " + text));
     }
 
     std::unique_ptr<FreshPreferences> m_preferences;
@@ -70,6 +83,107 @@ private slots:
         VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "No Python that imports torch");
         for (const char* tab : {"Memory", "Compare", "Training"})
             driver.showTab(tab);
+    }
+
+    void secretsReachTheScriptAndNoFile() {
+        const QTemporaryDir folder;
+        const QString file = folder.filePath("train.py");
+        writeFile(file, "import os, sys; print(sys.argv[2][::-1], os.environ.get('LAYERSCOPE_SAMPLING'))\n");
+        {
+            WindowDriver driver;
+            driver.drop({file});
+            driver.type("scriptCommand", "python train.py --password MADEUP");
+            QTest::keyClick(driver.find<QCheckBox>("scriptSampling"), Qt::Key_Space);
+            driver.click("startRecording");
+            QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
+            VERIFY_CONTAINS(state(driver), "--password ***");
+            QTRY_COMPARE(driver.find<QPlainTextEdit>("scriptOutput")->toPlainText(), "PUEDAM 0\n");
+            driver.drop({file});
+            QCOMPARE(driver.find<QLineEdit>("scriptCommand")->text(), "python train.py --password MADEUP");
+        }
+        QSettings().sync();
+        int files = 0;
+        for (QDirIterator all(m_preferences->filePath(""), QDir::Files, QDirIterator::Subdirectories); all.hasNext();
+             ++files) {
+            const QString path = all.next();
+            QVERIFY2(!(path + readFile(path)).contains("MADEUP"), qPrintable(path));
+            QVERIFY2((QFile::permissions(path).toInt() & 0x77) == 0, qPrintable(path));
+        }
+        QVERIFY(files >= 4); // the preferences, the recording, its output and the run
+
+        WindowDriver driver;
+        driver.drop({file});
+        QCOMPARE(driver.find<QLineEdit>("scriptCommand")->text(), "python train.py --password ***");
+        QVERIFY(!driver.find<QCheckBox>("scriptSampling")->isChecked());
+        driver.click("startRecording");
+        VERIFY_CONTAINS(driver.find<QLabel>("scriptProblem")->text(), "Type yours again");
+    }
+
+    void anOutputThatCannotBeKeptDoesNotEndTheScript() {
+        const QTemporaryDir folder;
+        writeFile(folder.filePath("train.py"), "for _ in range(4000): print('x' * 999)\n");
+        WindowDriver driver;
+        driver.drop({folder.filePath("train.py")});
+        rlimit usual{};
+        getrlimit(RLIMIT_FSIZE, &usual);
+        const rlimit small{1 << 16, usual.rlim_max};
+        setrlimit(RLIMIT_FSIZE, &small);
+        driver.click("startRecording");
+        setrlimit(RLIMIT_FSIZE, &usual);
+        QVERIFY(driver.settle());
+        QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
+        VERIFY_CONTAINS(state(driver), "Ended after");
+        QCOMPARE(QDir(recordingsFolder()).entryInfoList({"*.log"}).at(0).size(), 1 << 16);
+    }
+
+    void appendedRunsGetEntriesAndASavedRunHasThemAll() {
+        const QTemporaryDir folder;
+        const QString file = folder.filePath("both.lsrec");
+        const auto append = [&](const char* steps) {
+            return runProgram({program(), "record", "--recording", file, "--save", folder.filePath("both.lsrun"), "--",
+                               scriptPython(), script("sized.py"), "1", steps});
+        };
+        {
+            WindowDriver driver;
+            VERIFY_SUCCEEDED(append("5"));
+            QVERIFY(driver.dropAndSettle(file));
+            VERIFY_SUCCEEDED(append("7"));
+            QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended after 7 steps"), timeout);
+            QCOMPARE(driver.window().workspace().library().entries().size(), 2U);
+        }
+        QVERIFY(QFile::remove(file));
+        m_preferences = std::make_unique<FreshPreferences>();
+        WindowDriver driver;
+        QVERIFY(driver.dropAndSettle(folder.filePath("both.lsrun")));
+        driver.choose("shownRank", "run 1");
+        QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended after 5 steps"), timeout);
+    }
+
+    void aFullStoreAsksBeforeAnythingGoes() {
+        const ScopedVariable bound("LAYERSCOPE_STORE_MIB", "1");
+        const QString lone = recordingsFolder() + "/lone.lsrec";
+        QVERIFY(QDir().mkpath(recordingsFolder()));
+        WindowDriver driver;
+        const auto& entries = driver.window().workspace().library().entries();
+        QVERIFY(driver.dropAndSettle(testData("runs/train-v2.lsrun")));
+        QVERIFY(driver.dropAndSettle(testData("runs/log-v1.lsrun")));
+        driver.window().workspace().library().rename(entries.at(0).id, "mine");
+        driver.window().workspace().library().rename(entries.at(1).id, "");
+        QTRY_COMPARE(QDir(RunKeeper::folder()).entryList({"*.lsrun"}).size(), 2);
+        runProgram({program(), "record", "--recording", lone, "--", "true"});
+        writeFile(lone + ".log", QByteArray(1 << 20, 'x'));
+        QVERIFY(driver.dropAndSettle(testData("runs/forecast-v1.lsrun")));
+        QTRY_VERIFY(driver.notices("error").contains("reached their bound"));
+        QCOMPARE(QDir(RunKeeper::folder()).entryList({"*.lsrun"}).size(), 3);
+
+        clickButtonNamed(driver, "Free Space…");
+        VERIFY_CONTAINS(driver.window().findChild<QMessageBox*>()->text(), "lone.lsrec");
+        QVERIFY(QFile::exists(lone) && entries.size() == 3);
+        driver.click("freeSpace");
+        QCOMPARE(QDir(recordingsFolder()).entryList(QDir::Files), QStringList());
+        QCOMPARE(entries.size(), 2U);
+        QVERIFY(entries[0].run->name() == "mine" && entries[1].run->forecast);
+        QCOMPARE(driver.notices("error"), "");
     }
 
     void chartsFillInLiveAndStopInterrupts() {

@@ -58,7 +58,7 @@ ScriptPage::ScriptPage(QWidget* parent)
     });
     m_rank->setObjectName("shownRank");
     m_rank->setAccessibleName(tr("Rank"));
-    m_rank->setToolTip(tr("The rank whose times, loss and layers are shown"));
+    m_rank->setToolTip(tr("The rank, or the run of the recording, whose times, loss and layers are shown"));
     m_rank->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     connect(m_rank, &QComboBox::textActivated, this,
             [this](const QString& name) { emit rankChosen(name.toStdString()); });
@@ -113,14 +113,17 @@ void ScriptPage::showBar(const Script& script) {
     m_unit->setVisible(!script.epochs.empty());
 
     QStringList ranks;
-    for (std::size_t place = 0; place < script.ranks.size(); ++place)
+    for (std::size_t place = 0; script.ranks.size() > 1 && place < script.ranks.size(); ++place)
         ranks << qtText(script.rankName(place));
+    const int shown = ranks.isEmpty() ? script.shownRun - 1 : static_cast<int>(script.shownRank);
+    for (int number = 1; script.runs > 1 && number <= script.runs; ++number)
+        ranks << QStringLiteral("run %1").arg(number);
     if (m_rank->property("ranks") != ranks) { // refilling it would close its list
         m_rank->setProperty("ranks", ranks);
         m_rank->clear();
         m_rank->addItems(ranks);
     }
-    m_rank->setCurrentIndex(static_cast<int>(script.shownRank));
+    m_rank->setCurrentIndex(shown);
     m_rank->setVisible(ranks.size() > 1);
 }
 
