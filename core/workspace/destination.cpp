@@ -123,7 +123,7 @@ void FilesInUse::add(const JobOptions& options) {
 }
 
 void FilesInUse::addCommand(const std::vector<std::string>& words) {
-    static const QRegularExpression between(R"([\s=,;&|<>()"']+)");
+    static const QRegularExpression between(R"([\s=,;&|<>()'"]+)");
     for (const std::string& word : words) {
         add(word);
         for (const QString& part : QString::fromStdString(word).split(between, Qt::SkipEmptyParts))

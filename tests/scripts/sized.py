@@ -1,4 +1,4 @@
-"""sized.py MIB STEPS [ANYTHING...]: holds so many MiB and trains so many steps, at a loss of MIB and ten times its rank."""
+"""sized.py MIB STEPS [ANYTHING...]: holds so many MiB and trains so many steps, at a loss of MIB + 10 * rank."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Takes on the environment of the user's login shell, since the shell that ssh starts for a command reads no profile."""
+"""Takes on the environment of a login shell, since the shell that ssh starts for a command reads no profile."""
 
 from __future__ import annotations
 
