@@ -57,7 +57,7 @@ FileKindSeen kindOfExisting(const std::string& path) {
     const std::string_view extension = lastName(name);
     if (contains(start.substr(0, recordingMark.size() + 3), recordingMark))
         return {OutputKind::Recording, "a recording"};
-    if (isMeantAsModel(path) && !isTraceFile(path) && !isSavedRun(path))
+    if (isMeantAsModel(path) && !start.starts_with('<') && !isTraceFile(path) && !isSavedRun(path))
         return {std::nullopt, "a model or an archive"};
     if (isSavedRun(path))
         return {OutputKind::SavedRun, "a saved run"};

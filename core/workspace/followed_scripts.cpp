@@ -162,7 +162,11 @@ bool FollowedScripts::follows(const Entry& entry) const {
 EntryId FollowedScripts::add(const std::shared_ptr<const Run>& run, std::shared_ptr<ScriptRecording> recording) {
     const EntryId id = m_library.put({.run = run, .id = entryOf(*run)});
     m_library.keep(id);
-    if (recording)
+    // A look at an earlier run of the recording must not end the following of the one that goes on.
+    const Entry* other = m_followed.contains(run->file) ? m_library.find(m_followed[run->file].entry) : nullptr;
+    const bool goesOn =
+        other && other->id != id && other->run->script && other->run->script->state == ScriptState::Running;
+    if (recording && !(goesOn && run->label.date < other->run->label.date))
         m_followed[run->file] = {id, std::move(recording), true};
     return id;
 }

@@ -152,7 +152,7 @@ std::string outputPathOf(const std::string& recording) {
 
 void checkAppendable(const std::string& path) {
     try {
-        if (const QFileInfo file(QString::fromStdString(path)); file.size() > 0 || file.isDir())
+        if (const QFileInfo file(QString::fromStdString(path)); file.isFile() && file.size() > 0)
             ScriptReader(path).update([](const ScriptLine& /*line*/) {});
     } catch (const Error& error) {
         throw error.withPrefix("Cannot append to " + path + ": ");
