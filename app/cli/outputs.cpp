@@ -35,16 +35,17 @@ Outputs::Outputs(const Options& options) : m_options(options) {
     }
     m_inUse.addCommand(options.usersCommand);
     check();
-    checkKind(options.output, OutputKind::Report);
-    checkKind(options.save, OutputKind::SavedRun);
-    checkKind(options.timeline, OutputKind::Timeline);
     if (options.command == Command::Record)
         checkKind(options.file, OutputKind::Recording);
+    // Where a file is to be opened, this waits for that, which may find the better reason to refuse.
+    if (options.command == Command::Record || (options.file.empty() && options.runs.empty()))
+        checkKinds();
 }
 
 void Outputs::protect(const Run& run) {
     m_inUse.add(run);
     check();
+    checkKinds();
 }
 
 void Outputs::save(const std::shared_ptr<const Run>& run) {
@@ -79,6 +80,15 @@ void Outputs::write(const std::string& report) const {
         throw Error("Cannot write to standard output.");
     else if (m_options.command == Command::Record && !(std::cerr << report << std::flush)) // the command has the other
         throw Error("Cannot write to standard error.");
+}
+
+void Outputs::checkKinds() {
+    if (m_areKindsRight)
+        return;
+    checkKind(m_options.output, OutputKind::Report);
+    checkKind(m_options.save, OutputKind::SavedRun);
+    checkKind(m_options.timeline, OutputKind::Timeline);
+    m_areKindsRight = true;
 }
 
 void Outputs::check() const {

@@ -22,9 +22,11 @@ public:
 
 private:
     void check() const;
+    void checkKinds();
 
     const Options& m_options;
     FilesInUse m_inUse;
+    bool m_areKindsRight = false;
 };
 
 } // namespace layerscope::cli

@@ -36,9 +36,21 @@ std::vector<std::string> eventFilesIn(const std::string& folder) {
     return paths.empty() || holdsModel(folder) ? std::vector<std::string>() : paths;
 }
 
+/// Only a script's run has more than the part that it shows.
+bool showsPart(const Run& run, const std::string& part) {
+    if (run.trace)
+        return run.trace->rank && std::to_string(*run.trace->rank) == part;
+    if (run.snapshot && run.snapshot->contents && !run.snapshot->contents->devices.empty())
+        return std::to_string(run.snapshot->contents->devices[0].device) == part;
+    return run.model && run.model->part == part;
+}
+
 std::shared_ptr<const Run> openSavedRun(const std::string& path, const OpenOptions& options) {
     const auto saved = std::make_shared<const Run>(readSavedRun(path));
     try {
+        if (options.part && !saved->script && !showsPart(*saved, *options.part))
+            throw Error("It is a saved run, and does not hold the part '" + *options.part + "'. Open " +
+                        fileName(saved->file) + " for that.");
         const bool asksForMore = saved->script && (options.part || options.everyStep);
         return asksForMore ? partOfSavedScript(saved, options.part, options.everyStep) : saved;
     } catch (const Error& error) {

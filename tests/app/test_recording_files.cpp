@@ -162,7 +162,7 @@ private slots:
                 if (flag == replacedBy[file] || (flag == "--timeline" && file == "named.json"))
                     continue;
                 const Result result = flag == "--timeline"
-                                          ? cli({"show", testData("runs/profile-v2.lsrun"), flag, file})
+                                          ? cli({"profile", fixture("two_linear.pt2"), flag, file})
                                           : record({flag, file}, {"sh", "-c", "echo ran --settings=named.json"});
                 QVERIFY2(result.status == 1 && result.out.isEmpty(), qPrintable(flag + ' ' + file));
                 VERIFY_CONTAINS(result.err, "Choose another name");
@@ -170,7 +170,7 @@ private slots:
             }
         }
         for (int time = 0; time < 2; ++time) {
-            VERIFY_SUCCEEDED(cli({"show", testData("runs/profile-v2.lsrun"), "--save", "old.lsrun", "-o", "report.txt",
+            VERIFY_SUCCEEDED(cli({"profile", fixture("two_linear.pt2"), "--save", "old.lsrun", "-o", "report.txt",
                                   "--timeline", "timeline.json"}));
             VERIFY_SUCCEEDED(cli({"show", testData("runs/train-v2.lsrun"), "-o", "table.log"}));
         }
@@ -252,6 +252,7 @@ private slots:
         writeFile("brief.lsrun", QByteArray::fromStdString(savedRunText(brief)));
         QCOMPARE(lossOf(shown("brief.lsrun", {"--part", "0"})), 200);
         VERIFY_CONTAINS(cli({"show", "brief.lsrun", "--part", "1"}).err, "rank 0 alone");
+        VERIFY_CONTAINS(cli({"show", testData("runs/train-v2.lsrun"), "--part", "1"}).err, "does not hold the part");
     }
 
     void aSavedRunHasEveryStep() {

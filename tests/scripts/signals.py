@@ -5,7 +5,7 @@ import signal
 
 signals = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 signal.pthread_sigmask(signal.SIG_BLOCK, signals)
-print("ready", os.getpid(), flush=True)
+os.write(1, b"ready\n")
 while (number := signal.sigwait(signals)) != signal.SIGTERM:
-    print("got", int(number), flush=True)
+    os.write(1, b"got %d\n" % number)
 raise SystemExit(3)

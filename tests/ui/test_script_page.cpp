@@ -165,10 +165,10 @@ private slots:
         QVERIFY(QDir().mkpath(recordingsFolder()));
         WindowDriver driver;
         const auto& entries = driver.window().workspace().library().entries();
-        QVERIFY(driver.dropAndSettle(testData("runs/train-v2.lsrun")));
+        const QString named = m_preferences->filePath("named.lsrun");
+        VERIFY_SUCCEEDED(cli({"show", testData("runs/train-v2.lsrun"), "--name", "mine", "--save", named}));
+        QVERIFY(driver.dropAndSettle(named));
         QVERIFY(driver.dropAndSettle(testData("runs/log-v1.lsrun")));
-        driver.window().workspace().library().rename(entries.at(0).id, "mine");
-        driver.window().workspace().library().rename(entries.at(1).id, "");
         QTRY_COMPARE(QDir(RunKeeper::folder()).entryList({"*.lsrun"}).size(), 2);
         runProgram({program(), "record", "--recording", lone, "--", "true"});
         writeFile(lone + ".log", QByteArray(1 << 20, 'x'));
