@@ -168,7 +168,7 @@ private slots:
         const QString named = m_preferences->filePath("named.lsrun");
         VERIFY_SUCCEEDED(cli({"show", testData("runs/train-v2.lsrun"), "--name", "mine", "--save", named}));
         QVERIFY(driver.dropAndSettle(named));
-        QVERIFY(driver.dropAndSettle(testData("runs/log-v1.lsrun")));
+        QVERIFY(driver.dropAndSettle(testData("runs/inference-v1.lsrun")));
         QTRY_COMPARE(QDir(RunKeeper::folder()).entryList({"*.lsrun"}).size(), 2);
         runProgram({program(), "record", "--recording", lone, "--", "true"});
         writeFile(lone + ".log", QByteArray(1 << 20, 'x'));
