@@ -117,6 +117,8 @@ private slots:
         QVERIFY(!driver.find<QCheckBox>("scriptSampling")->isChecked());
         driver.click("startRecording");
         VERIFY_CONTAINS(driver.find<QLabel>("scriptProblem")->text(), "Type yours again");
+        const auto* problem = driver.find<QLabel>("scriptProblem");
+        QTRY_VERIFY(problem->height() >= problem->heightForWidth(problem->width()));
     }
 
     void anOutputThatCannotBeKeptDoesNotEndTheScript() {

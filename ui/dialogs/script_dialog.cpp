@@ -182,6 +182,7 @@ void ScriptDialog::start() {
         m_scripts.start(order);
     } catch (const Error& error) {
         m_problem->setText(qtText(error.what()));
+        resize(width(), std::max(height(), layout()->totalHeightForWidth(width())));
         return;
     }
     preferences::scriptSampling.set(order.samples);
