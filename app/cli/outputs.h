@@ -1,4 +1,4 @@
-// Writes to --output, --save and --timeline, and never over a file that is being read.
+// Writes to --output, --save and --timeline, and never over a file that is being read or is of another kind.
 #pragma once
 
 #include "app/cli/options.h"
@@ -22,9 +22,11 @@ public:
 
 private:
     void check() const;
+    void checkKinds();
 
     const Options& m_options;
     FilesInUse m_inUse;
+    bool m_areKindsRight = false;
 };
 
 } // namespace layerscope::cli
