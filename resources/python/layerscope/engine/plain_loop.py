@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from ..collector import profilers
-from ..helper import channel
+from ..helper import channel, torchscript
 from .devices import synchronize
 
 WARMUP, REPEAT = 5, 30
@@ -51,7 +51,7 @@ def peak_of(model: nn.Module, batch: torch.Tensor) -> int:
 def measure(file: str, settings: dict[str, Any], device: torch.device) -> None:
     """`file` is one of Layerscope's own samples, and the one input is a shape."""
     channel.progress("Timing a plain loop")
-    model = torch.jit.load(file, map_location=device).eval()
+    model = torchscript.load(file, device).eval()
     batch = torch.randn([int(size) for size in settings["inputs"][0].split("x")]).to(device)
     with torch.jit.optimized_execution(False), torch.no_grad():  # type: ignore[attr-defined]
         latencies = latencies_of(model, batch)

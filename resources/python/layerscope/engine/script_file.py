@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import torch
 
+from ..helper import torchscript
 from ..helper.channel import Problem
 from . import operators
 
@@ -66,7 +67,7 @@ def load_file(path: str, name: str) -> Any:
             raise Problem(f"Cannot run {name} from inside another zip. Unzip it first.")
         check_code(archive)
     try:
-        return torch.jit.load(path, map_location="cpu")
+        return torchscript.load(path, "cpu")
     except RuntimeError as error:
         if missing := re.search(r"Unknown builtin op: (\S+)\.\s|Unknown type name '__torch__\.([^']+)", str(error)):
             raise operators.absence_of(missing[1] or missing[2], name) from None

@@ -15,7 +15,7 @@ import torch.fx.traceback
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
-from . import channel, repeats
+from . import channel, repeats, torchscript
 from .inputs import tensors_in
 
 
@@ -110,9 +110,9 @@ def suppress_model_errors() -> Iterator[None]:
 
 
 def trace(model: nn.Module, example: tuple[Any, ...], file: str, notes: dict[str, str]) -> None:
-    traced = torch.jit.trace(model, example, strict=False, check_trace=False)
+    traced = torchscript.traced_bytes(model, example, notes)
     with writing(file) as stream:
-        torch.jit.save(traced, stream, _extra_files=notes)
+        stream.write(traced)
 
 
 def save_graph(
