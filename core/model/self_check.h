@@ -32,9 +32,9 @@ struct SelfCheckResult {
     std::string software;
     double seconds = 0;
 
-    bool passed() const {
-        return std::none_of(checks.begin(), checks.end(), [](const Check& it) { return it.verdict == Verdict::Fail; });
-    }
+    std::ptrdiff_t count(Verdict verdict) const { return std::ranges::count(checks, verdict, &Check::verdict); }
+    /// A check that was skipped has not passed.
+    bool passed() const { return !checks.empty() && count(Verdict::Pass) == std::ssize(checks); }
 };
 
 } // namespace layerscope

@@ -11,6 +11,12 @@
 
 namespace layerscope {
 
+std::string selfCheckVerdict(const SelfCheckResult& result) {
+    return result.passed()                   ? "The self-check has passed."
+           : result.count(Verdict::Fail) > 0 ? "Something has failed."
+                                             : "The self-check has not passed, because some checks could not run.";
+}
+
 std::string selfCheckText(const SelfCheckResult& result, bool isFinished) {
     std::vector<TextLine> about{{"Software", result.software}, {"Device", result.asked.device}};
     if (const auto& conditions = result.conditions) {
@@ -29,12 +35,10 @@ std::string selfCheckText(const SelfCheckResult& result, bool isFinished) {
     std::vector<TextLine> lines;
     for (const Check& check : result.checks)
         lines.push_back({std::string(nameOf(check.verdict)), check.kind, check.model, check.detail});
-    const auto count = [&](Verdict verdict) {
-        return std::count_if(result.checks.begin(), result.checks.end(),
-                             [&](const Check& it) { return it.verdict == verdict; });
-    };
-    const std::string total = fmt::format("\n{} passed, {} failed and {} skipped, in {}.\n", count(Verdict::Pass),
-                                          count(Verdict::Fail), count(Verdict::Skip), longTimeText(result.seconds));
+    const std::string total =
+        fmt::format("\n{} passed, {} failed and {} skipped, in {}. {}\n", result.count(Verdict::Pass),
+                    result.count(Verdict::Fail), result.count(Verdict::Skip), longTimeText(result.seconds),
+                    selfCheckVerdict(result));
     return alignedAfterNames(about, 2) + "\n" + (lines.empty() ? "" : alignedAfterNames(lines, 4)) +
            (isFinished ? total : "");
 }

@@ -104,7 +104,11 @@ void SelfCheckJob::runPlainLoop() {
     connect(m_python.get(), &PythonEngine::progressed, this, &SelfCheckJob::progressed);
     connect(m_python.get(), &PythonEngine::succeeded, this, &SelfCheckJob::nextStep);
     connect(m_python.get(), &PythonEngine::failed, this, [this](const StreamFault& fault) {
-        m_whyNoPlain = "No plain PyTorch has run on this device. " + fault.notice().text;
+        // Where a Python does reach the device, a loop that fails there is a fault.
+        const NoticeCode code = fault.notice().code;
+        const bool lacksPython = code == NoticeCode::NoPython || code == NoticeCode::NoSuchDevice;
+        m_withoutPlain = {.verdict = lacksPython ? Verdict::Skip : Verdict::Fail,
+                          .detail = "No plain PyTorch has run on this device. " + fault.notice().text};
         if (!m_result.asked.host.empty()) { // where nothing runs without one
             add({"connection", "", Verdict::Fail, fault.notice().text});
             m_steps.clear();
@@ -113,12 +117,15 @@ void SelfCheckJob::runPlainLoop() {
     });
 }
 
+Check SelfCheckJob::withoutPlainLoop(const char* kind, const std::string& file) const {
+    return {kind, fileName(file), m_withoutPlain.verdict, m_withoutPlain.detail};
+}
+
 void SelfCheckJob::checkSample(const std::string& file, int triesLeft) {
     runSample("counts", file, onDevice(ProfileTask{.warmup = 5, .repeat = 15}), [=, this](const RunPointer& run) {
         m_result.conditions = m_result.conditions.value_or(run->execution->conditions);
-        const Check timing =
-            m_plain ? checkTiming(*run, *m_plain) : Check{"timing", fileName(file), Verdict::Skip, m_whyNoPlain};
-        if (timing.verdict == Verdict::Fail && triesLeft > 1) { // other work may have disturbed either
+        const Check timing = m_plain ? checkTiming(*run, *m_plain) : withoutPlainLoop("timing", file);
+        if (m_plain && timing.verdict == Verdict::Fail && triesLeft > 1) { // other work may have disturbed either
             m_steps.insert(m_steps.begin(),
                            {[this] { runPlainLoop(); }, [=, this] { checkSample(file, triesLeft - 1); }});
             return;
@@ -129,7 +136,7 @@ void SelfCheckJob::checkSample(const std::string& file, int triesLeft) {
             runSample("counts", file, onCpu, [=, this](const RunPointer& expected) {
                 add(checkCounts(*run, *expected));
                 add(timing);
-                add(m_plain ? checkPeak(*run, *m_plain) : Check{"peak", fileName(file), Verdict::Skip, m_whyNoPlain});
+                add(m_plain ? checkPeak(*run, *m_plain) : withoutPlainLoop("peak", file));
             });
         });
     });

@@ -36,6 +36,7 @@ private:
                    const std::function<void(const RunPointer&)>& use);
     void runPlainLoop();
     void checkSample(const std::string& file, int triesLeft);
+    Check withoutPlainLoop(const char* kind, const std::string& file) const;
     void checkTraining();
     void add(Check check);
     void nextStep();
@@ -46,7 +47,8 @@ private:
     QElapsedTimer m_clock;
     /// Unset if no Python with PyTorch reaches the device.
     std::optional<BatchTimings> m_plain;
-    std::string m_whyNoPlain;
+    /// The verdict and the reason of the checks that need it, while it is unset.
+    Check m_withoutPlain;
     std::unique_ptr<RunJob> m_job;
     std::unique_ptr<PythonEngine> m_python;
 };

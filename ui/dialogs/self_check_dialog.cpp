@@ -67,9 +67,7 @@ void SelfCheckDialog::start(const RunSettings& settings) {
             [this] { m_report->setPlainText(qtText(selfCheckText(m_job->result(), false))); });
     connect(m_job.get(), &SelfCheckJob::finished, this, [this] {
         m_report->setPlainText(qtText(selfCheckText(m_job->result())));
-        m_status->setText(m_job->result().passed()
-                              ? tr("Done. Nothing has failed.")
-                              : tr("Done. Something has failed: the report is fit for a bug ticket."));
+        m_status->setText(tr("Done. %1").arg(qtText(selfCheckVerdict(m_job->result()))));
         m_start->setEnabled(true);
     });
 }
