@@ -36,6 +36,9 @@ target_compile_definitions(test_support PUBLIC FIXTURE_DIR="${CMAKE_CURRENT_BINA
 target_link_libraries(test_support PUBLIC layerscope_workspace Qt6::Test)
 target_precompile_headers(test_support PRIVATE <QtCore> <QTest>)
 
+# Qt Test exits with 0 after a QSKIP, which ctest would call a pass. This matches its last line, unless a case failed.
+set(some_case_skipped "Totals: [0-9]+ passed, 0 failed, [1-9][0-9]* skipped")
+
 function(layerscope_test source)
     get_filename_component(name "${source}" NAME_WE)
     add_executable(${name} ${source})
@@ -54,7 +57,7 @@ function(layerscope_test source)
     else()
         add_test(NAME ${name} COMMAND ${name})
     endif()
-    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED models
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED models SKIP_REGULAR_EXPRESSION "${some_case_skipped}"
                                             ENVIRONMENT "QT_QPA_PLATFORM=offscreen;LC_ALL=C.UTF-8;XDG_DATA_HOME=${CMAKE_CURRENT_BINARY_DIR}/data;RC_PARAMS=seed=1 max_success=300")
 endfunction()
 
@@ -97,16 +100,27 @@ layerscope_test(app/test_recorded_accelerator.cpp)
 layerscope_test(app/test_recording_harm.cpp)
 
 layerscope_test(app/test_python_engine.cpp)
+layerscope_test(app/test_pytorch_versions.cpp)
 layerscope_test(app/test_cuda_path.cpp)
 layerscope_test(app/test_hosts.cpp)
 add_test(NAME installer COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/installer/test_installer.py")
 
-# The collector in the oldest PyTorch and Python that it supports. docs/building.md says how to try the newest.
-add_test(NAME oldest_pytorch
-         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" 2.4 3.9 sh -c [["$0" && "$1"]]
-                 $<TARGET_FILE:test_recorded_training> $<TARGET_FILE:test_recording_harm>)
-set_tests_properties(oldest_pytorch PROPERTIES FIXTURES_REQUIRED models SKIP_RETURN_CODE 77
-                                               ENVIRONMENT "LC_ALL=C.UTF-8;XDG_DATA_HOME=${CMAKE_CURRENT_BINARY_DIR}/data")
+# The collector, the helper and the Python engine on the oldest PyTorch and Python that they support, and on the newest
+# PyTorch. The test `age`_pytorch installs it, and `age`_pytorch_NAME is test_NAME on it.
+function(test_on_other_pytorch age install versions)
+    add_test(NAME ${age}_pytorch COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" ${install} sh -c
+                                         [["$LAYERSCOPE_SCRIPT_PYTHON" -c "import torch; print(torch.__version__)"]])
+    set_tests_properties(${age}_pytorch PROPERTIES FIXTURES_SETUP ${age} SKIP_RETURN_CODE 77 COST 1000)
+    foreach(name IN ITEMS pytorch_versions recorded_training recording_harm)
+        add_test(NAME ${age}_pytorch_${name}
+                 COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" ${versions} $<TARGET_FILE:test_${name}>)
+        set_tests_properties(${age}_pytorch_${name} PROPERTIES FIXTURES_REQUIRED "models;${age}" SKIP_RETURN_CODE 77
+                             SKIP_REGULAR_EXPRESSION "${some_case_skipped}"
+                             ENVIRONMENT "LC_ALL=C.UTF-8;XDG_DATA_HOME=${CMAKE_CURRENT_BINARY_DIR}/data")
+    endforeach()
+endfunction()
+test_on_other_pytorch(oldest "2.4;3.9" "2.4;3.9")
+test_on_other_pytorch(newest upgrade newest)
 
 add_library(window_support STATIC support/window_driver.cpp)
 target_link_libraries(window_support PUBLIC test_support layerscope_ui)

@@ -113,14 +113,14 @@ private slots:
 
     void unusualModel_data() {
         QTest::addColumn<QString>("kind");
-        for (const char* kind : {"experts", "python", "sequence", "compiled", "detector"})
+        for (const char* kind : {"experts", "python", "sequence", "compiled"})
             QTest::newRow(kind) << kind;
+        if (scriptPython() == fixturePython()) // no other has torchvision
+            QTest::newRow("detector") << "detector";
     }
 
     void unusualModel() {
         QFETCH(QString, kind);
-        if (kind == "detector" && scriptPython() != fixturePython())
-            QSKIP("Only the fixtures' Python has torchvision.");
         const RecordedScript run({script("unusual_model.py"), kind});
         VERIFY_EXACT_AND_UNHARMED(run);
         QCOMPARE(run.report["total_steps"], 6);
@@ -136,13 +136,12 @@ private slots:
     void ranks_data() {
         QTest::addColumn<QString>("kind");
         QTest::newRow("DDP") << "ddp";
-        QTest::newRow("FSDP") << "fsdp";
+        if (qEnvironmentVariable("LAYERSCOPE_SCRIPT_TORCH") != "2.4") // whose FSDP needs a GPU
+            QTest::newRow("FSDP") << "fsdp";
     }
 
     void ranks() {
         QFETCH(QString, kind);
-        if (kind == "fsdp" && scriptPython() != fixturePython())
-            QSKIP("PyTorch 2.4's FSDP needs a GPU.");
         const RecordedScript run({"-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1",
                                   "--nproc-per-node", "2", script("ranks.py"), kind});
         VERIFY_EXACT_AND_UNHARMED(run);
