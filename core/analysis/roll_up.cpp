@@ -19,17 +19,27 @@ void addEach(std::vector<double>& sums, const std::vector<double>& more) {
     std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus());
 }
 
+/// The time of some operators in one phase.
+struct PassTimes {
+    /// Their sum in each timed pass, which gives the spread.
+    std::vector<double> ofPasses;
+    /// The sum of their medians. Unlike the median of their sums, it adds up over layers, and so agrees with shares.
+    double milliseconds = 0;
+
+    void add(const PassTimes& other) {
+        addEach(ofPasses, other.ofPasses);
+        milliseconds += other.milliseconds;
+    }
+};
+
 /// The figures that can be summed over operators and layers.
 struct Tally {
     Sizes sizes;
     Costs costs;
     std::int64_t operations = 0;
     std::array<std::int64_t, static_cast<std::size_t>(Family::Other) + 1> weightByFamily{};
-    /// One sum for each timed pass: the median of sums is not the sum of medians.
-    std::vector<double> milliseconds;
-    std::vector<double> backwardMilliseconds;
-    /// That sum of medians, from which shares are made, since they must add up.
-    double medianMilliseconds = 0;
+    PassTimes forwardTimes;
+    PassTimes backwardTimes;
     /// A forecast has these instead.
     TimeEstimate estimate;
     TimeEstimate backwardEstimate;
@@ -54,9 +64,8 @@ struct Tally {
         operations += other.operations;
         std::transform(other.weightByFamily.begin(), other.weightByFamily.end(), weightByFamily.begin(),
                        weightByFamily.begin(), std::plus());
-        addEach(milliseconds, other.milliseconds);
-        addEach(backwardMilliseconds, other.backwardMilliseconds);
-        medianMilliseconds += other.medianMilliseconds;
+        forwardTimes.add(other.forwardTimes);
+        backwardTimes.add(other.backwardTimes);
         estimate += other.estimate;
         backwardEstimate += other.backwardEstimate;
         backward.macs += other.backward.macs;
@@ -153,8 +162,10 @@ public:
         m_passes = timings.latencyMilliseconds.size();
         for (const auto& times : timings.operators) {
             Tally& tally = tallyOf(times.layer).use(times.name).tally;
-            addEach(times.phase == Phase::Forward ? tally.milliseconds : tally.backwardMilliseconds,
-                    times.milliseconds);
+            PassTimes& sums = times.phase == Phase::Forward ? tally.forwardTimes : tally.backwardTimes;
+            addEach(sums.ofPasses, times.milliseconds);
+            sums.ofPasses.resize(m_passes);
+            sums.milliseconds = median(sums.ofPasses);
         }
     }
 
@@ -202,11 +213,8 @@ private:
         for (std::size_t i = m_layers.size(); i-- > 0;) {
             LayerTally& layer = m_tallies[i];
             layer.own.sizes = sizesOf(m_layers[i], conditions, quantized);
-            for (auto& use : layer.operators) {
-                use.tally.medianMilliseconds =
-                    timeOf(use.tally.milliseconds, use.tally.estimate).value_or(Duration()).milliseconds;
+            for (const auto& use : layer.operators)
                 layer.own += use.tally;
-            }
             layer.total += layer.own;
             if (i == 0)
                 continue;
@@ -217,11 +225,14 @@ private:
         }
     }
 
-    std::optional<Duration> timeOf(std::vector<double> milliseconds, const TimeEstimate& estimate) const {
+    std::optional<Duration> timeOf(PassTimes times, const TimeEstimate& estimate) const {
         if (m_isScheduled)
             return estimate.duration();
-        milliseconds.resize(m_passes);
-        return summarise(std::move(milliseconds));
+        times.ofPasses.resize(m_passes);
+        auto time = summarise(std::move(times.ofPasses));
+        if (time)
+            time->milliseconds = times.milliseconds;
+        return time;
     }
 
     void setFigures(Row& row, const Tally& tally, const Tally& own) const {
@@ -230,16 +241,18 @@ private:
         if (m_run.training()) {
             row.backward = tally.backward;
             row.backward->savedBytes = tally.savedBytes;
-            row.backward->time = timeOf(tally.backwardMilliseconds, tally.backwardEstimate);
+            row.backward->time = timeOf(tally.backwardTimes, tally.backwardEstimate);
         }
         row.costs = tally.costs;
         row.family = tally.family();
-        row.time = timeOf(tally.milliseconds, tally.estimate);
+        row.time = timeOf(tally.forwardTimes, tally.estimate);
         row.bound = (TimeEstimate(tally.estimate) += tally.backwardEstimate).bound();
-        if (const auto self = timeOf(own.milliseconds, own.estimate))
+        if (const auto self = timeOf(own.forwardTimes, own.estimate))
             row.selfMilliseconds = self->milliseconds;
-        if (const double whole = m_tallies[topLayer].total.medianMilliseconds; row.time && whole > 0)
-            row.timePercent = 100 * (tally.medianMilliseconds / whole);
+        const Tally& all = m_tallies[topLayer].total;
+        if (const double whole = m_isScheduled ? all.estimate.milliseconds : all.forwardTimes.milliseconds;
+            row.time && whole > 0)
+            row.timePercent = 100 * (row.time->milliseconds / whole);
     }
 
     void addLayerRows() {

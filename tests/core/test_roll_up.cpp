@@ -95,7 +95,7 @@ private slots:
         QVERIFY(rollUp(trace).costs().uncounted.empty());
     }
 
-    void timesAreMediansOfSumsAndAreNotRescaled() {
+    void timesAreSumsOfMediansAndAgreeWithShares() {
         const Timings timings{
             .latencyMilliseconds = {100, 10, 20, 30, 40},
             .operators = {{"block.fc", "aten::linear", {1, 2, 3, 4, 50}}, {"block", "aten::relu_", {9, 9, 1, 1, 1}}}};
@@ -105,8 +105,13 @@ private slots:
         QVERIFY(latency.spread == 40 - 20);
         QVERIFY(outcome.layer("block.fc").selfMilliseconds == 3);
         QVERIFY(outcome.layer("block").selfMilliseconds == 1);
-        QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 10); // of 10, 11, 4, 5, 51
-        QVERIFY(outcome.layer("block.fc").timePercent == 75); // 3 of 3 + 1, so that shares add up
+        QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 3 + 1);
+        QVERIFY(outcome.layer("block").time.value_or(Duration()).spread == 11 - 5); // of 10, 11, 4, 5, 51
+        QVERIFY(outcome.layer("block.fc").timePercent == 75);
+        for (const Table* table : {&outcome.run->layers, &outcome.run->flatLayers, &outcome.run->operators}) {
+            for (const Row& row : *table)
+                QCOMPARE(row.timePercent.value_or(-1), 100 * row.time.value_or(Duration()).milliseconds / (3 + 1));
+        }
         VERIFY_CONTAINS(outcome.warnings(), "Times vary by 67%");
     }
 
