@@ -90,7 +90,7 @@ constexpr auto table = std::to_array<Column>({
      Unit::Bytes,
      [](const Row& row) { return row.costs && row.costs->peakBytes > 0 ? Cell(row.costs->peakBytes) : Cell(); },
      traced},
-    {"time_ms", "Time", "Median time in one pass", Unit::Milliseconds,
+    {"time_ms", "Time", "The median times of its operators in one pass, added up", Unit::Milliseconds,
      [](const Row& row) { return row.time ? measured(row.time->milliseconds) : Cell(); }, shown | adds | shownTraced},
     {"time_low_ms", "Low", "The low end of the range in which a measurement would probably lie", Unit::Milliseconds,
      rangeEnd<&Interval::low>, Column::ofForecast | foreseen},
@@ -100,9 +100,8 @@ constexpr auto table = std::to_array<Column>({
      [](const Row& row) { return row.time ? measured(row.time->spread) : Cell(); }},
     {"self_time_ms", "Self time", "Median time without its children", Unit::Milliseconds,
      [](const Row& row) { return measured(row.selfMilliseconds); }, traced},
-    {"time_percent", "Share",
-     "Its operators' median times over those of the whole model. Shares add up, where noisy times do not",
-     Unit::Percent, [](const Row& row) { return measured(row.timePercent); }, shownInProfile | shownTraced},
+    {"time_percent", "Share", "Its time over that of the whole model", Unit::Percent,
+     [](const Row& row) { return measured(row.timePercent); }, shownInProfile | shownTraced},
     {"host_transfers", "To host", "Reads back to the host, such as .item() and .cpu(); on a GPU each one waits",
      Unit::Count, traffic<&Costs::hostTransfers>},
     {"host_transfer_bytes", "Bytes to host", "Bytes read back to the host", Unit::Bytes,
@@ -174,6 +173,8 @@ std::string specsText(const std::vector<TensorSpec>& specs) {
 std::string Column::titleFor(const Run& run) const {
     if (run.forecast && run.roof && isTimeOfPass(*this))
         return std::string(title) + " (forecast)";
+    if (key == "time_percent" && sharesBothPasses(run))
+        return "Share, both passes";
     if (!run.trace || !isTimeOfPass(*this))
         return std::string(title);
     return (run.hasKernelTimes() ? "GPU " : "CPU ") + lowercase(title);
@@ -182,8 +183,8 @@ std::string Column::titleFor(const Run& run) const {
 std::string Column::meaningFor(const Run& run) const {
     if (run.forecast && isTimeOfPass(*this))
         return "A forecast of how much it adds to the time on this card. It is no measurement";
-    if (run.trace && key == "time_percent")
-        return "Its share of the whole time, forward and backward together";
+    if (key == "time_percent" && sharesBothPasses(run))
+        return "Its time and its back time together, over those of the whole";
     if ((!run.trace && !run.range) || !isTimeOfPass(*this))
         return std::string(meaning);
     const std::string_view part = key == "backward_time_ms" ? " in the backward pass"
@@ -192,6 +193,10 @@ std::string Column::meaningFor(const Run& run) const {
                                                             : "";
     return fmt::format("The summed time of its {}{}, in {}", run.hasKernelTimes() ? "GPU kernels" : "operators", part,
                        run.range ? "the chosen range" : run.trace.value_or(TraceSummary()).pass);
+}
+
+bool sharesBothPasses(const Run& run) {
+    return (run.trace || run.range) && run.hasBackward();
 }
 
 std::span<const Column> columns() {

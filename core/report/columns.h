@@ -87,6 +87,9 @@ std::string rawText(const Cell& cell);
 /// The ways to list a run's figures.
 enum class Grouping { Tree, Layer, Operator, Kernel };
 
+/// Whether its rows' shares are of the forward and the backward pass together, as in tables made from a timeline.
+bool sharesBothPasses(const Run& run);
+
 const Table& tableOf(const Run& run, Grouping grouping);
 /// What to call a row: its own name in the tree, its path in a flat list, its operator or its kernel.
 std::string rowName(const Run& run, const Row& row, Grouping grouping);

@@ -176,8 +176,8 @@ void addCostFindings(const Run& run, Findings& found) {
     const Row& whole = run.layers[topRow];
     const bool isTimed = whole.timePercent.has_value();
     const Column& cost = column(isTimed ? "time_percent" : whole.costs ? "flops" : "params");
-    const std::string time =
-        std::string(run.forecast ? "forecast " : "") + (run.hasBackward() ? "forward time" : "time");
+    const std::string time = std::string(run.forecast ? "forecast " : "") +
+                             (run.hasBackward() && !sharesBothPasses(run) ? "forward time" : "time");
     const std::string what = isTimed ? time : whole.costs ? "FLOPs" : "parameters";
     const double total = numberIn(cost.cell(whole)).value_or(0);
     if (total <= 0)

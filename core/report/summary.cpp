@@ -31,7 +31,7 @@ Headline latencyHeadline(const Run& run) {
         }
         if (const std::string moves = movesText(run); !moves.empty())
             headline.meaning += ".\n" + moves;
-        if (const auto share = run.layers.at(topRow).peakPercent; share && !run.training())
+        if (const auto share = run.layers.at(topRow).peakPercent; share && !run.training() && !run.range)
             headline.label += ", " + percentText(*share) + " of peak";
     }
     return headline;

@@ -1,6 +1,9 @@
 // Traces of torch.profiler, through the command line: one of a GPU whose figures are arithmetic, real ones of the CPU,
 // and real ones of GPUs from LAYERSCOPE_REFERENCE_DIR.
+#include "core/analysis/timeline/tabulate.h"
 #include "core/base/error.h"
+#include "core/report/columns.h"
+#include "core/report/findings.h"
 #include "core/workspace/open_anything.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
@@ -53,6 +56,9 @@ class TestTraces : public QObject {
         writeFile(m_folder.filePath(name), bytes);
         return m_folder.filePath(name);
     }
+
+    /// With a datasheet: a T4 does 8.1 TFLOPS in float32.
+    QString onT4() const { return written("t4.json", readFile(m_gpu).replace("Made-up card", "Tesla T4")); }
 
 private slots:
     void chargesKernelsToTheLayersThatLaunchedThem() {
@@ -178,6 +184,57 @@ private slots:
             QCOMPARE(path + QString::number(rowWith(report["layers"], "path", path)["macs"].toInteger(-1)),
                      path + QString::number(expected[path].toInteger()));
         QCOMPARE(rowWith(report["layers"], "path", "0")["backward_time_ms"].toDouble() > 0, trace.contains("training"));
+    }
+
+    void ofPeakSurvivesAMatch() {
+        const QString model = recording("linear.pt2");
+        const QJsonObject before = rowWith(shown(onT4())["layers"], "path", "Net_0.Linear_0");
+        const QJsonObject report = shown(onT4(), {"--match", model});
+        const double flopsPerSecond = (2 * 8 * 16 * 32 + 8 * 32) / 100e-6;
+        const double expected = 100 * flopsPerSecond / report["peak_flops_per_second"].toDouble();
+        QVERIFY(std::abs(before["peak_percent"].toDouble() - expected) < 1e-6);
+        QVERIFY(std::abs(rowWith(report["layers"], "path", "0")["peak_percent"].toDouble() - expected) < 1e-6);
+    }
+
+    void ofPeakIsThatOfTheKernelsInARange() {
+        const auto whole = openAnything(onT4().toStdString()).run;
+        const auto rateIn = [&](Nanoseconds start, Nanoseconds end, const char* path) {
+            const Run run = excerptOf(*whole, *whole->timeline, {1000 * start, 1000 * end});
+            return run.layers[run.layerAt(path)].peakPercent.value_or(0) / 100 *
+                   run.roof.value_or(Roof()).flopsPerSecond;
+        };
+        // The linear layer starts at 120 µs, and its kernel runs from 200 to 300. That of the ReLU ends at 340.
+        constexpr double linear = 2 * 8 * 16 * 32 + 8 * 32;
+        QCOMPARE(rateIn(0, 450, ""), (linear + 8 * 32) / 140e-6);
+        QCOMPARE(rateIn(0, 300, ""), linear / 100e-6);
+        QCOMPARE(rateIn(0, 210, "Net_0.Linear_0"), linear / 100e-6);
+        QCOMPARE(rateIn(250, 320, ""), (linear / 2 + 8.0 * 32 / 2) / 70e-6);
+        QCOMPARE(rateIn(500, 1000, "Net_0.Linear_0"), 0.0);
+    }
+
+    void aShareOfBothPassesSaysSo() {
+        const auto run = openAnything(m_gpu.toStdString()).run;
+        const Findings findings = findingsOf(*run);
+        const auto layer = std::ranges::find(findings, "Net_0.Linear_0", &Finding::layer);
+        QVERIFY(layer != findings.end());
+        QCOMPARE(layer->title, "62.5% of the time"); // 100 µs forward and 200 backward, of 480
+        QCOMPARE(column("time_percent").titleFor(*run), "Share, both passes");
+    }
+
+    void onlyATraceOfLikeWorkHasASpeedup() {
+        const QString cpu = m_folder.filePath("inference.lsrun");
+        VERIFY_SUCCEEDED(cli({"profile", recording("model.pt2"), "--repeat", "1", "--save", cpu}));
+        const auto against = [&](const QString& trace) {
+            return cli({"compare", cpu, trace, "--format", "json"}).json();
+        };
+        QVERIFY(against(recording("cpu_inference.json"))["speedup"].toDouble() > 0);
+        const QJsonObject trained = against(recording("cpu_training.json"));
+        QVERIFY(trained["speedup"].isNull());
+        QCOMPARE(trained["speedup_warning"], "training against inference");
+        QCOMPARE(rowWith(trained["layers"], "path", "0")["speedup_warning"].toString().left(17), "forward pass only");
+        const QString stepless =
+            written("stepless.json", readFile(recording("cpu_bare.json")).replace("ProfilerStep", "Other"));
+        QCOMPARE(against(stepless)["speedup_warning"], "a whole trace against one pass");
     }
 
     void refusesADoubtfulMatchWithTheReason() {

@@ -18,6 +18,9 @@ struct PhaseSums {
     double nanoseconds = 0;
     double macs = 0;
     double flops = 0;
+    /// The FLOPs that are done in those nanoseconds. They differ from `flops` where a range cuts through an operator,
+    /// or between it and its kernels.
+    double flopsDone = 0;
 };
 
 struct SpanSums {
@@ -50,6 +53,7 @@ struct SpanSums {
             (this->*part).nanoseconds += (other.*part).nanoseconds;
             (this->*part).macs += (other.*part).macs;
             (this->*part).flops += (other.*part).flops;
+            (this->*part).flopsDone += (other.*part).flopsDone;
         }
         calls += other.calls;
         kernels += other.kernels;
@@ -67,6 +71,32 @@ std::uint64_t pairKey(std::uint32_t first, std::uint32_t second) {
     return std::uint64_t{first} << 32 | second;
 }
 
+/// Finds the kernels that an operator has launched.
+class LaunchedKernels {
+public:
+    explicit LaunchedKernels(const Timeline& timeline) {
+        for (const Track& track : timeline.tracks) {
+            for (const Span& span : track.spans) {
+                if (span.isKernel() && span.link)
+                    m_byLaunch.emplace(std::pair(span.link.track.place(), timeline.at(span.link).start), &span);
+            }
+        }
+    }
+
+    /// The operator itself, if it has launched none.
+    std::vector<const Span*> during(TrackIndex thread, const Span& operation) const {
+        std::vector<const Span*> kernels;
+        const auto end = m_byLaunch.lower_bound({thread.place(), operation.end()});
+        for (auto it = m_byLaunch.lower_bound({thread.place(), operation.start}); it != end; ++it)
+            kernels.push_back(it->second);
+        return kernels.empty() ? std::vector{&operation} : kernels;
+    }
+
+private:
+    /// By the thread and the time of their launch.
+    std::multimap<std::pair<int, Nanoseconds>, const Span*> m_byLaunch;
+};
+
 class Tabulator {
 public:
     Tabulator(const Timeline& timeline, TimeRange range, int passes, Run& run)
@@ -80,6 +110,8 @@ public:
             else
                 addOperators(track);
         }
+        if (m_run.roof)
+            addFlopsDone();
         for (const auto& [key, sums] : m_uses) {
             m_layers[static_cast<std::uint32_t>(key)].own += sums;
             m_hasBackward |= sums.backward.nanoseconds > 0;
@@ -151,6 +183,27 @@ private:
         }
     }
 
+    /// An operator's FLOPs are done at an even rate while its kernels run, or without any while it runs itself.
+    void addFlopsDone() {
+        const LaunchedKernels launched(m_timeline);
+        for (std::size_t track = 0; track < m_timeline.tracks.size(); ++track) {
+            for (const Span& span : m_timeline.tracks[track].spans) {
+                if (span.kind != SpanKind::Operator || span.phase == Phase::Backward || !hasArithmetic(span))
+                    continue;
+                double inRange = 0;
+                double inAll = 0;
+                for (const Span* part : launched.during(TrackIndex(track), span)) {
+                    inRange += overlap(*part);
+                    inAll += static_cast<double>(part->duration);
+                }
+                const double share = inAll > 0 ? inRange / inAll : startsInRange(span) ? 1 : 0;
+                const auto known = m_uses.find(pairKey(span.name, rowOf(span).place()));
+                SpanSums& sums = known == m_uses.end() ? m_layers[rowOf(span)].own : known->second;
+                sums.forward.flopsDone += share * static_cast<double>(m_timeline.works[span.work].costs.flops);
+            }
+        }
+    }
+
     bool hasArithmetic(const Span& span) const { return span.work && m_timeline.works[span.work].costs.flops > 0; }
 
     void addCall(const Span& module) {
@@ -198,7 +251,11 @@ private:
         row.kernels = m_onGpu ? std::optional(KernelTotals{sums.kernels, sums.nanoseconds() / 1e6}) : std::nullopt;
         row.family = sums.heaviest && sums.heaviest->costs.flops > 0 ? sums.heaviest->family : Family::Other;
         const bool counted = withCosts && m_timeline.hasCosts;
-
+        row.bound.reset(); // a timeline has no bytes read or written
+        row.peakPercent.reset();
+        if (m_run.roof && counted && sums.forward.flopsDone > 0 && sums.forward.nanoseconds > 0)
+            row.peakPercent =
+                100 * (1e9 * sums.forward.flopsDone / sums.forward.nanoseconds) / m_run.roof->flopsPerSecond;
         row.costs = Costs{.macs = perPass(sums.forward.macs),
                           .flops = perPass(sums.forward.flops),
                           .peakBytes = sums.peakBytes,

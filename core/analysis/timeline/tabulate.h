@@ -13,7 +13,7 @@ IndexedList<LayerIndex, RowIndex> rowsOfLayers(const Timeline& timeline, const R
 
 /// Replaces the figures of the run's tree, and its other tables, with those of `range`. Times are those of kernels
 /// where there are any, and else the self times of operators. Times, calls and costs are divided by `passes`; the
-/// count and the summed time of kernels are not.
+/// count and the summed time of kernels are not. A run that has its roof gets its shares of the peak anew.
 void tabulate(const Timeline& timeline, TimeRange range, int passes, Run& run);
 
 /// The run with its tables limited to a range of its timeline.
