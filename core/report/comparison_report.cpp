@@ -55,12 +55,44 @@ std::string layerLines(const std::vector<ComparedLayer>& layers, const std::vect
     return alignedAfterNames(lines, 1);
 }
 
-void addSpeedup(Json& object, const std::optional<Speedup>& speedup) {
+void addSpeedup(Json& object, const Comparison& comparison, const ComparedLayer& layer, std::size_t run) {
+    const auto speedup = comparison.speedup(layer, run);
     object["speedup"] = speedup ? Json(speedup->ratio) : Json();
     object["speedup_spread"] = speedup ? orNull(speedup->spread) : Json();
     if (speedup && speedup->range)
         object.update({{"speedup_low", speedup->range->low}, {"speedup_high", speedup->range->high}});
     object["within_noise"] = speedup && speedup->spread ? Json(speedup->withinNoise) : Json();
+    if (const auto perSample = layer.isWholeModel() ? speedupPerSample(comparison, run) : std::nullopt)
+        object["speedup_per_sample"] = *perSample;
+    if (const std::string warning = speedupWarning(comparison, layer, run); !warning.empty())
+        object["speedup_warning"] = warning;
+}
+
+/// The columns that go with a speed-up, and the times that the whole model's is made from. They end a line of the CSV.
+std::vector<Cell> qualifyingKeys(std::size_t runs) {
+    std::vector<Cell> keys;
+    for (std::size_t run = 1; run < runs; ++run) {
+        for (const char* key : {"speedup_low", "speedup_high", "speedup_per_sample", "speedup_warning"})
+            keys.emplace_back(key + (run == 1 ? "" : suffixOf(run)));
+    }
+    for (std::size_t run = 0; run < runs; ++run)
+        keys.emplace_back("latency_ms" + suffixOf(run));
+    return keys;
+}
+
+std::vector<Cell> qualifyingCells(const Comparison& comparison, const ComparedLayer& layer) {
+    std::vector<Cell> cells;
+    for (std::size_t run = 1; run < comparison.runs.size(); ++run) {
+        const auto range = comparison.speedup(layer, run).value_or(Speedup()).range;
+        cells.insert(cells.end(), {range ? Cell(range->low) : Cell(), range ? Cell(range->high) : Cell(),
+                                   layer.isWholeModel() ? cellOf(speedupPerSample(comparison, run)) : Cell(),
+                                   speedupWarning(comparison, layer, run)});
+    }
+    for (const auto& run : comparison.runs) {
+        const auto time = layer.isWholeModel() ? run->passTime() : std::nullopt;
+        cells.push_back(time ? Cell(time->milliseconds) : Cell());
+    }
+    return cells;
 }
 
 Json comparedRunJson(const Comparison& comparison, std::size_t index, const std::string& label) {
@@ -72,7 +104,7 @@ Json comparedRunJson(const Comparison& comparison, std::size_t index, const std:
     if (run.trace)
         addTrace(object, run, *run.trace);
     object["peak_bytes"] = orNull(run.peakBytes());
-    addSpeedup(object, comparison.speedup(index));
+    addSpeedup(object, comparison, comparison.layers.at(0), index);
     object["unmatched_layers"] = unmatchedLayers(comparison, index);
     // No reference into the object is held, since a new key may move its values.
     object["gain_least"] = Json::array();
@@ -81,7 +113,7 @@ Json comparedRunJson(const Comparison& comparison, std::size_t index, const std:
         return object;
     for (const auto& layer : gainingLeast(layersAtDepth(comparison, comparison.deepest()), index, leastGainingShown))
         object["gain_least"].push_back(layer.path);
-    for (const auto& [batch, byBaseline] : overtakings(comparison.runs[0]->sweep, run.sweep))
+    for (const auto& [batch, byBaseline] : overtakings(*comparison.runs[0], run))
         object["overtakings"].push_back({{"batch", batch}, {"by_baseline", byBaseline}});
     return object;
 }
@@ -126,11 +158,12 @@ std::string comparisonCsv(const Comparison& comparison) {
         const auto source = sourceCells(*comparison.runs[run], labels[run]);
         sources.insert(sources.end(), source.begin(), source.end());
     }
+    std::ranges::move(qualifyingKeys(labels.size()), std::back_inserter(cells));
     std::string csv = csvLine(cells);
     for (const auto& layer : comparison.layers) {
         cells = {layer.path, layer.type, std::int64_t{layer.depth}};
         for (std::size_t run = 1; run < labels.size(); ++run) {
-            const auto speedup = layer.speedup(run);
+            const auto speedup = comparison.speedup(layer, run);
             const bool judged = speedup && speedup->spread;
             cells.insert(cells.end(),
                          {speedup ? Cell(speedup->ratio) : Cell(), judged ? Cell(*speedup->spread) : Cell(),
@@ -141,6 +174,7 @@ std::string comparisonCsv(const Comparison& comparison) {
                 cells.push_back(cellIn(layer, run, key));
         }
         cells.insert(cells.end(), sources.begin(), sources.end());
+        std::ranges::move(qualifyingCells(comparison, layer), std::back_inserter(cells));
         csv += csvLine(cells);
     }
     return csv;
@@ -149,7 +183,7 @@ std::string comparisonCsv(const Comparison& comparison) {
 std::string comparisonJson(const Comparison& comparison) {
     const auto labels = runLabels(comparison.runs);
     Json report = Json::object();
-    addSpeedup(report, comparison.speedup(1));
+    addSpeedup(report, comparison, comparison.layers.at(0), 1);
     report["notes"] = comparisonNotes(comparison);
     report["differences"] = Json::object();
     for (const auto& [what, values] : differences(comparison.runs))
@@ -158,9 +192,9 @@ std::string comparisonJson(const Comparison& comparison) {
         report["runs"].push_back(comparedRunJson(comparison, run, labels[run]));
     for (const auto& layer : comparison.layers) {
         Json object{{"path", layer.path}, {"type", orNull(layer.type)}, {"depth", layer.depth}};
-        addSpeedup(object, layer.speedup(1));
+        addSpeedup(object, comparison, layer, 1);
         for (std::size_t run = 0; run < labels.size(); ++run) {
-            const auto speedup = layer.speedup(run);
+            const auto speedup = comparison.speedup(layer, run);
             object["speedups"].push_back(speedup ? Json(speedup->ratio) : Json());
             for (const auto key : comparedColumns)
                 object[std::string(key)].push_back(cellJson(cellIn(layer, run, key)));

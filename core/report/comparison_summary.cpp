@@ -32,7 +32,7 @@ std::string deviceLabel(const Run& run) {
 
 std::string taskText(const Run& run) {
     const TrainingSetup* training = run.training();
-    return training ? "training with " + trainingText(*training) : "inference";
+    return training ? "training with " + trainingText(*training) : run.settings.serving() ? "serving" : "inference";
 }
 
 /// Something that runs can differ in.
@@ -151,17 +151,44 @@ std::string throughputText(const Run& run) {
     return withSpread(rateText(*rate), spread, rateText) + " /s";
 }
 
-/// Where the batches differ, a pass is not the same work in both.
-std::string perSampleText(const Comparison& comparison, std::size_t index) {
-    const Run& baseline = *comparison.runs[0];
-    const Run& run = *comparison.runs[index];
-    if (!throughputOf(run) || !throughputOf(baseline) || samplesInPass(run) == samplesInPass(baseline))
-        return unknown;
-    return speedupText(Speedup{*throughputOf(run) / *throughputOf(baseline)});
-}
-
 bool wasUnderLoad(const Run& run) {
     return run.execution && run.execution->wasUnderLoad();
+}
+
+/// The baseline comes second, as in the speed-up.
+std::string mismatchText(const Comparison& comparison, std::size_t index) {
+    const auto workOf = [](const Run& run) {
+        return run.hasBackward() ? "training" : run.settings.serving() ? "serving" : "inference";
+    };
+    switch (comparison.likeness[index].mismatch) {
+    case Mismatch::Training:
+    case Mismatch::Serving:
+        return fmt::format("{} against {}", workOf(*comparison.runs[index]), workOf(*comparison.runs[0]));
+    case Mismatch::Unrelated:
+        return "another model and input";
+    case Mismatch::WholeTrace:
+        return "a whole trace against one pass";
+    case Mismatch::None:
+        break;
+    }
+    return {};
+}
+
+std::string mismatchNote(const Comparison& comparison, std::size_t index, const std::vector<std::string>& labels) {
+    const Likeness likeness = comparison.likeness[index];
+    return fmt::format("{} has no speed-up, because it does other work than the baseline ({}).{}", labels[index],
+                       mismatchText(comparison, index),
+                       likeness.comparesLayers() ? " The speed-ups of its layers are those of the forward pass."
+                       : likeness.mismatch == Mismatch::WholeTrace
+                           ? " Call the profiler's step() after each pass, or match the trace to its model."
+                           : "");
+}
+
+std::string headlineSpeedupText(const Comparison& comparison, std::size_t index) {
+    const std::string warning = speedupWarning(comparison, comparison.layers.at(0), index);
+    if (!comparison.likeness[index].comparesWhole())
+        return "none: " + warning;
+    return speedupText(comparison.speedup(index)) + (warning.empty() ? "" : ", " + warning);
 }
 
 bool hasKernelTimes(const Runs& runs) {
@@ -220,6 +247,8 @@ std::vector<std::string> comparisonNotes(const Comparison& comparison) {
                                           : "They differ in " + join(differing, ", ") + ".");
     const auto labels = runLabels(runs);
     for (std::size_t i = 0; i < runs.size(); ++i) {
+        if (!comparison.likeness[i].comparesWhole())
+            notes.insert(notes.begin(), mismatchNote(comparison, i, labels));
         if (const auto paths = unmatchedLayers(comparison, i); !paths.empty())
             notes.push_back(unmatchedNote(labels[i], paths, runs.size() == 2));
         if (runs[i]->trace)
@@ -265,11 +294,10 @@ std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comp
         const auto whole = [&](std::string_view key) {
             return run.layers.empty() ? unknown : displayText(column(key).cell(run.layers[topRow]), column(key).unit);
         };
-        const bool isInDoubt = comparison.speedup(i) && (wasUnderLoad(run) || wasUnderLoad(*comparison.runs[0]));
+        const auto perSample = speedupPerSample(comparison, i);
         lines.push_back({labels[i], originText(run), durationText(run.passTime()), throughputText(run),
-                         peak ? bytesText(*peak) : unknown,
-                         i == 0 ? "baseline" : speedupText(comparison.speedup(i)) + (isInDoubt ? ", under load" : ""),
-                         perSampleText(comparison, i), whole("flops"), whole("weight_bytes"),
+                         peak ? bytesText(*peak) : unknown, i == 0 ? "baseline" : headlineSpeedupText(comparison, i),
+                         perSample ? speedupText(Speedup{*perSample}) : unknown, whole("flops"), whole("weight_bytes"),
                          durationText(execution.weightMove), durationText(execution.inputMove)});
     }
     for (auto place = std::ssize(lines[0]); place-- > 0;) {
@@ -281,11 +309,39 @@ std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comp
     return lines;
 }
 
+std::optional<double> speedupPerSample(const Comparison& comparison, std::size_t run) {
+    const auto samplesOf = [](const Run& each) {
+        return samplesInPass(each) * each.settings.training().value_or(TrainSettings()).accumulation;
+    };
+    const auto before = throughputOf(*comparison.runs[0]);
+    const auto after = throughputOf(*comparison.runs[run]);
+    if (!comparison.speedup(run) || !before || !after || *before <= 0 ||
+        samplesOf(*comparison.runs[run]) == samplesOf(*comparison.runs[0]))
+        return std::nullopt;
+    return *after / *before;
+}
+
+std::string speedupWarning(const Comparison& comparison, const ComparedLayer& layer, std::size_t run) {
+    const Likeness likeness = comparison.likeness[run];
+    if (!comparison.speedup(layer, run))
+        return mismatchText(comparison, run);
+    std::vector<std::string> warnings;
+    if (!likeness.comparesWhole())
+        warnings.emplace_back("forward pass only");
+    if (likeness.isAnotherModel)
+        warnings.emplace_back("another model");
+    if (wasUnderLoad(*comparison.runs[0]) || wasUnderLoad(*comparison.runs[run]))
+        warnings.emplace_back("under load");
+    return join(warnings, ", ");
+}
+
 std::vector<std::string> sweepNotes(const Runs& runs) {
     const auto labels = runLabels(runs);
     std::vector<std::string> notes;
     for (std::size_t i = 1; i < runs.size(); ++i) {
-        const auto changes = overtakings(runs[0]->sweep, runs[i]->sweep);
+        if (!likenessOf(*runs[0], *runs[i]).comparesWhole())
+            continue;
+        const auto changes = overtakings(*runs[0], *runs[i]);
         for (const auto& [batch, byBaseline] : changes)
             notes.push_back(fmt::format("{} overtakes {} at batch {}.", labels[byBaseline ? 0 : i],
                                         labels[byBaseline ? i : 0], batch));
@@ -341,7 +397,7 @@ std::string speedupText(const std::optional<Speedup>& speedup) {
 }
 
 std::string layerSpeedupText(const ComparedLayer& layer, std::size_t run) {
-    return layer.path.empty() && !layer.ownPart ? "" : speedupText(layer.speedup(run));
+    return layer.isWholeModel() ? "" : speedupText(layer.speedup(run));
 }
 
 std::string layerLabel(const ComparedLayer& layer) {

@@ -26,6 +26,11 @@ constexpr std::string_view speedupTitle = "Speed-up";
 /// A line of titles, and then a line of figures for each run. Columns that no run has are left out.
 std::vector<std::vector<std::string>> comparisonHeadlines(const Comparison& comparison);
 
+/// The ratio of throughputs. Unset without a speed-up, and where a pass has as many samples in both runs.
+std::optional<double> speedupPerSample(const Comparison& comparison, std::size_t run);
+/// What to know beside a speed-up, such as "under load", or why there is none; "" for nothing.
+std::string speedupWarning(const Comparison& comparison, const ComparedLayer& layer, std::size_t run);
+
 /// For each run against the baseline: where one overtakes the other, or which is ahead throughout.
 std::vector<std::string> sweepNotes(const Runs& runs);
 

@@ -38,7 +38,7 @@ std::string servingText(const Run& run) {
 } // namespace
 
 std::vector<MemoryLevel> forecastLevels(const Run& run) {
-    if (!run.forecast || run.forecast->serving)
+    if (!run.forecast || !run.settings.training()) // inference and serving have no epochs
         return {};
     return {{"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes},
             {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes}};

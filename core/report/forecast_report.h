@@ -13,7 +13,7 @@ struct MemoryLevel {
     std::int64_t bytes = 0;
 };
 
-/// Allocated and reserved; none for a run without a forecast.
+/// Allocated and reserved; none but for a forecast of training.
 std::vector<MemoryLevel> forecastLevels(const Run& run);
 
 // Each of the following takes a run that has its forecast.

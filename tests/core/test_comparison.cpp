@@ -32,6 +32,44 @@ QStringList labelsOf(const std::vector<ComparedLayer>& layers) {
     return labels;
 }
 
+struct Work {
+    double latency = 0;
+    std::int64_t params = 10;
+    Shape input{1, 3, 8, 8};
+    bool trains = false;
+};
+
+/// Its one layer takes 1 ms, whatever the latency.
+Run runDoing(const Work& work) {
+    Run run = *timedRun({{"a", 1}});
+    Execution execution = run.execution.value_or(Execution());
+    execution.latency = Duration{work.latency};
+    execution.conditions.inputs = {{.shape = work.input}};
+    if (work.trains)
+        execution.conditions.training.emplace();
+    run.execution = execution;
+    run.label.name = std::to_string(work.latency); // so that no label has a comma
+    run.layers[topRow].sizes = Sizes{.params = work.params};
+    return run;
+}
+
+Comparison comparisonOf(const Run& baseline, const Run& other) {
+    return compareRuns({std::make_shared<Run>(baseline), std::make_shared<Run>(other)});
+}
+
+QString headlineSpeedup(const Comparison& comparison) {
+    const auto lines = comparisonHeadlines(comparison);
+    return QString::fromStdString(lines.at(2).at(std::ranges::find(lines[0], speedupTitle) - lines[0].begin()));
+}
+
+Record csvRow(const Comparison& comparison, const QString& path) {
+    return recordFor(records(QString::fromStdString(comparisonCsv(comparison))), path);
+}
+
+QJsonObject jsonOf(const Comparison& comparison) {
+    return QJsonDocument::fromJson(QByteArray::fromStdString(comparisonJson(comparison))).object();
+}
+
 Comparison example() {
     return compareRuns({timedRun({{"a.x", 40}, {"a.y", 20}, {"a", 10}, {"b", 30}, {"tiny", 0.01}}),
                         timedRun({{"a.x", 4}, {"a.y", 19}, {"a", 2}, {"b", 15}, {"tiny", 0.1}}, DType::BFloat16)});
@@ -85,6 +123,65 @@ private slots:
         QCOMPARE(json["layers"][1]["path"], "a");
         QCOMPARE(json["layers"][1]["speedup"].toDouble(), 70.0 / 25);
         QCOMPARE(json["differences"].toObject().keys(), QStringList("precision"));
+    }
+
+    void everyReportHasTheHeadlinesSpeedupWithItsRangeAndWarning() {
+        Run busy = runDoing({.latency = 4});
+        Execution execution = busy.execution.value_or(Execution());
+        execution.otherLoad = 0.9;
+        execution.latency = Duration{.milliseconds = 4, .range = Interval{3, 6}};
+        busy.execution = execution;
+        const Comparison comparison = comparisonOf(runDoing({.latency = 12, .input = {2, 3, 8, 8}}), busy);
+        QCOMPARE(headlineSpeedup(comparison), "3.00× (2.00× to 4.00×), under load");
+        const Record csv = csvRow(comparison, "");
+        const QJsonObject json = jsonOf(comparison);
+        for (const auto& [key, value] : {std::pair("speedup", 12.0 / 4),
+                                         {"speedup_low", 12.0 / 6},
+                                         {"speedup_high", 12.0 / 3},
+                                         {"speedup_per_sample", (1.0 / 4) / (2.0 / 12)}}) {
+            QCOMPARE(csv[key].toDouble(), value);
+            QCOMPARE(json[key].toDouble(), value);
+            QCOMPARE(json["layers"][0][key].toDouble(), value);
+        }
+        QCOMPARE(csv["latency_ms_a"].toDouble() / csv["latency_ms_b"].toDouble(), 3.0);
+        QCOMPARE(csv["speedup_warning"], "under load");
+        QCOMPARE(json["speedup_warning"], "under load");
+        QCOMPARE(csvRow(comparison, "a")["speedup"].toDouble(), 1.0);
+    }
+
+    void onlyLikeWorkHasASpeedup() {
+        struct Case {
+            Work work;
+            QString headline;
+            bool hasLayers;
+        };
+        const std::vector<Case> cases{
+            {{.latency = 2, .input = {1, 3, 16, 16}}, "4.00×", true},
+            {{.latency = 2, .params = 7}, "4.00×, another model", true},
+            {{.latency = 2, .input = {4, 3, 8, 8}, .trains = true}, "none: training against inference", true},
+            {{.latency = 2, .params = 7, .trains = true}, "none: training against inference", false},
+            {{.latency = 2, .params = 7, .input = {12, 64}}, "none: another model and input", false}};
+        for (const auto& [work, headline, hasLayers] : cases) {
+            const Comparison comparison = comparisonOf(runDoing({.latency = 8}), runDoing(work));
+            const bool hasWhole = !headline.startsWith("none");
+            QCOMPARE(headlineSpeedup(comparison), headline);
+            QCOMPARE(csvRow(comparison, "")["speedup"], hasWhole ? "4.000000" : "");
+            QVERIFY(headline.endsWith(csvRow(comparison, "")["speedup_warning"]));
+            QCOMPARE(jsonOf(comparison)["speedup"], hasWhole ? QJsonValue(4) : QJsonValue());
+            QCOMPARE(csvRow(comparison, "a")["speedup"], hasLayers ? "1.000000" : "");
+            QCOMPARE(contains(comparisonText(comparison, 1), "×"), hasLayers);
+            QVERIFY(!speedupPerSample(comparison, 1));
+        }
+    }
+
+    void unlikeRunsDoNotOvertakeEachOther() {
+        Run steep = runDoing({.latency = 1});
+        steep.sweep = {{1, {1}}, {8, {8}}};
+        for (const bool trains : {false, true}) {
+            Run flat = runDoing({.latency = 2, .trains = trains});
+            flat.sweep = {{1, {2}}, {8, {3}}};
+            QCOMPARE(sweepNotes(comparisonOf(steep, flat).runs).size(), trains ? 0U : 1U);
+        }
     }
 
     void matchesOtherModelsByPath() {

@@ -235,6 +235,26 @@ private slots:
         QCOMPARE(namesIn(driver).last(), "two_linear.pt2");
     }
 
+    void trainingHasNoSpeedupOverInferenceAndInferenceNoEpochs() {
+        WindowDriver driver;
+        driver.drop({saved("foreseen", {"forecast", fixture("convnet.pt2"), "--gpu", "T4", "--inference"}),
+                     saved("trained", {"train", fixture("two_linear.pt2"), "--steps", "1"})});
+        QVERIFY(driver.settle());
+        const auto* summary = driver.find<QTreeWidget>("summary");
+        QCOMPARE(summary->headerItem()->text(5), "Speed-up");
+        QCOMPARE(summary->topLevelItem(1)->text(5), "none: training against inference");
+        QVERIFY(barsOf(*driver.find<QCustomPlot>("speedups"), {}).isEmpty());
+
+        driver.showTab("Memory over epochs", "compareViews");
+        const auto* chart = driver.find<QCustomPlot>("comparedHistory");
+        QVERIFY(chart->graph(0)->name().startsWith("trained"));
+        QCOMPARE(chart->yAxis->label(), "CPU memory");
+        driver.click("exportCsv");
+        driver.answerFileDialog(m_preferences->filePath("memory.csv"));
+        VERIFY_CONTAINS(readFile(m_preferences->filePath("memory.csv")), "trained");
+        QVERIFY(!readFile(m_preferences->filePath("memory.csv")).contains("foreseen"));
+    }
+
     void aRunSavedFromTheWindowExportsTheSameCsv() {
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("language.pt2")));

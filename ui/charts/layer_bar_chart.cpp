@@ -68,12 +68,14 @@ void LayerBarChart::addSeries(std::size_t index) {
     const double base = m_content.unit == Unit::Ratio ? 1 : 0;
     for (const bool doubtful : {false, true}) {
         QVector<QCPBarsData> data;
-        QVector<double> errors;
+        QVector<double> below;
+        QVector<double> above;
         for (std::size_t layer = 0; layer < series.bars.size(); ++layer) {
             if (const auto& bar = series.bars[layer]; bar && bar->doubtful == doubtful) {
                 data.append({static_cast<double>(layer) - 0.4 + (static_cast<double>(index) + 0.5) * thickness,
                              bar->value - base});
-                errors.append(std::min(bar->error, 0.9 * bar->value));
+                below.append(std::min(bar->error.errorMinus, 0.9 * bar->value));
+                above.append(bar->error.errorPlus);
             }
         }
         if (doubtful && data.isEmpty())
@@ -92,7 +94,7 @@ void LayerBarChart::addSeries(std::size_t index) {
         bars->addToLegend();
         auto* whiskers = new QCPErrorBars(yAxis, xAxis);
         whiskers->setDataPlottable(bars);
-        whiskers->setData(errors);
+        whiskers->setData(below, above);
         whiskers->setWhiskerWidth(0);
         whiskers->setSymbolGap(0);
         whiskers->setPen(mutedText(palette()));

@@ -10,8 +10,8 @@ class LayerBarChart : public Chart {
 public:
     struct Bar {
         double value = 0;
-        /// The length of the error bar on each side.
-        double error = 0;
+        /// The lengths of the error bar below and above it.
+        QCPErrorBarsData error{0};
         /// Drawn pale, for a difference within the noise.
         bool doubtful = false;
         QString text;

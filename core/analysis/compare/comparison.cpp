@@ -28,7 +28,7 @@ bool holdsAnything(const Row* row) {
 } // namespace
 
 std::optional<Speedup> ComparedLayer::speedup(std::size_t run) const {
-    return rows[0] && rows[run] ? speedupOf(rows[0]->time, rows[run]->time) : std::nullopt;
+    return comparable[run] && rows[0] && rows[run] ? speedupOf(rows[0]->time, rows[run]->time) : std::nullopt;
 }
 
 int Comparison::deepest() const {
@@ -58,7 +58,11 @@ Comparison compareRuns(Runs runs) {
         }
     }
     Comparison comparison{std::move(runs)};
-
+    std::vector<bool> comparable;
+    for (const auto& run : comparison.runs)
+        comparable.push_back(comparison.likeness.emplace_back(likenessOf(*comparison.runs[0], *run)).comparesLayers());
+    for (ComparedLayer& layer : found)
+        layer.comparable = comparable;
     addInTreeOrder(found, children, 0, -1, comparison.layers);
     return comparison;
 }

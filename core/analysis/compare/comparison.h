@@ -1,6 +1,7 @@
 // Sets runs side by side, layer by layer, against the first of them.
 #pragma once
 
+#include "core/analysis/compare/likeness.h"
 #include "core/analysis/compare/speedup.h"
 
 namespace layerscope {
@@ -16,7 +17,10 @@ struct ComparedLayer {
     bool ownPart = false;
     /// One for each run; null where that run lacks the layer.
     std::vector<const Row*> rows;
+    /// For each run, whether its layers do the same work as the baseline's.
+    std::vector<bool> comparable;
 
+    bool isWholeModel() const { return path.empty() && !ownPart; }
     /// The speed-up of `run` over the baseline.
     std::optional<Speedup> speedup(std::size_t run) const;
 };
@@ -26,9 +30,16 @@ struct Comparison {
     Runs runs;
     /// The layers of all runs, matched by path, in tree order. The first is the whole model, even if no run has one.
     std::vector<ComparedLayer> layers;
+    /// Of each run to the baseline.
+    std::vector<Likeness> likeness;
 
+    /// Unset unless both were timed, and do like work.
     std::optional<Speedup> speedup(std::size_t run) const {
-        return speedupOf(runs[0]->passTime(), runs[run]->passTime());
+        return likeness[run].comparesWhole() ? speedupOf(runs[0]->passTime(), runs[run]->passTime()) : std::nullopt;
+    }
+    /// For the whole model it is that of the run, and not that of the sum of its layers.
+    std::optional<Speedup> speedup(const ComparedLayer& layer, std::size_t run) const {
+        return layer.isWholeModel() ? speedup(run) : layer.speedup(run);
     }
     int deepest() const;
 };

@@ -1,5 +1,6 @@
 #include "core/analysis/compare/speedup.h"
 
+#include "core/analysis/compare/likeness.h"
 #include "core/model/input_binding.h"
 
 #include <algorithm>
@@ -51,6 +52,11 @@ std::vector<Overtaking> overtakings(const std::vector<SweepPoint>& baseline, con
         baselineLeads = leads;
     }
     return changes;
+}
+
+std::vector<Overtaking> overtakings(const Run& baseline, const Run& other) {
+    return likenessOf(baseline, other).comparesWhole() ? overtakings(baseline.sweep, other.sweep)
+                                                       : std::vector<Overtaking>();
 }
 
 } // namespace layerscope

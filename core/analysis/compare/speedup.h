@@ -33,5 +33,7 @@ struct Overtaking {
 
 /// Where the lead changes, among the batch sizes that both sweeps have, in order.
 std::vector<Overtaking> overtakings(const std::vector<SweepPoint>& baseline, const std::vector<SweepPoint>& other);
+/// Of their sweeps; none between runs that do unlike work.
+std::vector<Overtaking> overtakings(const Run& baseline, const Run& other);
 
 } // namespace layerscope

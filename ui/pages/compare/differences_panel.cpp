@@ -76,7 +76,7 @@ void DifferencesPanel::listLeastGaining() {
         }
     }
     if (m_least->topLevelItemCount() == 0)
-        (new QTreeWidgetItem(m_least, {tr("No layer was timed in two runs.")}))->setFlags({});
+        (new QTreeWidgetItem(m_least, {tr("No layer has a speed-up.")}))->setFlags({});
 }
 
 void DifferencesPanel::selectLayer(const std::string& path) {

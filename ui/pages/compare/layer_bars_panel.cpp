@@ -8,9 +8,9 @@
 namespace layerscope {
 namespace {
 
-/// Half of its spread, or of a forecast's range.
-double errorOf(const std::optional<double>& spread, const std::optional<Interval>& range) {
-    return (range ? range->high - range->low : spread.value_or(0)) / 2;
+/// Half of its spread each way, or to the ends of a forecast's range.
+QCPErrorBarsData errorOf(double value, const std::optional<double>& spread, const std::optional<Interval>& range) {
+    return range ? QCPErrorBarsData(value - range->low, range->high - value) : QCPErrorBarsData(spread.value_or(0) / 2);
 }
 
 LayerBarChart::Series costSeries(const ShownComparison& shown, std::size_t run) {
@@ -23,7 +23,8 @@ LayerBarChart::Series costSeries(const ShownComparison& shown, std::size_t run) 
             continue;
         const bool timed = shown.cost->key == "time_ms";
         bar = {.value = *value,
-               .error = timed ? errorOf(layer.rows[run]->time->spread, layer.rows[run]->time->range) : 0,
+               .error = timed ? errorOf(*value, layer.rows[run]->time->spread, layer.rows[run]->time->range)
+                              : QCPErrorBarsData(0),
                .text = qtText(timed ? durationText(layer.rows[run]->time) : quantityText(*value, shown.cost->unit))};
     }
     series.hatched = shown.runs()[run]->forecast.has_value();
@@ -36,7 +37,7 @@ LayerBarChart::Series speedupSeries(const ShownComparison& shown, std::size_t ru
     for (const auto& layer : shown.layers) {
         auto& bar = series.bars.emplace_back();
         if (const auto speedup = layer.speedup(run))
-            bar = {speedup->ratio, errorOf(speedup->spread, speedup->range), speedup->withinNoise,
+            bar = {speedup->ratio, errorOf(speedup->ratio, speedup->spread, speedup->range), speedup->withinNoise,
                    qtText(speedupText(speedup))};
     }
     series.hatched = shown.runs()[run]->forecast || shown.runs()[0]->forecast;
@@ -110,7 +111,7 @@ void LayerBarsPanel::setComparison(std::shared_ptr<const ShownComparison> shown)
     LayerBarChart::Content speedups{
         .title = tr("Speed-up over %1").arg(m_shown->labels[0]),
         .unit = Unit::Ratio,
-        .whyEmpty = tr("A speed-up needs a layer that was timed\nin the baseline and in another run.")};
+        .whyEmpty = tr("A speed-up needs a layer that was timed on like\nwork in the baseline and in another run.")};
     for (std::size_t run = 0; run < m_shown->runs().size(); ++run) {
         costs.series.push_back(costSeries(*m_shown, run));
         if (run > 0)

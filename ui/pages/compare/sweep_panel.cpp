@@ -65,7 +65,7 @@ void SweepPanel::setComparison(const ShownComparison& shown) {
             throughput.curves.back().points.emplace_back(batch, samplesPerSecond(batch, latency));
             memory.curves.back().points.emplace_back(batch, peakBytes);
         }
-        for (const auto& [batch, byBaseline] : overtakings(shown.runs()[0]->sweep, run.sweep))
+        for (const auto& [batch, byBaseline] : overtakings(*shown.runs()[0], run))
             throughput.marks.push_back(
                 {Qt::Vertical, static_cast<double>(batch), tr("%1 overtakes").arg(shown.labels[byBaseline ? 0 : i])});
     }

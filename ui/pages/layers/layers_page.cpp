@@ -1,5 +1,6 @@
 #include "ui/pages/layers/layers_page.h"
 
+#include "core/analysis/compare/likeness.h"
 #include "core/analysis/timing/roofline.h"
 #include "core/report/csv.h"
 #include "ui/charts/roofline_chart.h"
@@ -30,7 +31,8 @@ constexpr int graphButton = static_cast<int>(Grouping::Kernel) + 1;
 /// The first other ticked run whose layers have times.
 std::shared_ptr<const Run> baselineFor(const RunLibrary& list) {
     for (const Entry* entry : list.compared()) {
-        if (entry != list.current() && !entry->run->layers.empty() && entry->run->layers[topRow].time)
+        if (entry != list.current() && !entry->run->layers.empty() && entry->run->layers[topRow].time &&
+            likenessOf(*entry->run, *list.current()->run).comparesLayers())
             return entry->run;
     }
     return nullptr;
