@@ -6,6 +6,7 @@
 #include "app/cli/record_command.h"
 #include "app/cli/reports.h"
 #include "app/cli/running.h"
+#include "app/cli/unused_options.h"
 #include "app/cli/wording.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/python_query.h"
@@ -119,13 +120,12 @@ std::optional<Order> orderFor(const Opened& opened, const Options& options) {
     const Model& model = *opened.run->model;
     if (model.kind == FileKind::Blueprint &&
         !(options.job.build.code.empty() && options.job.build.architecture.empty()))
-        throw Error(fileName(model.file) + " says itself what to build, so it takes no --model or --architecture.");
+        throw UsageError(fileName(model.file) +
+                         " says itself what to build, so it takes no --model or --architecture.");
     if (model.kind == FileKind::Blueprint && (options.command == Command::Inspect || options.command == Command::Show))
         return Order{opened.run, {taskOnOpening}}; // it has no layers before that
     if (options.command == Command::Inspect)
         return std::nullopt;
-    if (model.hasGraph() && !options.job.build.code.empty())
-        printNote({.text = "This file has a graph of its own, so --model is not used."});
     if (options.command != Command::Show)
         return Order{opened.run, options.settings};
     if (!model.runnable() || needsUnpickling(model, options.job.build))
@@ -167,8 +167,6 @@ Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs
 
 /// The trace with the layers of the model that --match names.
 std::shared_ptr<const Run> matchedAsAsked(const Run& trace, const Options& options, Outputs& outputs) {
-    if (!trace.trace)
-        throw Error("--match is for a trace, and " + fileName(options.file) + " is none.");
     Options plain = options;
     plain.name.clear();
     plain.save.clear();
@@ -188,9 +186,10 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     const Opened opened =
         openAnything(options.file, {expected, options.part, options.log, {}, options.scriptRows == XUnit::Step});
     outputs.protect(*opened.run);
+    refuseUnusedOptions(options, opened);
     if (asksForValues(options)) {
-        if (opened.role != FileRole::Model || !opened.run->model->contents)
-            throw Error(fileName(options.file) + " is no model file, so it holds no tensors or values.");
+        if (!opened.run->model->contents)
+            throw UsageError(fileName(options.file) + " is no model file, so it holds no tensors or values.");
         return outputs.write(valuesReport(*opened.run->model, options));
     }
     Outcome outcome = outcomeOf(opened, options, outputs);
@@ -245,6 +244,7 @@ int runCommand(const Options& given) {
     try {
         const Options options = withFilesHere(given);
         Outputs outputs(options);
+        refuseUnusedOptions(options);
         if (options.command == Command::SelfCheck)
             return selfCheck(options, outputs);
         if (options.command == Command::Record && !options.settings.host.empty())
@@ -266,7 +266,7 @@ int runCommand(const Options& given) {
         return 0;
     } catch (const std::exception& error) {
         std::cerr << "Error: " << printable(withRemedy(noticeOf(error))) << '\n';
-        return 1;
+        return dynamic_cast<const UsageError*>(&error) ? wrongUsage : 1;
     }
 }
 

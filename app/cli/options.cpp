@@ -14,8 +14,6 @@
 namespace layerscope::cli {
 namespace {
 
-constexpr int wrongUsage = 2;
-
 constexpr const char* inputHelp =
     "An input as [NAME=]SHAPE[:DTYPE], such as 1x3x224x224 or input_ids=1x128:int64. Repeat it for several. Dotted "
     "names build dicts and lists (batch.image=..., images.0=...). Also int:16000, float:0.5, bool:true, str:TEXT, none "
@@ -452,6 +450,10 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
         return wrongUsage;
     }
     const CLI::App& command = *app.get_subcommands().front();
+    for (const CLI::Option* option : command.get_options()) {
+        if (option->count() > 0 && !option->get_lnames().empty())
+            options.given.push_back("--" + option->get_lnames().front());
+    }
     if (hasCommand)
         options.usersCommand.assign(dashes + 1, argv + argc);
     if (const CLI::Option* format = command.get_option_no_throw("--format"); format && format->count() == 0) {
@@ -459,10 +461,6 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
         options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;
         if (options.command == Command::Graph && options.format != Format::Json)
             options.format = isOneOf(extension, "dot gv") ? Format::Dot : Format::Svg;
-        if (options.command == Command::Graph && isOneOf(extension, "png pdf csv")) {
-            std::cerr << "A graph is written as svg, dot or json. The window exports PNG.\n";
-            return wrongUsage;
-        }
     }
     return options;
 }

@@ -26,8 +26,13 @@ enum class Command {
 };
 enum class Format { Table, Csv, Json, Svg, Dot };
 
+/// The exit status.
+constexpr int wrongUsage = 2;
+
 struct Options {
     Command command = Command::Devices;
+    /// The long names of the options on the command line, such as "--gpu".
+    std::vector<std::string> given;
     std::string file;
     /// The saved runs and traces to compare, the baseline first.
     std::vector<std::string> runs;

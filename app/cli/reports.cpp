@@ -58,18 +58,12 @@ std::string runReport(const std::shared_ptr<const Run>& result, const Options& o
         return runJson(run, withRemedy, options.prices);
     if (run.snapshot)
         return snapshotReport(run, options);
-    if (options.scriptRows && !run.script)
-        throw Error("Only a recorded script has a choice between epochs and steps.");
     if (run.script && options.format == Format::Csv && (!options.grouping || options.byMemory))
         return historyCsv(run, options.scriptRows);
     if (run.script && reportHasNotices(run, options))
         return scriptText(run, *run.script, options.scriptRows);
     if (run.script && run.layers.empty())
         throw Error("This script trained no model, so it has no layers.");
-    if (options.byMemory && !run.history)
-        throw Error("This run has no memory over time. Training, a log, and a trace with profile_memory=True have it.");
-    if (options.grouping == Grouping::Kernel && !run.hasKernelTimes())
-        throw Error("This run has no kernels. Only a trace of a GPU has them.");
     if (options.byBatch)
         return options.format == Format::Csv ? sweepCsv({result}) : sweepText({result});
     if (run.forecast && !options.grouping && !run.forecast->cards.empty())

@@ -1,0 +1,20 @@
+// Refuses an option that would have no effect, before any work is done.
+#pragma once
+
+#include "app/cli/options.h"
+#include "core/workspace/open_anything.h"
+
+namespace layerscope::cli {
+
+/// The command ends with the status `wrongUsage`.
+class UsageError : public Error {
+public:
+    using Error::Error;
+};
+
+/// As far as the command line alone tells.
+void refuseUnusedOptions(const Options& options);
+/// Those that do not apply to this file, or to what the command would make of it.
+void refuseUnusedOptions(const Options& options, const Opened& opened);
+
+} // namespace layerscope::cli

@@ -1,0 +1,112 @@
+// An option either has its effect, or is refused as wrong usage before anything is written.
+#include "tests/support/command_line.h"
+
+#include <QDir>
+#include <QTemporaryDir>
+
+using namespace layerscope::test;
+
+class TestUnusedOptions : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir m_folder;
+
+private slots:
+    void initTestCase() {
+        QDir::setCurrent(m_folder.path());
+        QFile::copy(fixture("two_linear.pt2"), "model.pt2");
+        QFile::copy(fixture("recordings/small/gpu.json"), "trace.json");
+        QFile::copy(fixture("recordings/small/full.pickle"), "snapshot.pickle");
+        writeFile("log.csv", "epoch,gpu_memory_mib\n1,100\n2,110\n");
+        VERIFY_SUCCEEDED(cli({"profile", "model.pt2", "--repeat", "1", "--save", "timed.lsrun"}));
+        VERIFY_SUCCEEDED(cli({"forecast", "model.pt2", "--gpu", "T4", "--save", "forecast.lsrun"}));
+    }
+
+    void refused_data() {
+        QTest::addColumn<QString>("cause");
+        const auto add = [](const char* command, const char* cause) { QTest::newRow(command) << cause; };
+        add("forecast timed.lsrun --gpu H100", "--gpu cannot be used here. timed.lsrun is a saved run");
+        add("profile timed.lsrun --device cuda:0 --save new.lsrun", "--device");
+        add("train timed.lsrun --epochs 9", "--epochs");
+        add("graph timed.lsrun --input 9x3", "--input");
+        add("forecast forecast.lsrun --gpu H100 --batch 64", "--batch cannot be used here. forecast.lsrun is a saved");
+        add("forecast forecast.lsrun --inference", "--inference");
+        add("forecast forecast.lsrun --price T4=1", "--gpu all");
+        add("forecast trace.json --gpu H100", "trace.json is no model");
+        add("profile snapshot.pickle --dtype bf16", "--dtype");
+        add("show log.csv --part 1", "no parts");
+        add("show model.pt2 --column memory", "for a log");
+        add("log timed.lsrun --unit MiB", "for a log");
+        add("show timed.lsrun --match model.pt2", "for a trace");
+        add("show model.pt2 --base .", "LoRA adapter");
+        add("profile model.pt2 --model code.py:Net", "graph of its own");
+        add("profile model.pt2 --architecture timm:resnet18", "graph of its own");
+        add("profile model.pt2 --output new.html", "cannot write .html");
+        add("compare timed.lsrun timed.lsrun -o new.PDF", "cannot write .pdf");
+        add("log log.csv --output new.xlsx", "cannot write .xlsx");
+        add("graph model.pt2 --output new.png", "svg, dot or json");
+        add("devices --output new.svg", "cannot write .svg");
+        add("calibrate --output new.json", "cannot write .json");
+        add("profile model.pt2 --output new.lsrun", "--save");
+        add("record --output new.html -- touch new.txt", "cannot write .html");
+        add("show trace.json --timeline new.html", "Chrome trace");
+        add("profile model.pt2 --dry --timeline new.json", "has a timeline");
+        add("profile model.pt2 --dry --repeat 5", "--repeat");
+        add("profile model.pt2 --dry --device cuda:0", "--device");
+        add("profile model.pt2 --repeat 0 --warmup 2", "--warmup");
+        add("profile model.pt2 --depth 1 --format csv", "--depth");
+        add("train model.pt2 --depth 1", "--by tree");
+        add("compare timed.lsrun timed.lsrun --by batch --depth 1", "--depth");
+        add("record --depth 1 -- touch new.txt", "--depth");
+        add("profile model.pt2 --by kernel --format json", "no kernels");
+        add("profile model.pt2 --by step --save new.lsrun", "recorded script");
+        add("inspect model.pt2 --by operator", "has run");
+        add("show snapshot.pickle --by tree", "no layers");
+        add("show timed.lsrun --by value --format json", "no model file");
+        add("inspect model.pt2 --check-weights --save new.lsrun", "--save");
+        add("profile model.pt2 --by value --batch 4", "--batch");
+        add("forecast model.pt2 --gpu T4 --price T4=1", "--gpu all");
+        add("forecast model.pt2 --memory 8GiB --sweep 1,2", "--sweep");
+        add("forecast model.pt2 --inference --amp bf16 --dtype float32", "--amp");
+        add("devices --engine libtorch --python python3", "--python");
+    }
+
+    void refused() {
+        QFETCH(const QString, cause);
+        const Result result = cli(QString(QTest::currentDataTag()).split(' '));
+        VERIFY_CONTAINS(result.err, cause);
+        QCOMPARE(result.status, 2);
+        QCOMPARE(result.out, "");
+        QCOMPARE(QDir().entryList({"new.*"}), QStringList());
+    }
+
+    void honoured_data() {
+        QTest::addColumn<QString>("shown");
+        const auto add = [](const char* command, const char* shown) { QTest::newRow(command) << shown; };
+        add("profile timed.lsrun --name again", "again");
+        add("forecast forecast.lsrun --gpu H100 --context 1GiB", "H100");
+        add("forecast forecast.lsrun --gpu all --price T4=1 --epoch-samples 777", "777 samples");
+        add("forecast forecast.lsrun --by tree --depth 0", "Sequential");
+        add("show timed.lsrun --by operator --format json", "\"linear\"");
+        add("train model.pt2 --steps 1 --by epoch --format csv", "epoch,peak_allocated_bytes");
+        add("show snapshot.pickle --by memory --format csv", "event,action");
+        add("show log.csv --column gpu_memory_mib --unit GiB", "110 GiB");
+    }
+
+    void honoured() {
+        QFETCH(const QString, shown);
+        const Result result = cli(QString(QTest::currentDataTag()).split(' '));
+        VERIFY_SUCCEEDED(result);
+        VERIFY_CONTAINS(result.out, shown);
+    }
+
+    void aFormatThatIsNamedOverridesTheExtension() {
+        VERIFY_SUCCEEDED(cli({"inspect", "model.pt2", "--format", "csv", "--output", "layers.xls"}));
+        QVERIFY(readFile("layers.xls").startsWith("path,type"));
+        VERIFY_SUCCEEDED(cli({"inspect", "model.pt2", "--output", "layers.v2"}));
+        VERIFY_CONTAINS(readFile("layers.v2"), "Layer");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestUnusedOptions)
+#include "test_unused_options.moc"
