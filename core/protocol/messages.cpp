@@ -1,5 +1,6 @@
 #include "core/protocol/messages.h"
 
+#include "core/base/terminal_text.h"
 #include "core/protocol/value_fields.h"
 
 namespace layerscope {
@@ -227,6 +228,16 @@ Value decodeInput(std::string_view line) {
     }
 }
 
+/// What a model or a library has raised, in its own words; null for a message that has no such text.
+std::string* errorTextIn(Message& message) {
+    if (auto* failure = std::get_if<Failure>(&message))
+        return &failure->notice.text;
+    if (auto* batch = std::get_if<BatchTimings>(&message))
+        return &batch->failure;
+    auto* rehearsal = std::get_if<Rehearsal>(&message);
+    return rehearsal ? &rehearsal->failure : nullptr;
+}
+
 } // namespace
 
 std::string encode(const Greeting& greeting) {
@@ -256,8 +267,11 @@ Plan decodePlan(std::string_view line) {
 std::optional<Message> decodeMessage(std::string_view line) {
     try {
         Message message;
-
-        return readVariant(parseJson(line), message) ? std::optional(std::move(message)) : std::nullopt;
+        if (!readVariant(parseJson(line), message))
+            return std::nullopt;
+        if (std::string* error = errorTextIn(message))
+            *error = withoutEscapes(*error);
+        return message;
     } catch (const nlohmann::json::exception& error) {
         throw Error(std::string("The worker's answer cannot be read: ") + error.what(), Remedy::ShowDiagnostics);
     }

@@ -1,6 +1,7 @@
 #include "core/workspace/followed_scripts.h"
 
 #include "core/base/error.h"
+#include "core/base/terminal_text.h"
 #include "core/workspace/host_list.h"
 
 #include <QCoreApplication>
@@ -212,8 +213,8 @@ void FollowedScripts::giveUp(const std::string& path, const Notice& why) {
     m_followed.erase(path);
     QFile output(QString::fromStdString(outputPathOf(path)));
     const QByteArray printed = output.open(QIODevice::ReadOnly) ? output.read(1000).trimmed() : QByteArray();
-    emit failed(
-        {.text = "The script is not being recorded. " + (printed.isEmpty() ? why.text : printed.toStdString())});
+    emit failed({.text = "The script is not being recorded. " +
+                         (printed.isEmpty() ? why.text : withoutEscapes(printed.toStdString()))});
 }
 
 } // namespace layerscope

@@ -1,4 +1,5 @@
 // The greeting, noise and the diagnostic log, with shell scripts in place of the worker.
+#include "core/base/terminal_text.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
 
@@ -46,6 +47,12 @@ private slots:
             << QByteArray(R"(echo '{"layerscope":{"protocol":1,"capabilities":["devices"]}}'; exec sleep 600)")
             << "cannot carry out 'count'";
         QTest::newRow("no greeting") << QByteArray(R"(echo '{"done":{}}')") << "never greeted";
+        QTest::newRow("last words in colour")
+            << QByteArray(R"(printf '\033[1;31mbad\033[0m luck\n\033[0m\n' >&2; exit 3)") << "output was: bad luck";
+        QTest::newRow("an error in colour")
+            << QByteArray(
+                   R"("$REAL_WORKER" | sed '1a {"error":{"kind":"explained","notice":{"text":"\\u001b[1mbad\\u001b[0m luck"}}}')")
+            << "bad luck";
         QTest::newRow("noise after it") << QByteArray(R"("$REAL_WORKER" | sed '1a oops')") << "cannot be read";
     }
     void namesWhyItCannotGoOn() {
@@ -54,6 +61,35 @@ private slots:
         const Result result = countWith(script);
         QCOMPARE(result.status, 1);
         VERIFY_CONTAINS(result.err, cause);
+    }
+
+    void escapeSequencesGoAndTheirWordsStay() {
+        using layerscope::withoutEscapes;
+        QCOMPARE(withoutEscapes("\x1b[38;2;255;0;0mred\x1b[m \x1b[?25l\x1b[2K[1m é"), "red [1m é");
+        QCOMPARE(withoutEscapes("\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\ \x1b]0;title\a!"), "link !");
+        QCOMPARE(withoutEscapes("plain\x1b(B\x1b"
+                                "7 text"),
+                 "plain text");
+        QCOMPARE(withoutEscapes("cut\x1b[1;\nnext\x1b]0;x\nlast\x1b"), "cut\nnext\nlast");
+    }
+
+    void anExceptionInColourIsQuotedInPlainWords() {
+        const ScopedVariable cache("XDG_CACHE_HOME", m_folder.filePath("cache"));
+        const QString code = m_folder.filePath("coloured.py");
+        writeFile(code, "import torch\n"
+                        "def build(): raise ValueError('\\033[31m\\n\\033[1mno\\033[0m such size')\n"
+                        "if __name__ == '__main__':\n"
+                        "    weight = torch.ones(1, requires_grad=True)\n"
+                        "    weight.sum().backward()\n"
+                        "    torch.optim.SGD([weight], lr=1).step()\n"
+                        "    raise ValueError('\\033[1mno\\033[0m such size')\n");
+        const QString summary = m_folder.filePath("summary.txt");
+        const auto [built, recorded] =
+            cliTwice({"profile", fixture("built/own.ckpt"), "--model", code + ":build", "--python", fixturePython()},
+                     {"record", "--output", summary, "--", fixturePython(), code});
+        VERIFY_CONTAINS(built.err, "ValueError: no such size");
+        VERIFY_CONTAINS(readFile(summary), "ValueError: no such size");
+        VERIFY_CONTAINS(recorded.err, "\x1b[1mno"); // the script's own output is left as it is
     }
 
     void theLogStaysSmall() {

@@ -1,5 +1,7 @@
 #include "core/imports/logs/line_splitter.h"
 
+#include "core/base/terminal_text.h"
+
 #include <algorithm>
 
 namespace layerscope {
@@ -9,26 +11,10 @@ namespace {
 constexpr std::size_t longestLine = 1 << 20;
 constexpr char escape = '\x1b';
 
-void withoutEscapes(std::string_view line, std::string& clean) {
-    clean.clear();
-    for (auto at = line.find(escape); at != std::string_view::npos; at = line.find(escape)) {
-        clean.append(line.substr(0, at));
-        std::size_t end = at + 1;
-        if (end < line.size() && line[end] == '[') { // parameters, then one letter
-            for (++end; end < line.size() && line[end] < '@';)
-                ++end;
-        }
-        line.remove_prefix(std::min(end + 1, line.size()));
-    }
-    clean.append(line);
-}
-
 } // namespace
 
 std::string LineSplitter::rest() const {
-    std::string clean;
-    withoutEscapes(m_unfinished, clean);
-    return clean;
+    return withoutEscapes(m_unfinished);
 }
 
 void LineSplitter::feed(std::string_view text, const Receiver& receive) {
@@ -62,7 +48,7 @@ void LineSplitter::deliver(std::string_view line, const Receiver& receive) {
     if (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark))
         line.remove_prefix(mark.size());
     if (line.find(escape) != std::string_view::npos) {
-        withoutEscapes(line, m_cleaned);
+        m_cleaned = withoutEscapes(line);
         line = m_cleaned;
     }
     if (!line.empty())

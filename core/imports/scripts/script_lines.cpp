@@ -1,5 +1,6 @@
 #include "core/imports/scripts/script_lines.h"
 
+#include "core/base/terminal_text.h"
 #include "core/protocol/script_fields.h"
 
 #include <QByteArray>
@@ -169,6 +170,16 @@ std::shared_ptr<const PackedPart> packedPartIn(const nlohmann::json& sample, con
         PackedPart{part->at("bytes"), QByteArray::fromBase64(base64).toStdString()});
 }
 
+/// Text that may quote an exception; null for an event that has none.
+std::string* messageIn(collected::Event& event) {
+    if (auto* note = std::get_if<collected::Note>(&event))
+        return &note->text;
+    if (auto* fault = std::get_if<collected::Fault>(&event))
+        return &fault->text;
+    auto* end = std::get_if<collected::End>(&event);
+    return end ? &end->error : nullptr;
+}
+
 } // namespace
 
 std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
@@ -183,6 +194,8 @@ std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
             sample->trace = packedPartIn(body["sample"], "trace");
             sample->timings = packedPartIn(body["sample"], "timings");
         }
+        if (std::string* text = messageIn(decoded.event))
+            *text = withoutEscapes(*text);
         return decoded;
     } catch (const nlohmann::json::exception& error) {
         throw Error(error.what());

@@ -1,6 +1,7 @@
 #include "core/jobs/hosts/host_link.h"
 
 #include "core/base/error.h"
+#include "core/base/terminal_text.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/launcher.h"
@@ -158,7 +159,7 @@ void HostLink::dispatch(const QJsonObject& header, const QByteArray& payload) {
     m_calls.erase(found);
     if (header.contains("done"))
         return emit call->succeeded(header["done"].toObject());
-    emit call->failed({.text = m_login.host + " " + header["refused"].toString().toStdString(),
+    emit call->failed({.text = m_login.host + " " + withoutEscapes(header["refused"].toString().toStdString()),
                        .remedy = valueNamed<Remedy>(header["remedy"].toString().toStdString()).value_or(Remedy::None)});
 }
 

@@ -1,6 +1,7 @@
 #include "core/jobs/hosts/ssh_command.h"
 
 #include "core/base/error.h"
+#include "core/base/terminal_text.h"
 
 #include <QDir>
 #include <QFileInfo>
@@ -65,7 +66,7 @@ void addHostsIn(const QString& path, int depth, QStringList& names) {
 }
 
 QString lastLineOf(const QString& text) {
-    return text.trimmed().section('\n', -1).trimmed().right(300);
+    return QString::fromStdString(withoutEscapes(text.toStdString())).trimmed().section('\n', -1).trimmed().right(300);
 }
 
 } // namespace

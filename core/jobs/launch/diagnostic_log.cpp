@@ -1,5 +1,6 @@
 #include "core/jobs/launch/diagnostic_log.h"
 
+#include "core/base/terminal_text.h"
 #include "core/base/text.h"
 
 #include <QCoreApplication>
@@ -33,7 +34,8 @@ void logDiagnostic(std::string_view who, std::string_view text) {
                                   .toStdString() +
                               std::string(who) + ": ";
     std::string lines;
-    for (const std::string_view line : split(text, '\n')) {
+    const std::string plain = withoutEscapes(text);
+    for (const std::string_view line : split(plain, '\n')) {
         constexpr std::size_t longestLine = 2000;
         if (!trimmed(line).empty())
             lines.append(start).append(line.substr(0, longestLine)).append("\n");

@@ -1,5 +1,6 @@
 #include "core/jobs/launch/launcher.h"
 
+#include "core/base/terminal_text.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/platform/signals.h"
 
@@ -43,7 +44,8 @@ void Launcher::conclude(bool exited, int code) {
     logDiagnostic(m_invocation.name,
                   exited ? "ended with status " + std::to_string(code) : "died: " + signalName(code));
     // srun's last line only says that it failed, and the one before says why.
-    const QByteArrayList lines = m_errorTail.trimmed().split('\n');
+    const QByteArrayList lines =
+        QByteArray::fromStdString(withoutEscapes(m_errorTail.toStdString())).trimmed().split('\n');
     const qsizetype shown = lines.constLast().startsWith("srun:") ? std::min<qsizetype>(lines.size(), 3) : 1;
     emit ended({exited ? ProcessEnd::How::Exited : ProcessEnd::How::Signalled, code,
                 lines.last(shown).join(' ').right(2000).toStdString()});

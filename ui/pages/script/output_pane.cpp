@@ -1,8 +1,9 @@
 #include "ui/pages/script/output_pane.h"
 
+#include "core/base/terminal_text.h"
+
 #include <QFile>
 #include <QFontDatabase>
-#include <QRegularExpression>
 #include <QScrollBar>
 
 namespace layerscope {
@@ -11,9 +12,8 @@ namespace {
 constexpr qint64 mostShownBytes = 1 << 16;
 
 /// Without colours, and with only the last state of each progress bar.
-QString asTerminalShows(QString text) {
-    static const QRegularExpression escapes("\x1b\\[[0-9;?]*[A-Za-z]");
-    QStringList lines = text.remove(escapes).split('\n');
+QString asTerminalShows(const QByteArray& printed) {
+    QStringList lines = QString::fromStdString(withoutEscapes(printed.toStdString())).split('\n');
     for (QString& line : lines)
         line = line.section('\r', -1, -1, QString::SectionSkipEmpty);
     return lines.join('\n');
@@ -50,7 +50,7 @@ void OutputPane::refresh() {
     const bool isCut = m_shownBytes > mostShownBytes;
     file.seek(isCut ? m_shownBytes - mostShownBytes : 0);
     const QString start = isCut ? tr("(The start is in %1.)\n").arg(m_path) : QString();
-    setPlainText(start + asTerminalShows(QString::fromUtf8(file.read(mostShownBytes))));
+    setPlainText(start + asTerminalShows(file.read(mostShownBytes)));
     moveCursor(QTextCursor::End);
     bar->setValue(bar->maximum());
 }

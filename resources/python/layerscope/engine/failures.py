@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..helper.channel import Failure, Problem
+from ..helper.channel import Failure, Problem, message_of
 from .layers import Layers
 
 # As in core/engine/runtime/task_failure.cpp. The first that matches wins.
@@ -21,7 +21,7 @@ KINDS = {
 
 def text_of(error: BaseException) -> str:
     """TorchScript puts a traceback of its own before the message."""
-    text = str(error).strip()
+    text = message_of(error)
     if "Traceback of TorchScript" in text:
         text = re.findall(r"^(?:[\w.]*Error|[\w.]*Exception): (.*)", text, re.MULTILINE)[-1:][0]
     return text.partition("\n")[0][:600] or type(error).__name__

@@ -16,7 +16,7 @@ from typing import IO, Any
 import torch
 
 from ..helper import torchscript
-from ..helper.channel import Problem
+from ..helper.channel import Problem, message_of
 from . import operators
 
 
@@ -71,5 +71,5 @@ def load_file(path: str, name: str) -> Any:
     except RuntimeError as error:
         if missing := re.search(r"Unknown builtin op: (\S+)\.\s|Unknown type name '__torch__\.([^']+)", str(error)):
             raise operators.absence_of(missing[1] or missing[2], name) from None
-        cause = str(error).strip().partition("\n")[0]
+        cause = message_of(error).partition("\n")[0]
         raise Problem(f"PyTorch {torch.__version__} cannot load {name}: {cause}", "choose python") from None

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 import sys
 import traceback
@@ -93,9 +94,14 @@ def fail(problem: Problem) -> None:
     send("error", {"kind": "explained", "notice": problem.notice})
 
 
+def message_of(error: BaseException) -> str:
+    """Without a terminal's escape sequences, which could fill its first line or be cut in two."""
+    return re.sub(r"\x1b(\[[ -?]*[@-~]|[]P^_][^\a\x1b\n]*\a?|[ -/]*[0-~])?", "", str(error)).strip()
+
+
 def brief(error: BaseException) -> str:
     """The first line of an exception, with the place in the user's own code if it has one."""
-    text = f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')[:300].rstrip('. ')}"
+    text = f"{type(error).__name__}: {next(iter(message_of(error).splitlines()), '')[:300].rstrip('. ')}"
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
     return text + (f" ({os.path.basename(own[-1].filename)}, line {own[-1].lineno})" if own else "")
 
