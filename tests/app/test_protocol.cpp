@@ -48,10 +48,10 @@ private slots:
             << "cannot carry out 'count'";
         QTest::newRow("no greeting") << QByteArray(R"(echo '{"done":{}}')") << "never greeted";
         QTest::newRow("last words in colour")
-            << QByteArray(R"(printf '\033[1;31mbad\033[0m luck\n\033[0m\n' >&2; exit 3)") << "output was: bad luck";
+            << QByteArray("printf '\\033[1;31mbad\\033[0m luck\\n\\033[0m\\n' >&2; exit 3") << "output was: bad luck";
         QTest::newRow("an error in colour")
-            << QByteArray(
-                   R"("$REAL_WORKER" | sed '1a {"error":{"kind":"explained","notice":{"text":"\\u001b[1mbad\\u001b[0m luck"}}}')")
+            << QByteArray("\"$REAL_WORKER\" | sed '1a {\"error\":{\"kind\":\"explained\",\"notice\":"
+                          "{\"text\":\"\\\\u001b[1mbad\\\\u001b[0m luck\"}}}'")
             << "bad luck";
         QTest::newRow("noise after it") << QByteArray(R"("$REAL_WORKER" | sed '1a oops')") << "cannot be read";
     }
