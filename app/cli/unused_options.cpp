@@ -75,7 +75,6 @@ void checkFileNames(const Options& options) {
 /// Which rows a run has, or is going to have.
 struct RowsOnOffer {
     bool layers = false;
-    bool operators = false;
     bool kernels = false;
     bool memory = false;
     bool batches = false;
@@ -90,7 +89,6 @@ struct RowsOnOffer {
 RowsOnOffer rowsOfRun(const Run& run, Format format) {
     const bool isScript = run.script.has_value(); // its report says so if it has trained no model
     return {.layers = isScript || !run.layers.empty(),
-            .operators = isScript || !run.operators.empty(),
             .kernels = run.hasKernelTimes(),
             .memory = isScript || run.history || (run.snapshot && format != Format::Table),
             .batches = !run.sweep.empty() || run.latency(),
@@ -110,7 +108,6 @@ RowsOnOffer rowsOfTask(const Model& model, const Options& options) {
     const bool trains = options.command == Command::Train;
     const bool isTimed = trains || (profile && profile->repeat != 0);
     return {.layers = true,
-            .operators = options.command != Command::Inspect || model.kind == FileKind::Blueprint,
             .memory = trains,
             .batches = isTimed || hasForecastTime(options) || (profile && !profile->sweep.empty()),
             .values = model.contents != nullptr,
@@ -135,8 +132,6 @@ const char* whyNoRows(const Options& options, const RowsOnOffer& rows) {
                                    "profile_memory=True have one, and a snapshot has it as CSV.");
     if (options.grouping == Grouping::Kernel)
         return unless(rows.kernels, "This run has no kernels. Only a trace of a GPU has them.");
-    if (options.grouping == Grouping::Operator)
-        return unless(rows.operators, "Operators are known only of a model that has run, and of a trace.");
     return unless(!options.grouping || rows.layers, "This run has no layers.");
 }
 

@@ -60,7 +60,7 @@ private slots:
         add("record --depth 1 -- touch new.txt", "--depth");
         add("profile model.pt2 --by kernel --format json", "no kernels");
         add("profile model.pt2 --by step --save new.lsrun", "recorded script");
-        add("inspect model.pt2 --by operator", "has run");
+        add("show log.csv --by operator", "no layers");
         add("show snapshot.pickle --by tree", "no layers");
         add("show timed.lsrun --by value --format json", "no model file");
         add("inspect model.pt2 --check-weights --save new.lsrun", "--save");
