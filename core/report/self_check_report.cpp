@@ -35,10 +35,9 @@ std::string selfCheckText(const SelfCheckResult& result, bool isFinished) {
     std::vector<TextLine> lines;
     for (const Check& check : result.checks)
         lines.push_back({std::string(nameOf(check.verdict)), check.kind, check.model, check.detail});
-    const std::string total =
-        fmt::format("\n{} passed, {} failed and {} skipped, in {}. {}\n", result.count(Verdict::Pass),
-                    result.count(Verdict::Fail), result.count(Verdict::Skip), longTimeText(result.seconds),
-                    selfCheckVerdict(result));
+    const std::string total = fmt::format(
+        "\n{} passed, {} failed and {} skipped, in {}. {}\n", result.count(Verdict::Pass), result.count(Verdict::Fail),
+        result.count(Verdict::Skip), longTimeText(result.seconds), selfCheckVerdict(result));
     return alignedAfterNames(about, 2) + "\n" + (lines.empty() ? "" : alignedAfterNames(lines, 4)) +
            (isFinished ? total : "");
 }
