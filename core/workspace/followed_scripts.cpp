@@ -1,6 +1,7 @@
 #include "core/workspace/followed_scripts.h"
 
 #include "core/base/error.h"
+#include "core/base/terminal_text.h"
 #include "core/imports/scripts/secrets.h"
 #include "core/store/own_folders.h"
 #include "core/workspace/host_list.h"
@@ -272,8 +273,8 @@ void FollowedScripts::giveUp(const std::string& path, const Notice& why) {
     m_followed.erase(path);
     QFile output(QString::fromStdString(outputPathOf(path)));
     const QByteArray printed = output.open(QIODevice::ReadOnly) ? output.read(1000).trimmed() : QByteArray();
-    emit failed(
-        {.text = "The script is not being recorded. " + (printed.isEmpty() ? why.text : printed.toStdString())});
+    emit failed({.text = "The script is not being recorded. " +
+                         (printed.isEmpty() ? why.text : withoutEscapes(printed.toStdString()))});
 }
 
 } // namespace layerscope

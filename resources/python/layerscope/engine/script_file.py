@@ -15,7 +15,8 @@ from typing import IO, Any
 
 import torch
 
-from ..helper.channel import Problem
+from ..helper import torchscript
+from ..helper.channel import Problem, message_of
 from . import operators
 
 
@@ -66,9 +67,9 @@ def load_file(path: str, name: str) -> Any:
             raise Problem(f"Cannot run {name} from inside another zip. Unzip it first.")
         check_code(archive)
     try:
-        return torch.jit.load(path, map_location="cpu")
+        return torchscript.load(path, "cpu")
     except RuntimeError as error:
         if missing := re.search(r"Unknown builtin op: (\S+)\.\s|Unknown type name '__torch__\.([^']+)", str(error)):
             raise operators.absence_of(missing[1] or missing[2], name) from None
-        cause = str(error).strip().partition("\n")[0]
+        cause = message_of(error).partition("\n")[0]
         raise Problem(f"PyTorch {torch.__version__} cannot load {name}: {cause}", "choose python") from None
