@@ -114,7 +114,7 @@ function(test_on_other_pytorch age install versions)
     add_test(NAME ${age}_pytorch COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" ${install} sh -c
                                          [["$LAYERSCOPE_SCRIPT_PYTHON" -c "import torch; print(torch.__version__)"]])
     set_tests_properties(${age}_pytorch PROPERTIES FIXTURES_SETUP ${age} SKIP_RETURN_CODE 77 COST 1000)
-    foreach(name IN ITEMS pytorch_versions recorded_training recording_harm)
+    foreach(name IN ITEMS pytorch_versions recorded_loops recorded_training recording_harm)
         add_test(NAME ${age}_pytorch_${name}
                  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" ${versions} $<TARGET_FILE:test_${name}>)
         set_tests_properties(${age}_pytorch_${name} PROPERTIES FIXTURES_REQUIRED "models;${age}" SKIP_RETURN_CODE 77

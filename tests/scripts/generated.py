@@ -149,6 +149,7 @@ BATCHES = [
     "Yielding(data, 8)",
     "Failing(data, 8)",
     "Mapped(data, 8)",
+    "map(torch.from_numpy, Mapped(data, 8, collate_fn=lambda rows: torch.stack(rows).numpy()))",
 ]
 UPDATES = [
     "loss = closure(); optimizer.step()",
@@ -159,6 +160,7 @@ UPDATES = [
 ]
 AFTER_STEPS = [
     "kept.append(loss)",
+    "local = torch.ones(2); weakref.finalize(local, freed, 'local').atexit = False",
     "window.append(loss.detach() + 1); weakref.finalize(window[-1], freed, 'number').atexit = False",
     "window = window if len(window) < 2 else []",
     "torch.utils.swap_tensors(spare, spare + 1)",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import threading
 import types
 from typing import Any
@@ -67,11 +68,15 @@ class Feeding:
             hooks.wrap_own(kind, "__next__", "fetch_starting", "fetch_ended")
             self._passes.add(iterator, fetch.current)
             return None
+        if kind.__module__ not in ("builtins", "itertools"):  # the script may use more of it than __next__
+            return None
         is_generator = kind is types.GeneratorType
         handle = functools.partial(iterator.send if is_generator else iterator.__next__)
         self._passes.add(handle, fetch.current)
-        advance = functools.partial(hooks.watched(functools.partial.__call__, "fetch_starting", "fetch_ended"), handle)
-        return hooks.generator_for(iterator, advance) if is_generator else iter(advance, handle)
+        advance = hooks.watched(functools.partial.__call__, "fetch_starting", "fetch_ended")
+        if is_generator:
+            return hooks.generator_for(iterator, functools.partial(advance, handle))
+        return map(advance, itertools.repeat(handle))
 
     def fetch_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> Fetch | None:
         current = self._passes.of(arguments[0]) if self._is_at_top() else None

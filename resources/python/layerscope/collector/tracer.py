@@ -81,11 +81,12 @@ def is_compiler(code: CodeType) -> bool:
 def forget_locals(frame: FrameType) -> None:
     """Before Python 3.13, looking at a function's variables leaves a copy of them in its frame.
 
-    In a training loop that would keep one step's tensors for good. The copy stays in a frame that is being traced,
-    since Python writes it back to the variables after each event.
+    In a training loop that would keep one step's tensors for good. The copy stays in a frame whose event is being
+    traced, by us or perhaps by a debugger, since Python writes it back to the variables afterwards.
     """
-    is_traced = frame.f_trace is not None or frame is Tracer.event_frame
-    if COPIES_VARIABLES and frame.f_code.co_flags & inspect.CO_OPTIMIZED and not is_traced:
+    is_debugged = frame.f_trace is not None and getattr(frame.f_trace, "__module__", None) != __name__
+    is_written_back = is_debugged or frame is Tracer.event_frame
+    if COPIES_VARIABLES and frame.f_code.co_flags & inspect.CO_OPTIMIZED and not is_written_back:
         copy: Any = frame.f_locals
         if sys.getrefcount(copy) <= 3:  # else the script has it too, from locals()
             copy.clear()
@@ -142,8 +143,9 @@ class Tracer:
         def trace(frame: FrameType, event: str, value: Any) -> Any:
             follow = hooks.guarded(self._timed, frame, event, value)
             is_copied = COPIES_AT_EVERY_EVENT or (COPIES_VARIABLES and (follow or event != "call"))
-            if is_copied and (frame.f_code.co_cellvars or frame.f_code.co_freevars):
-                # This renews the copy. The older one would undo what another thread has since done to a closure.
+            if is_copied and (event == "line" or frame.f_code.co_cellvars or frame.f_code.co_freevars):
+                # This renews the copy of its variables. An older one would keep tensors that the script has let go
+                # of, and undo what another thread has since done to a closure.
                 _ = frame.f_locals
             return follow
 
