@@ -86,7 +86,7 @@ void addHistory(Json& report, const MemoryHistory& history) {
         const MemorySeries& series = history.series.at(growth->series);
         report["growth"] = {{"series", series.name},
                             {"bytes_per_x", growth->bytesPerX},
-                            {"from_x", toJson(growth->fromX)},
+                            {"from_x", orNull(growth->fromX)},
                             {"x_unit", nameOf(series.xUnit)},
                             {"full_at", orNull(growth->fullAt)}};
     }
