@@ -12,6 +12,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from . import (
+    blueprint,
     building,
     capture,
     channel,
@@ -81,6 +82,9 @@ def needs_two_samples(model: torch.nn.Module) -> bool:
 def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
     """The likeliest first. If the first has the size that the checkpoint's settings name, the second lacks it."""
     usual: list[list[Spec]] = [built.usual_inputs] if built.usual_inputs else [[each] for each in request["guesses"]]
+    if request["code"] and not built.usual_inputs:  # a checkpoint's names need not show that a weight is an embedding
+        own = blueprint.guessed_inputs(built.model)
+        usual = [own, *usual] if own[0]["dtype"] and not any(each[0]["dtype"] for each in usual) else usual
     if request["training"] and needs_two_samples(built.model):
         first = usual[0][0]
         usual = [[{**first, "name": first["name"].partition(".")[0], "shape": [2, *first["shape"][-3:]]}]]
@@ -94,12 +98,17 @@ def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
 def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[inputs.Call, tuple[Any, ...]]:
     """Returns the wrapped model and its example input. Guessed inputs are tried in order."""
     usual = usual_guesses(built, request)
-    failures = []
-    attempts = [(guess, bool(built.architectures)) for guess in (usual[:1] if request["inputs"] else usual)]
+    failures: list[str] = []
+    if request["inputs"]:  # a guess then gives them only their dtype
+        usual = [usual[0], *[each for each in usual[1:2] if each[0]["dtype"] != usual[0][0]["dtype"]]]
+    attempts = [(guess, bool(built.architectures)) for guess in usual]
     if any(spec["kind"] == "file" for spec in request["inputs"]):
         attempts.append((usual[0], True))
     for guess, spreads_dicts in attempts:
-        specs = inputs.with_tokens(inputs.with_defaults(request["inputs"], guess), request["tokens"])
+        specs = inputs.with_defaults(request["inputs"], guess)
+        if failures and request["tokens"] and not any(spec["dtype"] for spec in specs):
+            continue  # this guess has no tokens
+        specs = inputs.with_tokens(specs, request["tokens"])
         check_length(built.model, specs)
         arguments = inputs.make_arguments(built.model, specs, spreads_dicts and not detectors.is_detector(built.model))
         if detectors.is_detector(built.model):
