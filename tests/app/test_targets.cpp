@@ -88,6 +88,7 @@ private slots:
         QTest::newRow("pair.script.pt") << "pair";
         QTest::newRow("pair.pt2") << "pair";
         QTest::newRow("pair.pth --model takes_targets.py:Pair") << "pair";
+        QTest::newRow("pair.pth --model takes_targets.py:PairInDict") << "pair";
         QTest::newRow("with_weights") << "text";
     }
 

@@ -52,3 +52,8 @@ class Pair(nn.Module):
 
     def forward(self, a, b):
         return self.left(a) + self.right(b)
+
+
+class PairInDict(Pair):
+    def forward(self, batch):
+        return super().forward(batch["a"], batch["b"])

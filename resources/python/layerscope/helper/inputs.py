@@ -120,6 +120,12 @@ def items_by_argument(saved: Mapping[Any, Any], takes: list[str], needs: list[st
     return items
 
 
+def without_unread_target(batch: dict[Any, Any], model: nn.Module) -> dict[Any, Any]:
+    """The engine's loss then gets it."""
+    read = {leaf.partition(".")[2] for leaf in leaves_read(model)} - {""}
+    return {key: item for key, item in batch.items() if not read or key in read or key not in TARGETS}
+
+
 def make_arguments(model: nn.Module, specs: list[Spec], spreads_dicts: bool) -> dict[str, Any]:
     """Keys the arguments by the names of the forward method's parameters, where it has any.
 
@@ -139,6 +145,8 @@ def make_arguments(model: nn.Module, specs: list[Spec], spreads_dicts: bool) -> 
             leaves.update(items_by_argument(value, free + keywords, [name for name in free if name in required]))
             free = [name for name in free if name not in leaves]
             continue
+        if unpacked and isinstance(value, dict):
+            value = without_unread_target(value, model)
         items = list(value) if unpacked and isinstance(value, (tuple, list)) else [value]
         # What a file of training data holds beyond the model's inputs is its targets.
         for item in items[: len(free) or None]:
