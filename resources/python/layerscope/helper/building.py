@@ -14,9 +14,14 @@ from .weights import Checkpoint
 Request = dict[str, Any]
 
 
+def with_special_float(item: dict[str, Any]) -> Any:
+    """transformers 5 writes an infinite setting as {"__float__": "Infinity"}."""
+    return float(item["__float__"]) if list(item) == ["__float__"] and isinstance(item["__float__"], str) else item
+
+
 def read_config(path: str) -> dict[str, Any]:
     try:
-        config = json.loads(Path(path).read_bytes()) if path else {}
+        config = json.loads(Path(path).read_bytes(), object_hook=with_special_float) if path else {}
     except (OSError, ValueError):
         return {}
     return config if isinstance(config, dict) else {}
