@@ -48,7 +48,7 @@ private slots:
             << "cannot carry out 'count'";
         QTest::newRow("no greeting") << QByteArray(R"(echo '{"done":{}}')") << "never greeted";
         QTest::newRow("last words in colour")
-            << QByteArray("printf '\\033[1;31mbad\\033[0m luck\\n\\033[0m\\n' >&2; exit 3") << "output was: bad luck";
+            << QByteArray(R"(printf '\033[1;31mbad\033[0m luck\n\033[0m\n' >&2; exit 3)") << "output was: bad luck";
         QTest::newRow("an error in colour")
             << QByteArray("\"$REAL_WORKER\" | sed '1a {\"error\":{\"kind\":\"explained\",\"notice\":"
                           "{\"text\":\"\\\\u001b[1mbad\\\\u001b[0m luck\"}}}'")
