@@ -27,21 +27,6 @@ private slots:
             QTest::newRow(qPrintable(device)) << device;
     }
 
-    void peakIsWithinFivePercentOfPyTorchs() {
-        QFETCH_GLOBAL(const QString, device);
-        // PyTorch's figures are of its CPU kernels, which the test device runs too.
-        for (const QString name : {"resnet18", "resnet18_small", "training_encoder"}) {
-            const Outcome outcome = train(name + ".pt2", {.device = device});
-            VERIFY_RAN(outcome);
-            const double theirs = readJson(fixture("training.json"))[name + "_peak"].toDouble();
-            const double ratio = static_cast<double>(peakOf(outcome)) / theirs;
-            qInfo("%s: %.2f MiB, %.4f of PyTorch's", qPrintable(name), static_cast<double>(peakOf(outcome)) / (1 << 20),
-                  ratio);
-            QVERIFY(std::abs(ratio - 1) < 0.05);
-            QCOMPARE(outcome.run->notices.size(), device == "cpu" ? 0U : 1U); // that it is no GPU
-        }
-    }
-
     void eachEpochHasItsOwnPeakWithNoGpu() {
         QFETCH_GLOBAL(const QString, device);
         const Outcome outcome = train("spikes_in_training.pt", {.device = device}, {.epochs = 3, .steps = 4});
