@@ -11,8 +11,9 @@ from typing import Any
 from . import graphs, journal, profilers
 from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget
 from .laps import SAMPLED, Laps
-from .leaks import Leaks, Probe
+from .leaks import Leaks
 from .optimizers import Optimizers
+from .probe import Probe
 from .reach import Reach
 from .sample import Sample
 from .sample_writer import TOO_LARGE, NoCosts, SampleWriter

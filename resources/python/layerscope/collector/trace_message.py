@@ -27,8 +27,8 @@ def trace_of(
     weights = next((call.inputs for call in calls if call and call.name == f"{MARK}{carriers.weights}"), [])
     keys = {f"{MARK}{carriers.inputs}": "inputs", f"{MARK}{carriers.outputs}": "outputs"}
     sparse = SparseValues(sparse_counts)
-    for call in filter(None, calls):
-        sparse.follow(call)
+    for followed in filter(None, calls):
+        sparse.follow(followed)
     operations = Operations(weights, sparse)
     trace: dict[str, Any] = {}
     for each, call in zip(placed, calls):

@@ -1,0 +1,195 @@
+"""Follows a few steps line by line, and notes which line adds tensors to a container or makes a graph."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from . import graphs, reach, tracer
+from .reach import Reach
+from .storages import is_a, storage_of
+
+# A variable of the loop still holds its tensor during the next step. After two it has let go.
+STEPS_TO_STAY = 2
+MOST_BLOCKS = 20_000
+MOST_WATCHED = 100
+MOST_OBJECTS_IN_ITEMS = 5_000
+NEAREST_TENSORS = 2_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    line: tracer.Line
+    step: int
+    between_epochs: bool
+
+
+@dataclasses.dataclass
+class Stored:
+    """A block of memory that a line has put into a container."""
+
+    origin: Origin
+    block: StorageWeakRef
+    bytes: int
+    device: str
+
+
+@dataclasses.dataclass
+class Kept:
+    """What one line stored or made in a probe, and was still there afterwards."""
+
+    steps: set[int] = dataclasses.field(default_factory=set)
+    bytes: int = 0
+    graph_nodes: int = 0
+    device: str = ""
+    # Tells whether its largest block, or else its graph, has been freed since.
+    is_gone: Callable[[], bool] = bool
+    largest_bytes: int = -1
+
+    def add(self, origin: Origin, size: int, is_gone: Callable[[], bool]) -> None:
+        self.steps.add(origin.step)
+        self.bytes += size
+        if size > self.largest_bytes:
+            self.largest_bytes, self.is_gone = size, is_gone
+
+
+def length_of(container: Any) -> int:
+    return reach.base_of(container).__len__(container)  # type: ignore[no-any-return]
+
+
+class Containers:
+    """Those that a probe looks at after each line. One that the script lets go of is let go of at once."""
+
+    def __init__(self) -> None:
+        self._watched: list[Any] = []
+        self._lengths: list[int] = []
+        # What sys.getrefcount() gives for a container that only we hold.
+        self._unheld = min(map(sys.getrefcount, [[]]))
+
+    def ids(self) -> set[int]:
+        return set(map(id, self._watched))
+
+    def add(self, containers: list[Any]) -> None:
+        known = self.ids()
+        for each in containers:
+            has_usual_length = type(each).__len__ is reach.base_of(each).__len__
+            if len(self._watched) < MOST_WATCHED and id(each) not in known and has_usual_length:
+                self._watched.append(each)
+                self._lengths.append(len(each))
+
+    def new_items(self) -> dict[int, list[Any]]:
+        """Since the last call, by the id of their container."""
+        if self._watched and min(counts := list(map(sys.getrefcount, self._watched))) <= self._unheld:
+            for place in reversed([place for place, count in enumerate(counts) if count <= self._unheld]):
+                del self._watched[place], self._lengths[place]
+        before, self._lengths = self._lengths, list(map(len, self._watched))
+        found = {}
+        for each, old, new in zip(self._watched, before, self._lengths) if before != self._lengths else ():
+            if new > old:  # a set has no order, so any item may be new
+                count = new if is_a(each, set) else new - old
+                found[id(each)] = reach.newest_items(each, min(count, MOST_OBJECTS_IN_ITEMS))
+        return found
+
+
+class Blocks:
+    """Each block counts once, so a view of an older tensor does not look like a leak in every step."""
+
+    def __init__(self) -> None:
+        self._counted: dict[int, StorageWeakRef] = {}
+        # The tensors in the depths of long containers, such as a dataset's.
+        self._distant: set[int] = set()
+
+    def start_from(self, existing: list[torch.Tensor]) -> None:
+        self._counted = {key: block for key, block in self._counted.items() if not block.expired()}
+        self._distant = set(map(id, existing[NEAREST_TENSORS:]))
+        for tensor in existing[:NEAREST_TENSORS]:
+            self.count(tensor, None)
+
+    def count(self, tensor: torch.Tensor, origin: Origin | None) -> Stored | None:
+        storage = None if id(tensor) in self._distant else storage_of(tensor)
+        if storage is None or storage._cdata in self._counted or len(self._counted) >= MOST_BLOCKS:
+            return None
+        block = self._counted[storage._cdata] = StorageWeakRef(storage)
+        return Stored(origin, block, storage.nbytes(), str(storage.device)) if origin else None
+
+
+class Probe(tracer.Listener):
+    follows_lines = True
+
+    def __init__(self, step: int, steps: int, blocks: Blocks, end: Callable[[], None]) -> None:
+        """With no `steps`, it covers only the time between two epochs."""
+        self.step = self.first_step = step
+        self.steps = steps
+        self.between_epochs = steps == 0
+        # It ended before it had covered all that it was to.
+        self.is_partial = False
+        self.containers = Containers()
+        # For each container that has been given tensors, in this probe or before it, the steps in which this saw that.
+        self.growing: dict[int, set[int]] = {}
+        self.stored: collections.deque[Stored] = collections.deque()
+        self.kept: dict[tuple[tracer.Line, bool], Kept] = collections.defaultdict(Kept)
+        # Autograd's sequence number at each change of line, and the line from then on.
+        self.sequences: list[int] = []
+        self.origins: list[Origin | None] = []
+        # The line that stored a tensor with a graph, by the sequence number of its node.
+        self.stored_graphs: dict[int, Origin] = {}
+        self._origin: Origin | None = None
+        self._blocks = blocks
+        self._end = end
+        self.line_reached(None)
+
+    @property
+    def awaits_more(self) -> bool:
+        """The rate of a leak that is not in every step is known only once it has come twice."""
+        watched = self.containers.ids()
+        return any(len(steps) < 2 and key in watched for key, steps in self.growing.items())
+
+    def line_reached(self, line: tracer.Line | None) -> None:
+        for key, items in self.containers.new_items().items():
+            if self._origin:
+                self._note_stored(key, items, self._origin)
+        self._origin = line and Origin(line, self.step, self.between_epochs)
+        sequence = graphs.next_sequence()
+        if self.sequences and self.sequences[-1] == sequence:
+            self.origins[-1] = self._origin
+        else:
+            self.sequences.append(sequence)
+            self.origins.append(self._origin)
+
+    def must_end(self, is_over_budget: bool) -> None:
+        self.is_partial = True
+        self._end()
+
+    def stop(self) -> None:
+        self.line_reached(None)
+        self.containers = Containers()
+
+    def confirm(self, step: int) -> None:
+        """Counts what has been stored long enough ago, and is still there."""
+        while self.stored and self.stored[0].origin.step + STEPS_TO_STAY <= step:
+            self.keep(self.stored.popleft())
+
+    def keep(self, stored: Stored | None) -> None:
+        if stored and not stored.block.expired():
+            entry = self.kept[stored.origin.line, stored.origin.between_epochs]
+            entry.add(stored.origin, stored.bytes, stored.block.expired)
+            entry.device = entry.device or stored.device
+
+    def _note_stored(self, container: int, items: list[Any], origin: Origin) -> None:
+        found = Reach(items, into_bounded=False, most=MOST_OBJECTS_IN_ITEMS)
+        self.containers.add([each for each in found.containers if not found.modules and length_of(each) <= 1])
+        count = len(self.stored)
+        for tensor in found.tensors:
+            self.stored.extend(filter(None, [self._blocks.count(tensor, origin)]))
+            if (node := graphs.node_of(tensor)) is not None and len(self.stored_graphs) < MOST_BLOCKS:
+                self.stored_graphs.setdefault(node._sequence_nr(), origin)
+        if origin.between_epochs or len(self.stored) == count:
+            self.growing.pop(container, None)
+        else:
+            self.growing.setdefault(container, set()).add(origin.step)
