@@ -50,6 +50,8 @@ struct Lap {
     bool awaitsDevice = false;
     /// The script has marked the end of an epoch here.
     bool endsEpoch = false;
+    /// Its optimizer has taken over from another, so it is no second one in the same step.
+    bool startsStep = false;
     /// The pass over a loader that was last fetched from; 0 for none.
     std::int64_t pass = 0;
     /// The times that the loader was asked, and those that it gave a batch.
@@ -103,6 +105,9 @@ struct Kept {
     /// The first and the last of those steps; 0 if unknown.
     std::int64_t firstStep = 0;
     std::int64_t lastStep = 0;
+    /// For one that is not at even distances: what its container has grown by since an earlier probe, in so many steps.
+    std::int64_t earlierBytes = 0;
+    std::int64_t earlierSteps = 0;
 };
 
 /// A few steps, or the time between two epochs, in which the script was followed line by line.

@@ -38,7 +38,7 @@ private slots:
 
     void lossIsThatOfTheUpdate_data() {
         addForms({"skipped_steps", "scaled_penalty", "several_roots", "line_search", "inner_passes",
-                  "inner_passes_zeroed_in_place", "inner_passes_for_the_input"});
+                  "inner_passes_zeroed_in_place", "inner_passes_for_the_input", "another_optimizer_takes_over"});
     }
 
     void lossIsThatOfTheUpdate() {
@@ -58,7 +58,7 @@ private slots:
 
     void mainLoaderMakesTheEpochs_data() {
         addForms({"second_loader_zipped", "second_loader_first", "second_loader_drawn", "second_loader_after_backward",
-                  "no_garbage_collection"});
+                  "second_loader_cycled", "no_garbage_collection"});
     }
 
     void mainLoaderMakesTheEpochs() {
@@ -69,6 +69,12 @@ private slots:
         const QJsonValue epoch = report["epochs"][1];
         const auto samples = qRound(epoch["samples_per_second"].toDouble() * epoch["seconds"].toDouble());
         QVERIFY2(samples == 160 || samples == 200, qPrintable(QString::number(samples)));
+    }
+
+    void validationWithBackwardPassesIsNoEpoch() {
+        const QJsonObject report = reportOf("validation_with_backward");
+        QCOMPARE(figuresOf(report["epochs"], "steps"), QList<double>(3, 10));
+        QCOMPARE(figuresOf(report["validations"], "batches"), QList<double>(3, 3));
     }
 
     void loadersOwnIteratorIsDataWait_data() { addForms({"loader_Yielding", "loader_Mapping", "loader_OwnIterator"}); }
@@ -95,7 +101,10 @@ private slots:
         QVERIFY(report["by_step"][8]["other_ms"].toDouble() >= (form.endsWith("validation") ? 200 : 400));
     }
 
-    void leakHasItsLineAndRate_data() { addForms({"late_leak", "leak_every_25_steps", "leak_through_numpy"}); }
+    void leakHasItsLineAndRate_data() {
+        addForms({"late_leak", "leak_every_25_steps", "leak_through_numpy", "leak_of_sparse_tensors", "leak_in_bursts",
+                  "leak_in_frequent_validation", "leak_of_losses"});
+    }
 
     void leakHasItsLineAndRate() {
         QFETCH(QString, form);
@@ -105,7 +114,9 @@ private slots:
         QCOMPARE(report["leaks"][0]["bytes_per_step"], truth["bytes_per_step"]);
     }
 
-    void boundedMemoryIsNoLeak_data() { addForms({"filling_deque", "list_of_older_tensors"}); }
+    void boundedMemoryIsNoLeak_data() {
+        addForms({"filling_deque", "list_of_older_tensors", "list_that_stops_growing"});
+    }
 
     void boundedMemoryIsNoLeak() {
         QFETCH(QString, form);

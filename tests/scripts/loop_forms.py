@@ -3,6 +3,7 @@
 import collections
 import gc
 import io
+import itertools
 import json
 import os
 import sys
@@ -147,6 +148,20 @@ FORMS["inner_passes_zeroed_in_place"] = lambda: attacked(lambda model: [it.grad.
 FORMS["inner_passes_for_the_input"] = lambda: attacked(None)
 
 
+@form
+def another_optimizer_takes_over():
+    model, adam = build(torch.optim.Adam)
+
+    def closure():
+        model.zero_grad()
+        loss = loss_of(model, torch.ones(8, 16))
+        loss.backward()
+        return loss
+
+    optimizers = [adam] * 5 + [torch.optim.LBFGS(model.parameters(), 1e-3, max_iter=2)] * 5
+    return {"losses": [optimizer.step(closure).item() for optimizer in optimizers]}
+
+
 # Loaders
 
 
@@ -166,6 +181,26 @@ def two_loaders(pairs):
 
 FORMS["second_loader_zipped"] = lambda: two_loaders(zip)
 FORMS["second_loader_first"] = lambda: two_loaders(lambda main, extras: zip(extras, main))
+
+
+@form
+def second_loader_cycled():
+    model, optimizer = build()
+    main, extra = DataLoader(torch.randn(160, 16), 16), DataLoader(torch.randn(12, 16), 4)
+    for _ in range(3):
+        for batches in zip(itertools.cycle(extra), main):
+            step(model, optimizer, torch.cat(batches))
+
+
+@form
+def validation_with_backward():
+    model, optimizer = build()
+    main, validation = DataLoader(torch.randn(160, 16), 16), DataLoader(torch.randn(12, 16), 4)
+    for _ in range(3):
+        for batch in main:
+            step(model.train(), optimizer, batch)
+        for batch in validation:
+            loss_of(model.eval(), batch).backward()
 
 
 @form
@@ -295,6 +330,45 @@ def leak_through_numpy():
     kept = collections.defaultdict(list)
     leaking(30, lambda _, loss: kept["all"].append((loss.detach() * torch.ones(1 << 14)).numpy()))  # numpy
     return {"line": truth.line_of("numpy"), "bytes_per_step": 4 << 14}
+
+
+@form
+def leak_of_sparse_tensors():
+    kept = []
+    leaking(30, lambda *_: kept.append(torch.ones(64, 64).to_sparse()))  # sparse
+    return {"line": truth.line_of("sparse"), "bytes_per_step": 64 * 64 * (4 + 2 * 8)}
+
+
+@form
+def leak_in_bursts():
+    kept = []
+    leaking(115, lambda number, _: number % 12 < 6 and kept.append(torch.ones(1 << 14)))  # bursts
+    return {"line": truth.line_of("bursts"), "bytes_per_step": 2 << 14}
+
+
+@form
+def leak_in_frequent_validation():
+    model, optimizer = build()
+    kept, validation = [], DataLoader(torch.randn(12, 16), 4)
+    for _ in range(2):
+        for number, batch in enumerate(DataLoader(torch.randn(96, 16), 8), 1):
+            step(model, optimizer, batch)
+            for _ in validation if number % 4 == 0 else ():
+                kept.append(torch.ones(1 << 14))  # frequent
+    return {"line": truth.line_of("frequent"), "bytes_per_step": 3 << 14}
+
+
+@form
+def leak_of_losses():
+    kept = []
+    leaking(60, lambda _, loss: kept.append(loss))  # losses
+    return {"line": truth.line_of("losses"), "bytes_per_step": 4}
+
+
+@form
+def list_that_stops_growing():
+    kept = []
+    leaking(60, lambda number, _: number < 40 and kept.append(torch.ones(1 << 14)))
 
 
 @form

@@ -18,6 +18,8 @@ struct Evidence {
     double period = 0;
     /// Whether that was seen within one probe. Otherwise there may have been occasions between the probes.
     bool hasExactPeriod = false;
+    /// Whether it is the mean over the many steps between two probes.
+    bool hasLongRun = false;
     bool partial = false;
     /// The most steps in a row since then that were watched, and in which it kept nothing.
     double stepsWithout = 0;
@@ -32,6 +34,9 @@ double distance(std::int64_t from, std::int64_t to) {
 void Evidence::add(const collected::Probe& probe, const collected::Kept& kept) {
     const auto count = static_cast<double>(kept.steps);
     stepsWithout = 0;
+    if (hasLongRun && probe.partial) // the script has ended in it, so it knows less than the one before
+        return;
+    hasLongRun = false;
     if (kept.lastStep <= 0) {
         period = static_cast<double>(probe.steps) / count;
         hasExactPeriod = !probe.partial;
@@ -43,6 +48,12 @@ void Evidence::add(const collected::Probe& probe, const collected::Kept& kept) {
     } else if (!hasExactPeriod) {
         period = distance(latest.lastStep, kept.lastStep);
     }
+    if (kept.earlierBytes > 0 && kept.earlierSteps > 0) {
+        period = static_cast<double>(kept.bytes) / count / static_cast<double>(kept.earlierBytes) *
+                 static_cast<double>(kept.earlierSteps);
+        hasLongRun = hasExactPeriod = true;
+        stepsWithout = 0;
+    }
     period = std::max(period, 1.0);
     partial = probe.partial;
     occasions += std::min<std::int64_t>(kept.steps, 2);
@@ -52,9 +63,12 @@ void Evidence::add(const collected::Probe& probe, const collected::Kept& kept) {
 std::map<CodeLine, Evidence> evidenceIn(const std::vector<collected::Probe>& probes, bool betweenEpochs) {
     std::map<CodeLine, Evidence> lines;
     for (const collected::Probe& probe : probes) {
-        for (auto& [line, evidence] : lines)
-            evidence.stepsWithout =
-                std::max(evidence.stepsWithout, probe.partial ? 0 : static_cast<double>(probe.steps));
+        for (auto& [line, evidence] : lines) {
+            // A probe that was cut off has not seen all of its last step, and may not have looked at graphs.
+            const auto steps = static_cast<double>(probe.steps) - (probe.partial ? 1 : 0);
+            if (!probe.partial || evidence.latest.graphNodes == 0)
+                evidence.stepsWithout = std::max(evidence.stepsWithout, steps);
+        }
         for (const collected::Kept& kept : probe.kept) {
             if (kept.betweenEpochs == betweenEpochs && kept.steps > 0)
                 lines[kept.line].add(probe, kept);
@@ -72,11 +86,13 @@ std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std
     for (const bool betweenEpochs : {false, true}) {
         for (const auto& [line, evidence] : evidenceIn(probes, betweenEpochs)) {
             const collected::Kept& kept = evidence.latest;
-            const bool hasStopped = !betweenEpochs && evidence.stepsWithout >= evidence.period;
+            const bool hasStopped =
+                !betweenEpochs && evidence.stepsWithout >= evidence.period * (evidence.hasLongRun ? 3 : 1);
             if (evidence.occasions < 2 || !judged.insert(line).second || hasStopped)
                 continue;
             const double steps =
-                static_cast<double>(kept.steps) * (betweenEpochs ? std::max(1.0, stepsInEpoch) : evidence.period);
+                static_cast<double>(kept.steps) *
+                (betweenEpochs && !evidence.hasLongRun ? std::max(1.0, stepsInEpoch) : evidence.period);
             const Leak leak{line,
                             static_cast<double>(kept.bytes) / steps,
                             static_cast<double>(kept.graphNodes) / steps,

@@ -73,7 +73,8 @@ std::string leakText(const Leak& leak) {
         text += fmt::format(" makes tensors that stay: {}{} a step on {}", leak.atLeast ? "at least " : "",
                             bytesText(leak.bytesPerStep), leak.device);
     if (leak.betweenEpochs)
-        text += leak.bytesPerStep > 0 ? ", all of it between epochs" : ", between epochs,";
+        text += leak.bytesPerStep > 0 ? ", all of it between epochs or in validation"
+                                      : ", between epochs or in validation,";
     return text + (leak.bytesPerStep > 0 ? "." : " keeps an autograd graph.");
 }
 

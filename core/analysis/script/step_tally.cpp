@@ -151,7 +151,7 @@ void StepTally::addTrained(const collected::Lap& lap) {
     period += periodOf(lap);
     const std::uint64_t bit = lap.optimizer ? std::uint64_t{1} << *lap.optimizer % 64 : 0;
     // A second optimizer on the same batch, as in a GAN, is part of the same step.
-    if (m_stepped != 0 && (period.batches > 0 || bit == 0 || (m_stepped & bit) != 0))
+    if (m_stepped != 0 && (period.batches > 0 || lap.startsStep || bit == 0 || (m_stepped & bit) != 0))
         closeStep();
 
     if (lap.loss)

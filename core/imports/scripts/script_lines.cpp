@@ -63,6 +63,8 @@ void describe(auto& fields, Kept& kept) {
     fields("device", kept.device);
     fields("first_step", kept.firstStep);
     fields("last_step", kept.lastStep);
+    fields("earlier_bytes", kept.earlierBytes);
+    fields("earlier_steps", kept.earlierSteps);
 }
 
 void describe(auto& fields, Probe& probe) {
@@ -147,6 +149,7 @@ collected::Lap readLap(LapFields& fields) {
     lap.sampled = (flags & 1) != 0;
     lap.awaitsDevice = (flags & 2) != 0;
     lap.endsEpoch = (flags & 4) != 0;
+    lap.startsStep = (flags & 8) != 0;
     for (std::int64_t* count : {&lap.pass, &lap.fetches, &lap.batches, &lap.samples, &lap.elements, &lap.backwards})
         *count = fields.count();
     lap.optimizer = fields.optionalCount(mostOptimizers);

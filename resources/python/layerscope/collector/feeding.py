@@ -86,6 +86,12 @@ class Feeding:
             current.loop, current.calls_before = loaders.running_loop(), self.forward_start.calls
         is_second = self._is_batch_waiting() and self._passes.accompanies(current)
         is_second |= self._passes.is_known_as_second(current)
+        if is_second and current.loop:
+            current.lead = self._passes.latest
+        elif (
+            current.lead and current.lead.exhausted
+        ):  # itertools.cycle() repeats that one, so this carries the epoch on
+            current.number, current.lead = current.lead.number, None
         if not is_second:
             self._sampling.fetch_starting()
             if self._passes.is_training_loader(current):
@@ -100,6 +106,8 @@ class Feeding:
         current.batches += error is None
         current.exhausted |= isinstance(error, StopIteration)
         if fetch.is_second:
+            if current.lead and error is None:
+                lap.samples = max(lap.samples, loaders.size_of(batch, current.batch_size)[0])
             return
         lap.fetches += 1
         self._passes.note_fetch(current)

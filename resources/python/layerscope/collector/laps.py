@@ -22,7 +22,7 @@ from .losses import Figure, Term, total_of
 # What time is spent on, in the order in which a lap's line has it.
 DATA, FORWARD, BACKWARD, OPTIMIZER, OTHER = range(5)
 # The flags of a lap.
-SAMPLED, LATE, ENDS_EPOCH = 1, 2, 4
+SAMPLED, LATE, ENDS_EPOCH, STARTS_STEP = 1, 2, 4, 8
 NO_OPTIMIZER = -1
 # So that memory stays flat even if a device never answers.
 MOST_UNANSWERED = 1024

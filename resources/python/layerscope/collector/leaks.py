@@ -12,7 +12,7 @@ import torch
 
 from . import graphs, reach, tracer
 from .journal import Journal
-from .probe import MOST_WATCHED, STEPS_TO_STAY, Blocks, Origin, Probe, length_of
+from .probe import MOST_WATCHED, STEPS_TO_STAY, Blocks, Kept, Origin, Probe, length_of
 from .reach import Reach
 from .storages import attributes_of, is_a
 
@@ -45,6 +45,9 @@ class Leaks:
         self._blocks = Blocks()
         # The length of each container when it was last seen, by its id.
         self._lengths: dict[int, int] = {}
+        # For each container that has been given tensors: the lines that did so, and from the last probe that saw
+        # that, the first such step and the container's length before it.
+        self._storing: dict[int, tuple[set[tracer.Line], int, int]] = {}
         self._watched: dict[tracer.Line, list[Callable[[], bool]]] = {}
 
     @property
@@ -78,6 +81,7 @@ class Leaks:
                 probe.growing[id(each)] = set()
                 inner.update(map(id, items.containers))
         self.note_lengths(found)
+        probe.lengths = {key: self._lengths[key] for key in probe.containers.ids()}
         return probe
 
     def _may_start_growing(self, container: Any) -> bool:
@@ -109,8 +113,7 @@ class Leaks:
         for probe in self._waiting:
             probe.is_partial = True
             probe.step = min(probe.step, step - STEPS_TO_STAY)
-            if probe.kept:
-                self._write(probe)
+            self._write(probe)
         self._waiting.clear()
 
     def confirm(self, running: Probe | None, step: int) -> None:
@@ -132,12 +135,29 @@ class Leaks:
                 "bytes": each.bytes,
                 "graph_nodes": each.graph_nodes,
                 "device": each.device,
+                **self._growth_since_last_probe(probe, (file, line), each, between_epochs),
             }
             for ((file, line), between_epochs), each in largest
         ]
+        for (line, _), each in largest:
+            for key in probe.added.get(line, {}).keys() & probe.lengths.keys():
+                lines = self._storing[key][0] if key in self._storing else set()
+                self._storing[key] = (lines | {line}, min(each.steps), probe.lengths[key])
         covered = max(0, probe.step - probe.first_step + 1) if probe.steps else 0
         described = {"first_step": probe.first_step, "steps": covered, "partial": probe.is_partial, "kept": rows}
         self._journal.write("probe", described)
+
+    def _growth_since_last_probe(self, probe: Probe, line: tracer.Line, kept: Kept, apart: bool) -> dict[str, int]:
+        """A few steps say little of an irregular leak. Its container's length does, if no other line adds to it."""
+        if len(probe.added.get(line, ())) != 1 or (not apart and kept.is_regular_in(probe.first_step, probe.step)):
+            return {}
+        ((key, added),) = probe.added[line].items()
+        lines, step, length = self._storing.get(key, (set(), 0, 0))
+        is_alone = lines == {line} and sum(key in each for each in probe.added.values()) == 1
+        grown = probe.lengths.get(key, 0) - length
+        if not is_alone or grown <= 0 or probe.is_partial:
+            return {}
+        return {"earlier_steps": min(kept.steps) - step, "earlier_bytes": kept.bytes * grown // added}
 
     def _count_graphs(self, probe: Probe, holders: list[torch.Tensor]) -> None:
         """A graph goes to the line that stored its tensor, if that was seen.
@@ -149,6 +169,10 @@ class Leaks:
             if (last := graphs.node_of(holder)) is None:
                 continue
             storing = probe.stored_graphs.get(last._sequence_nr())
+            made = probe.origins[bisect.bisect_right(probe.sequences, last._sequence_nr()) - 1]
+            is_in_probe = last._sequence_nr() < probe.sequences[-1]
+            if probe.stored_graphs and not storing and is_in_probe and made and made.step == probe.step:
+                continue  # it is stored like the others, but after the probe's end
             by_step: dict[int, list[tuple[bool, int, Origin, Any]]] = {}
             running_total = links_of_total(holder, probe.sequences[0])
             for node in graphs.graph_of(holder, seen, probe.sequences[0]):
@@ -156,7 +180,8 @@ class Leaks:
                 if origin := storing or probe.origins[bisect.bisect_right(probe.sequences, sequence) - 1]:
                     by_step.setdefault(origin.step, []).append((node in running_total, sequence, origin, node))
                     for saved in filter(is_activation, graphs.saved_by(node)):
-                        probe.keep(self._blocks.count(saved, origin))
+                        for stored in self._blocks.count(saved, origin):
+                            probe.keep(stored)
             for nodes in by_step.values():
                 *_, origin, node = max(nodes, key=lambda each: each[:2])
                 entry = probe.kept[origin.line, origin.between_epochs]

@@ -38,6 +38,8 @@ class Pass:
         self.calls_before = 0
         # The number of the newest pass that had begun when this one was last asked for a batch.
         self.newest_at_fetch = 0
+        # The pass that it is zipped to, as a second loader.
+        self.lead: Pass | None = None
 
     @property
     def is_open(self) -> bool:

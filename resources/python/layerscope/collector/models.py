@@ -107,7 +107,7 @@ class Models:
         self._flat: list[Any] = []
         # For each module inside a compiled one, the start of its weights' names.
         self._prefixes: dict[int, str] = {}
-        roots = find_roots(reached, called, trained)
+        roots = self.roots = find_roots(reached, called, trained)
         for root in roots:
             name = variables.get(id(root), type(root).__name__) if len(roots) > 1 else ""
             self._add(root, f"{name}_{len(self.paths)}" if name in self._types else name)

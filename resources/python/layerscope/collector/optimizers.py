@@ -35,6 +35,11 @@ class Optimizers:
         self.remember(optimizer)
         return self._numbers.get(key, MOST_NUMBERED - 1)
 
+    def takes_over(self, number: int) -> bool:
+        """Whether it has the parameters of an earlier one, as L-BFGS after Adam does."""
+        firsts = [first for _, first in self._numbers]
+        return number < len(firsts) and firsts[number] in firsts[:number]
+
     def ends_step(self, number: int) -> bool:
         """The newest optimizer does, as a GAN's second. One that steps twice before it takes over that part."""
         if number in self._in_step:

@@ -13,7 +13,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 
 from . import graphs, reach, tracer
 from .reach import Reach
-from .storages import is_a, storage_of
+from .storages import dense_parts, is_a, storage_of
 
 # A variable of the loop still holds its tensor during the next step. After two it has let go.
 STEPS_TO_STAY = 2
@@ -52,6 +52,12 @@ class Kept:
     is_gone: Callable[[], bool] = bool
     largest_bytes: int = -1
 
+    def is_regular_in(self, first_step: int, last_step: int) -> bool:
+        """Whether its steps are at even distances from the one to the other."""
+        steps = sorted(self.steps)
+        gaps = {later - earlier for earlier, later in zip(steps, steps[1:])}
+        return len(gaps) == 1 and max(steps[0] - first_step, last_step - steps[-1]) < min(gaps)
+
     def add(self, origin: Origin, size: int, is_gone: Callable[[], bool]) -> None:
         self.steps.add(origin.step)
         self.bytes += size
@@ -83,8 +89,8 @@ class Containers:
                 self._watched.append(each)
                 self._lengths.append(len(each))
 
-    def new_items(self) -> dict[int, list[Any]]:
-        """Since the last call, by the id of their container."""
+    def new_items(self) -> dict[int, tuple[int, list[Any]]]:
+        """How many there are since the last call, and the objects among them, by the id of their container."""
         if self._watched and min(counts := list(map(sys.getrefcount, self._watched))) <= self._unheld:
             for place in reversed([place for place, count in enumerate(counts) if count <= self._unheld]):
                 del self._watched[place], self._lengths[place]
@@ -93,7 +99,7 @@ class Containers:
         for each, old, new in zip(self._watched, before, self._lengths) if before != self._lengths else ():
             if new > old:  # a set has no order, so any item may be new
                 count = new if is_a(each, set) else new - old
-                found[id(each)] = reach.newest_items(each, min(count, MOST_OBJECTS_IN_ITEMS))
+                found[id(each)] = new - old, reach.newest_items(each, min(count, MOST_OBJECTS_IN_ITEMS))
         return found
 
 
@@ -111,12 +117,14 @@ class Blocks:
         for tensor in existing[:NEAREST_TENSORS]:
             self.count(tensor, None)
 
-    def count(self, tensor: torch.Tensor, origin: Origin | None) -> Stored | None:
-        storage = None if id(tensor) in self._distant else storage_of(tensor)
-        if storage is None or storage._cdata in self._counted or len(self._counted) >= MOST_BLOCKS:
-            return None
-        block = self._counted[storage._cdata] = StorageWeakRef(storage)
-        return Stored(origin, block, storage.nbytes(), str(storage.device)) if origin else None
+    def count(self, tensor: torch.Tensor, origin: Origin | None) -> list[Stored]:
+        """Returns its blocks that have not been counted before, if it has an origin."""
+        found = []
+        for storage in map(storage_of, [] if id(tensor) in self._distant else dense_parts(tensor)):
+            if storage is not None and storage._cdata not in self._counted and len(self._counted) < MOST_BLOCKS:
+                block = self._counted[storage._cdata] = StorageWeakRef(storage)
+                found += [Stored(origin, block, storage.nbytes(), str(storage.device))] if origin else []
+        return found
 
 
 class Probe(tracer.Listener):
@@ -132,6 +140,9 @@ class Probe(tracer.Listener):
         self.containers = Containers()
         # For each container that has been given tensors, in this probe or before it, the steps in which this saw that.
         self.growing: dict[int, set[int]] = {}
+        # The length of each container at its start, and for each line the items that it has added to each.
+        self.lengths: dict[int, int] = {}
+        self.added: dict[tracer.Line, collections.Counter[int]] = collections.defaultdict(collections.Counter)
         self.stored: collections.deque[Stored] = collections.deque()
         self.kept: dict[tuple[tracer.Line, bool], Kept] = collections.defaultdict(Kept)
         # Autograd's sequence number at each change of line, and the line from then on.
@@ -151,9 +162,9 @@ class Probe(tracer.Listener):
         return any(len(steps) < 2 and key in watched for key, steps in self.growing.items())
 
     def line_reached(self, line: tracer.Line | None) -> None:
-        for key, items in self.containers.new_items().items():
+        for key, (added, items) in self.containers.new_items().items():
             if self._origin:
-                self._note_stored(key, items, self._origin)
+                self._note_stored(key, added, items, self._origin)
         self._origin = line and Origin(line, self.step, self.between_epochs)
         sequence = graphs.next_sequence()
         if self.sequences and self.sequences[-1] == sequence:
@@ -175,20 +186,22 @@ class Probe(tracer.Listener):
         while self.stored and self.stored[0].origin.step + STEPS_TO_STAY <= step:
             self.keep(self.stored.popleft())
 
-    def keep(self, stored: Stored | None) -> None:
-        if stored and not stored.block.expired():
+    def keep(self, stored: Stored) -> None:
+        if not stored.block.expired():
             entry = self.kept[stored.origin.line, stored.origin.between_epochs]
             entry.add(stored.origin, stored.bytes, stored.block.expired)
             entry.device = entry.device or stored.device
 
-    def _note_stored(self, container: int, items: list[Any], origin: Origin) -> None:
+    def _note_stored(self, container: int, added: int, items: list[Any], origin: Origin) -> None:
         found = Reach(items, into_bounded=False, most=MOST_OBJECTS_IN_ITEMS)
         self.containers.add([each for each in found.containers if not found.modules and length_of(each) <= 1])
         count = len(self.stored)
         for tensor in found.tensors:
-            self.stored.extend(filter(None, [self._blocks.count(tensor, origin)]))
+            self.stored.extend(self._blocks.count(tensor, origin))
             if (node := graphs.node_of(tensor)) is not None and len(self.stored_graphs) < MOST_BLOCKS:
                 self.stored_graphs.setdefault(node._sequence_nr(), origin)
+        if len(self.stored) > count:
+            self.added[origin.line][container] += added
         if origin.between_epochs or len(self.stored) == count:
             self.growing.pop(container, None)
         else:

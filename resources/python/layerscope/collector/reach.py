@@ -85,7 +85,11 @@ class Reach:
     """It holds what it has found, so it must not outlive the event in which it was made."""
 
     def __init__(self, roots: list[Any], into_bounded: bool = True, most: int = MOST_OBJECTS) -> None:
-        """Without `into_bounded`, what only a deque of limited length holds is left out."""
+        """Without `into_bounded`, what only a deque of limited length holds is left out.
+
+        A walk with a smaller `most` is of a few items, so it stays out of the modules and classes that they belong to.
+        """
+        self._into_globals = most == MOST_OBJECTS
         self.tensors: list[torch.Tensor] = []
         self.modules: list[nn.Module] = []
         self.optimizers: list[Any] = []
@@ -127,7 +131,7 @@ class Reach:
             return [self._array.base.__get__(value)]  # type: ignore[union-attr]
         if issubclass(kind, type):
             name = class_attribute(value, "__dict__").get("__module__")
-            module = sys.modules.get(name) if type(name) is str else None
+            module = sys.modules.get(name) if self._into_globals and type(name) is str else None
             return (
                 list(class_attribute(value, "__dict__").values())
                 if module and is_users_namespace(attributes_of(module))
@@ -144,7 +148,7 @@ class Reach:
         base = base_of(container)
         length, count = base.__len__(container), NEWEST_ITEMS
         if base is dict and dict.__contains__(container, "__spec__"):  # the variables of a Python module
-            if not is_users_namespace(container):
+            if not self._into_globals or not is_users_namespace(container):
                 return []
             count = MOST_ITEMS
         elif is_bounded(container) and not self._into_bounded:

@@ -19,6 +19,7 @@ from torch.utils.data import get_worker_info
 from . import gauges, graphs, hooks, journal, laps, out_of_memory, patches, tracer
 from .captures import Capture, CapturedUpdate
 from .feeding import Feeding
+from .forward_start import is_training
 from .losses import Losses
 from .models import Models
 from .optimizers import Optimizers, changes_of
@@ -40,6 +41,7 @@ class Session(Feeding):
         timed = laps.Laps(self._journal)
         super().__init__(timed, Sampling(self._journal, timed, self._optimizers, samples))
         self._losses = Losses(self._optimizers, timed.read)
+        self._models: list[weakref.ref[torch.nn.Module]] = []
         self._in_optimizer = False
         # Set where no optimizer's step can be seen: so many backward passes then count as a step.
         self._backwards_to_step = 0
@@ -91,6 +93,7 @@ class Session(Feeding):
         assert first is not None
         self._thread = threading.get_ident()
         trains = bool(keywords.get("accumulate_grad")) and self._reaches_weights(arguments[4:5])
+        trains = trains and not self._is_validating()
         if trains and not self._capture:
             self._begin_training(first)
         self._laps.charge(laps.OTHER if self._capture else laps.FORWARD)
@@ -121,6 +124,14 @@ class Session(Feeding):
         known = self._optimizers.parameters() if chosen else []
         is_for_parameter = any(is_a(each, torch.nn.Parameter) for given in inputs for each in given or ())
         return not chosen or is_for_parameter or any(id(each) in chosen for each in known)
+
+    def _is_validating(self) -> bool:
+        """Validation may have backward passes too, for an attack or a saliency map."""
+        latest = self._passes.latest
+        if not latest or not self._passes.training or self._passes.is_training_loader(latest):
+            return False
+        alive = [model for reference in self._models if (model := reference()) is not None]
+        return bool(alive) and not any(map(is_training, alive))
 
     def _note_training(self, device: torch.device) -> None:
         self.forward_start.backward_starting()
@@ -167,6 +178,7 @@ class Session(Feeding):
         self._backwards_to_step = 0 if self._optimizers.alive() else 1
         models = Models(found.modules, [], self._optimizers.parameters(), tracer.variable_names(sys._getframe()))
         self._journal.write("model", models.describe())
+        self._models = [weakref.ref(each) for each in models.roots]
         for tensor in models.tensors:
             self._laps.watch(tensor.device)
         self.describe_process()
@@ -230,6 +242,8 @@ class Session(Feeding):
         is_new = len(self._optimizers.names) > known
         if is_new:
             self.describe_process()
+        if is_new and self._updates > 2 and self._optimizers.takes_over(number):
+            self._laps.current.flags |= laps.STARTS_STEP
         self._sampling.optimizer_stepped(is_new)
         self._sampling.set_phase("forward")
         self._end_update(optimizer, number, self._optimizers.ends_step(number))

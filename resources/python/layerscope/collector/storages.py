@@ -10,6 +10,12 @@ import torch
 
 from .hooks import C
 
+SPARSE_PARTS = {
+    torch.sparse_coo: ("_indices", "_values"),
+    **dict.fromkeys((torch.sparse_csr, torch.sparse_bsr), ("crow_indices", "col_indices", "values")),
+    **dict.fromkeys((torch.sparse_csc, torch.sparse_bsc), ("ccol_indices", "row_indices", "values")),
+}
+
 
 def is_a(value: Any, kind: Any) -> bool:
     """Unlike isinstance(), this asks the object nothing, so it wakes no lazy proxy."""
@@ -54,6 +60,15 @@ def storage_of(tensor: Any) -> Any:
             if storage.nbytes() and storage.data_ptr():
                 return storage
     return None
+
+
+def dense_parts(tensor: Any) -> list[Any]:
+    """The tensors that hold the memory of a sparse one or of a wrapper, such as a jagged one. Else itself."""
+    with C.DisableTorchFunction(), C._DisableTorchDispatch():
+        if is_dispatched_in_python(tensor):
+            return [each for each in attributes_of(tensor).values() if is_a(each, torch.Tensor)]
+        names = SPARSE_PARTS.get(tensor.layout)
+        return [getattr(C.TensorBase.detach(tensor), name)() for name in names] if names else [tensor]
 
 
 def blocks_of(tensors: Iterable[Any], device: torch.device) -> dict[int, Any]:
