@@ -441,6 +441,17 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
             settleHost(*app.get_subcommands().front(), options);
             chooseTask(*app.get_subcommands().front(), flags, options);
         }
+    } catch (const CLI::ExtrasError& error) {
+        // The value of an option that 'record' lacks is taken for the command, which would get the blame.
+        for (const std::string& word : std::vector<std::string>(argv, hasCommand ? dashes : argv)) {
+            const std::string name = word.substr(0, word.find('='));
+            if (name.starts_with("--") && !app.get_subcommand("record")->get_option_no_throw(name)) {
+                std::cerr << name << " does not apply to 'record'. Run with --help for its options.\n";
+                return wrongUsage;
+            }
+        }
+        app.exit(error);
+        return wrongUsage;
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : wrongUsage;
     } catch (const Error& error) {

@@ -63,6 +63,12 @@ private slots:
         QCOMPARE(report()["ranks"].toArray().size(), 0);
     }
 
+    void optionOfAnotherCommandIsNamed() {
+        const Result result = runProgram(recorded({"true"}, {"--gpu", "H200"}));
+        QCOMPARE(result.status, 2);
+        VERIFY_CONTAINS(result.err, "--gpu does not apply");
+    }
+
     void missingCommandEndsAsInAShell() {
         const Result result = runProgram(recorded({"no-such-program"}));
         QCOMPARE(result.status, 127);
