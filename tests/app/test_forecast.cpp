@@ -179,7 +179,7 @@ private slots:
         QTest::addColumn<QString>("limit");
         QTest::newRow("drops.pt2 --accumulate 1000000") << "The limit is 10,000.";
         QTest::newRow("drops.pt2 --batch 1000000 --microbatch 1") << "1,000,000 microbatches. The limit is 4,096";
-        QTest::newRow("drops.pt2 --microbatch 1 --sweep 2,1000000") << "The limit is 4,096";
+        QTest::newRow("drops.pt2 --gpu H200 --microbatch 1 --sweep 2,1000000") << "The limit is 4,096";
         // Its one product, then only the sum of both passes, and then only the whole step, is beyond 2^63 FLOPs.
         QTest::newRow("vast.pt2 --inference --batch 1000000000") << "9.2e18";
         QTest::newRow("vast.pt2 --batch 50000000") << "9.2e18";

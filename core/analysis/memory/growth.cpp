@@ -108,9 +108,13 @@ std::optional<Rise> lateRise(Points points, std::size_t count) {
     const Point late = medianPoint(points.last(count / 2));
     if (std::ranges::any_of(earlier, [&](const Point& each) { return each.y >= late.y; }))
         return std::nullopt;
+    // The end of a curve that levels off looks straight too, but there the rise was steeper before.
+    const Points before = Points(earlier).first((earlier.size() + 1) / 2);
+    if (medianSlope(before) > 0.5 * *slope)
+        return std::nullopt;
     // It began where its line meets the level before it.
     const double lateSlope = medianSlope(condensed(points.last(count / 2), mostPoints));
-    const double level = medianPoint(Points(earlier).first((earlier.size() + 1) / 2)).y;
+    const double level = medianPoint(before).y;
     const double start = late.x - (late.y - level) / std::max(*slope, lateSlope);
     const auto first = std::ranges::find_if(points, [&](const Point& each) { return each.x > start; });
     const Points rising(first, points.end());

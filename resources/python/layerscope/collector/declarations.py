@@ -1,4 +1,4 @@
-"""Finds what PyTorch declares of an operator. The profiler names no overload, so that is told from the arguments."""
+"""Finds what PyTorch declares of an operator. Where the profiler names no overload, the arguments tell it."""
 
 from __future__ import annotations
 
@@ -47,12 +47,22 @@ def kind_of(declared: Any) -> int:
 
 
 def misfit(schema: Any, kinds: tuple[int, ...]) -> int:
-    """0 if the recorded arguments are just what the schema asks for."""
-    total = 100 * abs(len(schema.arguments) - len(kinds))
-    for argument, kind in zip(schema.arguments, kinds):
+    """0 if the last of the recorded arguments are just what the schema asks for."""
+    total = 100 * max(0, len(schema.arguments) - len(kinds))
+    for argument, kind in zip(reversed(schema.arguments), reversed(kinds)):
         if kind != kind_of(argument.type):
             total += 10 if kind != NOTHING else argument.type.kind() != "OptionalType"
     return total
+
+
+def likeliest_schema(schemas: list[Any], kinds: tuple[int, ...], allocates: bool) -> Any:
+    """The longest that fits. One that is given a place for its result does not allocate that."""
+
+    def rank(schema: Any) -> tuple[int, ...]:
+        wrong, has_out = misfit(schema, kinds), any(each.is_out for each in schema.arguments)
+        return wrong // 10, operator_of(schema) is None, has_out and allocates, -len(schema.arguments), wrong
+
+    return min(schemas, key=rank)
 
 
 def operator_of(schema: Any) -> Any:
@@ -65,8 +75,12 @@ def operator_of(schema: Any) -> Any:
 
 
 @functools.cache
-def declaration_of(name: str, kinds: tuple[int, ...]) -> Declaration:
-    schema = min(schemas_of(name), key=lambda each: (misfit(each, kinds), operator_of(each) is None))
+def declaration_of(
+    name: str, overload: str | None, kinds: tuple[int, ...] = (), allocates: bool = False
+) -> Declaration:
+    """`kinds` and `allocates` are needed only without an `overload`."""
+    schemas = schemas_of(name)
+    schema = likeliest_schema([each for each in schemas if each.overload_name == overload] or schemas, kinds, allocates)
     arguments, returned = schema.arguments, [kind_of(each.type) for each in schema.returns]
     declared = Declaration([each.name for each in arguments], returned.count(TENSOR), TENSORS in returned)
     declared.takes_tensor_first = bool(arguments) and arguments[0].type.kind() == "TensorType"

@@ -18,6 +18,7 @@ from .hooks import C
 
 KINETO_LINE = re.compile(rb"[A-Z]+:(\d{4}-\d\d-\d\d | External init)|\[[IW]\d+ .*(kineto|profiler|observer)")
 ERROR_LEVEL = 2
+NAMES_OVERLOADS = hasattr(C._profiler._ProfilerEvent, "overload_name")
 # Kineto reads it whenever a profiler stops.
 TEARDOWN = "TEARDOWN_CUPTI"
 # From this version of CUDA on, CUPTI can be attached again in a process that has CUDA graphs.
@@ -121,11 +122,13 @@ class Profilers:
         """It sees this thread, and the backward passes that this thread starts."""
         self.is_running = True
         self._log_level.value = ERROR_LEVEL
+        options = {"capture_overload_names": True} if NAMES_OVERLOADS and self._detailed else {}
         with self._switching():
             profiler: Any = torch.autograd.profiler.profile(
                 use_device=self._device.type if self.has_kernels else None,
                 use_kineto=True,
                 profile_memory=self._detailed,
+                experimental_config=C._profiler._ExperimentalConfig(**options),
                 record_shapes=self._detailed or self._device.type != "cpu",
             )
             profiler.__enter__()

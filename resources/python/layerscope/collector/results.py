@@ -18,6 +18,7 @@ import torch
 from . import declarations
 from .declarations import Declaration
 from .events import COMPILED_REGION, MARK, Span
+from .profilers import NAMES_OVERLOADS
 from .tensors import Block, Tensor, Tensors
 
 # In the order of C++'s ScalarType, as far as it is the same in every version.
@@ -99,7 +100,7 @@ class Results:
         name = span.operator or (span.name if span.name.startswith(MARK) and not caller else None)
         if not name or (caller and name == COMPILED_REGION):
             return [call for child in span.children for call in self._follow(child, caller)]
-        call = self._call_of(name, span, caller)
+        call = self._call_of(name, span)
         first = len(self._allocated)
         call.inner = [each for child in span.children for each in self._follow(child, call)]
         if name in INDEXING and "indices" in call.declared.arguments:
@@ -108,7 +109,7 @@ class Results:
             call.candidates = self._candidates(call, [each for each in self._allocated[first:] if not each.is_freed])
         return [call]
 
-    def _call_of(self, name: str, span: Span, caller: Call | None) -> Call:
+    def _call_of(self, name: str, span: Span) -> Call:
         recorded = span.source.extra_fields.inputs
         if name == COMPILED_REGION or name.startswith(MARK):
             tensors = [self._tensors.see(each) for each in recorded if hasattr(each, "sizes")]
@@ -116,26 +117,24 @@ class Results:
         if any(each is None for each in recorded) and (flat := self._flat.get((span.source.correlation_id, name))):
             lists = flat.concrete_inputs() or recorded
             recorded = [tuple(listed) if isinstance(listed, list) else each for each, listed in zip(recorded, lists)]
-        # torch.func calls an operator again on the unwrapped tensors, and leaves the wrappers in front of them.
-        if caller and caller.name == name and len(recorded) >= 2 * len(caller.arguments):
-            recorded = recorded[-len(caller.arguments) :] if any(it.is_wrapper for it in caller.inputs) else recorded
-        read = [self._read(each) for each in recorded]
-        declared = declarations.declaration_of(name, tuple(kind for kind, _ in read))
-        arguments = [argument for _, argument in read]
+        # TorchScript and torch.func leave what they have on their stack in front of an operator's arguments.
+        if NAMES_OVERLOADS:
+            declared = declarations.declaration_of(name, span.source.overload_name)
+        else:
+            allocates = any(each.is_allocation for each in span.descendants())
+            declared = declarations.declaration_of(name, None, tuple(map(kind_of, recorded)), allocates)
+        arguments = [self._read(each) for each in recorded[max(0, len(recorded) - len(declared.arguments)) :]]
         arguments += [NO_ARGUMENT] * (len(declared.arguments) - len(arguments))
         return Call(name, declared, arguments, self._tensors.phase)
 
-    def _read(self, recorded: Any) -> tuple[int, Argument]:
-        if recorded is None:
-            return declarations.NOTHING, NO_ARGUMENT
-        if isinstance(recorded, list):
-            return declarations.TENSORS, ([self._tensors.see(each) for each in recorded], ())
-        if hasattr(recorded, "sizes"):
-            return declarations.TENSOR, ((self._tensors.see(recorded),), ())
-        kind, values = (
-            (declarations.NUMBERS, recorded) if type(recorded) is tuple else (declarations.NUMBER, [recorded])
-        )
-        return kind, ((), [float(each) for each in values if isinstance(each, (int, float)) and math.isfinite(each)])
+    def _read(self, recorded: Any) -> Argument:
+        kind = kind_of(recorded)
+        if kind == declarations.NOTHING:
+            return NO_ARGUMENT
+        values = recorded if kind in (declarations.TENSORS, declarations.NUMBERS) else [recorded]
+        if kind in (declarations.TENSOR, declarations.TENSORS):
+            return [self._tensors.see(each) for each in values], ()
+        return (), [float(each) for each in values if isinstance(each, (int, float)) and math.isfinite(each)]
 
     def _candidates(self, call: Call, kept: list[Block]) -> list[Tensor]:
         """`kept` has the blocks that it allocated and did not free."""
@@ -182,6 +181,14 @@ class Results:
         block.vague = None
         block.awaited.append(result)
         return result
+
+
+def kind_of(recorded: Any) -> int:
+    if recorded is None:
+        return declarations.NOTHING
+    if isinstance(recorded, (list, tuple)):
+        return declarations.TENSORS if isinstance(recorded, list) else declarations.NUMBERS
+    return declarations.TENSOR if hasattr(recorded, "sizes") else declarations.NUMBER
 
 
 def indices_of(call: Call, allocated: list[Block]) -> list[Tensor]:
