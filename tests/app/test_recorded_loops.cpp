@@ -158,7 +158,7 @@ private slots:
         QVERIFY2(run.harm().isEmpty(), qPrintable(run.harm()));
         QCOMPARE(run.plain.out.count("status 0\n"), count);
         QVERIFY2(run.plain.out.count("finished\n") >= count * 3 / 4, qPrintable(run.plain.out));
-        QVERIFY(run.report["ranks"].toArray().size() >= run.plain.out.count("finished\n")); // each was recorded
+        QVERIFY(run.report["runs_in_recording"].toInt() >= run.plain.out.count("finished\n")); // each was recorded
     }
 };
 
