@@ -103,7 +103,7 @@ private slots:
 
     void leakHasItsLineAndRate_data() {
         addForms({"late_leak", "leak_every_25_steps", "leak_through_numpy", "leak_of_sparse_tensors", "leak_in_bursts",
-                  "leak_in_frequent_validation", "leak_of_losses"});
+                  "leak_in_frequent_validation", "leak_of_losses", "leak_on_the_line_of_the_step"});
     }
 
     void leakHasItsLineAndRate() {

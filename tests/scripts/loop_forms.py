@@ -359,6 +359,16 @@ def leak_in_frequent_validation():
 
 
 @form
+def leak_on_the_line_of_the_step():
+    model, optimizer = build()
+    kept = []
+    for _ in range(8):
+        loss_of(model, torch.ones(8, 16)).backward()
+        kept.append((optimizer.step(), torch.ones(1 << 14)))  # same
+    return {"line": truth.line_of("same"), "bytes_per_step": 4 << 14}
+
+
+@form
 def leak_of_losses():
     kept = []
     leaking(60, lambda _, loss: kept.append(loss))  # losses

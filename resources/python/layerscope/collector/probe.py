@@ -153,7 +153,7 @@ class Probe(tracer.Listener):
         self._origin: Origin | None = None
         self._blocks = blocks
         self._end = end
-        self.line_reached(None)
+        self.line_reached(tracer.users_line(sys._getframe()))
 
     @property
     def awaits_more(self) -> bool:
@@ -172,6 +172,11 @@ class Probe(tracer.Listener):
         else:
             self.sequences.append(sequence)
             self.origins.append(self._origin)
+
+    def go_on_to(self, step: int) -> None:
+        """What is left of the line that has ended a step belongs to the next."""
+        self.step = step
+        self.line_reached(self._origin.line if self._origin else None)
 
     def must_end(self, is_over_budget: bool) -> None:
         self.is_partial = True

@@ -253,7 +253,7 @@ class Sampling:
             if covered >= probe.steps and not goes_on:
                 self.end_probe()
             else:
-                probe.step = self._steps + 1
+                probe.go_on_to(self._steps + 1)
         self._leaks.confirm(self._probe, self._steps)
         self._leaks.check_watched()
         while self._leaks.is_due(self._steps):
