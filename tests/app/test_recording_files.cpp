@@ -164,8 +164,9 @@ private slots:
                 const Result result = flag == "--timeline"
                                           ? cli({"profile", fixture("two_linear.pt2"), flag, file})
                                           : record({flag, file}, {"sh", "-c", "echo ran --settings=named.json"});
-                QVERIFY2(result.status == 1 && result.out.isEmpty(), qPrintable(flag + ' ' + file));
-                VERIFY_CONTAINS(result.err, "Choose another name");
+                QVERIFY2(result.status > 0 && result.out.isEmpty(), qPrintable(flag + ' ' + file));
+                // An extension of another format is wrong usage, whether or not the file exists.
+                VERIFY_CONTAINS(result.err, result.status == 2 ? "cannot write" : "Choose another name");
                 QCOMPARE(readFile(file), before);
             }
         }
