@@ -82,7 +82,8 @@ def timing(folder, device):
     task = {"profile": {"warmup": 5, "repeat": 30}}
     for file in ("timed.pt2", "timed.script.pt"):
         settings = {"device": str(device), "batch": len(example), "threads": torch.get_num_threads()}
-        yield case(f"latency of {file}", folder / file, task, {"latency_ms": latency}, **settings)
+        in_python_too = device.type != "cpu" or file == "timed.pt2"
+        yield case(f"latency of {file}", folder / file, task, {"latency_ms": latency}, in_python_too, **settings)
 
 
 def encoder():
@@ -113,7 +114,8 @@ def training(folder, device):
         on_cpu = device.type == "cpu"
         peak = peak_of_two_adam_steps(file, torch.randn(shape), loss_of) if on_cpu else peak_on_card(device, two_steps)
         task = {"train": {"training": {"epochs": 1, "steps": 2, "optimizer": "adam"}}}
-        yield case(f"training of {file.name}", file, task, {"training_peak_bytes": peak}, device=str(device))
+        expected, in_python_too = {"training_peak_bytes": peak}, not on_cpu or build is encoder
+        yield case(f"training of {file.name}", file, task, expected, in_python_too, device=str(device))
 
 
 def usual_loop(build, shape, dtype, training, chunks):
