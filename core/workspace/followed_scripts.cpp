@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/terminal_text.h"
 #include "core/imports/scripts/secrets.h"
+#include "core/jobs/run_job.h"
 #include "core/store/own_folders.h"
 #include "core/workspace/host_list.h"
 #include "core/workspace/preferences.h"
