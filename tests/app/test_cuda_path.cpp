@@ -89,8 +89,8 @@ private slots:
         QVERIFY(fused.json()["peak_allocated_bytes"].toDouble(1e99) < scoreBytes && !fused.err.contains("no bfloat16"));
         QVERIFY(forecast(fixture("attends.pt2"), "T4", "fp16").json()["peak_allocated_bytes"].toDouble(1e99) <
                 scoreBytes);
-        for (const QString& file : {fixture("attends.pt2"), saved}) {
-            const Result unfused = forecast(file, "T4", "bf16");
+        for (const Result& unfused : {forecast(fixture("attends.pt2"), "T4", "bf16"),
+                                      cli({"forecast", saved, "--gpu", "T4", "--format", "json"})}) {
             QVERIFY2(unfused.json()["peak_allocated_bytes"].toDouble() > scoreBytes, qPrintable(unfused.err));
             VERIFY_CONTAINS(unfused.err, "This card has no bfloat16");
         }
