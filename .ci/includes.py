@@ -9,15 +9,21 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # A folder includes only itself and those before it.
 ORDER = """
-    core/base core/platform core/model core/protocol
+    core/base core/platform
+    core/model/tensors core/model/devices core/model/settings core/model/layers core/model/recording core/model
+    core/protocol
     core/formats/io core/formats/pickle core/formats/checkpoint core/formats/torchscript core/formats/pt2
     core/formats/values core/formats
-    core/imports/logs core/imports/traces core/imports/snapshots core/imports/scripts
+    core/imports/logs/lines core/imports/logs/values core/imports/logs/series core/imports/logs/tables
+    core/imports/logs/text core/imports/logs core/imports/traces core/imports/snapshots core/imports/scripts
     core/analysis/costs core/analysis/memory core/analysis/compare core/analysis/timing core/analysis/forecast
     core/analysis/serving core/analysis/timeline core/analysis/script core/analysis/graph core/analysis
-    core/engine/runtime core/engine/meta core/engine/program core/engine/measure core/engine/training core/engine/tasks
+    core/engine/runtime core/engine/meta core/engine/program core/engine/torchscript core/engine/exported
+    core/engine/measure core/engine/training core/engine/tasks
     core/report core/report/graph
-    core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs core/workspace
+    core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs
+    core/workspace/preferences core/workspace/library core/workspace/opening core/workspace/following
+    core/workspace/queue core/workspace
     ui/style ui/widgets ui/charts ui/graph ui/dialogs
     ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/fit ui/pages/file ui/pages/timeline
     ui/pages/script

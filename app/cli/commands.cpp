@@ -18,8 +18,8 @@
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
 #include "core/store/saved_run.h"
-#include "core/workspace/calibration_job.h"
-#include "core/workspace/open_anything.h"
+#include "core/workspace/opening/open_anything.h"
+#include "core/workspace/queue/calibration_job.h"
 #include "core/workspace/timelines.h"
 
 #include <QEventLoop>

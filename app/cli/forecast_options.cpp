@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/workspace/card_table.h"
+#include "core/workspace/preferences/card_table.h"
 
 #include <CLI/CLI.hpp>
 

@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/jobs/hosts/host_path.h"
 #include "core/jobs/hosts/ssh_command.h"
-#include "core/workspace/host_list.h"
+#include "core/workspace/preferences/host_list.h"
 
 #include <CLI/CLI.hpp>
 

@@ -1,7 +1,7 @@
 // The options of a forecast for fine-tuning and serving.
 #pragma once
 
-#include "core/model/run_settings.h"
+#include "core/model/settings/run_settings.h"
 
 namespace CLI {
 class App;

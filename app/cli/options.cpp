@@ -5,7 +5,7 @@
 #include "app/cli/language_options.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/imports/logs/quantity.h"
+#include "core/imports/logs/values/quantity.h"
 
 #include <CLI/CLI.hpp>
 

@@ -1,7 +1,7 @@
 // The command line of layerscope-cli, parsed.
 #pragma once
 
-#include "core/imports/logs/log.h"
+#include "core/imports/logs/series/log.h"
 #include "core/jobs/launch/job_options.h"
 #include "core/report/cards_report.h"
 #include "core/report/columns.h"

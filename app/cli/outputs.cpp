@@ -3,7 +3,7 @@
 #include "core/report/chrome_trace.h"
 #include "core/store/output_file.h"
 #include "core/store/saved_run.h"
-#include "core/workspace/run_library.h"
+#include "core/workspace/library/run_library.h"
 #include "core/workspace/timelines.h"
 
 #include <filesystem>

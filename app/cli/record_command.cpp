@@ -6,8 +6,8 @@
 #include "core/jobs/python/host_script.h"
 #include "core/platform/command.h"
 #include "core/report/text_table.h"
-#include "core/workspace/script_recording.h"
-#include "core/workspace/store_bound.h"
+#include "core/workspace/library/script_recording.h"
+#include "core/workspace/library/store_bound.h"
 
 #include <QDir>
 

@@ -3,7 +3,7 @@
 
 #include "app/cli/options.h"
 #include "app/cli/outputs.h"
-#include "core/workspace/script_recording.h"
+#include "core/workspace/library/script_recording.h"
 
 namespace layerscope::cli {
 

@@ -33,12 +33,12 @@ std::string snapshotReport(const Run& run, const Options& options) {
 }
 
 std::string graphReport(const std::shared_ptr<const Run>& run, const Options& options) {
-    const auto trace = loadTrace(*run);
+    const auto operatorLog = loadOperatorLog(*run);
     if (options.format == Format::Json) {
-        const ModelGraph model = exactGraph(run, *trace);
+        const ModelGraph model = exactGraph(run, *operatorLog);
         return nodesAndEdgesJson(model, openingToDepth(model, options.depth.value_or(std::numeric_limits<int>::max())));
     }
-    const ModelGraph model = briefGraph(run, *trace);
+    const ModelGraph model = foldedGraph(run, *operatorLog);
     const Picture picture = pictureOf(
         model, options.depth ? openingToDepth(model, *options.depth) : fittingOpening(model), {&usualCostOf(*run)});
     // Through QString, since a name need not be valid UTF-8.

@@ -7,9 +7,9 @@
 #include "core/platform/system.h"
 #include "core/report/summary.h"
 #include "core/report/text_table.h"
-#include "core/workspace/host_list.h"
-#include "core/workspace/run_queue.h"
-#include "core/workspace/self_check_job.h"
+#include "core/workspace/preferences/host_list.h"
+#include "core/workspace/queue/run_queue.h"
+#include "core/workspace/queue/self_check_job.h"
 
 #include <QEventLoop>
 #include <QSocketNotifier>

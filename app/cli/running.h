@@ -6,7 +6,7 @@
 #include "core/jobs/hosts/host_path.h"
 #include "core/model/self_check.h"
 #include "core/protocol/messages.h"
-#include "core/workspace/order.h"
+#include "core/workspace/queue/order.h"
 
 #include <QEventLoop>
 

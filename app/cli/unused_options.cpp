@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/jobs/python/base_model.h"
-#include "core/workspace/order.h"
+#include "core/workspace/queue/order.h"
 #include "core/workspace/timelines.h"
 
 #include <filesystem>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/options.h"
-#include "core/workspace/open_anything.h"
+#include "core/workspace/opening/open_anything.h"
 
 namespace layerscope::cli {
 

@@ -1,7 +1,7 @@
 #include "app/cli/wording.h"
 
 #include "core/base/text.h"
-#include "core/imports/logs/quantity.h"
+#include "core/imports/logs/values/quantity.h"
 
 namespace layerscope::cli {
 namespace {

@@ -78,11 +78,11 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
     if (signature.source == InputSource::File && !signature.inputs.empty() &&
         !sameShapes(failure.inputs, signature.inputs)) {
         if (model.traced && failure.operation && !expectation(*failure.operation).empty())
-            return fmt::format("The file was traced with {}.", briefInputsText(signature.inputs));
+            return fmt::format("The file was traced with {}.", shortInputsText(signature.inputs));
         return model.traced ? fmt::format("The file was traced with {}. A trace can fix sizes, so the trace itself may "
                                           "be the cause; if so, trace it again at this size.",
-                                          briefInputsText(signature.inputs))
-                            : fmt::format("The file was exported with {}.", briefInputsText(signature.inputs));
+                                          shortInputsText(signature.inputs))
+                            : fmt::format("The file was exported with {}.", shortInputsText(signature.inputs));
     }
     if (settings.precision && *settings.precision != model.savedPrecision())
         return fmt::format("If the input is right, try it as saved, in {}.", dtypeName(model.savedPrecision()));
@@ -137,7 +137,7 @@ Notice explainFailure(const Model& model, const RunSettings& settings, const Fai
     } else if (!failure.place) {
         notice.text = fmt::format("Cannot run {}: {}", file, asSentence(notice.text));
     } else {
-        notice.text = fmt::format("{} failed{} with the input {}. {} {}", file, where, briefInputsText(failure.inputs),
+        notice.text = fmt::format("{} failed{} with the input {}. {} {}", file, where, shortInputsText(failure.inputs),
                                   causeInModel(failure), nextStep(model, settings, failure));
     }
     return notice;

@@ -3,8 +3,8 @@
 #include "core/analysis/memory/growth.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
-#include "core/model/training_plan.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/training_plan.h"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@ std::string layersThatCopyToHost(const Run& run) {
         if (row.costs && row.costs->hostTransfers > 0)
             paths.push_back(row.path.empty() ? "the top module" : row.path);
     }
-    return briefList(paths, mostNamed);
+    return shortList(paths, mostNamed);
 }
 
 /// As PyTorch does by default, from compute capability 8.0 on.
@@ -169,7 +169,7 @@ void addConditionNotices(const Run& run, const Conditions& conditions, Notices& 
         notices.push_back({NoticeCode::GuessedInput,
                            fmt::format("The input {} is a guess, because the file records none. Costs depend on it, so "
                                        "enter the size that you use.",
-                                       briefInputsText(conditions.inputs)),
+                                       shortInputsText(conditions.inputs)),
                            Remedy::EnterInput});
     }
     if (!conditions.realBecause.empty()) {

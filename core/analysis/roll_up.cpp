@@ -7,7 +7,8 @@
 #include "core/analysis/memory/step_memory.h"
 #include "core/analysis/notices.h"
 #include "core/base/text.h"
-#include "core/model/counting.h"
+#include "core/model/layers/weight_storage.h"
+#include "core/model/tensors/counting.h"
 
 #include <algorithm>
 #include <array>
@@ -136,36 +137,36 @@ public:
         putInTreeOrder(topLayer);
     }
 
-    void addTrace(const Trace& trace) {
-        const Dataflow dataflow(trace);
-        auto shapes = callShapes(trace, dataflow);
-        const auto repeats = operationRepeats(trace);
-        const auto ofCalls = callRepeats(trace, repeats);
-        for (std::size_t call = 0; call < trace.calls.size(); ++call) {
-            LayerTally& layer = tallyOf(trace.calls[call].path);
+    void addTrace(const OperatorLog& operatorLog) {
+        const Dataflow dataflow(operatorLog);
+        auto shapes = callShapes(operatorLog, dataflow);
+        const auto repeats = operationRepeats(operatorLog);
+        const auto ofCalls = callRepeats(operatorLog, repeats);
+        for (std::size_t call = 0; call < operatorLog.calls.size(); ++call) {
+            LayerTally& layer = tallyOf(operatorLog.calls[call].path);
             if (!layer.firstCall) {
                 layer.firstCall = call;
                 layer.shapes = std::move(shapes[call]);
             }
             layer.calls += ofCalls[call];
         }
-        m_counted = countOperations(trace, dataflow);
+        m_counted = countOperations(operatorLog, dataflow);
         for (const auto& counted : m_counted) {
-            OperatorUse& use = tallyOf(trace.calls.at(counted.operation->call).path).use(counted.operation->name);
+            OperatorUse& use = tallyOf(operatorLog.calls.at(counted.operation->call).path).use(counted.operation->name);
             if (!use.first || (use.first->costs.flops == 0 && counted.costs.flops > 0))
                 use.first = &counted;
-            use.tally.add(counted, repeats[counted.operation - trace.operations.data()]);
+            use.tally.add(counted, repeats[counted.operation - operatorLog.operations.data()]);
         }
-        m_trace = &trace;
+        m_operatorLog = &operatorLog;
         IndexedList<CallIndex, RowIndex> rows;
-        for (const LayerCall& call : trace.calls)
+        for (const LayerCall& call : operatorLog.calls)
             rows.push_back(tallyOf(call.path).row);
-        StepMemory step = stepMemory(trace, rows);
+        StepMemory step = stepMemory(operatorLog, rows);
         for (std::size_t call = 0; call < step.savedBytesByCall.size(); ++call)
-            tallyOf(trace.calls[call].path).own.savedBytes +=
+            tallyOf(operatorLog.calls[call].path).own.savedBytes +=
                 checkedProduct(step.savedBytesByCall[call], ofCalls[call]);
         m_run.step = std::move(step.moments);
-        if (const std::int64_t idle = idleExpertParams(trace); idle > 0)
+        if (const std::int64_t idle = idleExpertParams(operatorLog); idle > 0)
             m_run.activeParams = m_run.model->tree.params() - idle;
     }
 
@@ -184,10 +185,10 @@ public:
     void addSchedule(const Workload& workload, const Schedule& schedule) {
         m_isScheduled = true;
         for (std::size_t place = 0; place < workload.size(); ++place) {
-            const Operation& operation = m_trace->operations.at(workload[place].operation);
+            const Operation& operation = m_operatorLog->operations.at(workload[place].operation);
             if (!operation.call)
                 continue;
-            Tally& tally = tallyOf(m_trace->calls.at(operation.call).path).use(operation.name).tally;
+            Tally& tally = tallyOf(m_operatorLog->calls.at(operation.call).path).use(operation.name).tally;
             (operation.phase == Phase::Forward ? tally.estimate : tally.backwardEstimate) += schedule.launches[place];
         }
     }
@@ -239,7 +240,7 @@ private:
     }
 
     void setFigures(Row& row, const Tally& tally, const Tally& own) const {
-        if (!m_trace)
+        if (!m_operatorLog)
             return;
         if (m_run.training()) {
             row.backward = tally.backward;
@@ -277,7 +278,7 @@ private:
                 continue;
             }
             // A container such as a ModuleList is never called, though its children are.
-            if (m_trace && (layer.calls > 0 || layer.total.operations == 0))
+            if (m_operatorLog && (layer.calls > 0 || layer.total.operations == 0))
                 row.calls = layer.calls;
             setFigures(row, layer.total, layer.own);
             m_run.layers.push_back(std::move(row));
@@ -359,7 +360,7 @@ private:
     IndexedList<LayerIndex, LayerTally> m_tallies;
     /// The layer of each row of the tree.
     IndexedList<RowIndex, LayerIndex> m_order;
-    const Trace* m_trace = nullptr;
+    const OperatorLog* m_operatorLog = nullptr;
     std::vector<CountedOperation> m_counted;
 
     std::size_t m_passes = 0;
@@ -379,8 +380,8 @@ Run startedRun(std::shared_ptr<const Model> model, const Conditions& conditions)
     return RunBuilder(std::move(model), Execution{.conditions = conditions}).finish();
 }
 
-Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings) {
-    Execution execution{.conditions = trace.conditions};
+Run profileRun(std::shared_ptr<const Model> model, const OperatorLog& operatorLog, const Timings* timings) {
+    Execution execution{.conditions = operatorLog.conditions};
     if (timings) {
         execution.latency = summarise(timings->latencyMilliseconds);
         execution.weightMove = summarise(timings->weightMoveMilliseconds);
@@ -391,17 +392,17 @@ Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Tim
         execution.repeat = static_cast<int>(timings->latencyMilliseconds.size());
     }
     RunBuilder builder(std::move(model), std::move(execution));
-    builder.addTrace(trace);
+    builder.addTrace(operatorLog);
     if (timings)
         builder.addTimings(*timings);
     return builder.finish();
 }
 
-Run scheduledRun(std::shared_ptr<const Model> model, const Trace& trace, const Workload& workload,
+Run scheduledRun(std::shared_ptr<const Model> model, const OperatorLog& operatorLog, const Workload& workload,
                  const Schedule& schedule) {
     RunBuilder builder(std::move(model),
-                       Execution{.conditions = trace.conditions, .latency = schedule.whole.duration()});
-    builder.addTrace(trace);
+                       Execution{.conditions = operatorLog.conditions, .latency = schedule.whole.duration()});
+    builder.addTrace(operatorLog);
     builder.addSchedule(workload, schedule);
     Run run = builder.finish();
     if (!run.training()) // the first row is then all of it, and has the narrower range of a whole model

@@ -13,10 +13,10 @@ Run inspectionRun(std::shared_ptr<const Model> model);
 Run startedRun(std::shared_ptr<const Model> model, const Conditions& conditions);
 
 /// The run of a recorded pass or training step. `timings` is null until the timed passes have ended.
-Run profileRun(std::shared_ptr<const Model> model, const Trace& trace, const Timings* timings);
+Run profileRun(std::shared_ptr<const Model> model, const OperatorLog& operatorLog, const Timings* timings);
 
-/// The same with forecast times. `schedule` is that of `workload`, which is that of the trace.
-Run scheduledRun(std::shared_ptr<const Model> model, const Trace& trace, const Workload& workload,
+/// The same with forecast times. `schedule` is that of `workload`, which is that of the operator log.
+Run scheduledRun(std::shared_ptr<const Model> model, const OperatorLog& operatorLog, const Workload& workload,
                  const Schedule& schedule);
 
 } // namespace layerscope

@@ -9,7 +9,7 @@
 #include "core/analysis/serving/serving.h"
 #include "core/analysis/timing/roofline.h"
 #include "core/base/error.h"
-#include "core/model/weight_storage.h"
+#include "core/model/layers/weight_storage.h"
 
 #include <fmt/format.h>
 
@@ -30,11 +30,11 @@ void addSweep(Run& run, const std::vector<BatchTimings>& sweep) {
 }
 
 /// The number of events and the bytes that they allocate.
-std::pair<std::size_t, std::uint64_t> totalOf(const Rehearsal& rehearsal) {
+std::pair<std::size_t, std::uint64_t> totalOf(const Simulation& simulation) {
     std::uint64_t bytes = 0;
-    for (const AllocationEvent& event : rehearsal.events)
+    for (const AllocationEvent& event : simulation.events)
         bytes += event.bytes;
-    return {rehearsal.events.size(), bytes};
+    return {simulation.events.size(), bytes};
 }
 
 std::vector<std::optional<std::int64_t>> largestBatchesOf(const Forecast& forecast) {
@@ -47,7 +47,7 @@ std::vector<std::optional<std::int64_t>> largestBatchesOf(const Forecast& foreca
 
 /// Serving needs only one pass, for the times of its layers.
 RunSettings forOnePass(RunSettings settings) {
-    settings.task = ForecastTask{.card = std::get<ForecastTask>(settings.task).card, .brief = true};
+    settings.task = ForecastTask{.card = std::get<ForecastTask>(settings.task).card, .standsForRun = true};
     return settings;
 }
 
@@ -55,20 +55,20 @@ Run forecastRun(std::shared_ptr<const Model> model, const Recording& recording, 
                 const Forecaster& forecaster, const Forecast& forecast) {
     const auto& task = std::get<ForecastTask>(settings.task);
     // The step was recorded without cuBLAS's workspaces, whose size depends on the card.
-    const Allocations& events = recording.rehearsals.at(0)->events;
+    const Allocations& events = recording.simulations.at(0)->events;
     const auto isWorkspace = [](const AllocationEvent& event) { return event.bytes == AllocationEvent::workspace; };
     const std::int64_t workspaces =
         std::count_if(events.begin(), events.end(), isWorkspace) * cublasWorkspaceBytes(task.card);
-    Trace trace = *recording.trace;
-    trace.conditions.quantization = settings.quantization;
-    for (Operation& operation : trace.operations)
+    OperatorLog operatorLog = *recording.operatorLog;
+    operatorLog.conditions.quantization = settings.quantization;
+    for (Operation& operation : operatorLog.operations)
         operation.peakBytes += operation.depth == 0 ? workspaces : 0;
 
     const auto held = settings.quantization == Quantization::None
                           ? model
                           : std::make_shared<const Model>(withStoredWeights(*model, settings));
-    Run run = forecaster.schedule() ? scheduledRun(held, trace, forecaster.workload(), *forecaster.schedule())
-                                    : profileRun(held, trace, nullptr);
+    Run run = forecaster.schedule() ? scheduledRun(held, operatorLog, forecaster.workload(), *forecaster.schedule())
+                                    : profileRun(held, operatorLog, nullptr);
     run.model = std::move(model); // a replay may hold its weights otherwise
     run.sweep = forecaster.sweep();
     run.origin = Origin::Forecast;
@@ -88,25 +88,25 @@ RunAssembler::RunAssembler(std::shared_ptr<const Model> model, RunSettings setti
     : m_model(std::move(model)), m_settings(std::move(settings)), m_recording(std::move(recording)) {
     if (m_settings.as<ForecastTask>())
         m_forecaster.emplace(m_settings.serving() ? forOnePass(m_settings) : m_settings);
-    m_checkedModel = m_recording.rehearsals.empty();
+    m_checkedModel = m_recording.simulations.empty();
     updateForecast();
 }
 
 bool RunAssembler::has(const Message& message) {
-    if (const auto* rehearsal = std::get_if<Rehearsal>(&message)) {
-        const auto& all = m_recording.rehearsals;
+    if (const auto* simulation = std::get_if<Simulation>(&message)) {
+        const auto& all = m_recording.simulations;
         const auto known =
-            std::find_if(all.begin(), all.end(), [&](const auto& it) { return it->plan == rehearsal->plan; });
+            std::find_if(all.begin(), all.end(), [&](const auto& it) { return it->plan == simulation->plan; });
         // A worker that adds to a recording starts with its first plan again, which shows whether it has the same
         // model.
         if (!all.empty() && !std::exchange(m_checkedModel, true) &&
-            (known == all.end() || totalOf(**known) != totalOf(*rehearsal)))
+            (known == all.end() || totalOf(**known) != totalOf(*simulation)))
             throw Error({NoticeCode::SourceChanged,
                          fileName(m_model->file) + " no longer allocates as it did in this forecast, so no other batch "
                                                    "size is added to it. Forecast it afresh."});
         return known != all.end();
     }
-    return (std::holds_alternative<Trace>(message) && m_recording.trace) ||
+    return (std::holds_alternative<OperatorLog>(message) && m_recording.operatorLog) ||
            (std::holds_alternative<PlanLimits>(message) && m_recording.limits);
 }
 
@@ -117,32 +117,32 @@ bool RunAssembler::accept(Message message) {
     }
     if (!isRecorded(message) || has(message))
         return false;
-    if (auto* trace = std::get_if<Trace>(&message))
-        addPackedWeights(*trace, *m_model);
+    if (auto* operatorLog = std::get_if<OperatorLog>(&message))
+        addPackedWeights(*operatorLog, *m_model);
     addTo(m_recording, std::move(message));
     m_hasNews |= !m_forecaster;
     updateForecast();
     return true;
 }
 
-/// Its news are the first peaks, each largest batch, and the end, rather than each of some twenty rehearsals.
+/// Its news are the first peaks, each largest batch, and the end, rather than each of some twenty simulations.
 void RunAssembler::updateForecast() {
-    if (!m_forecaster || !m_recording.trace || m_recording.rehearsals.empty())
+    if (!m_forecaster || !m_recording.operatorLog || m_recording.simulations.empty())
         return;
     Forecast forecast = m_forecaster->forecast(m_recording);
     if (m_settings.serving())
-        forecast = servingForecast(*m_model, *m_recording.trace, m_settings);
+        forecast = servingForecast(*m_model, *m_recording.operatorLog, m_settings);
     m_hasNews |= !m_forecast || largestBatchesOf(*m_forecast) != largestBatchesOf(forecast) || !m_forecaster->wanted();
     m_forecast = std::move(forecast);
 }
 
 std::optional<Run> RunAssembler::run() {
     m_hasNews = false;
-    if (m_forecaster ? !m_forecast : !m_recording.trace && !m_conditions)
+    if (m_forecaster ? !m_forecast : !m_recording.operatorLog && !m_conditions)
         return std::nullopt;
-    Run run = m_forecast          ? forecastRun(m_model, m_recording, m_settings, m_forecaster.value(), *m_forecast)
-              : m_recording.trace ? profileRun(m_model, *m_recording.trace, m_recording.timings.get())
-                                  : startedRun(m_model, *m_conditions);
+    Run run = m_forecast ? forecastRun(m_model, m_recording, m_settings, m_forecaster.value(), *m_forecast)
+              : m_recording.operatorLog ? profileRun(m_model, *m_recording.operatorLog, m_recording.timings.get())
+                                        : startedRun(m_model, *m_conditions);
     run.settings = m_settings;
     run.notices = noticesFor(run);
     addSweep(run, m_recording.sweep);

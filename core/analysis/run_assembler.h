@@ -19,7 +19,7 @@ public:
     bool hasNews() const { return m_hasNews; }
     /// The run as it now stands, without its label, its epochs or its packed recording; unset if nothing has come yet.
     std::optional<Run> run();
-    /// The rehearsal that a forecast needs next; unset if it has all.
+    /// The simulation that a forecast needs next; unset if it has all.
     std::optional<WantedPlan> wanted() const { return m_forecaster ? m_forecaster->wanted() : std::nullopt; }
 
 private:

@@ -13,7 +13,7 @@ namespace {
 /// The name that the collector gives to what torch.compile has generated.
 constexpr const char* compiledRegion = "compiled region";
 
-Conditions conditionsOfScript(const RecordedProcess& process, const Model& model, const Trace* trace) {
+Conditions conditionsOfScript(const RecordedProcess& process, const Model& model, const OperatorLog* operatorLog) {
     TrainingSetup training{.settings = {.mixedPrecision = process.mixedPrecision},
                            .data = "the script's batches",
                            .loss = "the script's loss",
@@ -28,7 +28,7 @@ Conditions conditionsOfScript(const RecordedProcess& process, const Model& model
     return {.device = process.about.devices.empty() ? Device() : process.about.devices[0],
             .precision = model.savedPrecision(),
             .threads = process.about.threads,
-            .inputs = trace ? trace->conditions.inputs : Inputs(),
+            .inputs = operatorLog ? operatorLog->conditions.inputs : Inputs(),
             .inputSource = InputSource::User,
             .libTorchVersion = process.about.torchVersion,
             .training = training};
@@ -64,12 +64,12 @@ std::string layerTimesText(const RecordedProcess& process, const Device& device)
 Run sampledLayers(const std::string& file, const RecordedProcess& process, const Recording& recording) {
     const auto model =
         std::make_shared<const Model>(Model{.file = file, .kind = FileKind::Live, .tree = process.model->tree()});
-    const Conditions conditions = conditionsOfScript(process, *model, recording.trace.get());
-    if (!recording.trace)
+    const Conditions conditions = conditionsOfScript(process, *model, recording.operatorLog.get());
+    if (!recording.operatorLog)
         return startedRun(model, conditions);
-    Trace trace = *recording.trace;
-    trace.conditions = conditions;
-    Run run = profileRun(model, trace, recording.timings.get());
+    OperatorLog operatorLog = *recording.operatorLog;
+    operatorLog.conditions = conditions;
+    Run run = profileRun(model, operatorLog, recording.timings.get());
     run.recording = process.sample;
     explainCompiledRegions(run);
     run.notices.push_back({NoticeCode::HowSampled, layerTimesText(process, conditions.device)});

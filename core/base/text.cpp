@@ -130,7 +130,7 @@ std::string pluralText(std::int64_t count, std::string_view noun) {
     return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
-std::string briefList(const std::vector<std::string>& items, std::size_t most) {
+std::string shortList(const std::vector<std::string>& items, std::size_t most) {
     if (items.size() <= most)
         return join(items, ", ");
     return join({items.begin(), items.begin() + static_cast<std::ptrdiff_t>(most)}, ", ") + " and " +

@@ -41,7 +41,7 @@ std::string_view tellingName(std::string_view path);
 std::string pluralText(std::int64_t count, std::string_view noun);
 
 /// "a, b and 3 more".
-std::string briefList(const std::vector<std::string>& items, std::size_t most);
+std::string shortList(const std::vector<std::string>& items, std::size_t most);
 
 /// Natural sort order: runs of digits are compared as numbers.
 bool isNaturallyBefore(std::string_view a, std::string_view b);

@@ -7,7 +7,7 @@
 #include "core/formats/checkpoint/packed_weights.h"
 #include "core/formats/io/byte_source.h"
 #include "core/formats/io/settings_file.h"
-#include "core/model/size_limits.h"
+#include "core/model/layers/size_limits.h"
 
 #include <filesystem>
 

@@ -1,7 +1,7 @@
 // Models that have no weights yet: timm:NAME, torchvision:NAME, FILE.py:CLASS, and a config.json alone.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/pickle/saved_values.h"
 #include "core/formats/read_model.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <fmt/format.h>
 

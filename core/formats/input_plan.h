@@ -1,9 +1,9 @@
 // Decides, for either engine, what each input of a run is and where its values lie. It reads no values.
 #pragma once
 
-#include "core/model/file_contents.h"
-#include "core/model/model.h"
-#include "core/model/run_settings.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/run_settings.h"
 
 namespace layerscope {
 

@@ -61,7 +61,7 @@ Model readArchive(const std::string& path, const Part& part) {
                     "state dict with torch.save.");
     throw Error(
         fmt::format("It is a zip archive, but not one that PyTorch wrote{}. If a model is in it, unzip it first.",
-                    archive.names().empty() ? "" : ": it holds " + briefList(archive.names(), 3)));
+                    archive.names().empty() ? "" : ": it holds " + shortList(archive.names(), 3)));
 }
 
 Model readByKind(const std::string& path, const Part& part) {
@@ -100,7 +100,7 @@ Model readFile(const std::string& path, const Part& part) {
             {NoticeCode::UnsafeImports,
              fmt::format(
                  "Loading this file in Python would import {}, beyond PyTorch's safe list. Nothing in it has been run.",
-                 briefList(names, 3))});
+                 shortList(names, 3))});
     return model;
 }
 
@@ -125,7 +125,7 @@ Model readFolder(const std::string& folder, const Part& part) {
             model.notes.push_back(
                 {NoticeCode::OtherModels,
                  fmt::format("Of the models in this folder, {} is shown. To see {}, open it by itself.", name,
-                             briefList(choice.others, 3))});
+                             shortList(choice.others, 3))});
 
         if (!model.hasGraph())
             model.file = folder;

@@ -1,7 +1,7 @@
 #include "core/jobs/device_query.h"
 
 #include "core/jobs/python/engine_request.h"
-#include "core/model/cuda_support.h"
+#include "core/model/devices/cuda_support.h"
 
 namespace layerscope {
 
@@ -33,7 +33,7 @@ void DeviceQuery::ask(const QString& python) {
     PythonEngine* engine =
         m_engines
             .emplace_back(std::make_unique<PythonEngine>(
-                devicesBrief(m_host, options), [this](const Message& message, const auto&...) { receive(message); }))
+                devicesSpec(m_host, options), [this](const Message& message, const auto&...) { receive(message); }))
             .get();
     connect(engine, &PythonEngine::progressed, this, &DeviceQuery::progressed);
     connect(engine, &PythonEngine::succeeded, this, [this, engine] {

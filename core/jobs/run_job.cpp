@@ -10,9 +10,9 @@
 #include "core/jobs/python/engine_request.h"
 #include "core/jobs/python/helper_request.h"
 #include "core/jobs/python/preconditions.h"
-#include "core/model/fine_tuning.h"
-#include "core/model/input_binding.h"
-#include "core/model/size_limits.h"
+#include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/size_limits.h"
 #include "core/store/packed_recording.h"
 
 #include <QDateTime>
@@ -42,11 +42,11 @@ RunSettings placed(RunSettings settings) {
     return settings;
 }
 
-RunJob::Brief withModelsOptions(RunJob::Brief brief) {
-    brief.settings = withOwnOptions(brief.settings, *brief.model);
-    if (brief.settings.as<ProfileTask>() && hasOnlyDryRuns(*brief.model, brief.options.build))
-        brief.settings.task = CountTask();
-    return brief;
+RunJob::Spec withModelsOptions(RunJob::Spec spec) {
+    spec.settings = withOwnOptions(spec.settings, *spec.model);
+    if (spec.settings.as<ProfileTask>() && hasOnlyDryRuns(*spec.model, spec.options.build))
+        spec.settings.task = CountTask();
+    return spec;
 }
 
 } // namespace
@@ -56,10 +56,10 @@ RunLabel newRunLabel() {
             .date = QDateTime::currentDateTimeUtc().toString(Qt::ISODateWithMs).toStdString()};
 }
 
-RunJob::RunJob(Brief brief, QObject* parent)
-    : QObject(parent), m_brief(withModelsOptions(std::move(brief))),
-      m_model(m_brief.model->builtFrom ? m_brief.model->builtFrom : m_brief.model),
-      m_engineSettings(placed(m_brief.settings)), m_recording(m_brief.recording) {
+RunJob::RunJob(Spec spec, QObject* parent)
+    : QObject(parent), m_spec(withModelsOptions(std::move(spec))),
+      m_model(m_spec.model->builtFrom ? m_spec.model->builtFrom : m_spec.model),
+      m_engineSettings(placed(m_spec.settings)), m_recording(m_spec.recording) {
     m_pause.setSingleShot(true);
     connect(&m_pause, &QTimer::timeout, this, [this] {
         if (m_publishedEpochs < m_epochs.size())
@@ -67,7 +67,7 @@ RunJob::RunJob(Brief brief, QObject* parent)
     });
     const bool isHere = m_engineSettings.host.empty();
     const bool asksForPython = m_engineSettings.engine == Engine::Python;
-    const bool deviceNeedsPython = m_engineSettings.engine == Engine::Auto && !m_brief.options.devicePython.empty() &&
+    const bool deviceNeedsPython = m_engineSettings.engine == Engine::Auto && !m_spec.options.devicePython.empty() &&
                                    !m_engineSettings.onShapesAlone();
     m_route = !isHere || asksForPython || deviceNeedsPython ? Route::PythonOnGraph : Route::Worker;
     if (m_model->hasGraph()) {
@@ -94,7 +94,7 @@ void RunJob::attempt(Background::Work step) {
 
 void RunJob::runGraph() {
     attempt([this, settings = m_engineSettings](const Background::Ticket& ticket) mutable {
-        checkStepSize(m_brief.settings, *m_model); // the engine's settings lack a forecast's sweep
+        checkStepSize(m_spec.settings, *m_model); // the engine's settings lack a forecast's sweep
         if (!m_model->builtFrom)
             checkRunnable(*m_model, settings);
         if (std::ranges::any_of(settings.inputs, isImageInput))
@@ -110,7 +110,7 @@ void RunJob::runGraph() {
 }
 
 void RunJob::exportGraph() {
-    m_export = std::make_unique<ExportJob>(m_model, m_engineSettings, m_brief.options);
+    m_export = std::make_unique<ExportJob>(m_model, m_engineSettings, m_spec.options);
     connect(m_export.get(), &ExportJob::progressed, this, &RunJob::progressed);
     connect(m_export.get(), &ExportJob::built, this, [this](const ExportJob::Result& result) {
         m_model = result.model;
@@ -132,7 +132,7 @@ std::optional<RunJob::Route> RunJob::routeAfter(NoticeCode failure) const {
     if (m_engineSettings.engine == Engine::LibTorch || m_route == Route::PythonLive || m_latest)
         return std::nullopt;
     failure = failure == NoticeCode::NeedsTorchvision ? NoticeCode::NeedsPython : failure;
-    if (failure == NoticeCode::NeedsPython && !m_brief.model->hasGraph())
+    if (failure == NoticeCode::NeedsPython && !m_spec.model->hasGraph())
         return Route::PythonLive;
     if (m_route == Route::Worker && (failure == NoticeCode::NeedsPython || failure == NoticeCode::NoSuchDevice))
         return Route::PythonOnGraph;
@@ -145,10 +145,10 @@ void RunJob::take(Route route) {
         return startWorker();
     if (route == Route::PythonLive) {
         m_model = m_model->builtFrom ? m_model->builtFrom : m_model;
-        m_engineSettings = placed(m_brief.settings);
+        m_engineSettings = placed(m_spec.settings);
     }
     attempt([this](const Background::Ticket& ticket) {
-        const JobOptions& options = m_brief.options;
+        const JobOptions& options = m_spec.options;
         const bool isLive = m_route == Route::PythonLive;
         if (m_engineSettings.training().value_or(TrainSettings()).recompute)
             throw Error(
@@ -161,28 +161,28 @@ void RunJob::take(Route route) {
         }
         if (m_engineSettings.host.empty() && (isLive || m_engineSettings.onShapesAlone()))
             checkMemory(*m_model); // the Python engine always has weights
-        ticket.post(
-            [this, brief = isLive ? liveBrief(*m_model, m_engineSettings, options)
-                                  : graphBrief(*m_engineModel, m_engineSettings, options)] { startPython(brief); });
+        ticket.post([this, spec = isLive
+                                      ? liveSpec(*m_model, m_engineSettings, options)
+                                      : graphSpec(*m_engineModel, m_engineSettings, options)] { startPython(spec); });
     });
 }
 
 void RunJob::startWorker() {
-    Request request{m_brief.options.libraries, m_graph, m_engineSettings, m_brief.takesTurns};
+    Request request{m_spec.options.libraries, m_graph, m_engineSettings, m_spec.takesTurns};
     if (!m_torchvisionLibrary.empty())
         request.libraries.push_back(m_torchvisionLibrary);
     m_worker = std::make_unique<MessageStream>(
         std::make_unique<LocalLauncher>(workerInvocation()),
         MessageStream::Opening{request.capability(), encode(request),
-                               m_engineSettings.as<ForecastTask>() || m_brief.takesTurns, m_brief.options.timeout},
+                               m_engineSettings.as<ForecastTask>() || m_spec.takesTurns, m_spec.options.timeout},
         std::bind_front(&RunJob::receive, this));
     connect(m_worker.get(), &MessageStream::succeeded, this, &RunJob::succeed);
     connect(m_worker.get(), &MessageStream::failed, this, &RunJob::fail);
 }
 
-void RunJob::startPython(PythonEngine::Brief brief) {
+void RunJob::startPython(PythonEngine::Spec spec) {
     const auto& python = m_pythons.emplace_back(
-        std::make_unique<PythonEngine>(std::move(brief), std::bind_front(&RunJob::receive, this)));
+        std::make_unique<PythonEngine>(std::move(spec), std::bind_front(&RunJob::receive, this)));
     connect(python.get(), &PythonEngine::progressed, this, &RunJob::progressed);
     connect(python.get(), &PythonEngine::succeeded, this, &RunJob::succeed);
     connect(python.get(), &PythonEngine::failed, this, &RunJob::fail);
@@ -194,7 +194,7 @@ void RunJob::adoptLiveModel(const Built& built) {
     const auto checkpoint = m_model->builtFrom ? m_model->builtFrom : m_model;
     const Signature signature{.arguments = live.arguments,
                               .inputs = live.inputs,
-                              .source = m_brief.settings.inputs.empty() ? InputSource::Guess : InputSource::User};
+                              .source = m_spec.settings.inputs.empty() ? InputSource::Guess : InputSource::User};
     m_engineModel = std::make_shared<const Model>(
         Model{.file = checkpoint->file, .kind = FileKind::Live, .tree = live.model.tree(), .signature = signature});
     m_model = std::make_shared<const Model>(builtModel(checkpoint, m_engineModel->tree, built));
@@ -203,9 +203,9 @@ void RunJob::adoptLiveModel(const Built& built) {
 
 void RunJob::answerReady(const Background::Ticket& ticket) {
     if (m_route != Route::Worker) {
-        const bool shapesOnly = !m_engineSettings.host.empty() && m_brief.options.host.shapesOnly;
+        const bool shapesOnly = !m_engineSettings.host.empty() && m_spec.options.host.shapesOnly;
         const auto find = [this](const std::string& path) { return m_pythons.back()->find(path); };
-        return ticket.post([this, plan = enginePlan(*m_engineModel, m_engineSettings, shapesOnly, m_brief.takesTurns,
+        return ticket.post([this, plan = enginePlan(*m_engineModel, m_engineSettings, shapesOnly, m_spec.takesTurns,
                                                     find)] { m_pythons.back()->answer(plan); });
     }
     if (!m_assembler)
@@ -237,7 +237,7 @@ void RunJob::startAssembler() {
     try {
         if (!m_model->builtFrom || m_route == Route::PythonLive)
             checkUnchanged(*m_model);
-        m_assembler.emplace(m_model, m_brief.settings, unpackRecording(m_recording));
+        m_assembler.emplace(m_model, m_spec.settings, unpackRecording(m_recording));
     } catch (const Error& error) {
         throw aboutModel(*m_model, error);
     }
@@ -259,7 +259,7 @@ void RunJob::receive(Message message, std::string_view line, const Background::T
     if (m_assembler->accept(std::move(message)))
         m_recording.push_back(packMessage(line));
     if (auto run = m_assembler->hasNews() ? m_assembler->run() : std::nullopt) {
-        run->label = m_brief.label;
+        run->label = m_spec.label;
         run->recording = m_recording;
         ticket.post([this, latest = std::make_shared<const Run>(std::move(*run))] {
             m_latest = latest;
@@ -277,7 +277,7 @@ void RunJob::addEpoch(const Epoch& epoch) {
 void RunJob::publish(std::optional<Ending> ending) {
     if (!m_latest)
         return;
-    if (!m_brief.settings.as<TrainTask>()) {
+    if (!m_spec.settings.as<TrainTask>()) {
         emit published(m_latest);
         return;
     }
@@ -297,7 +297,7 @@ void RunJob::fail(const StreamFault& fault) {
     const auto& failure = fault.failure;
     publish(failure && failure->kind == FailureKind::OutOfMemory ? Ending::OutOfMemory : Ending::Failed);
     const std::string place = failure && failure->place ? ", in " + describePlace(*m_model, *failure->place) : "";
-    Notice notice = fault.what.empty() && failure ? explainFailure(*m_model, m_brief.settings, *failure)
+    Notice notice = fault.what.empty() && failure ? explainFailure(*m_model, m_spec.settings, *failure)
                                                   : fault.notice(" while running " + fileName(m_model->file) + place);
     if (m_route != Route::Worker && !contains(notice.text, fileName(m_model->file)) &&
         !notice.text.starts_with("Cannot run"))
@@ -312,7 +312,7 @@ void RunJob::fail(const StreamFault& fault) {
 }
 
 void RunJob::lookForTorchvision(const Notice& failure) {
-    const QString named = QString::fromStdString(m_brief.options.build.python);
+    const QString named = QString::fromStdString(m_spec.options.build.python);
     m_torchvisionQuery =
         std::make_unique<PythonQuery>(named.isEmpty() ? PythonQuery::usualPaths() : QStringList(named), QStringList());
     connect(m_torchvisionQuery.get(), &PythonQuery::answered, this, [this, failure](const QList<Interpreter>& found) {
@@ -330,7 +330,7 @@ void RunJob::goOnAfter(const Notice& notice) {
     if (const auto next = routeAfter(notice.code)) {
         logDiagnostic("Python takes over", notice.text);
         // The worker's advice on a device is the fuller, unless the user has named the Python.
-        if (m_route == Route::Worker && next == Route::PythonOnGraph && m_brief.options.build.python.empty())
+        if (m_route == Route::Worker && next == Route::PythonOnGraph && m_spec.options.build.python.empty())
             m_firstFailure = notice;
         return take(*next);
     }

@@ -16,7 +16,7 @@ class RunJob : public QObject {
     Q_OBJECT
 
 public:
-    struct Brief {
+    struct Spec {
         /// As read from its file.
         std::shared_ptr<const Model> model;
         RunSettings settings;
@@ -28,7 +28,7 @@ public:
         bool takesTurns = false;
     };
 
-    explicit RunJob(Brief brief, QObject* parent = nullptr);
+    explicit RunJob(Spec spec, QObject* parent = nullptr);
 
     /// For a job that is about to be destroyed: publishes what training has finished, marked as stopped.
     void markStopped();
@@ -60,7 +60,7 @@ private:
     /// Takes the next route, or gives up.
     void goOnAfter(const Notice& notice);
     void startWorker();
-    void startPython(PythonEngine::Brief brief);
+    void startPython(PythonEngine::Spec spec);
     /// Unset if no other way would do better than the one that has failed so.
     std::optional<Route> routeAfter(NoticeCode failure) const;
     /// In the background.
@@ -74,7 +74,7 @@ private:
     void publish(std::optional<Ending> ending = std::nullopt);
     void fail(const StreamFault& fault);
 
-    const Brief m_brief;
+    const Spec m_spec;
     /// The brief's, or the one that Python built from it.
     std::shared_ptr<const Model> m_model;
     std::unique_ptr<ExportJob> m_export;

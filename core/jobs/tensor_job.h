@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/jobs/launch/background.h"
-#include "core/model/file_contents.h"
-#include "core/model/tensor_statistics.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/tensors/tensor_statistics.h"
 
 #include <QObject>
 

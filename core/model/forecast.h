@@ -1,7 +1,7 @@
 // What a forecast finds for a card.
 #pragma once
 
-#include "core/model/duration.h"
+#include "core/model/devices/duration.h"
 
 namespace layerscope {
 

@@ -4,6 +4,25 @@
 
 namespace layerscope {
 
+RunKind Run::kind() const {
+    if (!origin)
+        return RunKind::Index;
+    switch (*origin) {
+    case Origin::Log:
+        return RunKind::Log;
+    case Origin::Trace:
+        return RunKind::Trace;
+    case Origin::Snapshot:
+        return RunKind::Snapshot;
+    case Origin::Recorded:
+        return RunKind::Script;
+    case Origin::Forecast:
+        return settings.serving() ? RunKind::Serving : RunKind::Forecast;
+    default:
+        return settings.as<TrainTask>() ? RunKind::Training : RunKind::Profile;
+    }
+}
+
 std::optional<Duration> Run::passTime() const {
     if (!trace)
         return latency();

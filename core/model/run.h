@@ -1,11 +1,12 @@
 // An immutable result, in independent sections. Whoever shows a run asks for the section that they need.
 #pragma once
 
-#include "core/model/profiler_trace.h"
-#include "core/model/recording.h"
-#include "core/model/run_settings.h"
-#include "core/model/script.h"
-#include "core/model/snapshot.h"
+#include "core/model/forecast.h"
+#include "core/model/recording/profiler_trace.h"
+#include "core/model/recording/recording.h"
+#include "core/model/recording/script.h"
+#include "core/model/recording/snapshot.h"
+#include "core/model/settings/run_settings.h"
 
 #include <memory>
 
@@ -77,7 +78,7 @@ struct Row {
 };
 
 /// In tree order: each row is followed by its descendants.
-using Table = IndexedList<RowIndex, Row>;
+using RowTree = IndexedList<RowIndex, Row>;
 
 enum class Origin { Measured, Log, Dry, Forecast, Trace, Snapshot, Recorded };
 
@@ -85,6 +86,21 @@ constexpr auto namesOf(Origin /*origin*/) {
     return std::to_array<EnumName>(
         {{"measured"}, {"log"}, {"dry"}, {"forecast"}, {"trace"}, {"snapshot"}, {"recorded"}});
 }
+
+/// What a run is. Whatever differs by kind is looked up by this, and never guessed from the sections that are set.
+enum class RunKind {
+    /// Only the file's index has been read.
+    Index,
+    /// One pass, timed or only counted.
+    Profile,
+    Training,
+    Forecast,
+    Serving,
+    Log,
+    Trace,
+    Snapshot,
+    Script
+};
 
 struct Execution {
     Conditions conditions;
@@ -151,13 +167,13 @@ struct Run {
     /// Set if the model ran.
     std::optional<Execution> execution;
     /// The tree, where a parent includes its children. The first row is the whole model.
-    Table layers;
+    RowTree layers;
     /// Each layer that has weights or operators of its own, without its children, so that the rows add up.
-    Table flatLayers;
+    RowTree flatLayers;
     /// Each kind of operator, and under it the layers that call it.
-    Table operators;
+    RowTree operators;
     /// Each kind of operator, and under it the GPU kernels that it launches.
-    Table kernels;
+    RowTree kernels;
     /// Memory over epochs, steps or time.
     std::optional<MemoryHistory> history;
     /// One step, operator by operator.
@@ -185,6 +201,8 @@ struct Run {
     /// The lines of that recording, for its other ranks, runs and steps. Empty if they were too many to keep.
     PackedRecording scriptLines;
 
+    /// From its origin and its task.
+    RunKind kind() const;
     /// The name of its script or its model.
     std::string subject() const { return script ? script->title() : modelName(file); }
     /// The user's name for it, or else that.

@@ -1,7 +1,7 @@
 // What a self-check has found out about one device.
 #pragma once
 
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 #include <algorithm>
 

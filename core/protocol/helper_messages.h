@@ -1,8 +1,8 @@
 // What the Python helper is asked when it builds a checkpoint's model, and what it reports.
 #pragma once
 
-#include "core/model/live_model.h"
-#include "core/model/model.h"
+#include "core/model/layers/live_model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

@@ -103,13 +103,13 @@ void describe(auto& fields, Lifetime& lifetime) {
     fields("freed_in", lifetime.freedIn);
 }
 
-void describe(auto& fields, Trace& trace) {
-    fields("conditions", trace.conditions);
-    fields("calls", trace.calls);
-    fields("operations", trace.operations);
-    fields("inputs", trace.inputs);
-    fields("outputs", trace.outputs);
-    fields("lifetimes", trace.lifetimes);
+void describe(auto& fields, OperatorLog& operatorLog) {
+    fields("conditions", operatorLog.conditions);
+    fields("calls", operatorLog.calls);
+    fields("operations", operatorLog.operations);
+    fields("inputs", operatorLog.inputs);
+    fields("outputs", operatorLog.outputs);
+    fields("lifetimes", operatorLog.lifetimes);
 }
 
 void describe(auto& fields, OperatorTimes& times) {
@@ -158,12 +158,12 @@ void describe(auto& fields, Plan& plan) {
     fields("quantize", plan.quantization);
 }
 
-void describe(auto& fields, Rehearsal& rehearsal) {
-    fields("plan", rehearsal.plan);
-    fields("events", rehearsal.events);
-    fields("failure", rehearsal.failure);
-    fields("refused", rehearsal.refused);
-    fields("trace", rehearsal.trace);
+void describe(auto& fields, Simulation& simulation) {
+    fields("plan", simulation.plan);
+    fields("events", simulation.events);
+    fields("failure", simulation.failure);
+    fields("refused", simulation.refused);
+    fields("trace", simulation.operatorLog);
 }
 
 void describe(auto& fields, PlanLimits& limits) {
@@ -234,8 +234,8 @@ std::string* errorTextIn(Message& message) {
         return &failure->notice.text;
     if (auto* batch = std::get_if<BatchTimings>(&message))
         return &batch->failure;
-    auto* rehearsal = std::get_if<Rehearsal>(&message);
-    return rehearsal ? &rehearsal->failure : nullptr;
+    auto* simulation = std::get_if<Simulation>(&message);
+    return simulation ? &simulation->failure : nullptr;
 }
 
 } // namespace
@@ -291,20 +291,20 @@ std::optional<Greeting> findGreeting(std::string_view line) {
 }
 
 bool isRecorded(const Message& message) {
-    return std::holds_alternative<Trace>(message) || std::holds_alternative<Timings>(message) ||
-           std::holds_alternative<BatchTimings>(message) || std::holds_alternative<Rehearsal>(message) ||
+    return std::holds_alternative<OperatorLog>(message) || std::holds_alternative<Timings>(message) ||
+           std::holds_alternative<BatchTimings>(message) || std::holds_alternative<Simulation>(message) ||
            std::holds_alternative<PlanLimits>(message);
 }
 
 void addTo(Recording& recording, Message message) {
-    if (auto* trace = std::get_if<Trace>(&message))
-        recording.trace = std::make_shared<const Trace>(std::move(*trace));
+    if (auto* operatorLog = std::get_if<OperatorLog>(&message))
+        recording.operatorLog = std::make_shared<const OperatorLog>(std::move(*operatorLog));
     else if (auto* timings = std::get_if<Timings>(&message))
         recording.timings = std::make_shared<const Timings>(std::move(*timings));
     else if (auto* batch = std::get_if<BatchTimings>(&message))
         recording.sweep.push_back(std::move(*batch));
-    else if (auto* rehearsal = std::get_if<Rehearsal>(&message))
-        recording.rehearsals.push_back(std::make_shared<const Rehearsal>(std::move(*rehearsal)));
+    else if (auto* simulation = std::get_if<Simulation>(&message))
+        recording.simulations.push_back(std::make_shared<const Simulation>(std::move(*simulation)));
     else if (auto* limits = std::get_if<PlanLimits>(&message))
         recording.limits = std::move(*limits);
 }

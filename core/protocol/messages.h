@@ -1,8 +1,8 @@
 // What an engine is asked and what it answers, each as one line of JSON. docs/architecture.md shows a conversation.
 #pragma once
 
-#include "core/model/recording.h"
-#include "core/model/run_settings.h"
+#include "core/model/recording/recording.h"
+#include "core/model/settings/run_settings.h"
 #include "core/protocol/helper_messages.h"
 
 #include <functional>
@@ -93,7 +93,7 @@ struct Failure {
     }
 };
 
-/// The engine now reads a line. The worker, in a forecast, reads a Plan to rehearse or the end of its input. The Python
+/// The engine now reads a line. The worker, in a forecast, reads a Plan to simulate or the end of its input. The Python
 /// engine reads what its inputs are to be.
 struct Ready {};
 
@@ -103,7 +103,7 @@ struct Pause {};
 /// The last message of a task that succeeded.
 struct Done {};
 
-using Message = std::variant<Progress, DeviceList, Conditions, Epoch, Trace, Timings, BatchTimings, Rehearsal,
+using Message = std::variant<Progress, DeviceList, Conditions, Epoch, OperatorLog, Timings, BatchTimings, Simulation,
                              PlanLimits, Built, Ready, Pause, Failure, Done>;
 
 constexpr auto namesOf(const Message& /*message*/) {

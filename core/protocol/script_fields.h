@@ -1,7 +1,7 @@
 // The JSON fields of the values that both a script's recording and saved runs hold. The keys are a stored format.
 #pragma once
 
-#include "core/model/script.h"
+#include "core/model/recording/script.h"
 #include "core/protocol/value_fields.h"
 
 namespace layerscope {

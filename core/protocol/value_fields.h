@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/base/json_form.h"
-#include "core/model/live_model.h"
-#include "core/model/run_settings.h"
-#include "core/model/trace.h"
+#include "core/model/layers/live_model.h"
+#include "core/model/recording/operator_log.h"
+#include "core/model/settings/run_settings.h"
 
 #include <array>
 
@@ -188,7 +188,7 @@ void describe(auto& fields, ForecastTask& task) {
     fields("context_bytes", task.contextBytes);
     fields("cards", task.cards);
     fields("sweep", task.sweep);
-    fields("brief", task.brief);
+    fields("brief", task.standsForRun);
     fields("serving", task.serving);
 }
 

@@ -1,7 +1,7 @@
-// A timeline in Chrome's Trace Event Format, which Perfetto opens.
+// A timeline in Chrome's OperatorLog Event Format, which Perfetto opens.
 #pragma once
 
-#include "core/model/timeline.h"
+#include "core/model/recording/timeline.h"
 
 namespace layerscope {
 

@@ -286,7 +286,7 @@ std::string rawText(const Cell& cell) {
     return text ? *text : "";
 }
 
-const Table& tableOf(const Run& run, Grouping grouping) {
+const RowTree& tableOf(const Run& run, Grouping grouping) {
     if (grouping == Grouping::Kernel)
         return run.kernels;
     return grouping == Grouping::Tree ? run.layers : grouping == Grouping::Layer ? run.flatLayers : run.operators;

@@ -90,7 +90,7 @@ enum class Grouping { Tree, Layer, Operator, Kernel };
 /// Whether its rows' shares are of the forward and the backward pass together, as in tables made from a timeline.
 bool sharesBothPasses(const Run& run);
 
-const Table& tableOf(const Run& run, Grouping grouping);
+const RowTree& tableOf(const Run& run, Grouping grouping);
 /// What to call a row: its own name in the tree, its path in a flat list, its operator or its kernel.
 std::string rowName(const Run& run, const Row& row, Grouping grouping);
 

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/forecast_report.h"
 #include "core/report/script_report.h"
 #include "core/report/summary.h"
@@ -76,7 +76,7 @@ const auto aspects = std::to_array<Aspect>({
              if (input.dtype == conditionsOf(run).precision)
                  input.dtype.reset();
          }
-         return briefInputsText(inputs);
+         return shortInputsText(inputs);
      }},
     {"task", taskText},
     {"microbatch",
@@ -196,7 +196,7 @@ bool hasKernelTimes(const Runs& runs) {
 }
 
 std::string unmatchedNote(const std::string& label, const std::vector<std::string>& paths, bool ofTwo) {
-    return fmt::format("{} {}: {}.", ofTwo ? "Only in" : "Not in every run, but in", label, briefList(paths, 6));
+    return fmt::format("{} {}: {}.", ofTwo ? "Only in" : "Not in every run, but in", label, shortList(paths, 6));
 }
 
 } // namespace

@@ -81,7 +81,7 @@ std::string contentsText(const Model& model, const Wording& wording) {
     }
     std::string text = aligned({{"File", formatText(model)}, {"Bytes", join(shares, ", ")}}, {false, false});
     if (const auto names = contents.unsafeImports(); !names.empty())
-        text += printable("Imports beyond PyTorch's safe list: " + briefList(names, 40)) + "\n";
+        text += printable("Imports beyond PyTorch's safe list: " + shortList(names, 40)) + "\n";
     constexpr std::size_t mostValues = 20;
     auto values = model.hasGraph() ? std::vector<int>() : plainValues(contents);
     std::sort(values.begin(), values.end()); // the outermost first

@@ -1,9 +1,9 @@
 // What a file holds besides its layers, and what its tensors' values are like: in words, JSON and CSV.
 #pragma once
 
-#include "core/model/file_contents.h"
-#include "core/model/model.h"
-#include "core/model/tensor_statistics.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/model.h"
+#include "core/model/tensors/tensor_statistics.h"
 
 namespace layerscope {
 

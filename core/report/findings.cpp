@@ -143,7 +143,7 @@ void addSnapshotFindings(const SnapshotSection& section, Findings& found) {
 }
 
 /// The one of the rows at or above `depth` with most of the cost; null if none has any.
-const Row* costliest(const Table& rows, const Column& cost, int depth) {
+const Row* costliest(const RowTree& rows, const Column& cost, int depth) {
     const Row* best = nullptr;
     double most = 0;
     for (const Row& row : rows) {

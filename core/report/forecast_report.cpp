@@ -1,7 +1,7 @@
 #include "core/report/forecast_report.h"
 
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/comparison_summary.h"
 #include "core/report/csv.h"
 #include "core/report/left_out.h"
@@ -78,7 +78,7 @@ std::string largestBatchText(const Run& run) {
     const Forecast& forecast = *run.forecast;
     if (forecast.serving)
         return {};
-    if (const auto* task = run.settings.as<ForecastTask>(); task && task->brief)
+    if (const auto* task = run.settings.as<ForecastTask>(); task && task->standsForRun)
         return "The largest batch has not been looked for. A full forecast finds it.";
     if (!forecast.largestBatch)
         return forecast.batchNote;

@@ -57,7 +57,7 @@ std::string cellHtml(std::string_view tag, const std::string& text, Unit unit) {
 }
 
 /// The deepest level down to which the table is not too long.
-int depthThatFits(const Table& table) {
+int depthThatFits(const RowTree& table) {
     std::map<int, std::size_t> rowsAtDepth;
     for (const Row& row : table)
         ++rowsAtDepth[row.depth];
@@ -70,7 +70,7 @@ int depthThatFits(const Table& table) {
 
 std::string rowsHtml(const Run& run, Grouping grouping) {
     const bool isTree = grouping == Grouping::Tree;
-    const Table& table = tableOf(run, grouping);
+    const RowTree& table = tableOf(run, grouping);
     std::vector<const Column*> shown = columnsOf(run);
     std::erase_if(shown, [&](const Column* each) {
         return each->key == "path" || !each->isDefault(run) ||

@@ -1,6 +1,6 @@
 #include "core/report/json_report.h"
 
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/file_report.h"
 #include "core/report/forecast_report.h"
 #include "core/report/json_values.h"

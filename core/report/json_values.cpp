@@ -1,7 +1,7 @@
 #include "core/report/json_values.h"
 
 #include "core/analysis/compare/speedup.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/script_report.h"
 #include "core/report/summary.h"
 

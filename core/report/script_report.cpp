@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/input_spec.h"
+#include "core/model/tensors/input_spec.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
 
@@ -100,7 +100,7 @@ std::vector<std::string> scriptConditions(const Run& run, const Script& script) 
     if (script.ranks.size() > 1)
         parts.push_back(fmt::format("{} of {}", script.rankName(script.shownRank), script.ranks.size()));
     if (!conditions.inputs.empty())
-        parts.push_back("input " + briefInputsText(conditions.inputs));
+        parts.push_back("input " + shortInputsText(conditions.inputs));
     if (run.training())
         parts.push_back(trainingText(*run.training()));
     return parts;

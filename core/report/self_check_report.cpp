@@ -26,7 +26,7 @@ std::string selfCheckText(const SelfCheckResult& result, bool isFinished) {
             (device.computeCapability > 0 ? fmt::format(", compute capability {:.1f}", device.computeCapability) : "");
         about.push_back({"Engine", fmt::format("{}, with PyTorch {} and {}", titleOf(conditions->engine),
                                                conditions->libTorchVersion, threadsText(conditions->threads))});
-        about.push_back({"Input", briefInputsText(conditions->inputs)});
+        about.push_back({"Input", shortInputsText(conditions->inputs)});
         if (device.kind == DeviceKind::PlugIn)
             about.push_back({"Note", "This device comes from a loaded library. These are not GPU measurements."});
     } else if (!result.asked.host.empty()) {

@@ -4,7 +4,8 @@
 #include "core/analysis/memory/growth.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/weight_storage.h"
 #include "core/report/forecast_report.h"
 #include "core/report/script_report.h"
 #include "core/report/serving_report.h"
@@ -42,7 +43,7 @@ std::vector<Headline> forecastHeadlines(const Run& run, const Forecast& forecast
                                "What torch.cuda.max_memory_allocated would report"},
                               {"peak reserved (forecast)", forecast.peaks.reservedBytes, Unit::Bytes,
                                "What torch.cuda.max_memory_reserved would report"}};
-    if (const auto* task = run.settings.as<ForecastTask>(); task && !task->brief && task->cards.empty())
+    if (const auto* task = run.settings.as<ForecastTask>(); task && !task->standsForRun && task->cards.empty())
         all.push_back(
             {"largest batch", cellOf(forecast.largestBatch), Unit::Number, "The largest that fits on this card"});
     if (const auto time = run.latency())
@@ -179,7 +180,7 @@ std::string conditionsText(const Run& run) {
             parts.emplace_back("eager attention");
         if (!conditions.inputs.empty()) {
             parts.push_back((conditions.inputSource == InputSource::Guess ? "guessed input " : "input ") +
-                            briefInputsText(conditions.inputs));
+                            shortInputsText(conditions.inputs));
         }
         if (conditions.microbatch)
             parts.push_back(fmt::format("microbatch {}", *conditions.microbatch));
@@ -336,7 +337,7 @@ std::string trainingText(const TrainingSetup& training) {
         parts.push_back(join(settings.frozen, ", ") + " frozen");
     if (const auto& lora = settings.lora)
         parts.push_back(
-            fmt::format("LoRA {}{}", lora->rank, lora->targets.empty() ? "" : " on " + briefList(lora->targets, 3)));
+            fmt::format("LoRA {}{}", lora->rank, lora->targets.empty() ? "" : " on " + shortList(lora->targets, 3)));
     if (training.recomputed)
         parts.emplace_back("checkpointing");
     if (settings.accumulation > 1)

@@ -1,7 +1,7 @@
 // Sorts the spans of a timeline into lanes in which none overlap, and finds spans in them.
 #pragma once
 
-#include "core/model/timeline.h"
+#include "core/model/recording/timeline.h"
 
 namespace layerscope {
 

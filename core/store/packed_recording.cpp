@@ -17,29 +17,29 @@ void expect(bool holds, const char* otherwise) {
         throw Error(otherwise);
 }
 
-void checkTrace(const Trace& trace) {
-    expect(!trace.calls.empty(), "its trace has no calls");
-    for (std::size_t call = 0; call < trace.calls.size(); ++call) {
-        const CallIndex caller = trace.calls[call].caller;
+void checkOperatorLog(const OperatorLog& operatorLog) {
+    expect(!operatorLog.calls.empty(), "its trace has no calls");
+    for (std::size_t call = 0; call < operatorLog.calls.size(); ++call) {
+        const CallIndex caller = operatorLog.calls[call].caller;
         expect(call == 0 ? !caller : caller && caller < CallIndex(call), "its calls form no tree");
     }
-    for (const Operation& operation : trace.operations)
-        expect(!operation.call || trace.calls.has(operation.call), "an operator names no call");
-    for (const Lifetime& lifetime : trace.lifetimes)
-        expect(lifetime.born >= 0 && (!lifetime.freedIn || trace.calls.has(lifetime.freedIn)),
+    for (const Operation& operation : operatorLog.operations)
+        expect(!operation.call || operatorLog.calls.has(operation.call), "an operator names no call");
+    for (const Lifetime& lifetime : operatorLog.lifetimes)
+        expect(lifetime.born >= 0 && (!lifetime.freedIn || operatorLog.calls.has(lifetime.freedIn)),
                "a tensor names no call");
 }
 
-void checkRehearsal(const Rehearsal& rehearsal) {
-    const Plan& plan = rehearsal.plan;
+void checkSimulation(const Simulation& simulation) {
+    const Plan& plan = simulation.plan;
     expect(plan.batch >= 0 && plan.batch < largestBlock && plan.microbatch.value_or(1) > 0 &&
                plan.microbatch < largestBlock,
            "a batch is impossible");
-    if (rehearsal.trace)
-        checkTrace(*rehearsal.trace);
-    std::vector<bool> alive(rehearsal.events.size());
+    if (simulation.operatorLog)
+        checkOperatorLog(*simulation.operatorLog);
+    std::vector<bool> alive(simulation.events.size());
     for (std::size_t place = 0; place < alive.size(); ++place) {
-        const auto [block, bytes] = rehearsal.events[place];
+        const auto [block, bytes] = simulation.events[place];
         expect(bytes == 0 ? block < place && alive[block]
                           : block == place && bytes >= AllocationEvent::workspace && bytes < largestBlock,
                "an allocation is impossible");
@@ -76,10 +76,10 @@ Recording unpackRecording(const PackedRecording& packed) {
             if (auto message = decodeMessage(unpacked(*part)))
                 addTo(recording, std::move(*message));
         }
-        if (recording.trace)
-            checkTrace(*recording.trace);
-        for (const auto& rehearsal : recording.rehearsals)
-            checkRehearsal(*rehearsal);
+        if (recording.operatorLog)
+            checkOperatorLog(*recording.operatorLog);
+        for (const auto& simulation : recording.simulations)
+            checkSimulation(*simulation);
         return recording;
     } catch (const Error& error) {
         throw Error(std::string("Its recording is damaged: ") + error.what() + ". Make the run again.");

@@ -1,7 +1,7 @@
 // Compresses the messages of a Recording, and makes the Recording from them again.
 #pragma once
 
-#include "core/model/recording.h"
+#include "core/model/recording/recording.h"
 
 namespace layerscope {
 

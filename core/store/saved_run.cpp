@@ -47,7 +47,7 @@ void checkRows(const Run& run) {
     }
     for (const Row& row : run.flatLayers)
         require(run.layers.has(row.layer) && !row.parent, "a row names no layer");
-    for (const Table* table : {&run.operators, &run.kernels}) {
+    for (const RowTree* table : {&run.operators, &run.kernels}) {
         for (std::size_t place = 0; place < table->size(); ++place) {
             const Row& row = (*table)[place];
             require(!run.layers.empty() && (!row.layer || run.layers.has(row.layer)) && row.parent < RowIndex(place) &&

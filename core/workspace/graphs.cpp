@@ -40,11 +40,11 @@ std::string whyNoGraph(const Run& run) {
                          : "The graph comes from a run of the model, and it has not run yet.";
 }
 
-std::shared_ptr<const Trace> loadTrace(const Run& run) {
-    auto trace = mayHaveGraph(run) ? unpackRecording(run.recording).trace : nullptr;
-    if (!trace)
+std::shared_ptr<const OperatorLog> loadOperatorLog(const Run& run) {
+    auto operatorLog = mayHaveGraph(run) ? unpackRecording(run.recording).operatorLog : nullptr;
+    if (!operatorLog)
         throw Error(whyNoGraph(run));
-    return trace;
+    return operatorLog;
 }
 
 Picture laidOut(Picture picture, const std::function<bool()>& isCancelled) {

@@ -14,7 +14,7 @@ std::string whyNoGraph(const Run& run);
 // These throw Error.
 
 /// What its graph is made from.
-std::shared_ptr<const Trace> loadTrace(const Run& run);
+std::shared_ptr<const OperatorLog> loadOperatorLog(const Run& run);
 
 /// Once `isCancelled` says so, dot is ended, and the picture has no places.
 Picture laidOut(Picture picture, const std::function<bool()>& isCancelled = {});

@@ -39,9 +39,9 @@ bool canNameLayers(const Run& run) {
 Run withLayersOf(const Run& model, Run trace) {
     try {
         const Recording recording = unpackRecording(model.recording);
-        if (!recording.trace)
+        if (!recording.operatorLog)
             throw Error("That run has no recording of its operators. Run the model again.");
-        return matchedToModel(trace, *loadTimeline(trace), model, *recording.trace);
+        return matchedToModel(trace, *loadTimeline(trace), model, *recording.operatorLog);
     } catch (const Error& error) {
         std::erase_if(trace.notices, [](const Notice& notice) { return notice.code == NoticeCode::NotMatched; });
         trace.notices.push_back({NoticeCode::NotMatched, "The trace's modules were not matched to the layers of " +

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/jobs/launch/background.h"
-#include "core/workspace/run_library.h"
+#include "core/workspace/library/run_library.h"
 
 #include <set>
 

@@ -3,9 +3,9 @@
 #include "core/formats/blueprint.h"
 #include "core/jobs/python/preconditions.h"
 #include "core/store/own_folders.h"
-#include "core/workspace/host_list.h"
-#include "core/workspace/plans.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/host_list.h"
+#include "core/workspace/preferences/preferences.h"
+#include "core/workspace/queue/plans.h"
 
 #include <QFileInfo>
 

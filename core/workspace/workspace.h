@@ -2,16 +2,16 @@
 #pragma once
 
 #include "core/workspace/destination.h"
-#include "core/workspace/followed_logs.h"
-#include "core/workspace/followed_scripts.h"
-#include "core/workspace/host_files.h"
-#include "core/workspace/known_devices.h"
+#include "core/workspace/following/followed_logs.h"
+#include "core/workspace/following/followed_scripts.h"
+#include "core/workspace/following/host_files.h"
 #include "core/workspace/notice_board.h"
-#include "core/workspace/open_anything.h"
-#include "core/workspace/plans.h"
-#include "core/workspace/run_queue.h"
+#include "core/workspace/opening/open_anything.h"
+#include "core/workspace/preferences/known_devices.h"
+#include "core/workspace/preferences/trust.h"
+#include "core/workspace/queue/plans.h"
+#include "core/workspace/queue/run_queue.h"
 #include "core/workspace/trace_matcher.h"
-#include "core/workspace/trust.h"
 
 namespace layerscope {
 

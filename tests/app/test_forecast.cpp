@@ -166,7 +166,7 @@ private slots:
         }
     }
 
-    void aFullMicrobatchIsRehearsedBesideTheGradients() {
+    void aFullMicrobatchIsSimulatedBesideTheGradients() {
         const auto peakOf = [](const char* batch) {
             return forecast("drops.pt2", {"--batch", batch, "--microbatch", "4096", "--accumulate", "2", "--optimizer",
                                           "sgd"})["peak_allocated_bytes"]

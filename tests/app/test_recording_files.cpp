@@ -248,9 +248,9 @@ private slots:
         QCOMPARE(lossOf(shown("second.lsrun", {"--part", "0"})), 200);
         VERIFY_CONTAINS(cli({"show", "run.lsrun", "--part", "7"}).err, "no rank or process '7'");
 
-        Run brief = readSavedRun("run.lsrun");
-        brief.scriptLines.clear();
-        writeFile("brief.lsrun", QByteArray::fromStdString(savedRunText(brief)));
+        Run shortened = readSavedRun("run.lsrun");
+        shortened.scriptLines.clear();
+        writeFile("brief.lsrun", QByteArray::fromStdString(savedRunText(shortened)));
         QCOMPARE(lossOf(shown("brief.lsrun", {"--part", "0"})), 200);
         VERIFY_CONTAINS(cli({"show", "brief.lsrun", "--part", "1"}).err, "rank 0 alone");
         VERIFY_CONTAINS(cli({"show", testData("runs/train-v2.lsrun"), "--part", "1"}).err, "does not hold the part");

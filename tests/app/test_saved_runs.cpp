@@ -145,8 +145,8 @@ private slots:
                 bytes += part->bytes;
             return bytes;
         };
-        const std::int64_t brief = recordedBytes("2");
-        QVERIFY(brief > 0 && recordedBytes("500") < brief + brief / 10);
+        const std::int64_t ofTwoEpochs = recordedBytes("2");
+        QVERIFY(ofTwoEpochs > 0 && recordedBytes("500") < ofTwoEpochs + ofTwoEpochs / 10);
     }
 
     void noSignalLosesAnAnnouncedEpoch() {

@@ -3,7 +3,7 @@
 #include "core/analysis/timing/schedule.h"
 #include "core/store/packed_recording.h"
 #include "core/store/saved_run.h"
-#include "core/workspace/card_table.h"
+#include "core/workspace/preferences/card_table.h"
 #include "tests/support/command_line.h"
 #include "tests/support/fresh_preferences.h"
 #include "tests/support/profiling.h"

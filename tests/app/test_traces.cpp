@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/report/columns.h"
 #include "core/report/findings.h"
-#include "core/workspace/open_anything.h"
+#include "core/workspace/opening/open_anything.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
 

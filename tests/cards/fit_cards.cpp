@@ -48,12 +48,12 @@ std::size_t placeOfCard(const std::vector<Card>& cards, const std::string& drive
 }
 
 void addSamples(const std::string& line, const std::vector<Card>& cards, Samples& samples) {
-    const Trace trace = std::get<Trace>(decodeMessage(line).value());
+    const OperatorLog operatorLog = std::get<OperatorLog>(decodeMessage(line).value());
     const json rows = json::parse(line.substr(line.rfind("\"rows\":") + 7, line.size() - line.rfind("\"rows\":") - 8));
-    Workload workload = workloadOf(trace);
+    Workload workload = workloadOf(operatorLog);
     if (!rows.at(0).at("has_optimizer"))
         std::erase_if(workload,
-                      [&](const Launch& it) { return trace.operations[it.operation].phase == Phase::Optimizer; });
+                      [&](const Launch& it) { return operatorLog.operations[it.operation].phase == Phase::Optimizer; });
     Kernels kernels;
     for (const Launch& launch : workload)
         kernels.insert(kernels.end(), launch.kernels.begin(), launch.kernels.end());

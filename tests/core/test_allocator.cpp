@@ -44,7 +44,7 @@ private slots:
     }
 
     void givesEmptySegmentsBackBeforeItFails() {
-        const Rehearsal steps{.events = eventsOf({30 * mib, -1, 40 * mib})};
+        const Simulation steps{.events = eventsOf({30 * mib, -1, 40 * mib})};
         QCOMPARE(replay(steps, {}).reservedBytes, 70 * mib);
         QCOMPARE(replay(steps, within(50 * mib)).reservedBytes, 40 * mib);
         QVERIFY(replay(steps, within(40 * mib)).fits && !replay(steps, within(39 * mib)).fits);

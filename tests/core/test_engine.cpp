@@ -40,7 +40,7 @@ struct Loaded : LoadedModel {
     c10::IValue output() const { return batchProgram().run(batchProgram().arguments(inputs), nullptr); }
     std::vector<at::Tensor> plain() const { return tensorsIn(output()); }
     std::vector<at::Tensor> recorded() const {
-        Trace recording;
+        OperatorLog recording;
         return tensorsIn(Recorder(batchProgram(), device()).record(inputs, recording));
     }
 };

@@ -1,6 +1,6 @@
 // The text form of inputs, and how they are matched to a model's signature.
 #include "core/base/error.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "tests/support/files.h"
 
 #include <QTest>

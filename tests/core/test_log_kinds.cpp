@@ -1,5 +1,5 @@
 // Logs beyond the usual frameworks': in anybody's words, with any dates, without a header, and TensorBoard's.
-#include "core/workspace/open_anything.h"
+#include "core/workspace/opening/open_anything.h"
 #include "tests/support/logs.h"
 
 #include <QJsonArray>

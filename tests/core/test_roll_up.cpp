@@ -1,4 +1,4 @@
-// From a trace to a Run, on traces small enough to work out by arithmetic.
+// From an operator log to a Run, on operator logs small enough to work out by arithmetic.
 #include "core/analysis/roll_up.h"
 #include "core/report/icicle.h"
 #include "tests/support/profiling.h"
@@ -19,7 +19,7 @@ TensorUse weight(const Shape& shape) {
 }
 
 /// block(fc(x)), where block applies an in-place ReLU to fc's result and views it.
-Trace blockTrace() {
+OperatorLog blockTrace() {
     return {.calls = {{""}, {"block", topCall}, {"block.fc", CallIndex(1)}},
             .operations = {{.name = "aten::linear",
                             .call = CallIndex(2),
@@ -47,11 +47,11 @@ Trace blockTrace() {
             .outputs = {value(4, {10})}};
 }
 
-Outcome rollUp(const Trace& trace, const Timings* timings = nullptr) {
+Outcome rollUp(const OperatorLog& operatorLog, const Timings* timings = nullptr) {
     auto model = std::make_shared<Model>();
     model->tree.addWeight("block.fc.weight", {{5, 3}}, false, "");
     model->tree.addWeight("unused.weight", {{7}}, false, "");
-    return {std::make_shared<Run>(profileRun(model, trace, timings))};
+    return {std::make_shared<Run>(profileRun(model, operatorLog, timings))};
 }
 
 } // namespace
@@ -84,15 +84,15 @@ private slots:
     }
 
     void anUnknownKernelIsFlaggedAndWhatItCallsIsCounted() {
-        Trace trace = blockTrace();
-        trace.operations[0].name = "mine::linear";
-        const Outcome outcome = rollUp(trace);
+        OperatorLog operatorLog = blockTrace();
+        operatorLog.operations[0].name = "mine::linear";
+        const Outcome outcome = rollUp(operatorLog);
         QCOMPARE(outcome.costs("block.fc").uncounted, std::set<std::string>{"mine::linear"});
         QCOMPARE(outcome.costs().macs, 30);
         VERIFY_CONTAINS(outcome.warnings(), "No cost rule for mine::linear");
 
-        trace.operations[0].traits.composite = true;
-        QVERIFY(rollUp(trace).costs().uncounted.empty());
+        operatorLog.operations[0].traits.composite = true;
+        QVERIFY(rollUp(operatorLog).costs().uncounted.empty());
     }
 
     void timesAreSumsOfMediansAndAgreeWithShares() {
@@ -108,7 +108,7 @@ private slots:
         QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 3 + 1);
         QVERIFY(outcome.layer("block").time.value_or(Duration()).spread == 11 - 5); // of 10, 11, 4, 5, 51
         QVERIFY(outcome.layer("block.fc").timePercent == 75);
-        for (const Table* table : {&outcome.run->layers, &outcome.run->flatLayers, &outcome.run->operators}) {
+        for (const RowTree* table : {&outcome.run->layers, &outcome.run->flatLayers, &outcome.run->operators}) {
             for (const Row& row : *table)
                 QCOMPARE(row.timePercent.value_or(-1), 100 * row.time.value_or(Duration()).milliseconds / (3 + 1));
         }
@@ -117,7 +117,7 @@ private slots:
 
     void flatViewsAddUpToTheWhole() {
         const Outcome outcome = rollUp(blockTrace());
-        for (const Table* table : {&outcome.run->flatLayers, &outcome.run->operators}) {
+        for (const RowTree* table : {&outcome.run->flatLayers, &outcome.run->operators}) {
             Costs sum;
             for (const Row& row : *table)
                 sum += !row.parent ? row.costs.value_or(Costs()) : Costs();

@@ -1,8 +1,8 @@
-// Steps, epochs, leaks and growth from laps that are written by hand, and the reading of damaged recordings.
+// Steps, epochs, leaks and growth from iterations that are written by hand, and the reading of damaged recordings.
 #include "core/analysis/script/leaks.h"
 #include "core/analysis/script_assembler.h"
 #include "core/base/error.h"
-#include "core/workspace/open_anything.h"
+#include "core/workspace/opening/open_anything.h"
 #include "tests/support/files.h"
 
 #include <QTemporaryDir>
@@ -10,13 +10,13 @@
 
 using namespace layerscope;
 using namespace layerscope::test;
-using collected::Lap;
+using collected::Iteration;
 
 namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
 
-Lap trained(std::int64_t pass, std::int64_t batches = 1) {
+Iteration trained(std::int64_t pass, std::int64_t batches = 1) {
     return {.pass = pass,
             .fetches = batches,
             .batches = batches,
@@ -27,14 +27,14 @@ Lap trained(std::int64_t pass, std::int64_t batches = 1) {
             .loss = 2};
 }
 
-Lap fetched(std::int64_t pass, std::int64_t batches = 1) {
+Iteration fetched(std::int64_t pass, std::int64_t batches = 1) {
     return {.pass = pass, .fetches = 1, .batches = batches, .samples = 4 * batches, .seconds = {.data = 1}};
 }
 
-Tallies tally(const std::vector<Lap>& laps, std::size_t mostRows = 100) {
+Tallies tally(const std::vector<Iteration>& iterations, std::size_t mostRows = 100) {
     StepTally steps(mostRows);
-    for (const Lap& lap : laps)
-        steps.add(lap);
+    for (const Iteration& iteration : iterations)
+        steps.add(iteration);
     return steps.finished();
 }
 
@@ -44,14 +44,14 @@ ScriptAssembler assemblerOfEndedScript() {
 }
 
 /// 200 steps on a GPU, each with the memory and the elements that `step` gives it.
-Run runOnGpu(const std::function<void(std::int64_t, Lap&)>& step) {
+Run runOnGpu(const std::function<void(std::int64_t, Iteration&)>& step) {
     ScriptAssembler assembler = assemblerOfEndedScript();
     assembler.accept(1, collected::About{.devices = {{"cuda:0", "A card", DeviceKind::Gpu, 8192 * mebibyte}}});
     assembler.accept(1, collected::LiveModel());
     for (std::int64_t number = 0; number < 200; ++number) {
-        Lap lap = trained(1 + number / 20);
-        step(number, lap);
-        assembler.accept(1, lap);
+        Iteration iteration = trained(1 + number / 20);
+        step(number, iteration);
+        assembler.accept(1, iteration);
     }
     return assembler.run();
 }
@@ -70,9 +70,9 @@ class TestScriptAnalysis : public QObject {
 private slots:
     void batchesFetchedAheadBelongToTheirEpoch() {
         // As Accelerate's loader does: one batch ahead, so that the loader ends before the last step.
-        const std::vector<Lap> laps{fetched(1), trained(1), fetched(1, 0), trained(1, 0),
-                                    fetched(2), trained(2), fetched(2, 0), trained(2, 0)};
-        const Tallies made = tally(laps);
+        const std::vector<Iteration> iterations{fetched(1), trained(1), fetched(1, 0), trained(1, 0),
+                                                fetched(2), trained(2), fetched(2, 0), trained(2, 0)};
+        const Tallies made = tally(iterations);
         QCOMPARE(made.epochs.size(), 2U);
         QCOMPARE(made.epochs[0].steps, 2);
         QCOMPARE(made.epochs[0].samples, 8);
@@ -97,11 +97,11 @@ private slots:
     void deviceAnswersLateOrNever() {
         StepTally steps(100);
         for (const std::int64_t number : {1, 2}) {
-            Lap lap = trained(1);
-            lap.number = number;
-            lap.awaitsDevice = true;
-            lap.loss.reset();
-            steps.add(lap);
+            Iteration iteration = trained(1);
+            iteration.number = number;
+            iteration.awaitsDevice = true;
+            iteration.loss.reset();
+            steps.add(iteration);
         }
         steps.amend({1, {.forward = 5}, 3});
         const Tallies made = steps.finished();
@@ -112,9 +112,9 @@ private slots:
     }
 
     void manyStepsKeepTheirSumsAndPeaks() {
-        std::vector<Lap> laps(1001, trained(0, 0));
-        laps[700].memory = {{99}};
-        const Tallies made = tally(laps, 16);
+        std::vector<Iteration> iterations(1001, trained(0, 0));
+        iterations[700].memory = {{99}};
+        const Tallies made = tally(iterations, 16);
         QVERIFY(made.steps.size() <= 16 && made.epochs.empty());
         std::int64_t next = 1;
         for (const Period& row : made.steps) {
@@ -135,10 +135,10 @@ private slots:
             assembler.accept(rank, collected::LiveModel());
             for (int step = 1; step <= 12; ++step) {
                 const double collecting = step > 6 ? 20 : 0;
-                Lap lap = trained(1);
-                lap.seconds = {.data = 4.0 * rank, .forward = 1 + 4.0 * (1 - rank) + collecting};
-                lap.sampled = rank == 1 && step > 6;
-                assembler.accept(rank, lap);
+                Iteration iteration = trained(1);
+                iteration.seconds = {.data = 4.0 * rank, .forward = 1 + 4.0 * (1 - rank) + collecting};
+                iteration.sampled = rank == 1 && step > 6;
+                assembler.accept(rank, iteration);
             }
         }
         const Run run = assembler.run();
@@ -180,17 +180,17 @@ private slots:
     }
 
     void cacheAndGrowingBatchesAreNoLeak() {
-        const Run cache = runOnGpu([](std::int64_t step, Lap& lap) {
-            lap.memory = {{900 * mebibyte, (1000 + 10 * step) * mebibyte, 100 * mebibyte}};
+        const Run cache = runOnGpu([](std::int64_t step, Iteration& iteration) {
+            iteration.memory = {{900 * mebibyte, (1000 + 10 * step) * mebibyte, 100 * mebibyte}};
         });
         QVERIFY(!cache.history->growth && hasNotice(cache, NoticeCode::NoLeak, "allocator's cache"));
-        const Run batches = runOnGpu([](std::int64_t step, Lap& lap) {
-            lap.elements = 100 + step;
-            lap.memory = {{(900 + 9 * step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
+        const Run batches = runOnGpu([](std::int64_t step, Iteration& iteration) {
+            iteration.elements = 100 + step;
+            iteration.memory = {{(900 + 9 * step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
         });
         QVERIFY(!batches.history->growth && hasNotice(batches, NoticeCode::NoLeak, "rises with the batches"));
-        const Run unknown = runOnGpu([](std::int64_t step, Lap& lap) {
-            lap.memory = {{(900 + step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
+        const Run unknown = runOnGpu([](std::int64_t step, Iteration& iteration) {
+            iteration.memory = {{(900 + step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
         });
         QVERIFY(hasNotice(unknown, NoticeCode::Growth, "1.00 MiB a step"));
         QCOMPARE(unknown.history->growth.value_or(Growth()).fullAt, 8192.0 - 900 + 2);
@@ -201,16 +201,16 @@ private slots:
         QTest::addColumn<QString>("said");
         const QByteArray start = "{\"layerscope-recording\":1,\"launch\":{}}\n{\"about\":{\"devices\":[{}]},"
                                  "\"process\":1}\n{\"model\":{},\"process\":1}\n";
-        const QByteArray lap = R"({"lap":[1,1,0,0,0,0,0,0,1,0,0,5,5,5,0,"nan",9,-1,9]})";
-        QTest::newRow("no last line feed") << start + lap << "1 steps";
+        const QByteArray iteration = R"({"lap":[1,1,0,0,0,0,0,0,1,0,0,5,5,5,0,"nan",9,-1,9]})";
+        QTest::newRow("no last line feed") << start + iteration << "1 steps";
         QTest::newRow("a mark, and Windows' line ends")
-            << "\xef\xbb\xbf" + QByteArray(start + lap + '\n').replace("\n", "\r\n") << "1 steps";
-        QTest::newRow("a later kind of line") << start + "{\"new\":1}\n" + lap << "1 steps";
-        QTest::newRow("a damaged line") << start + "{\"lap\":[1,-7]}\n" + lap
+            << "\xef\xbb\xbf" + QByteArray(start + iteration + '\n').replace("\n", "\r\n") << "1 steps";
+        QTest::newRow("a later kind of line") << start + "{\"new\":1}\n" + iteration << "1 steps";
+        QTest::newRow("a damaged line") << start + "{\"lap\":[1,-7]}\n" + iteration
                                         << "1 line of the recording cannot be read";
         QTest::newRow("too new") << QByteArray("{\"layerscope-recording\":2,\"x\":1}\n") << "newer Layerscope";
         QTest::newRow("empty") << QByteArray() << "It is empty";
-        QTest::newRow("its start is gone") << lap << "does not start as a recording";
+        QTest::newRow("its start is gone") << iteration << "does not start as a recording";
     }
 
     void fileIsReadOrRefusedWithItsCause() {

@@ -40,8 +40,8 @@ Run replay(const Case& recorded) {
             throw Error("the worker failed: " + failure->notice.text);
         if (const auto* epoch = std::get_if<Epoch>(&message))
             epochs.push_back(*epoch);
-        if (const auto* trace = std::get_if<Trace>(&message)) {
-            for (const LayerCall& call : trace->calls)
+        if (const auto* operatorLog = std::get_if<OperatorLog>(&message)) {
+            for (const LayerCall& call : operatorLog->calls)
                 model->tree.add(call.path);
         }
         done = std::holds_alternative<Done>(message);

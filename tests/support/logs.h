@@ -1,7 +1,7 @@
 // Reads a log from its bytes, and puts what was read into a line that a test can compare.
 #pragma once
 
-#include "core/imports/logs/log.h"
+#include "core/imports/logs/series/log.h"
 #include "tests/support/files.h"
 
 namespace layerscope::test {

@@ -1,6 +1,6 @@
 // Forecasts of time in the window: cards under Device, comparing with one, the table of all, and models by name.
 #include "core/report/columns.h"
-#include "core/workspace/card_table.h"
+#include "core/workspace/preferences/card_table.h"
 #include "tests/support/window_driver.h"
 
 #include <QtWidgets>

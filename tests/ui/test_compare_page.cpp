@@ -1,6 +1,6 @@
 // Comparing runs in the window, and keeping them.
 #include "core/store/saved_run.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
 #include "ui/shell/run_delegate.h"

@@ -1,7 +1,7 @@
 // Hosts in the window: adding one, its prompts, comparing with its card, and scripts there. Run it under tests/cluster.
 
 #include "core/jobs/hosts/ssh_command.h"
-#include "core/workspace/host_list.h"
+#include "core/workspace/preferences/host_list.h"
 #include "tests/support/cluster.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"

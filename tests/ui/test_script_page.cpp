@@ -1,6 +1,6 @@
 // Recording a script from the window: the dialog, the live page, stopping, and closing the window meanwhile.
-#include "core/workspace/followed_scripts.h"
-#include "core/workspace/store_bound.h"
+#include "core/workspace/following/followed_scripts.h"
+#include "core/workspace/library/store_bound.h"
 #include "tests/support/files.h"
 #include "tests/support/fresh_preferences.h"
 #include "tests/support/recorded_script.h"

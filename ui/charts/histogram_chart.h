@@ -1,7 +1,7 @@
 // How the values of one tensor are spread.
 #pragma once
 
-#include "core/model/tensor_statistics.h"
+#include "core/model/tensors/tensor_statistics.h"
 #include "ui/charts/chart.h"
 
 namespace layerscope {

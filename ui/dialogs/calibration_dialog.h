@@ -1,7 +1,7 @@
 // Run > Calibrate: makes a card of a real device, here or on a host.
 #pragma once
 
-#include "core/workspace/calibration_job.h"
+#include "core/workspace/queue/calibration_job.h"
 #include "core/workspace/workspace.h"
 
 #include <QDialog>

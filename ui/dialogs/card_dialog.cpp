@@ -1,7 +1,7 @@
 #include "ui/dialogs/card_dialog.h"
 
 #include "core/base/text.h"
-#include "core/workspace/card_table.h"
+#include "core/workspace/preferences/card_table.h"
 #include "ui/style/qt_text.h"
 
 #include <QBoxLayout>

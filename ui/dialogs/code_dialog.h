@@ -1,7 +1,7 @@
 // Asks for the user's own code that builds a checkpoint's model.
 #pragma once
 
-#include "core/workspace/code_outline.h"
+#include "core/workspace/opening/code_outline.h"
 
 #include <QDialog>
 

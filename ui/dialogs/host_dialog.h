@@ -1,7 +1,7 @@
 // Adds a host, after finding its Pythons and its cards; or changes or removes one.
 #pragma once
 
-#include "core/workspace/host_list.h"
+#include "core/workspace/preferences/host_list.h"
 #include "core/workspace/workspace.h"
 
 #include <QDialog>

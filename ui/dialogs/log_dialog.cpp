@@ -1,6 +1,6 @@
 #include "ui/dialogs/log_dialog.h"
 
-#include "core/imports/logs/quantity.h"
+#include "core/imports/logs/values/quantity.h"
 #include "ui/style/qt_text.h"
 
 #include <QInputDialog>

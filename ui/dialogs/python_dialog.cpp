@@ -1,6 +1,6 @@
 #include "ui/dialogs/python_dialog.h"
 
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/style/qt_text.h"
 
 #include <QBoxLayout>

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/store/output_file.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 
 #include <QFileDialog>
 #include <QRegularExpression>

@@ -2,8 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/jobs/launch/python_query.h"
-#include "core/workspace/host_list.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/host_list.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/typed_path.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"

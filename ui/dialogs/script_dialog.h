@@ -1,7 +1,7 @@
 // Asks which script to record, and what is to become of running ones when the window closes.
 #pragma once
 
-#include "core/workspace/followed_scripts.h"
+#include "core/workspace/following/followed_scripts.h"
 
 #include <QDialog>
 

@@ -1,7 +1,7 @@
 // Runs the self-check on a device, and shows its report as it grows.
 #pragma once
 
-#include "core/workspace/self_check_job.h"
+#include "core/workspace/queue/self_check_job.h"
 #include "core/workspace/workspace.h"
 
 #include <QDialog>

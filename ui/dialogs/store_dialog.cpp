@@ -1,7 +1,7 @@
 #include "ui/dialogs/store_dialog.h"
 
 #include "core/base/units.h"
-#include "core/workspace/store_bound.h"
+#include "core/workspace/library/store_bound.h"
 #include "ui/style/qt_text.h"
 
 #include <QMessageBox>

@@ -1,7 +1,7 @@
 // Shows what loading a pickled module would import, and asks whether to do it.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <functional>
 

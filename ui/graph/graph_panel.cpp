@@ -142,7 +142,7 @@ void GraphPanel::load() {
         return;
     m_loading.start([this, run = m_run](const Background::Ticket& ticket) {
         try {
-            const auto model = std::make_shared<const ModelGraph>(briefGraph(run, *loadTrace(*run)));
+            const auto model = std::make_shared<const ModelGraph>(foldedGraph(run, *loadOperatorLog(*run)));
             ticket.post([this, model, fitting = fittingOpening(*model)] { adopt(model, fitting); });
         } catch (const std::exception& error) {
             ticket.post([this, text = qtText(error.what())] {
@@ -288,7 +288,7 @@ void GraphPanel::markFound() {
 }
 
 void GraphPanel::findNext() {
-    const Table& layers = m_run->layers;
+    const RowTree& layers = m_run->layers;
     for (std::size_t tried = 1; tried <= layers.size(); ++tried) {
         const Row& row = layers[(std::max(m_layer, topRow).place() + tried) % layers.size()];
         if (row.calls > 0 && isFound(row.path + ' ' + row.type)) {

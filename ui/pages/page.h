@@ -1,7 +1,7 @@
 // One of the window's tabs.
 #pragma once
 
-#include "core/workspace/run_library.h"
+#include "core/workspace/library/run_library.h"
 #include "ui/widgets/export.h"
 
 #include <QWidget>

@@ -4,7 +4,7 @@
 #include "core/formats/blueprint.h"
 #include "core/report/csv.h"
 #include "core/store/saved_run.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/dialogs/log_dialog.h"
 #include "ui/dialogs/save_dialog.h"
@@ -225,7 +225,7 @@ RunSettings MainWindow::settingsFor(Start start) const {
     else if (start == Start::Dry || staysDry)
         settings.task = CountTask();
     if (const auto* onCard = std::get_if<ForecastTask>(&ofDevice); onCard && start == Start::Training)
-        settings.task = ForecastTask{.training = settings.training(), .card = onCard->card, .brief = true};
+        settings.task = ForecastTask{.training = settings.training(), .card = onCard->card, .standsForRun = true};
     settings.moveAutocastToTraining();
     if (settings.onShapesAlone()) // the worker's dry run is instant
         settings.engine = Engine::Auto;
@@ -345,7 +345,7 @@ void MainWindow::showEntry() {
 Page* MainWindow::pageFor(const Run& run) const {
     if (run.script)
         return m_scriptPage;
-    if (run.forecast && !std::get<ForecastTask>(run.settings.task).brief)
+    if (run.forecast && !std::get<ForecastTask>(run.settings.task).standsForRun)
         return m_fitPage;
     return run.snapshot || (run.history && !run.trace) ? static_cast<Page*>(m_memoryPage) : m_layersPage;
 }

@@ -1,5 +1,5 @@
 // The commands of the main window: its actions, its menus, and the buttons of notices.
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/calibration_dialog.h"
 #include "ui/dialogs/diagnostics_dialog.h"
 #include "ui/dialogs/host_dialog.h"

@@ -12,7 +12,7 @@ namespace {
 
 ReportPicture graphPicture(const std::shared_ptr<const Run>& run) {
     try {
-        const ModelGraph model = briefGraph(run, *loadTrace(*run));
+        const ModelGraph model = foldedGraph(run, *loadOperatorLog(*run));
         const std::string svg = svgText(laidOut(pictureOf(model, fittingOpening(model), {&usualCostOf(*run)})), "");
         return {"Graph", "data:image/svg+xml;base64," + qtText(svg).toUtf8().toBase64().toStdString()};
     } catch (const Error& error) {

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/forecast_report.h"
 #include "core/report/summary.h"
 #include "ui/style/qt_text.h"
@@ -27,7 +27,7 @@ std::string whenText(const Run& run) {
     return runDateText(run, isOfToday ? "HH:mm" : "d MMM").toStdString();
 }
 
-std::string trainingBrief(const TrainSettings& training) {
+std::string trainingSpec(const TrainSettings& training) {
     return std::string(nameOf(training.optimizer)) + (training.lora ? ", LoRA" : "") +
            (training.recompute ? ", checkpointing" : "") +
            (training.mixedPrecision == MixedPrecision::Off ? "" : ", " + std::string(nameOf(training.mixedPrecision)));
@@ -39,7 +39,7 @@ QStringList forecastLines(const Run& run, const Forecast& forecast) {
     const auto tokens = tokensOf(run.execution.value_or(Execution()).conditions.inputs);
     const Quantization quantization = weightQuantization(run);
     const int gpus = run.settings.training().value_or(TrainSettings()).gpus;
-    const std::string task = run.training()     ? trainingBrief(run.training()->settings)
+    const std::string task = run.training()     ? trainingSpec(run.training()->settings)
                              : forecast.serving ? "serving"
                                                 : precisionText(run);
     return {dotted({"forecast", card && !card->name.empty() ? card->name : cardText(run)}), dotted({task}),
@@ -60,10 +60,10 @@ QStringList executionLines(const Run& run, const Conditions& conditions) {
                               : conditions.engine == Engine::Python ? "Python"
                                                                     : "";
     if (run.training() && run.history)
-        return {dotted({place, "training", where}),
-                dotted({trainingBrief(run.training()->settings),
-                        "batch " + std::to_string(batchSizeOf(conditions.inputs))}),
-                dotted({pluralText(std::ssize(run.history->epochs), "epoch"), peakText(run), whenText(run)})};
+        return {
+            dotted({place, "training", where}),
+            dotted({trainingSpec(run.training()->settings), "batch " + std::to_string(batchSizeOf(conditions.inputs))}),
+            dotted({pluralText(std::ssize(run.history->epochs), "epoch"), peakText(run), whenText(run)})};
     const auto latency = run.latency();
     return {dotted({place, precisionText(run), where, run.sweep.empty() ? "" : "sweep"}),
             dotted({conditions.inputs.empty() ? "no input" : shapeText(conditions.inputs[0].shape),

@@ -1,7 +1,7 @@
 // The list of open files and kept runs by model, where they are selected, ticked for comparison, renamed and removed.
 #pragma once
 
-#include "core/workspace/run_library.h"
+#include "core/workspace/library/run_library.h"
 
 #include <QListWidget>
 

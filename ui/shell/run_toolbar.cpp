@@ -1,9 +1,9 @@
 #include "ui/shell/run_toolbar.h"
 
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "core/report/summary.h"
-#include "core/workspace/card_table.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/card_table.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/device_box.h"
 
@@ -138,7 +138,7 @@ void RunToolbar::showEntry(const Entry* entry) {
         if (!settings.inputs.empty())
             m_input->setText(qtText(inputsText(settings.inputs)));
         showGuess(*entry);
-        if (const auto* forecast = settings.as<ForecastTask>(); forecast && forecast->brief && forecast->card)
+        if (const auto* forecast = settings.as<ForecastTask>(); forecast && forecast->standsForRun && forecast->card)
             m_device->chooseCard(forecast->card->name);
         else
             m_device->choose(settings.host, settings.device);
@@ -204,7 +204,7 @@ void RunToolbar::showGuess(const Entry& entry) {
 }
 
 void RunToolbar::setOwnInputs(const Inputs& inputs) {
-    m_ownInputs = qtText(briefInputsText(inputs));
+    m_ownInputs = qtText(shortInputsText(inputs));
     m_input->setPlaceholderText(m_ownInputs.isEmpty() ? tr("the model's usual one") : m_ownInputs);
 }
 
@@ -236,7 +236,7 @@ RunSettings RunToolbar::settings() const {
     if (m_microbatch->value() > 0)
         settings.microbatch = m_microbatch->value();
     if (!m_device->card().empty()) {
-        settings.task = ForecastTask{.card = findCard(m_device->card()), .brief = true};
+        settings.task = ForecastTask{.card = findCard(m_device->card()), .standsForRun = true};
         settings.threads.reset();
     }
     return settings;

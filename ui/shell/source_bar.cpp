@@ -1,8 +1,8 @@
 #include "ui/shell/source_bar.h"
 
 #include "core/base/units.h"
-#include "core/model/file_contents.h"
-#include "core/workspace/preferences.h"
+#include "core/model/layers/file_contents.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/code_dialog.h"
 #include "ui/dialogs/python_dialog.h"
 #include "ui/style/qt_text.h"

@@ -1,6 +1,6 @@
 #include "ui/shell/start_page.h"
 
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 

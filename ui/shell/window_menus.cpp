@@ -2,8 +2,8 @@
 
 #include "core/jobs/launch/job_options.h"
 #include "core/report/columns.h"
-#include "core/workspace/host_list.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/host_list.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/diagnostics_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"

@@ -1,6 +1,6 @@
 #include "ui/style/theme.h"
 
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 
 #include <QApplication>
 #include <QPainter>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
-#include "core/workspace/entry.h"
+#include "core/workspace/library/entry.h"
 
 #include <QFont>
 #include <QIcon>

@@ -1,7 +1,7 @@
 #include "ui/widgets/device_box.h"
 
 #include "core/report/summary.h"
-#include "core/workspace/card_table.h"
+#include "core/workspace/preferences/card_table.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 

@@ -1,7 +1,7 @@
 // The list from which a device is chosen, of this machine or of a host.
 #pragma once
 
-#include "core/model/device.h"
+#include "core/model/devices/device.h"
 
 #include <QComboBox>
 

@@ -1,7 +1,7 @@
 // The Python names that loading a file would import, with those beyond PyTorch's safe list marked.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 #include <QTreeWidget>
 

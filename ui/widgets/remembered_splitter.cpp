@@ -1,6 +1,6 @@
 #include "ui/widgets/remembered_splitter.h"
 
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 
 namespace layerscope {
 

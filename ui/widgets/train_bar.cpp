@@ -1,7 +1,7 @@
 #include "ui/widgets/train_bar.h"
 
 #include "core/base/text.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 

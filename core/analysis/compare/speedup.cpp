@@ -1,7 +1,7 @@
 #include "core/analysis/compare/speedup.h"
 
 #include "core/analysis/compare/likeness.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <algorithm>
 #include <cmath>

@@ -15,7 +15,8 @@ bool anyInput(const Operation& operation, Predicate predicate) {
 
 class BoundaryFinder {
 public:
-    explicit BoundaryFinder(const Trace& trace) : m_calls(trace.calls), m_crossings(trace.calls.size()) {}
+    explicit BoundaryFinder(const OperatorLog& operatorLog)
+        : m_calls(operatorLog.calls), m_crossings(operatorLog.calls.size()) {}
 
     void produce(const Operation& operation) {
         for (const auto& output : operation.outputs)
@@ -68,10 +69,11 @@ private:
 
 } // namespace
 
-Dataflow::Dataflow(const Trace& trace) : m_ranOnHost(trace.conditions.device.kind == DeviceKind::Cpu) {
-    for (const auto& input : trace.inputs)
+Dataflow::Dataflow(const OperatorLog& operatorLog)
+    : m_ranOnHost(operatorLog.conditions.device.kind == DeviceKind::Cpu) {
+    for (const auto& input : operatorLog.inputs)
         m_dataScalars.insert(input.id);
-    for (const auto& operation : trace.operations) {
+    for (const auto& operation : operatorLog.operations) {
         if (operation.depth > 0)
             continue;
         const bool fromData = anyInput(operation, [this](const TensorUse& use) { return isData(use); });
@@ -96,9 +98,9 @@ bool Dataflow::isOnDevice(const TensorUse& use) const {
     return m_ranOnHost ? isData(use) && !m_movedToHost.contains(use.id) : !use.onHost;
 }
 
-std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow) {
-    BoundaryFinder finder(trace);
-    for (const auto& operation : trace.operations) {
+std::vector<CallShapes> callShapes(const OperatorLog& operatorLog, const Dataflow& dataflow) {
+    BoundaryFinder finder(operatorLog);
+    for (const auto& operation : operatorLog.operations) {
         if (operation.depth > 0 || operation.phase != Phase::Forward || dataflow.computesSizes(operation))
             continue;
         for (const auto& argument : operation.arguments) {
@@ -109,15 +111,15 @@ std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow)
         }
         finder.produce(operation);
     }
-    for (const auto& output : trace.outputs)
+    for (const auto& output : operatorLog.outputs)
         finder.consume(output, topCall);
 
     std::vector<CallShapes> shapes(1);
-    for (const auto& input : trace.inputs)
+    for (const auto& input : operatorLog.inputs)
         shapes[0].inputs.push_back(input.spec);
-    for (const auto& output : trace.outputs)
+    for (const auto& output : operatorLog.outputs)
         shapes[0].outputs.push_back(output.spec);
-    for (std::size_t call = 1; call < trace.calls.size(); ++call)
+    for (std::size_t call = 1; call < operatorLog.calls.size(); ++call)
         shapes.push_back(finder.shapes(call));
     return shapes;
 }

@@ -1,7 +1,7 @@
-// Follows values through a trace: which are data, and which cross the boundary of a layer.
+// Follows values through an operator log: which are data, and which cross the boundary of a layer.
 #pragma once
 
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 #include <unordered_set>
 
@@ -10,7 +10,7 @@ namespace layerscope {
 /// Tells the model's data apart from the scalars with which a traced graph computes sizes.
 class Dataflow {
 public:
-    explicit Dataflow(const Trace& trace);
+    explicit Dataflow(const OperatorLog& operatorLog);
 
     bool isData(const TensorUse& use) const { return !use.spec.shape.empty() || m_dataScalars.contains(use.id); }
     /// Whether this outermost operation reads and writes only sizes, and no data.
@@ -30,8 +30,8 @@ struct CallShapes {
 };
 
 /// For each layer call: the values that it reads from outside, except weights, and the values that it produces and that
-/// are used outside. Neither TorchScript nor an export keeps a layer's true arguments: a trace passes weights and sizes
-/// among them.
-std::vector<CallShapes> callShapes(const Trace& trace, const Dataflow& dataflow);
+/// are used outside. Neither TorchScript nor an export keeps a layer's true arguments: an operator log passes weights
+/// and sizes among them.
+std::vector<CallShapes> callShapes(const OperatorLog& operatorLog, const Dataflow& dataflow);
 
 } // namespace layerscope

@@ -1,8 +1,8 @@
 // What a cost rule reads and what it returns.
 #pragma once
 
-#include "core/model/counting.h"
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
+#include "core/model/tensors/counting.h"
 
 #include <stdexcept>
 

@@ -178,9 +178,9 @@ CountedOperation countNest(Nest nest, const Dataflow& dataflow) {
     return counted;
 }
 
-std::vector<CountedOperation> countOperations(const Trace& trace, const Dataflow& dataflow) {
+std::vector<CountedOperation> countOperations(const OperatorLog& operatorLog, const Dataflow& dataflow) {
     std::vector<CountedOperation> counted;
-    for (Nest rest = trace.operations; !rest.empty();) {
+    for (Nest rest = operatorLog.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
         if (nest[0].call)
             counted.push_back(countNest(nest, dataflow));

@@ -9,7 +9,7 @@
 namespace layerscope {
 
 struct CountedOperation {
-    /// In the trace.
+    /// In the operator log.
     const Operation* operation = nullptr;
     Costs costs;
     Family family = Family::Other;
@@ -25,6 +25,6 @@ Nest firstNest(Nest operations);
 CountedOperation countNest(Nest nest, const Dataflow& dataflow);
 
 /// Leaves out the operations of the loss and the optimizer.
-std::vector<CountedOperation> countOperations(const Trace& trace, const Dataflow& dataflow);
+std::vector<CountedOperation> countOperations(const OperatorLog& operatorLog, const Dataflow& dataflow);
 
 } // namespace layerscope

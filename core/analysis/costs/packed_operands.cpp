@@ -1,6 +1,7 @@
 #include "core/analysis/costs/packed_operands.h"
 
 #include "core/base/text.h"
+#include "core/model/layers/weight_storage.h"
 
 #include <algorithm>
 #include <map>
@@ -42,42 +43,44 @@ bool lacksPackedWeight(const Operation& operation) {
            std::ranges::none_of(operation.arguments, isMatrix);
 }
 
-void correctPeaks(Trace& trace, const Model& model) {
-    const auto first = std::ranges::find_if(trace.operations, [](const Operation& it) { return it.peakBytes > 0; });
-    if (first == trace.operations.end())
+void correctPeaks(OperatorLog& operatorLog, const Model& model) {
+    const auto first =
+        std::ranges::find_if(operatorLog.operations, [](const Operation& it) { return it.peakBytes > 0; });
+    if (first == operatorLog.operations.end())
         return;
     std::int64_t expected = model.tree.weightBytes();
-    for (const TensorUse& input : trace.inputs)
+    for (const TensorUse& input : operatorLog.inputs)
         expected += input.bytes;
     for (const TensorUse& output : first->outputs)
         expected += output.fresh ? output.bytes : 0;
     const std::int64_t shift = expected - first->peakBytes;
-    for (Operation& operation : trace.operations)
+    for (Operation& operation : operatorLog.operations)
         operation.peakBytes =
             operation.peakBytes > 0 ? std::max(operation.peakBytes + shift, model.tree.weightBytes()) : 0;
 }
 
 } // namespace
 
-void addPackedWeights(Trace& trace, const Model& model) {
-    if (std::ranges::none_of(trace.operations, [](const Operation& it) { return contains(it.name, "quantized"); }))
+void addPackedWeights(OperatorLog& operatorLog, const Model& model) {
+    if (std::ranges::none_of(operatorLog.operations,
+                             [](const Operation& it) { return contains(it.name, "quantized"); }))
         return;
     const WeightsByPath weights = parametersByLayer(model);
     std::map<CallIndex, int> productsInCall;
-    for (const Operation& operation : trace.operations)
+    for (const Operation& operation : operatorLog.operations)
         productsInCall[operation.call] += operation.depth == 0 && lacksPackedWeight(operation) ? 1 : 0;
-    for (Operation& operation : trace.operations) {
+    for (Operation& operation : operatorLog.operations) {
         // With several in one call, as in a frozen module, nothing says which weight is whose.
         if (operation.depth > 0 || !operation.call || productsInCall[operation.call] != 1 ||
             !lacksPackedWeight(operation))
             continue;
-        if (const auto own = weights.find(trace.calls.at(operation.call).path); own != weights.end()) {
+        if (const auto own = weights.find(operatorLog.calls.at(operation.call).path); own != weights.end()) {
             std::erase_if(operation.arguments, [](const Argument& it) { return it.name.starts_with("bias_"); });
             operation.arguments.insert(operation.arguments.begin() + 1, {"packed_weight", own->second});
         }
     }
     if (torchQuantization(model) != Quantization::None)
-        correctPeaks(trace, model);
+        correctPeaks(operatorLog, model);
 }
 
 } // namespace layerscope

@@ -1,6 +1,6 @@
 #include "core/analysis/costs/repeats.h"
 
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <algorithm>
 
@@ -33,36 +33,38 @@ void shareOut(std::vector<TracedMicrobatch>& traced, const Conditions& condition
 
 } // namespace
 
-std::vector<std::int64_t> operationRepeats(const Trace& trace) {
-    std::vector<std::int64_t> repeats(trace.operations.size(), 1);
-    if (!trace.conditions.training)
+std::vector<std::int64_t> operationRepeats(const OperatorLog& operatorLog) {
+    std::vector<std::int64_t> repeats(operatorLog.operations.size(), 1);
+    if (!operatorLog.conditions.training)
         return repeats;
     std::vector<TracedMicrobatch> traced(1);
     std::vector<std::size_t> places;
     places.reserve(repeats.size());
     Phase phase = Phase::Forward;
-    for (const Operation& operation : trace.operations) {
+    for (const Operation& operation : operatorLog.operations) {
         if (operation.depth == 0 && std::exchange(phase, operation.phase) == Phase::Backward && phase == Phase::Forward)
             traced.emplace_back();
         if (operation.depth == 0 && phase == Phase::Forward && operation.call && !operation.outputs.empty())
             traced.back().elements += static_cast<double>(operation.outputs[0].spec.elements());
         places.push_back(traced.size() - 1);
     }
-    shareOut(traced, trace.conditions);
+    shareOut(traced, operatorLog.conditions);
     for (std::size_t i = 0; i < repeats.size(); ++i)
-        repeats[i] = trace.operations[i].phase == Phase::Optimizer ? 1 : traced[places[i]].repeats;
+        repeats[i] = operatorLog.operations[i].phase == Phase::Optimizer ? 1 : traced[places[i]].repeats;
     return repeats;
 }
 
-IndexedList<CallIndex, std::int64_t> callRepeats(const Trace& trace, const std::vector<std::int64_t>& ofOperations) {
-    IndexedList<CallIndex, std::int64_t> repeats(trace.calls.size());
+IndexedList<CallIndex, std::int64_t> callRepeats(const OperatorLog& operatorLog,
+                                                 const std::vector<std::int64_t>& ofOperations) {
+    IndexedList<CallIndex, std::int64_t> repeats(operatorLog.calls.size());
     for (std::size_t i = 0; i < ofOperations.size(); ++i) {
-        for (CallIndex call = trace.operations[i].call; call && repeats.at(call) == 0; call = trace.calls[call].caller)
+        for (CallIndex call = operatorLog.operations[i].call; call && repeats.at(call) == 0;
+             call = operatorLog.calls[call].caller)
             repeats[call] = ofOperations[i];
     }
     // A call without operations goes with its caller, or with the call before it if the whole model made it.
     for (std::size_t call = 0; call < repeats.size(); ++call) {
-        const CallIndex caller = trace.calls[call].caller;
+        const CallIndex caller = operatorLog.calls[call].caller;
         if (repeats[call] == 0)
             repeats[call] = call == 0 ? 1 : caller && caller != topCall ? repeats.at(caller) : repeats[call - 1];
     }

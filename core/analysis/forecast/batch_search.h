@@ -1,4 +1,4 @@
-// Finds the largest batch that fits, in few tries, because each try is a rehearsal.
+// Finds the largest batch that fits, in few tries, because each try is a simulation.
 #pragma once
 
 #include "core/model/forecast.h"

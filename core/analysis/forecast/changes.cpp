@@ -17,7 +17,7 @@ void addTrainingChanges(const Plan& plan, const TrainSettings& training, const P
         return changes.emplace_back(Change{name, plan}).plan.training.emplace(training);
     };
     const bool mixed = training.mixedPrecision != MixedPrecision::Off;
-    // Every card has float16, so this rehearsal serves them all.
+    // Every card has float16, so this simulation serves them all.
     add(mixed ? "No mixed precision" : "Mixed precision").mixedPrecision =
         mixed ? MixedPrecision::Off : MixedPrecision::Float16;
     // Adam and AdamW take the same memory.

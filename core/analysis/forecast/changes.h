@@ -1,7 +1,7 @@
 // The changes to a plan that might save memory, with their names.
 #pragma once
 
-#include "core/model/recording.h"
+#include "core/model/recording/recording.h"
 
 namespace layerscope {
 
@@ -17,15 +17,15 @@ std::vector<Change> changesTo(const Plan& plan, const PlanLimits& limits);
 
 /// What is known of a training step that does not fit.
 struct Shortage {
-    const Trace& step;
+    const OperatorLog& step;
     /// The same with activation checkpointing.
-    const Trace& recomputedStep;
+    const OperatorLog& recomputedStep;
     std::int64_t budget = 0;
     bool canSplit = false;
 };
 
 /// Each list has one way to hold the weights and their state, with ever more that saves activations. Plans that clearly
-/// cannot fit are left out, since each takes a rehearsal.
+/// cannot fit are left out, since each takes a simulation.
 std::vector<std::vector<Change>> combinationsFor(const Plan& plan, const PlanLimits& limits, const Shortage& shortage);
 
 } // namespace layerscope

@@ -1,6 +1,6 @@
-// The sets of changes that might make a training step fit. Rough sizes choose them, and rehearsals then decide.
+// The sets of changes that might make a training step fit. Rough sizes choose them, and simulations then decide.
 #include "core/analysis/forecast/changes.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@ struct Holding {
     double gradientBytes = 0;
 };
 
-double bytesInRole(const Trace& step, Lifetime::Role role) {
+double bytesInRole(const OperatorLog& step, Lifetime::Role role) {
     double bytes = 0;
     for (const Lifetime& lifetime : step.lifetimes)
         bytes += lifetime.role == role ? static_cast<double>(lifetime.bytes) : 0;
@@ -66,7 +66,7 @@ std::vector<Holding> holdingsFor(const Plan& plan, const PlanLimits& limits, con
 }
 
 /// Up to the end of the loss's backward pass, in the first microbatch.
-double peakBeforeGradients(const Trace& step) {
+double peakBeforeGradients(const OperatorLog& step) {
     std::int64_t peak = 0;
     for (const Operation& operation : step.operations) {
         if (operation.phase != Phase::Forward && operation.call)

@@ -4,7 +4,7 @@
 #include "core/analysis/forecast/changes.h"
 #include "core/analysis/forecast/replay.h"
 #include "core/base/units.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <fmt/format.h>
 
@@ -19,7 +19,7 @@ std::int64_t batchCeiling(const Plan& plan, const PlanLimits& limits) {
     return std::max(plan.batch, std::min(limits.largestBatch, affordable));
 }
 
-std::string whyNoOtherBatch(const Rehearsal& failed) {
+std::string whyNoOtherBatch(const Simulation& failed) {
     if (failed.refused)
         return failed.failure;
     return fmt::format("It fails at another batch size, which is probably fixed in the graph ({}). Export it with "
@@ -43,16 +43,16 @@ Forecaster::Forecaster(const RunSettings& settings)
 
 Forecast Forecaster::forecast(const Recording& recording) {
     m_wanted.reset();
-    const Rehearsal& asked = *recording.rehearsals.at(0);
+    const Simulation& asked = *recording.simulations.at(0);
     if (!m_margin)
         m_margin = marginOf(asked, m_task);
     Forecast found{.peaks = peaksOf(asked), .marginBytes = m_margin};
     addTime(recording, found);
     addCards(recording, found);
     const auto budget = budgetOf(m_task);
-    if (!budget || m_task.brief)
+    if (!budget || m_task.standsForRun)
         return found;
-    if (recording.trace->conditions.device.kind != DeviceKind::Meta) {
+    if (recording.operatorLog->conditions.device.kind != DeviceKind::Meta) {
         found.batchNote = "Other batch sizes were not tried, because each would take real steps on the CPU.";
         return found;
     }
@@ -66,34 +66,34 @@ Forecast Forecaster::forecast(const Recording& recording) {
     return found;
 }
 
-const Rehearsal* Forecaster::rehearsalOf(const Recording& recording, const Plan& plan, const Progress& progress) {
-    for (const auto& rehearsal : recording.rehearsals) {
-        if (rehearsal->plan == plan)
-            return rehearsal.get();
+const Simulation* Forecaster::simulationOf(const Recording& recording, const Plan& plan, const Progress& progress) {
+    for (const auto& simulation : recording.simulations) {
+        if (simulation->plan == plan)
+            return simulation.get();
     }
     if (!m_wanted)
         m_wanted = {plan, progress};
     return nullptr;
 }
 
-const ForecastPeaks& Forecaster::peaksOf(const Rehearsal& rehearsal) {
-    const auto [known, isNew] = m_replayed.try_emplace(&rehearsal);
+const ForecastPeaks& Forecaster::peaksOf(const Simulation& simulation) {
+    const auto [known, isNew] = m_replayed.try_emplace(&simulation);
     if (isNew)
-        known->second = replay(rehearsal, m_task);
+        known->second = replay(simulation, m_task);
     return known->second;
 }
 
 void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, Forecast& found) {
-    const Plan& asked = recording.rehearsals[0]->plan;
+    const Plan& asked = recording.simulations[0]->plan;
     const PlanLimits limits = recording.limits.value_or(PlanLimits());
     std::map<std::int64_t, ForecastPeaks> tried{{asked.batch, found.peaks}};
     const auto peaksAt = [&](std::int64_t batch) -> std::optional<ForecastPeaks> {
-        const Rehearsal* rehearsal =
-            rehearsalOf(recording, asked.atBatch(batch), {fmt::format("Trying a batch of {}", batch)});
-        if (rehearsal && rehearsal->failure.empty())
-            return tried[batch] = peaksOf(*rehearsal);
-        if (rehearsal)
-            found.batchNote = whyNoOtherBatch(*rehearsal);
+        const Simulation* simulation =
+            simulationOf(recording, asked.atBatch(batch), {fmt::format("Trying a batch of {}", batch)});
+        if (simulation && simulation->failure.empty())
+            return tried[batch] = peaksOf(*simulation);
+        if (simulation)
+            found.batchNote = whyNoOtherBatch(*simulation);
         return std::nullopt;
     };
 
@@ -105,7 +105,7 @@ void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, 
     const std::int64_t largest = found.largestBatch.value_or(0);
     if (largest == ceiling)
         found.batchNote = "Memory allows more, but no larger batch can be tried with this graph and these settings.";
-    for (int quarters = 1; !m_task.brief && quarters < 4 && largest * quarters > 7;
+    for (int quarters = 1; !m_task.standsForRun && quarters < 4 && largest * quarters > 7;
          ++quarters) { // points for the chart
         if (!peaksAt(largest * quarters / 4))
             break;
@@ -115,11 +115,11 @@ void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, 
 
 /// Until the search has its answer, every batch size that was traced for any card tells something.
 void Forecaster::addUnfinishedSearch(const Recording& recording, Forecast& found) {
-    const Plan& asked = recording.rehearsals[0]->plan;
+    const Plan& asked = recording.simulations[0]->plan;
     std::map<std::int64_t, ForecastPeaks> known;
-    for (const auto& rehearsal : recording.rehearsals) {
-        if (rehearsal->failure.empty() && rehearsal->plan == asked.atBatch(rehearsal->plan.batch))
-            known[rehearsal->plan.batch] = peaksOf(*rehearsal);
+    for (const auto& simulation : recording.simulations) {
+        if (simulation->failure.empty() && simulation->plan == asked.atBatch(simulation->plan.batch))
+            known[simulation->plan.batch] = peaksOf(*simulation);
     }
     found.byBatch = inOrder(known);
     const auto failing =
@@ -134,19 +134,19 @@ void Forecaster::addUnfinishedSearch(const Recording& recording, Forecast& found
 
 void Forecaster::searchTokens(const Recording& recording, std::int64_t budget, Forecast& found) {
     const std::int64_t longest = recording.limits.value_or(PlanLimits()).largestTokens;
-    const auto own = tokensOf(recording.trace->conditions.inputs);
+    const auto own = tokensOf(recording.operatorLog->conditions.inputs);
     if (longest == 0 || !own)
         return;
     // The search for a batch serves here too, in steps of so many tokens.
     const std::int64_t step = longest >= 512 ? 64 : 1;
     const auto peaksAt = [&](std::int64_t steps) -> std::optional<ForecastPeaks> {
         const std::int64_t tokens = std::min(steps * step, longest);
-        Plan plan = recording.rehearsals[0]->plan;
+        Plan plan = recording.simulations[0]->plan;
         plan.tokens = tokens == own ? std::nullopt : std::optional(tokens);
-        const Rehearsal* rehearsal = rehearsalOf(recording, plan, {fmt::format("Trying {} tokens", tokens)});
-        if (!rehearsal || !rehearsal->failure.empty())
+        const Simulation* simulation = simulationOf(recording, plan, {fmt::format("Trying {} tokens", tokens)});
+        if (!simulation || !simulation->failure.empty())
             return std::nullopt;
-        ForecastPeaks peaks = peaksOf(*rehearsal);
+        ForecastPeaks peaks = peaksOf(*simulation);
         peaks.batch = steps;
         return peaks;
     };
@@ -157,14 +157,15 @@ void Forecaster::searchTokens(const Recording& recording, std::int64_t budget, F
 }
 
 void Forecaster::addCombinations(const Recording& recording, std::int64_t budget, Forecast& found) {
-    const Plan& asked = recording.rehearsals[0]->plan;
+    const Plan& asked = recording.simulations[0]->plan;
     Plan recomputing = asked;
     recomputing.training.value().recompute = true;
     recomputing.traced = true;
-    const Rehearsal* recomputed = rehearsalOf(recording, recomputing, {"Trying checkpointing"});
+    const Simulation* recomputed = simulationOf(recording, recomputing, {"Trying checkpointing"});
     if (!recomputed)
         return;
-    const Shortage shortage{*recording.trace, recomputed->trace ? *recomputed->trace : *recording.trace, budget,
+    const Shortage shortage{*recording.operatorLog,
+                            recomputed->operatorLog ? *recomputed->operatorLog : *recording.operatorLog, budget,
                             found.largestBatch.has_value()};
     for (std::vector<Change>& list : combinationsFor(asked, recording.limits.value_or(PlanLimits()), shortage)) {
         // What fits is not offered again with more changes.
@@ -175,12 +176,12 @@ void Forecaster::addCombinations(const Recording& recording, std::int64_t budget
                             [&](auto it) { return it.first <= saves.first && it.second <= saves.second; }))
                 continue;
             change.plan.traced = m_task.card.value().hasSpeed();
-            const Rehearsal* rehearsal = rehearsalOf(recording, change.plan, {"Trying " + change.name});
-            if (!rehearsal || !rehearsal->failure.empty() || !peaksOf(*rehearsal).fits)
+            const Simulation* simulation = simulationOf(recording, change.plan, {"Trying " + change.name});
+            if (!simulation || !simulation->failure.empty() || !peaksOf(*simulation).fits)
                 continue;
             fitting.push_back(saves);
             found.combinations.push_back(
-                {change.name, peaksOf(*rehearsal), timeOf(*rehearsal), change.plan.training.value().gpus});
+                {change.name, peaksOf(*simulation), timeOf(*simulation), change.plan.training.value().gpus});
         }
     }
     std::stable_sort(found.combinations.begin(), found.combinations.end(), [](const auto& a, const auto& b) {
@@ -189,26 +190,26 @@ void Forecaster::addCombinations(const Recording& recording, std::int64_t budget
 }
 
 void Forecaster::addAlternatives(const Recording& recording, Forecast& found) {
-    auto changes = changesTo(recording.rehearsals[0]->plan, recording.limits.value_or(PlanLimits()));
+    auto changes = changesTo(recording.simulations[0]->plan, recording.limits.value_or(PlanLimits()));
     if (!found.largestBatch && !m_wanted) // the graph takes no other size
         std::erase_if(changes, [](const Change& change) { return change.resizes; });
-    const auto& training = recording.trace->conditions.training;
+    const auto& training = recording.operatorLog->conditions.training;
     if (training && training->recomputed && !training->settings.recompute) // its own code does that already
         std::erase_if(changes, [](const Change& change) { return change.plan.training.value().recompute; });
     const auto isMixed = [](const Plan& plan) {
         return plan.training && plan.training->mixedPrecision != MixedPrecision::Off;
     };
     if (training && training->settings.mixedPrecision == MixedPrecision::Off &&
-        elementBytes(recording.trace->conditions.precision) == 2)
+        elementBytes(recording.operatorLog->conditions.precision) == 2)
         std::erase_if(changes, [&](const Change& change) { return isMixed(change.plan); });
-    const bool wasMixed = isMixed(recording.rehearsals[0]->plan);
+    const bool wasMixed = isMixed(recording.simulations[0]->plan);
     int step = 0;
     for (const Change& change : changes) {
-        const Rehearsal* rehearsal =
-            rehearsalOf(recording, change.plan, {"Trying change", ++step, static_cast<int>(changes.size())});
-        if (rehearsal && rehearsal->failure.empty()) // a change that this model does not allow is not offered
+        const Simulation* simulation =
+            simulationOf(recording, change.plan, {"Trying change", ++step, static_cast<int>(changes.size())});
+        if (simulation && simulation->failure.empty()) // a change that this model does not allow is not offered
             found.alternatives.push_back({.change = change.name,
-                                          .peaks = peaksOf(*rehearsal),
+                                          .peaks = peaksOf(*simulation),
                                           .addsMixedPrecision = !wasMixed && isMixed(change.plan)});
     }
 }

@@ -1,4 +1,4 @@
-// Makes the forecast for one card from a Recording, and says which rehearsal it still lacks.
+// Makes the forecast for one card from a Recording, and says which simulation it still lacks.
 #pragma once
 
 #include "core/analysis/timing/schedule.h"
@@ -9,7 +9,7 @@
 
 namespace layerscope {
 
-/// A rehearsal that a forecast needs next.
+/// A simulation that a forecast needs next.
 struct WantedPlan {
     Plan plan;
     /// What to tell the user while it is being made.
@@ -17,13 +17,13 @@ struct WantedPlan {
 };
 
 /// The result depends only on the task and the recording. The object just remembers the replays that it has done, since
-/// it is asked again after each new rehearsal.
+/// it is asked again after each new simulation.
 class Forecaster {
 public:
     /// `settings` are those of a forecast.
     explicit Forecaster(const RunSettings& settings);
 
-    /// As far as the recording allows. That has a trace, limits and at least one rehearsal.
+    /// As far as the recording allows. That has an operator log, limits and at least one simulation.
     Forecast forecast(const Recording& recording);
     /// The first plan that the last forecast lacked; unset if it is complete.
     const std::optional<WantedPlan>& wanted() const { return m_wanted; }
@@ -37,23 +37,23 @@ public:
 
 private:
     /// Null if the recording lacks it, and then it is wanted.
-    const Rehearsal* rehearsalOf(const Recording& recording, const Plan& plan, const Progress& progress);
-    const ForecastPeaks& peaksOf(const Rehearsal& rehearsal);
+    const Simulation* simulationOf(const Recording& recording, const Plan& plan, const Progress& progress);
+    const ForecastPeaks& peaksOf(const Simulation& simulation);
     void searchBatches(const Recording& recording, std::int64_t budget, Forecast& found);
     void addUnfinishedSearch(const Recording& recording, Forecast& found);
     void addAlternatives(const Recording& recording, Forecast& found);
     void searchTokens(const Recording& recording, std::int64_t budget, Forecast& found);
     void addCombinations(const Recording& recording, std::int64_t budget, Forecast& found);
     /// Unset for a card without a datasheet.
-    std::optional<Duration> timeOf(const Rehearsal& traced);
+    std::optional<Duration> timeOf(const Simulation& traced);
     void addTime(const Recording& recording, Forecast& found);
     void addSweep(const Recording& recording);
     void addCards(const Recording& recording, Forecast& found);
 
     ForecastTask m_task;
     std::optional<WantedPlan> m_wanted;
-    std::map<const Rehearsal*, ForecastPeaks> m_replayed;
-    std::map<const Rehearsal*, Duration> m_timed;
+    std::map<const Simulation*, ForecastPeaks> m_replayed;
+    std::map<const Simulation*, Duration> m_timed;
     std::optional<std::int64_t> m_margin;
 
     Tf32 m_tf32;

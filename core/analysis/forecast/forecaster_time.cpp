@@ -9,7 +9,7 @@ namespace layerscope {
 void Forecaster::addTime(const Recording& recording, Forecast& found) {
     const bool hasSpeed = m_task.card && m_task.card->hasSpeed();
     if (m_workload.empty() && (hasSpeed || !m_task.cards.empty()))
-        m_workload = workloadOf(*recording.trace);
+        m_workload = workloadOf(*recording.operatorLog);
     if (!hasSpeed)
         return;
     if (!m_schedule)
@@ -20,41 +20,42 @@ void Forecaster::addTime(const Recording& recording, Forecast& found) {
     addSweep(recording);
 }
 
-std::optional<Duration> Forecaster::timeOf(const Rehearsal& traced) {
-    if (!traced.trace)
+std::optional<Duration> Forecaster::timeOf(const Simulation& traced) {
+    if (!traced.operatorLog)
         return std::nullopt;
     const auto [known, isNew] = m_timed.try_emplace(&traced);
     if (isNew)
-        known->second = scheduleOf(workloadOf(*traced.trace), m_task.card.value(), m_tf32).whole.duration();
+        known->second = scheduleOf(workloadOf(*traced.operatorLog), m_task.card.value(), m_tf32).whole.duration();
     return known->second;
 }
 
 /// It ends at the first size that does not fit, as a real one would.
 void Forecaster::addSweep(const Recording& recording) {
-    const Plan& asked = recording.rehearsals[0]->plan;
+    const Plan& asked = recording.simulations[0]->plan;
     for (; m_swept < m_task.sweep.size(); ++m_swept) {
         const int batch = m_task.sweep[m_swept];
         Plan plan = asked.atBatch(batch);
         plan.traced = true;
-        const Rehearsal* rehearsal =
-            rehearsalOf(recording, plan,
-                        {"Forecasting size", static_cast<int>(m_swept) + 1, static_cast<int>(m_task.sweep.size())});
-        if (!rehearsal)
+        const Simulation* simulation =
+            simulationOf(recording, plan,
+                         {"Forecasting size", static_cast<int>(m_swept) + 1, static_cast<int>(m_task.sweep.size())});
+        if (!simulation)
             return;
-        if (rehearsal->trace && peaksOf(*rehearsal).fits) {
-            m_sweep.push_back({batch, timeOf(*rehearsal).value_or(Duration()), peaksOf(*rehearsal).allocatedBytes});
+        if (simulation->operatorLog && peaksOf(*simulation).fits) {
+            m_sweep.push_back({batch, timeOf(*simulation).value_or(Duration()), peaksOf(*simulation).allocatedBytes});
             continue;
         }
         if (m_sweepFailure.empty())
-            m_sweepFailure = fmt::format("The sweep lacks batch {}. {}", batch,
-                                         rehearsal->trace ? "It does not fit in this card." : rehearsal->failure);
-        if (rehearsal->trace)
+            m_sweepFailure =
+                fmt::format("The sweep lacks batch {}. {}", batch,
+                            simulation->operatorLog ? "It does not fit in this card." : simulation->failure);
+        if (simulation->operatorLog)
             m_swept = m_task.sweep.size();
     }
 }
 
 void Forecaster::addCards(const Recording& recording, Forecast& found) {
-    const Conditions& conditions = recording.trace->conditions;
+    const Conditions& conditions = recording.operatorLog->conditions;
     const bool usesBFloat16 = m_autocastsToBFloat16 || conditions.precision == DType::BFloat16;
     while (m_rows.size() < m_task.cards.size()) {
         const Card& card = m_task.cards[m_rows.size()];
@@ -63,7 +64,7 @@ void Forecaster::addCards(const Recording& recording, Forecast& found) {
             RunSettings{ForecastTask{m_task.training, card, m_task.contextBytes, {}, {}, true}});
         if (usesBFloat16 && card.lacksBFloat16())
             continue;
-        row.fits = searcher.peaksOf(*recording.rehearsals[0]).fits;
+        row.fits = searcher.peaksOf(*recording.simulations[0]).fits;
         if (card.hasSpeed())
             row.time = scheduleOf(m_workload, card, m_tf32).whole.duration();
     }
@@ -72,7 +73,7 @@ void Forecaster::addCards(const Recording& recording, Forecast& found) {
         if (!row.fits || row.largestBatch)
             continue;
         Forecaster& searcher = m_searchers[place];
-        Forecast searched{.peaks = searcher.peaksOf(*recording.rehearsals[0])};
+        Forecast searched{.peaks = searcher.peaksOf(*recording.simulations[0])};
         searcher.m_wanted.reset();
         searcher.searchBatches(recording, budgetOf(searcher.m_task).value_or(0), searched);
         row.largestBatch = searched.largestBatch;

@@ -40,26 +40,26 @@ std::optional<std::int64_t> budgetOf(const ForecastTask& task) {
     return task.card ? std::optional(task.card->bytes - task.contextBytes) : std::nullopt;
 }
 
-ForecastPeaks replay(const Rehearsal& rehearsal, const ForecastTask& task) {
+ForecastPeaks replay(const Simulation& simulation, const ForecastTask& task) {
     const auto budget = budgetOf(task);
-    const auto within = budget ? replayWithin(rehearsal.events, task, *budget) : std::nullopt;
-    ForecastPeaks peaks = within ? *within : replayUnbounded(rehearsal.events, task);
-    peaks.batch = rehearsal.plan.batch;
+    const auto within = budget ? replayWithin(simulation.events, task, *budget) : std::nullopt;
+    ForecastPeaks peaks = within ? *within : replayUnbounded(simulation.events, task);
+    peaks.batch = simulation.plan.batch;
     peaks.fits = within || !budget;
     return peaks;
 }
 
-std::optional<std::int64_t> marginOf(const Rehearsal& rehearsal, const ForecastTask& task) {
+std::optional<std::int64_t> marginOf(const Simulation& simulation, const ForecastTask& task) {
     const auto budget = budgetOf(task);
     if (!budget)
         return std::nullopt;
-    const ForecastPeaks free = replayUnbounded(rehearsal.events, task);
-    const bool fits = replayWithin(rehearsal.events, task, *budget).has_value();
+    const ForecastPeaks free = replayUnbounded(simulation.events, task);
+    const bool fits = replayWithin(simulation.events, task, *budget).has_value();
     std::int64_t tooLittle = fits ? free.allocatedBytes - free.allocatedBytes / 8 : *budget;
     std::int64_t enough = fits ? std::min(*budget, free.reservedBytes) : free.reservedBytes;
     while (enough - tooLittle > 1 << 20) {
         const std::int64_t middle = tooLittle + (enough - tooLittle) / 2;
-        (replayWithin(rehearsal.events, task, middle) ? enough : tooLittle) = middle;
+        (replayWithin(simulation.events, task, middle) ? enough : tooLittle) = middle;
     }
     return *budget - enough;
 }

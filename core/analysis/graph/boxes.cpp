@@ -8,7 +8,7 @@ namespace {
 
 class Nesting {
 public:
-    Nesting(const Flow& flow, const Table& layers) : m_flow(flow), m_layers(layers) {}
+    Nesting(const Flow& flow, const RowTree& layers) : m_flow(flow), m_layers(layers) {}
 
     Boxes boxes() {
         for (int step = 0; step < std::ssize(m_flow.steps); ++step) {
@@ -89,14 +89,14 @@ private:
     }
 
     const Flow& m_flow;
-    const Table& m_layers;
+    const RowTree& m_layers;
     Boxes m_boxes;
     std::vector<std::pair<CallIndex, BoxIndex>> m_open;
 };
 
 } // namespace
 
-Boxes boxesOf(const Flow& flow, const Table& layers) {
+Boxes boxesOf(const Flow& flow, const RowTree& layers) {
     return Nesting(flow, layers).boxes();
 }
 

@@ -45,6 +45,6 @@ struct Boxes {
 };
 
 /// Only steps and layers.
-Boxes boxesOf(const Flow& flow, const Table& layers);
+Boxes boxesOf(const Flow& flow, const RowTree& layers);
 
 } // namespace layerscope

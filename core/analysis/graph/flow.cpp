@@ -29,11 +29,11 @@ std::size_t fingerprintOf(const Operation& operation) {
 
 class FlowBuilder {
 public:
-    explicit FlowBuilder(const Trace& trace) : m_trace(trace), m_dataflow(trace) {}
+    explicit FlowBuilder(const OperatorLog& operatorLog) : m_operatorLog(operatorLog), m_dataflow(operatorLog) {}
 
     std::vector<Flow::Step> steps() {
         addInputs();
-        for (const Operation& operation : m_trace.operations) {
+        for (const Operation& operation : m_operatorLog.operations) {
             if (isStep(operation))
                 addOperator(operation);
         }
@@ -43,7 +43,7 @@ public:
 
 private:
     bool isStep(const Operation& operation) const {
-        return operation.depth == 0 && operation.phase == Phase::Forward && m_trace.calls.has(operation.call) &&
+        return operation.depth == 0 && operation.phase == Phase::Forward && m_operatorLog.calls.has(operation.call) &&
                !m_dataflow.computesSizes(operation) &&
                std::ranges::any_of(operation.outputs, [](const TensorUse& output) { return !output.weight; });
     }
@@ -64,11 +64,12 @@ private:
             m_steps.push_back({.kind = Flow::Kind::Input, .name = name.empty() ? "input" : name});
     }
 
-    /// What the steps read and none of them has made. In training that is a batch, which the trace does not list.
+    /// What the steps read and none of them has made. In training that is a batch, which the operator log does not
+    /// list.
     std::vector<const TensorUse*> readFromOutside() const {
         std::vector<const TensorUse*> found;
         std::unordered_set<std::int64_t> known;
-        for (const Operation& operation : m_trace.operations) {
+        for (const Operation& operation : m_operatorLog.operations) {
             if (!isStep(operation))
                 continue;
             for (const TensorUse* use : dataReadBy(operation)) {
@@ -83,24 +84,24 @@ private:
 
     void addInputs() {
         std::vector<std::string> names;
-        for (const InputSpec& input : m_trace.conditions.inputs) {
+        for (const InputSpec& input : m_operatorLog.conditions.inputs) {
             if (input.kind == InputKind::Tensor)
                 names.push_back(input.name);
         }
         const auto read = readFromOutside();
         const auto isListed = [this](const TensorUse* use) {
-            return std::ranges::count(m_trace.inputs, use->id, &TensorUse::id) > 0;
+            return std::ranges::count(m_operatorLog.inputs, use->id, &TensorUse::id) > 0;
         };
         if (read.empty() || std::ranges::any_of(read, isListed)) {
-            for (std::size_t place = 0; place < m_trace.inputs.size(); ++place)
-                addInput(m_trace.inputs[place], names.size() == m_trace.inputs.size() ? names[place] : "");
+            for (std::size_t place = 0; place < m_operatorLog.inputs.size(); ++place)
+                addInput(m_operatorLog.inputs[place], names.size() == m_operatorLog.inputs.size() ? names[place] : "");
         } else {
             for (const TensorUse* use : read)
                 addInput(*use, names.size() == 1 && read.size() == 1 ? names[0] : "");
         }
     }
 
-    /// Where the trace does not list them, they are what the loss reads.
+    /// Where the operator log does not list them, they are what the loss reads.
     void addOutputs() {
         const std::size_t before = m_steps.size();
         const auto add = [this](const TensorUse& output) {
@@ -109,11 +110,11 @@ private:
             if (!step.sources.empty())
                 m_steps.push_back(std::move(step));
         };
-        std::ranges::for_each(m_trace.outputs, add);
+        std::ranges::for_each(m_operatorLog.outputs, add);
         if (m_steps.size() > before)
             return;
         std::unordered_set<std::int64_t> added;
-        for (const Operation& operation : m_trace.operations) {
+        for (const Operation& operation : m_operatorLog.operations) {
             if (operation.depth > 0 || operation.phase != Phase::Forward || operation.call)
                 continue;
             for (const TensorUse* use : dataReadBy(operation)) {
@@ -163,7 +164,7 @@ private:
         }
     }
 
-    const Trace& m_trace;
+    const OperatorLog& m_operatorLog;
     const Dataflow m_dataflow;
     std::vector<Flow::Step> m_steps;
     /// For each value, the step that last wrote it.
@@ -172,7 +173,7 @@ private:
     std::unordered_map<std::int64_t, std::int64_t> m_viewed;
 };
 
-void addNeighbour(std::vector<Neighbour>& list, const Flow& flow, const Table& layers, const Flow::Step& step,
+void addNeighbour(std::vector<Neighbour>& list, const Flow& flow, const RowTree& layers, const Flow::Step& step,
                   const Shape& shape) {
     constexpr std::size_t most = 100;
     Neighbour neighbour{.name = step.name, .shape = shape};
@@ -201,12 +202,12 @@ std::size_t hashedWith(std::size_t hash, std::size_t more) {
     return (hash ^ (hash >> 29) ^ more) * prime + 1;
 }
 
-Flow flowOf(const Trace& trace, const Table& layers) {
+Flow flowOf(const OperatorLog& operatorLog, const RowTree& layers) {
     std::unordered_map<std::string_view, RowIndex> rows;
     for (const Row& row : layers)
         rows.emplace(row.path, row.layer);
-    Flow flow{.steps = FlowBuilder(trace).steps()};
-    for (const LayerCall& call : trace.calls) {
+    Flow flow{.steps = FlowBuilder(operatorLog).steps()};
+    for (const LayerCall& call : operatorLog.calls) {
         const auto row = rows.find(call.path);
         const CallIndex caller = flow.calls.empty() ? CallIndex() : flow.calls.has(call.caller) ? call.caller : topCall;
         flow.calls.push_back({row == rows.end() ? topRow : row->second, caller});
@@ -221,7 +222,7 @@ Flow withoutViews(const Flow& flow) {
              call = flow.calls[call].caller)
             works[call] = 1;
     }
-    Flow brief{.calls = flow.calls};
+    Flow shortened{.calls = flow.calls};
     std::vector<int> places; // of each step in `brief`, or of what feeds it; -1 for a view of a constant
     for (Flow::Step step : flow.steps) {
         for (Flow::Source& source : step.sources)
@@ -230,11 +231,11 @@ Flow withoutViews(const Flow& flow) {
         if (step.isView && works[step.call]) {
             places.push_back(step.sources.empty() ? -1 : step.sources[0].step);
         } else {
-            places.push_back(static_cast<int>(brief.steps.size()));
-            brief.steps.push_back(std::move(step));
+            places.push_back(static_cast<int>(shortened.steps.size()));
+            shortened.steps.push_back(std::move(step));
         }
     }
-    return brief;
+    return shortened;
 }
 
 bool isBorrowed(const Row& layer, const Row& caller) {
@@ -242,7 +243,7 @@ bool isBorrowed(const Row& layer, const Row& caller) {
            layer.sizes->params == 0;
 }
 
-Neighbours neighboursOf(const Flow& flow, const Table& layers, RowIndex layer) {
+Neighbours neighboursOf(const Flow& flow, const RowTree& layers, RowIndex layer) {
     IndexedList<CallIndex, char> inLayer;
     for (const Flow::Call& call : flow.calls) {
         const Row& called = layers[call.layer];

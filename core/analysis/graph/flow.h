@@ -39,8 +39,8 @@ struct Flow {
     IndexedList<CallIndex, Call> calls;
 };
 
-/// Weights and the arithmetic on sizes are left out. `layers` is the tree of the run that has this trace.
-Flow flowOf(const Trace& trace, const Table& layers);
+/// Weights and the arithmetic on sizes are left out. `layers` is the tree of the run that has this operator log.
+Flow flowOf(const OperatorLog& operatorLog, const RowTree& layers);
 
 /// Joins what feeds a view to what reads it. A layer that has nothing but views, such as Flatten, keeps them.
 Flow withoutViews(const Flow& flow);
@@ -62,7 +62,7 @@ struct Neighbours {
 };
 
 /// What lies just outside the layer, over all of its calls.
-Neighbours neighboursOf(const Flow& flow, const Table& layers, RowIndex layer);
+Neighbours neighboursOf(const Flow& flow, const RowTree& layers, RowIndex layer);
 
 std::size_t hashedWith(std::size_t hash, std::size_t more);
 

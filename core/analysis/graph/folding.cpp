@@ -17,7 +17,7 @@ using Items = std::span<const BoxIndex>;
 
 class Folder {
 public:
-    Folder(Boxes& boxes, const Flow& flow, const Table& layers) : m_boxes(boxes), m_flow(flow), m_layers(layers) {}
+    Folder(Boxes& boxes, const Flow& flow, const RowTree& layers) : m_boxes(boxes), m_flow(flow), m_layers(layers) {}
 
     void fold(BoxIndex index) {
         if (m_boxes[index].kind == Box::Kind::Step) {
@@ -144,12 +144,12 @@ private:
 
     Boxes& m_boxes;
     const Flow& m_flow;
-    const Table& m_layers;
+    const RowTree& m_layers;
 };
 
 } // namespace
 
-Boxes folded(Boxes boxes, const Flow& flow, const Table& layers) {
+Boxes folded(Boxes boxes, const Flow& flow, const RowTree& layers) {
     Folder folder(boxes, flow, layers);
     for (const BoxIndex box : boxes.top)
         folder.fold(box);

@@ -132,17 +132,17 @@ int longestPath(const Graph& graph) {
 
 } // namespace
 
-ModelGraph exactGraph(std::shared_ptr<const Run> run, const Trace& trace) {
+ModelGraph exactGraph(std::shared_ptr<const Run> run, const OperatorLog& operatorLog) {
     ModelGraph model{.run = std::move(run)};
-    model.flow = flowOf(trace, model.run->layers);
+    model.flow = flowOf(operatorLog, model.run->layers);
     model.boxes = boxesOf(model.flow, model.run->layers);
     return model;
 }
 
-ModelGraph briefGraph(std::shared_ptr<const Run> run, const Trace& trace) {
+ModelGraph foldedGraph(std::shared_ptr<const Run> run, const OperatorLog& operatorLog) {
     ModelGraph model{.run = std::move(run)};
-    const Table& layers = model.run->layers;
-    model.flow = withoutViews(flowOf(trace, layers));
+    const RowTree& layers = model.run->layers;
+    model.flow = withoutViews(flowOf(operatorLog, layers));
     model.boxes = folded(boxesOf(model.flow, layers), model.flow, layers);
     return model;
 }

@@ -15,9 +15,9 @@ struct ModelGraph {
 };
 
 /// With every operator, and nothing folded.
-ModelGraph exactGraph(std::shared_ptr<const Run> run, const Trace& trace);
+ModelGraph exactGraph(std::shared_ptr<const Run> run, const OperatorLog& operatorLog);
 /// For pictures: without views, and with repeats and groups.
-ModelGraph briefGraph(std::shared_ptr<const Run> run, const Trace& trace);
+ModelGraph foldedGraph(std::shared_ptr<const Run> run, const OperatorLog& operatorLog);
 
 /// The boxes that are open. An open repeat is unfolded, and any other shows its first round.
 using Opening = std::set<BoxIndex>;

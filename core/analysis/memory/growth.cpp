@@ -35,7 +35,7 @@ Point medianPoint(Points points) {
     return {median(std::move(xs)), median(std::move(ys))};
 }
 
-/// The median point of each of `count` equal stretches.
+/// The median point of each of `count` equal intervals.
 std::vector<Point> condensed(Points points, std::size_t count) {
     count = std::min(count, points.size());
     std::vector<Point> medians;

@@ -1,7 +1,7 @@
 // Tells steady growth of memory from warm-up, noise, a single jump, and a peak that is never reset.
 #pragma once
 
-#include "core/model/memory.h"
+#include "core/model/recording/memory.h"
 
 namespace layerscope {
 

@@ -47,14 +47,14 @@ void condenseOptimizers(std::vector<StepMoment>& moments) {
 
 } // namespace
 
-StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>& rows) {
-    if (trace.lifetimes.empty())
+StepMemory stepMemory(const OperatorLog& operatorLog, const IndexedList<CallIndex, RowIndex>& rows) {
+    if (operatorLog.lifetimes.empty())
         return {};
-    StepMemory step{.savedBytesByCall = IndexedList<CallIndex, std::int64_t>(trace.calls.size())};
+    StepMemory step{.savedBytesByCall = IndexedList<CallIndex, std::int64_t>(operatorLog.calls.size())};
     auto& moments = step.moments;
     std::vector<std::int64_t> peaks;
     std::vector<CallIndex> calls;
-    for (const auto& operation : trace.operations) {
+    for (const auto& operation : operatorLog.operations) {
         if (operation.depth == 0) {
             moments.push_back({.phase = operation.phase,
                                .layer = operation.call ? rows.at(operation.call) : RowIndex(),
@@ -66,7 +66,7 @@ StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>
     const auto backward = nextBackward(moments);
     // A checkpoint may free its input between two layers' gradients. It then counts for the last that ran.
     const auto checkpointFor = [&](std::int64_t born, std::int64_t end) {
-        const bool recomputed = trace.conditions.training && trace.conditions.training->recomputed;
+        const bool recomputed = operatorLog.conditions.training && operatorLog.conditions.training->recomputed;
         std::int64_t last = end - 1;
         while (recomputed && last > backward[born] && !calls[last])
             --last;
@@ -74,7 +74,7 @@ StepMemory stepMemory(const Trace& trace, const IndexedList<CallIndex, RowIndex>
     };
 
     // First the change at each moment, then the running sum.
-    for (const auto& lifetime : trace.lifetimes) {
+    for (const auto& lifetime : operatorLog.lifetimes) {
         const std::int64_t end = lifetime.died < 0 ? std::ssize(moments) : std::min(lifetime.died, std::ssize(moments));
         if (lifetime.born >= end)
             continue;

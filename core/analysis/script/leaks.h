@@ -1,7 +1,7 @@
 // Decides which of the lines that the collector's probes saw keep tensors are leaks.
 #pragma once
 
-#include "core/model/script_events.h"
+#include "core/model/recording/script_events.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // Explains why a script ran out of memory, and works out which change would fit.
 #pragma once
 
-#include "core/model/script.h"
+#include "core/model/recording/script.h"
 
 namespace layerscope {
 

@@ -12,16 +12,16 @@ struct EventTaker {
     void operator()(collected::LiveModel& model) const {
         process.model = std::make_shared<const collected::LiveModel>(std::move(model));
     }
-    void operator()(collected::Lap& lap) const {
-        if (process.outOfMemory && lap.optimizer)
+    void operator()(collected::Iteration& iteration) const {
+        if (process.outOfMemory && iteration.optimizer)
             process.outOfMemory->survived = true;
-        process.tally.add(std::move(lap));
+        process.tally.add(std::move(iteration));
     }
     void operator()(const collected::Late& late) const { process.tally.amend(late); }
     void operator()(collected::Sample& sample) const {
-        if (sample.trace && sample.model && sample.timings) {
+        if (sample.operatorLog && sample.model && sample.timings) {
             (*this)(*sample.model);
-            process.sample = {sample.trace, sample.timings};
+            process.sample = {sample.operatorLog, sample.timings};
             process.mixedPrecision = sample.mixedPrecision;
             process.sampledBatch = std::max({sample.batch, sample.wholeBatch, 0});
         } else if (sample.timings && !process.sample.empty()) {

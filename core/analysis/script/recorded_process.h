@@ -19,7 +19,7 @@ struct RecordedProcess {
     StepTally tally;
     /// Null until its first backward pass.
     std::shared_ptr<const collected::LiveModel> model;
-    /// The trace of the detailed sample, and the latest timings; empty until there is one.
+    /// The operator log of the detailed sample, and the latest timings; empty until there is one.
     PackedRecording sample;
     MixedPrecision mixedPrecision = MixedPrecision::Off;
     int sampledBatch = 0;

@@ -78,7 +78,7 @@ Notices otherRunsNotice(const std::vector<RecordedRun>& runs, std::size_t shown)
     }
     return {{NoticeCode::OtherRanks,
              fmt::format("This is run {} of {} in the recording. It also has {}.", shown + 1, runs.size(),
-                         briefList(others, 4)),
+                         shortList(others, 4)),
              Remedy::ChooseRank}};
 }
 

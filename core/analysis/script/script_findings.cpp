@@ -88,7 +88,7 @@ Notice leakNotice(const Script& script, const MemoryHistory& history) {
             others.push_back(lineText(script.leaks[place].line));
     }
     if (!others.empty())
-        text += " Less stays from " + briefList(others, mostLinesNamed) + ".";
+        text += " Less stays from " + shortList(others, mostLinesNamed) + ".";
     text += " Look for what keeps them, such as a list, and keep only numbers there, from .item().";
     if (std::any_of(script.leaks.begin(), script.leaks.end(), [](const Leak& it) { return it.graphNodesPerStep > 0; }))
         text += " Autograd graphs stay too, and take more memory than is counted here. .detach() or torch.no_grad() "
@@ -122,7 +122,7 @@ void addWaitFindings(const Script& script, const ScriptRank& rank, Notices& find
             {NoticeCode::HostWaits,
              fmt::format("In each sampled step the host waits for the device at {}. Meanwhile it launches "
                          "no work, so read such values less often.",
-                         briefList(lines, mostLinesNamed))});
+                         shortList(lines, mostLinesNamed))});
     }
 }
 

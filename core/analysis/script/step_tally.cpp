@@ -6,16 +6,16 @@
 namespace layerscope {
 namespace {
 
-/// The collector stops waiting for a device after as many laps.
+/// The collector stops waiting for a device after as many iterations.
 constexpr std::size_t mostUnsettled = 1100;
 
-Period periodOf(const collected::Lap& lap) {
-    return {.batches = lap.batches,
-            .samples = lap.samples,
-            .elements = lap.elements,
-            .seconds = lap.seconds,
-            .memory = lap.memory,
-            .sampled = lap.sampled};
+Period periodOf(const collected::Iteration& iteration) {
+    return {.batches = iteration.batches,
+            .samples = iteration.samples,
+            .elements = iteration.elements,
+            .seconds = iteration.seconds,
+            .memory = iteration.memory,
+            .sampled = iteration.sampled};
 }
 
 /// The peaks alone, for time that is no part of training.
@@ -70,32 +70,32 @@ void shareSampledSteps(const std::vector<Tallies*>& ranks) {
         markSampled(*rank, sampled);
 }
 
-void StepTally::add(collected::Lap lap) {
-    if (m_unsettled.empty() && !lap.awaitsDevice)
-        return settle(lap);
-    m_unsettled.push_back(std::move(lap));
+void StepTally::add(collected::Iteration iteration) {
+    if (m_unsettled.empty() && !iteration.awaitsDevice)
+        return settle(iteration);
+    m_unsettled.push_back(std::move(iteration));
     for (; !m_unsettled.empty() && (!m_unsettled[0].awaitsDevice || m_unsettled.size() > mostUnsettled);
          m_unsettled.pop_front())
         settle(m_unsettled[0]);
 }
 
 void StepTally::amend(const collected::Late& late) {
-    for (; !m_unsettled.empty() && m_unsettled[0].number <= late.lap; m_unsettled.pop_front()) {
-        collected::Lap& lap = m_unsettled[0];
-        if (lap.number == late.lap) {
-            lap.seconds = late.seconds;
-            lap.loss = late.loss;
+    for (; !m_unsettled.empty() && m_unsettled[0].number <= late.iteration; m_unsettled.pop_front()) {
+        collected::Iteration& iteration = m_unsettled[0];
+        if (iteration.number == late.iteration) {
+            iteration.seconds = late.seconds;
+            iteration.loss = late.loss;
         }
-        settle(lap);
+        settle(iteration);
     }
 }
 
-void StepTally::settle(const collected::Lap& lap) {
-    if (lap.trains())
-        addTrained(lap);
+void StepTally::settle(const collected::Iteration& iteration) {
+    if (iteration.trains())
+        addTrained(iteration);
     else
-        addUntrained(lap);
-    if (lap.endsEpoch) {
+        addUntrained(iteration);
+    if (iteration.endsEpoch) {
         // A batch that was fetched ahead stays for the next epoch.
         if (m_untrained.size() != 1 || m_untrained[0].fetches > 1 || m_untrained[0].period.batches == 0)
             sortUntrained(std::nullopt);
@@ -104,21 +104,22 @@ void StepTally::settle(const collected::Lap& lap) {
     }
 }
 
-void StepTally::addUntrained(const collected::Lap& lap) {
-    if (lap.fetches > 0) {
+void StepTally::addUntrained(const collected::Iteration& iteration) {
+    if (iteration.fetches > 0) {
         // Validation may take turns between several loaders.
         const auto recent = m_untrained.end() - std::min<std::ptrdiff_t>(std::ssize(m_untrained), 8);
-        auto same = std::find_if(recent, m_untrained.end(), [&](const Untrained& it) { return it.pass == lap.pass; });
+        auto same =
+            std::find_if(recent, m_untrained.end(), [&](const Untrained& it) { return it.pass == iteration.pass; });
         if (same == m_untrained.end())
-            same = m_untrained.insert(same, {lap.pass});
-        same->fetches += lap.fetches;
-        same->period += periodOf(lap);
-    } else if (!m_untrained.empty() && m_untrained.back().pass == lap.pass) { // as in saving a checkpoint
-        m_untrained.back().period += peaksOf(periodOf(lap));
+            same = m_untrained.insert(same, {iteration.pass});
+        same->fetches += iteration.fetches;
+        same->period += periodOf(iteration);
+    } else if (!m_untrained.empty() && m_untrained.back().pass == iteration.pass) { // as in saving a checkpoint
+        m_untrained.back().period += peaksOf(periodOf(iteration));
     } else {
         for (Epochs* each : {&m_byPass, &m_byMark}) {
             if (!each->epochs.empty())
-                each->epochs.back() += peaksOf(periodOf(lap));
+                each->epochs.back() += peaksOf(periodOf(iteration));
         }
     }
 }
@@ -146,30 +147,30 @@ Period StepTally::sortUntrained(std::optional<std::int64_t> trainedPass) {
     return ofStep;
 }
 
-void StepTally::addTrained(const collected::Lap& lap) {
-    Period period = sortUntrained(lap.pass);
-    period += periodOf(lap);
-    const std::uint64_t bit = lap.optimizer ? std::uint64_t{1} << *lap.optimizer % 64 : 0;
+void StepTally::addTrained(const collected::Iteration& iteration) {
+    Period period = sortUntrained(iteration.pass);
+    period += periodOf(iteration);
+    const std::uint64_t bit = iteration.optimizer ? std::uint64_t{1} << *iteration.optimizer % 64 : 0;
     // A second optimizer on the same batch, as in a GAN, is part of the same step.
-    if (m_stepped != 0 && (period.batches > 0 || lap.startsStep || bit == 0 || (m_stepped & bit) != 0))
+    if (m_stepped != 0 && (period.batches > 0 || iteration.startsStep || bit == 0 || (m_stepped & bit) != 0))
         closeStep();
 
-    if (lap.loss)
-        m_pendingLoss = m_pendingLoss.value_or(0) + *lap.loss;
-    if (lap.optimizer && m_pendingLoss) {
-        period.losses.resize(*lap.optimizer + 1);
+    if (iteration.loss)
+        m_pendingLoss = m_pendingLoss.value_or(0) + *iteration.loss;
+    if (iteration.optimizer && m_pendingLoss) {
+        period.losses.resize(*iteration.optimizer + 1);
         period.losses.back() = *m_pendingLoss;
         period.stepsWithLoss = m_step.stepsWithLoss == 0 ? 1 : 0;
         m_pendingLoss.reset();
     }
-    period.steps = lap.optimizer && m_stepped == 0 ? 1 : 0;
+    period.steps = iteration.optimizer && m_stepped == 0 ? 1 : 0;
     m_stepCount += period.steps;
     m_stepped |= bit;
     m_step += period;
-    m_tallies.hasLoader |= lap.pass != 0;
-    m_tallies.backwards += lap.backwards;
+    m_tallies.hasLoader |= iteration.pass != 0;
+    m_tallies.backwards += iteration.backwards;
 
-    m_byPass.isOpen &= std::exchange(m_epochPass, lap.pass) == lap.pass;
+    m_byPass.isOpen &= std::exchange(m_epochPass, iteration.pass) == iteration.pass;
     for (Epochs* each : {&m_byPass, &m_byMark}) {
         if (!std::exchange(each->isOpen, true))
             each->epochs.push_back({.number = std::ssize(each->epochs) + 1});
@@ -204,8 +205,8 @@ void StepTally::closeStep() {
 
 Tallies StepTally::finished() const {
     StepTally rest = *this;
-    for (const collected::Lap& lap : m_unsettled)
-        rest.settle(lap);
+    for (const collected::Iteration& iteration : m_unsettled)
+        rest.settle(iteration);
     rest.sortUntrained(std::nullopt);
     if (rest.m_stepped != 0)
         rest.closeStep();

@@ -1,7 +1,7 @@
-// Makes steps, epochs and validation passes of one process's laps. docs/recording.md gives the rules.
+// Makes steps, epochs and validation passes of one process's iterations. docs/recording.md gives the rules.
 #pragma once
 
-#include "core/model/script_events.h"
+#include "core/model/recording/script_events.h"
 
 #include <deque>
 #include <map>
@@ -30,10 +30,10 @@ public:
     /// Beyond `mostRows` of steps, neighbours are merged.
     explicit StepTally(std::size_t mostRows) : m_mostRows(mostRows) {}
 
-    void add(collected::Lap lap);
+    void add(collected::Iteration iteration);
     void amend(const collected::Late& late);
 
-    /// As if the script ended here. Laps that the device has not answered for have the host's times.
+    /// As if the script ended here. Iterations that the device has not answered for have the host's times.
     Tallies finished() const;
 
 private:
@@ -44,18 +44,18 @@ private:
         bool isOpen = false;
     };
 
-    /// Laps in a row of one pass that nothing has been trained on yet.
+    /// Iterations in a row of one pass that nothing has been trained on yet.
     struct Untrained {
         std::int64_t pass = 0;
         std::int64_t fetches = 0;
         Period period;
     };
 
-    void settle(const collected::Lap& lap);
-    void addUntrained(const collected::Lap& lap);
-    void addTrained(const collected::Lap& lap);
-    /// Sorts the untrained laps into validation and the rest of the last epoch. Returns what belongs to a step of this
-    /// pass.
+    void settle(const collected::Iteration& iteration);
+    void addUntrained(const collected::Iteration& iteration);
+    void addTrained(const collected::Iteration& iteration);
+    /// Sorts the untrained iterations into validation and the rest of the last epoch. Returns what belongs to a step of
+    /// this pass.
     Period sortUntrained(std::optional<std::int64_t> trainedPass);
     void addToEpochs(const Period& period);
     void closeStep();
@@ -63,7 +63,7 @@ private:
     std::size_t m_mostRows;
     std::int64_t m_stepCount = 0;
     /// The oldest waits for the device; the others for it, or for their turn.
-    std::deque<collected::Lap> m_unsettled;
+    std::deque<collected::Iteration> m_unsettled;
     std::vector<Untrained> m_untrained;
     Period m_step;
     /// A bit for each optimizer that has stepped in it.

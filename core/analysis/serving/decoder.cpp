@@ -3,7 +3,7 @@
 #include "core/analysis/costs/operation_costs.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <algorithm>
 #include <span>
@@ -22,21 +22,21 @@ std::vector<const TensorUse*> tensorsOf(const Operation& operation) {
 
 class DecoderReader {
 public:
-    DecoderReader(const Model& model, const Trace& trace)
-        : m_model(model), m_trace(trace), m_windows(model.build.value_or(BuildRecord()).windows) {
-        m_decoder.tokens = tokensOf(trace.conditions.inputs).value_or(0);
+    DecoderReader(const Model& model, const OperatorLog& operatorLog)
+        : m_model(model), m_operatorLog(operatorLog), m_windows(model.build.value_or(BuildRecord()).windows) {
+        m_decoder.tokens = tokensOf(operatorLog.conditions.inputs).value_or(0);
         const BuildRecord build = model.build.value_or(BuildRecord());
         for (const Shape& state : build.states)
             m_decoder.stateElements += elementCount(state);
     }
 
     Decoder read() {
-        const Inputs& inputs = m_trace.conditions.inputs;
+        const Inputs& inputs = m_operatorLog.conditions.inputs;
         if (m_decoder.tokens < 2)
             throw Error("Serving is for language models, and needs an input of two or more tokens.");
         if (std::any_of(inputs.begin(), inputs.end(), [](const auto& it) { return contains(it.name, "decoder"); }))
             throw Error("It has an encoder and a decoder, and serving is forecast only for a decoder alone.");
-        for (const CountedOperation& counted : countOperations(m_trace, Dataflow(m_trace)))
+        for (const CountedOperation& counted : countOperations(m_operatorLog, Dataflow(m_operatorLog)))
             add(counted);
         if (m_decoder.cached.empty() || m_decoder.products.empty())
             throw Error("It has no causal attention, so it keeps no key-value cache. Forecast plain inference.");
@@ -93,7 +93,7 @@ private:
 
     /// Mamba and linear attention also multiply chunks of tokens with each other.
     bool isInRecurrentLayer(const Operation& operation) const {
-        const LayerIndex layer = m_model.tree.find(m_trace.calls.at(operation.call).path);
+        const LayerIndex layer = m_model.tree.find(m_operatorLog.calls.at(operation.call).path);
         return layer && std::ranges::any_of(m_model.tree.layers()[layer].weights,
                                             [](const Weight& it) { return it.name == "A_log"; });
     }
@@ -110,13 +110,14 @@ private:
     void addProduct(const CountedOperation& counted, const std::vector<const TensorUse*>& operands) {
         const Operation& operation = *counted.operation;
         const TensorSpec& output = operation.outputs[0].spec;
-        const auto tokens = static_cast<double>(m_decoder.tokens * batchSizeOf(m_trace.conditions.inputs));
+        const auto tokens = static_cast<double>(m_decoder.tokens * batchSizeOf(m_operatorLog.conditions.inputs));
         for (const TensorUse* operand : operands) {
             if (const TensorUse& source = sourceOf(*operand); source.weight && source.spec.shape.size() >= 2)
-                return m_decoder.products.push_back({static_cast<std::size_t>(&operation - m_trace.operations.data()),
-                                                     m_trace.calls.at(operation.call).path, source.spec.elements(),
-                                                     static_cast<double>(counted.costs.macs) / tokens,
-                                                     static_cast<double>(output.elements()) / tokens});
+                return m_decoder.products.push_back(
+                    {static_cast<std::size_t>(&operation - m_operatorLog.operations.data()),
+                     m_operatorLog.calls.at(operation.call).path, source.spec.elements(),
+                     static_cast<double>(counted.costs.macs) / tokens,
+                     static_cast<double>(output.elements()) / tokens});
         }
         // Eager attention: one product makes the scores from the keys, and one takes them with the values.
         const auto isScores = [&](const TensorSpec& spec) {
@@ -135,7 +136,7 @@ private:
     std::int64_t headsOf(const TensorUse& use, std::int64_t headSize) const {
         const std::int64_t elements = use.bytes / std::max<std::int64_t>(1, elementBytes(use.spec.dtype));
         return elements /
-               std::max<std::int64_t>(1, headSize * m_decoder.tokens * batchSizeOf(m_trace.conditions.inputs));
+               std::max<std::int64_t>(1, headSize * m_decoder.tokens * batchSizeOf(m_operatorLog.conditions.inputs));
     }
 
     /// What it was reshaped or repeated from, back to where it was cut out of something larger.
@@ -153,11 +154,11 @@ private:
     }
 
     void addCached(const Operation& operation, const TensorUse& use, std::int64_t headSize) {
-        const std::string& layer = m_trace.calls.at(operation.call).path;
+        const std::string& layer = m_operatorLog.calls.at(operation.call).path;
         const TensorUse& source = sourceOf(use);
         const std::int64_t distinct =
             use.spec.elements() / copiesIn(use) /
-            std::max<std::int64_t>(1, headSize * m_decoder.tokens * batchSizeOf(m_trace.conditions.inputs));
+            std::max<std::int64_t>(1, headSize * m_decoder.tokens * batchSizeOf(m_operatorLog.conditions.inputs));
         CachedTensor cached{std::max<std::int64_t>(1, std::min(distinct, headsOf(source, headSize))), headSize};
         for (std::string_view path = layer; !path.empty() && cached.window == 0; path = parentPath(path)) {
             if (const auto window = m_windows.find(std::string(path)); window != m_windows.end())
@@ -174,7 +175,7 @@ private:
     }
 
     const Model& m_model;
-    const Trace& m_trace;
+    const OperatorLog& m_operatorLog;
     const std::map<std::string, std::int64_t> m_windows;
     Decoder m_decoder;
     /// By the id of a view or a repetition.
@@ -190,8 +191,8 @@ private:
 
 } // namespace
 
-Decoder decoderOf(const Model& model, const Trace& trace) {
-    return DecoderReader(model, trace).read();
+Decoder decoderOf(const Model& model, const OperatorLog& operatorLog) {
+    return DecoderReader(model, operatorLog).read();
 }
 
 } // namespace layerscope

@@ -1,7 +1,7 @@
 // What serving needs to know of a language model, read from one pass over one sequence.
 #pragma once
 
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 namespace layerscope {
 
@@ -16,7 +16,7 @@ struct CachedTensor {
 
 /// A product with a weight.
 struct WeightProduct {
-    /// Its place in the trace's operations.
+    /// Its place in the operator log's operations.
     std::size_t operation = 0;
     std::string layer;
     std::int64_t elements = 0;
@@ -38,6 +38,6 @@ struct Decoder {
 };
 
 /// Throws Error, with the reason, for a model that is no decoder of text.
-Decoder decoderOf(const Model& model, const Trace& trace);
+Decoder decoderOf(const Model& model, const OperatorLog& operatorLog);
 
 } // namespace layerscope

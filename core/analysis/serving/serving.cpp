@@ -4,8 +4,8 @@
 #include "core/analysis/timing/schedule.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/counting.h"
-#include "core/model/weight_storage.h"
+#include "core/model/layers/weight_storage.h"
+#include "core/model/tensors/counting.h"
 
 #include <fmt/format.h>
 
@@ -41,15 +41,15 @@ LargestStep largestStepOn(const std::optional<Card>& card) {
 
 class Server {
 public:
-    Server(const Model& model, const Trace& trace, const RunSettings& settings)
-        : m_decoder(decoderOf(model, trace)), m_settings(settings.serving().value()),
-          m_type(trace.conditions.precision), m_batch(settings.batch.value_or(1)),
+    Server(const Model& model, const OperatorLog& operatorLog, const RunSettings& settings)
+        : m_decoder(decoderOf(model, operatorLog)), m_settings(settings.serving().value()),
+          m_type(operatorLog.conditions.precision), m_batch(settings.batch.value_or(1)),
           m_tf32(settings.tf32 ? Tf32::Always : Tf32::Convolutions) {
         if (m_settings.gpus < 1 || m_decoder.queryHeads % m_settings.gpus != 0)
             throw Error(fmt::format("Its {} heads of attention cannot be shared evenly among {} GPUs.",
                                     m_decoder.queryHeads, m_settings.gpus));
-        addWeights(withStoredWeights(model, settings), trace.conditions);
-        m_prompt = workloadOf(trace);
+        addWeights(withStoredWeights(model, settings), operatorLog.conditions);
+        m_prompt = workloadOf(operatorLog);
         // A server scores only the last token.
         std::erase_if(m_prompt, [&](const Launch& it) { return it.operation >= m_decoder.products.back().operation; });
         for (Launch& launch : m_prompt) {
@@ -180,8 +180,8 @@ private:
 
 } // namespace
 
-Forecast servingForecast(const Model& model, const Trace& trace, const RunSettings& settings) {
-    const Server server(model, trace, settings);
+Forecast servingForecast(const Model& model, const OperatorLog& operatorLog, const RunSettings& settings) {
+    const Server server(model, operatorLog, settings);
     const auto& task = std::get<ForecastTask>(settings.task);
     const std::int64_t longest = model.build.value_or(BuildRecord()).longestText;
     const std::int64_t needed = server.neededBytes(task.card);
@@ -195,7 +195,7 @@ Forecast servingForecast(const Model& model, const Trace& trace, const RunSettin
     for (const Card& card : task.cards) {
         CardForecast& row =
             forecast.cards.emplace_back(CardForecast{card.name, card.bytes}); // decoding goes by the datasheet
-        if (trace.conditions.precision == DType::BFloat16 && card.lacksBFloat16())
+        if (operatorLog.conditions.precision == DType::BFloat16 && card.lacksBFloat16())
             continue;
         const Serving serving = server.on(card, task.contextBytes, longest);
         row.fits = serving.sequences >= server.batch();

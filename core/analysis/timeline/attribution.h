@@ -1,7 +1,7 @@
 // Gives every span of a profiler's trace its layer and its phase, and every launch its operator.
 #pragma once
 
-#include "core/model/timeline.h"
+#include "core/model/recording/timeline.h"
 
 #include <string_view>
 

@@ -40,12 +40,13 @@ struct Walk {
     }
 };
 
-Walk walkOf(const Trace& trace) {
+Walk walkOf(const OperatorLog& operatorLog) {
     Walk walk;
-    for (const CountedOperation& counted : countOperations(trace, Dataflow(trace))) {
+    for (const CountedOperation& counted : countOperations(operatorLog, Dataflow(operatorLog))) {
         const Operation& operation = *counted.operation;
-        Move move{
-            .path = trace.calls.at(operation.call).path, .family = counted.family, .weight = weightShapeOf(operation)};
+        Move move{.path = operatorLog.calls.at(operation.call).path,
+                  .family = counted.family,
+                  .weight = weightShapeOf(operation)};
         if (operation.phase == Phase::Forward && (counted.costs.flops > 0 || !move.weight.empty()))
             walk.add(std::move(move));
     }
@@ -86,7 +87,7 @@ std::vector<TracedModel> tracedModels(const Timeline& timeline) {
     return list;
 }
 
-/// A stretch of weights that both have, in the same order.
+/// A sequence of weights that both have, in the same order.
 struct Overlap {
     std::size_t inTrace = 0;
     std::size_t inModel = 0;
@@ -224,7 +225,7 @@ void takeTree(Run& trace, const Timeline& timeline, const Run& model, const Targ
 
 } // namespace
 
-Run matchedToModel(Run trace, const Timeline& timeline, const Run& model, const Trace& recorded) {
+Run matchedToModel(Run trace, const Timeline& timeline, const Run& model, const OperatorLog& recorded) {
     const std::vector<TracedModel> candidates = tracedModels(timeline);
     if (candidates.empty())
         throw Error("The trace has no modules. Record it with with_stack=True.");

@@ -7,6 +7,6 @@ namespace layerscope {
 
 /// The trace's run with the model's tree in place of its own. `recorded` is the trace of `model`, a run of ours.
 /// docs/traces.md gives the method. Throws Error, with the reason, for a match that would be doubtful.
-Run matchedToModel(Run trace, const Timeline& timeline, const Run& model, const Trace& recorded);
+Run matchedToModel(Run trace, const Timeline& timeline, const Run& model, const OperatorLog& recorded);
 
 } // namespace layerscope

@@ -11,19 +11,19 @@ namespace {
 
 class OwnTimelineBuilder {
 public:
-    OwnTimelineBuilder(const Trace& trace, const Run& run) : m_trace(trace) {
+    OwnTimelineBuilder(const OperatorLog& operatorLog, const Run& run) : m_operatorLog(operatorLog) {
         // The layers are the run's rows, so that an index in one is an index in the other.
         for (const Row& row : run.layers) {
             m_layerByPath.emplace(row.path,
                                   m_timeline.layers.add({row.path, row.type, LayerIndex(row.parent.place())}));
         }
-        for (const Operation& operation : trace.operations) {
+        for (const Operation& operation : operatorLog.operations) {
             if (operation.depth == 0)
                 m_recorded.push_back(&operation);
         }
-        for (CountedOperation& counted : countOperations(trace, Dataflow(trace)))
+        for (CountedOperation& counted : countOperations(operatorLog, Dataflow(operatorLog)))
             m_counted.emplace(counted.operation, std::move(counted));
-        const Device& device = trace.conditions.device;
+        const Device& device = operatorLog.conditions.device;
         m_timeline.hasCosts = true;
         m_timeline.memoryTitle = device.kind == DeviceKind::Cpu   ? "CPU memory"
                                  : device.kind == DeviceKind::Gpu ? "GPU memory"
@@ -33,7 +33,7 @@ public:
 
     Timeline build(const std::vector<TimedOperation>& pass) {
         for (const TimedOperation& timed : pass) {
-            enter(m_trace.calls.has(timed.call) ? timed.call : CallIndex(), timed.phase);
+            enter(m_operatorLog.calls.has(timed.call) ? timed.call : CallIndex(), timed.phase);
             addOperator(timed);
         }
         enter({}, Phase::Forward);
@@ -52,14 +52,14 @@ private:
     }
 
     LayerIndex layerOf(CallIndex call) const {
-        const auto found = call ? m_layerByPath.find(m_trace.calls[call].path) : m_layerByPath.end();
+        const auto found = call ? m_layerByPath.find(m_operatorLog.calls[call].path) : m_layerByPath.end();
         return found == m_layerByPath.end() ? LayerIndex() : found->second;
     }
 
     /// Ends the spans of the modules that `call` is not inside, and starts those that it is.
     void enter(CallIndex call, Phase phase) {
         std::vector<CallIndex> wanted;
-        for (; call; call = m_trace.calls[call].caller)
+        for (; call; call = m_operatorLog.calls[call].caller)
             wanted.insert(wanted.begin(), call);
         std::size_t shared = 0;
         while (phase == m_phase && shared < std::min(wanted.size(), m_open.size()) &&
@@ -71,7 +71,7 @@ private:
         }
         m_phase = phase;
         for (; shared < wanted.size(); ++shared) {
-            const std::string& path = m_trace.calls[wanted[shared]].path;
+            const std::string& path = m_operatorLog.calls[wanted[shared]].path;
             const std::uint32_t name = nameFor(path.empty() ? std::string(nameOf(phase)) : path);
             m_open.emplace_back(wanted[shared], spans().add({.start = m_timeline.duration,
                                                              .name = name,
@@ -120,7 +120,7 @@ private:
         return work;
     }
 
-    const Trace& m_trace;
+    const OperatorLog& m_operatorLog;
     Timeline m_timeline;
     std::unordered_map<std::string, std::uint32_t> m_names;
     std::unordered_map<std::string_view, LayerIndex> m_layerByPath;
@@ -134,9 +134,9 @@ private:
 } // namespace
 
 std::optional<Timeline> timelineOf(const Recording& recording, const Run& run) {
-    if (!recording.trace || !recording.timings || recording.timings->lastPass.empty() || run.layers.empty())
+    if (!recording.operatorLog || !recording.timings || recording.timings->lastPass.empty() || run.layers.empty())
         return std::nullopt;
-    return OwnTimelineBuilder(*recording.trace, run).build(recording.timings->lastPass);
+    return OwnTimelineBuilder(*recording.operatorLog, run).build(recording.timings->lastPass);
 }
 
 } // namespace layerscope

@@ -1,7 +1,7 @@
 // Counts the MACs and FLOPs of a profiler's trace, from the shapes of its operators' inputs.
 #pragma once
 
-#include "core/model/profiler_trace.h"
+#include "core/model/recording/profiler_trace.h"
 
 namespace layerscope {
 

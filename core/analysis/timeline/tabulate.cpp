@@ -270,7 +270,7 @@ private:
     }
 
     void fillTree() {
-        Table& rows = m_run.layers;
+        RowTree& rows = m_run.layers;
         for (std::size_t place = rows.size(); place-- > 0;) {
             m_layers[place].total += m_layers[place].own;
             if (rows[place].parent)
@@ -300,7 +300,7 @@ private:
     }
 
     /// A row for each operator, the costliest first, and under it one for each layer or kernel.
-    void fillByOperator(const std::unordered_map<std::uint64_t, SpanSums>& uses, Table& table, bool ofKernels) const {
+    void fillByOperator(const std::unordered_map<std::uint64_t, SpanSums>& uses, RowTree& table, bool ofKernels) const {
         using Uses = std::vector<std::pair<std::uint32_t, const SpanSums*>>;
         std::map<std::uint32_t, std::pair<SpanSums, Uses>> groups;
         for (const auto& [key, sums] : uses) {
@@ -360,7 +360,7 @@ private:
 
 void addRows(const IndexedList<LayerIndex, TimelineLayer>& layers,
              const IndexedList<LayerIndex, std::vector<LayerIndex>>& children, LayerIndex layer, RowIndex parent,
-             Table& rows) {
+             RowTree& rows) {
     const RowIndex row = rows.add({.path = layers[layer].path,
                                    .type = layers[layer].type,
                                    .parent = parent,
@@ -372,14 +372,14 @@ void addRows(const IndexedList<LayerIndex, TimelineLayer>& layers,
 
 } // namespace
 
-Table rowsOf(const IndexedList<LayerIndex, TimelineLayer>& layers) {
+RowTree rowsOf(const IndexedList<LayerIndex, TimelineLayer>& layers) {
     IndexedList<LayerIndex, std::vector<LayerIndex>> children(layers.size());
     for (std::size_t layer = 1; layer < layers.size(); ++layer)
         children[layers[layer].parent].emplace_back(layer);
     // The rows in brackets come after the modules.
     std::stable_partition(children[0].begin(), children[0].end(),
                           [&](LayerIndex it) { return !layers[it].type.empty(); });
-    Table rows;
+    RowTree rows;
     addRows(layers, children, topLayer, {}, rows);
     return rows;
 }

@@ -6,7 +6,7 @@
 namespace layerscope {
 
 /// Rows with no figures for these layers, of which a parent comes before its children.
-Table rowsOf(const IndexedList<LayerIndex, TimelineLayer>& layers);
+RowTree rowsOf(const IndexedList<LayerIndex, TimelineLayer>& layers);
 
 /// For each layer of the timeline, its row in the run's tree: by its path, or by the run's match.
 IndexedList<LayerIndex, RowIndex> rowsOfLayers(const Timeline& timeline, const Run& run);

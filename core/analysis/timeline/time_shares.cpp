@@ -1,7 +1,7 @@
 #include "core/analysis/timeline/time_shares.h"
 
 #include "core/base/text.h"
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 #include <algorithm>
 #include <map>
@@ -11,38 +11,38 @@ namespace layerscope {
 namespace {
 
 /// In order, and not overlapping.
-using Stretches = std::vector<TimeRange>;
+using Ranges = std::vector<TimeRange>;
 
-void addStretch(Stretches& stretches, TimeRange next) {
-    if (!stretches.empty() && next.start <= stretches.back().end)
-        stretches.back().end = std::max(stretches.back().end, next.end);
+void addRange(Ranges& ranges, TimeRange next) {
+    if (!ranges.empty() && next.start <= ranges.back().end)
+        ranges.back().end = std::max(ranges.back().end, next.end);
     else if (next.end > next.start)
-        stretches.push_back(next);
+        ranges.push_back(next);
 }
 
 /// The time that the chosen spans cover. `isChosen` takes a track and a span.
 template <typename Choice>
-Stretches covered(const Timeline& timeline, const Choice& isChosen) {
-    Stretches all;
+Ranges covered(const Timeline& timeline, const Choice& isChosen) {
+    Ranges all;
     for (const Track& track : timeline.tracks) {
-        Stretches own;
+        Ranges own;
         for (const Span& span : track.spans) {
             if (isChosen(track, span))
-                addStretch(own, {span.start, span.end()});
+                addRange(own, {span.start, span.end()});
         }
         const auto middle = all.insert(all.end(), own.begin(), own.end());
         std::inplace_merge(all.begin(), middle, all.end(), [](TimeRange a, TimeRange b) { return a.start < b.start; });
     }
-    Stretches merged;
-    for (const TimeRange stretch : all)
-        addStretch(merged, stretch);
+    Ranges merged;
+    for (const TimeRange part : all)
+        addRange(merged, part);
     return merged;
 }
 
 /// Takes `taken` out of `left`, and calls `count(index in taken, nanoseconds)` for each part that it takes.
 template <typename Count>
-void takeOut(Stretches& left, const Stretches& taken, const Count& count) {
-    Stretches rest;
+void takeOut(Ranges& left, const Ranges& taken, const Count& count) {
+    Ranges rest;
     std::size_t first = 0;
     for (TimeRange gap : left) {
         while (first < taken.size() && taken[first].end <= gap.start)
@@ -59,7 +59,7 @@ void takeOut(Stretches& left, const Stretches& taken, const Count& count) {
     left = std::move(rest);
 }
 
-Nanoseconds takeOut(Stretches& left, const Stretches& taken) {
+Nanoseconds takeOut(Ranges& left, const Ranges& taken) {
     Nanoseconds sum = 0;
     takeOut(left, taken, [&](std::size_t /*index*/, Nanoseconds part) { sum += part; });
     return sum;
@@ -68,9 +68,9 @@ Nanoseconds takeOut(Stretches& left, const Stretches& taken) {
 using Causes = std::map<std::string, Nanoseconds>;
 
 /// Charges idle time to the outermost spans of one kind, by their names.
-void chargeByName(const Timeline& timeline, SpanKind kind, const std::string& verb, Stretches& idle, Causes& causes) {
+void chargeByName(const Timeline& timeline, SpanKind kind, const std::string& verb, Ranges& idle, Causes& causes) {
     for (const Track& track : timeline.tracks) {
-        Stretches outermost;
+        Ranges outermost;
         std::vector<std::uint32_t> names;
         for (std::size_t i = 0; !track.device && i < track.spans.size(); ++i) {
             if (const Span& span = track.spans[i];
@@ -88,7 +88,7 @@ void chargeByName(const Timeline& timeline, SpanKind kind, const std::string& ve
 }
 
 /// From the most telling activity to the least. Each takes its time out of `idle`.
-Causes causesOf(const Timeline& timeline, Stretches idle) {
+Causes causesOf(const Timeline& timeline, Ranges idle) {
     std::vector<bool> loads;
     loads.reserve(timeline.names.size());
     for (const std::string& name : timeline.names)
@@ -130,7 +130,7 @@ std::optional<int> busiestDevice(const Timeline& timeline) {
 TimeShares timeSharesOf(const Timeline& timeline, TimeRange range, int passes) {
     const auto device = busiestDevice(timeline);
     const auto perPass = [passes](Nanoseconds time) { return millisecondsIn(time) / passes; };
-    Stretches left{range};
+    Ranges left{range};
     const auto take = [&](SpanKind kind) {
         return perPass(takeOut(left, covered(timeline, [&](const Track& track, const Span& span) {
                                    return track.device == device && span.kind == kind;
@@ -155,9 +155,9 @@ TimeShares timeSharesOf(const Timeline& timeline, TimeRange range, int passes) {
 
 Nanoseconds busyTime(const Timeline& timeline) {
     Nanoseconds sum = 0;
-    for (const TimeRange stretch :
+    for (const TimeRange part :
          covered(timeline, [](const Track&track, const Span&span) { return track.device && span.isKernel(); }))
-        sum += stretch.end - stretch.start;
+        sum += part.end - part.start;
     return sum;
 }
 

@@ -1,7 +1,7 @@
 // Says where a GPU's time goes, and what the CPU was doing while it was idle.
 #pragma once
 
-#include "core/model/profiler_trace.h"
+#include "core/model/recording/profiler_trace.h"
 
 namespace layerscope {
 

@@ -110,7 +110,7 @@ void addInputAndPrecision(const Timeline& timeline, TraceSummary& summary) {
     }
 }
 
-/// The peaks of each step; with fewer than two steps, those of stretches of time.
+/// The peaks of each step; with fewer than two steps, those of intervals of time.
 std::optional<MemoryHistory> historyOf(const Timeline& timeline, const Steps& steps, const Device& device) {
     if (timeline.memory.empty() || timeline.memoryIsRelative)
         return std::nullopt;
@@ -122,13 +122,13 @@ std::optional<MemoryHistory> historyOf(const Timeline& timeline, const Steps& st
         "allocated_bytes", bySteps ? Measures::PeakAllocated : Measures::CurrentAllocated, reset, unit, {}, capacity};
     MemorySeries reserved{
         "reserved_bytes", bySteps ? Measures::PeakReserved : Measures::CurrentReserved, reset, unit, {}, capacity};
-    const Nanoseconds stretch = std::max<Nanoseconds>(1000, timeline.duration / 2000 / 1000 * 1000);
+    const Nanoseconds interval = std::max<Nanoseconds>(1000, timeline.duration / 2000 / 1000 * 1000);
     std::size_t step = 0;
     for (const MemorySample& sample : timeline.memory) {
         while (bySteps && step + 1 < steps.used.size() && steps.used[step + 1].start <= sample.time)
             ++step;
         const double x =
-            bySteps ? static_cast<double>(step + 1) : static_cast<double>(sample.time - sample.time % stretch) / 1e9;
+            bySteps ? static_cast<double>(step + 1) : static_cast<double>(sample.time - sample.time % interval) / 1e9;
         for (const auto& [series, bytes] :
              {std::pair{&allocated, sample.allocatedBytes}, {&reserved, sample.reservedBytes}}) {
             if (series->points.empty() || series->points.back().x != x)
@@ -178,7 +178,7 @@ void addTraceNotices(Run& run, const TraceSummary& summary, bool inferredOutputs
     if (const auto& costs = run.layers[topRow].costs; costs && !costs->uncounted.empty())
         counts += fmt::format(
             "MACs and FLOPs leave out {}, for lack of a cost rule or of arguments in the trace. Time includes them.",
-            briefList({costs->uncounted.begin(), costs->uncounted.end()}, 4));
+            shortList({costs->uncounted.begin(), costs->uncounted.end()}, 4));
     if (!counts.empty())
         run.notices.push_back({NoticeCode::Uncounted, std::string(trimmed(counts))});
     std::set<int> devices;

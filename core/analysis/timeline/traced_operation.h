@@ -2,8 +2,8 @@
 // outputs, so a table supplies them.
 #pragma once
 
-#include "core/model/profiler_trace.h"
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
+#include "core/model/recording/profiler_trace.h"
 
 namespace layerscope {
 

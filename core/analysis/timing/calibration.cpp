@@ -32,7 +32,7 @@ Datasheet bestRatesOf(const std::vector<TimedCase>& cases, bool hasTf32) {
 
 } // namespace
 
-std::vector<TimedCase> timedCases(const Run& measured, const Trace& onShapes) {
+std::vector<TimedCase> timedCases(const Run& measured, const OperatorLog& onShapes) {
     std::map<std::string, Kernels> byLayer;
     for (const Launch& launch : workloadOf(onShapes)) {
         const CallIndex call = onShapes.operations[launch.operation].call;

@@ -11,8 +11,9 @@ struct TimedCase {
     double milliseconds = 0;
 };
 
-/// `onShapes` is the trace of a dry run with the same settings, which has the kernels that a forecast would assume.
-std::vector<TimedCase> timedCases(const Run& measured, const Trace& onShapes);
+/// `onShapes` is the operator log of a dry run with the same settings, which has the kernels that a forecast would
+/// assume.
+std::vector<TimedCase> timedCases(const Run& measured, const OperatorLog& onShapes);
 
 /// Fits its constants, starting from `general`. Without a datasheet, its best rates stand for one. Throws Error if too
 /// few cases took long enough to tell.

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/analysis/timing/kernel.h"
-#include "core/model/duration.h"
+#include "core/model/devices/duration.h"
 
 namespace layerscope {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/names.h"
-#include "core/model/dtype.h"
+#include "core/model/tensors/dtype.h"
 
 #include <array>
 

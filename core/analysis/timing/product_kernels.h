@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/timing/kernel.h"
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 namespace layerscope {
 

@@ -77,7 +77,7 @@ void addRoof(Run& run, const Card& card) {
     const double peak =
         peakRateOf(card, isCudnns ? KernelKind::Convolution : KernelKind::Product, workingType(run), tf32);
     const Roof& roof = run.roof.emplace(Roof{card.name, peak, 1e9 * card.datasheet.value().gigabytesPerSecond});
-    for (Table* table : {&run.layers, &run.flatLayers, &run.operators}) {
+    for (RowTree* table : {&run.layers, &run.flatLayers, &run.operators}) {
         for (Row& row : *table) {
             if (const auto rate = flopsPerSecondOf(row))
                 row.peakPercent = 100 * *rate / roof.flopsPerSecond;

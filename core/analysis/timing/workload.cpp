@@ -11,7 +11,8 @@
 namespace layerscope {
 namespace {
 
-/// Half of what these take in traces of real GPUs, since the profiler slows the host. docs/time.md has the figures.
+/// Half of what these take in operator logs of real GPUs, since the profiler slows the host. docs/time.md has the
+/// figures.
 double hostMicroseconds(const Kernel& kernel) {
     switch (kernel.kind) {
     case KernelKind::Relayout:
@@ -175,18 +176,18 @@ void addKernels(Nest nest, const Dataflow& dataflow, Kernels& kernels) {
 
 } // namespace
 
-Workload workloadOf(const Trace& trace) {
-    const Dataflow dataflow(trace);
+Workload workloadOf(const OperatorLog& operatorLog) {
+    const Dataflow dataflow(operatorLog);
     Workload workload;
-    const std::vector<std::int64_t> repeats = operationRepeats(trace);
-    for (Nest rest = trace.operations; !rest.empty();) {
+    const std::vector<std::int64_t> repeats = operationRepeats(operatorLog);
+    for (Nest rest = operatorLog.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
         rest = rest.subspan(nest.size());
-        // An export's checks, and a trace's arithmetic on sizes, are not in the Python that it was made from.
+        // An export's checks, and an operator log's arithmetic on sizes, are not in the Python that it was made from.
         if (dataflow.computesSizes(nest[0]) || contains(nest[0].name, "::_assert") || contains(nest[0].name, "::sym_"))
             continue;
         Launch& launch = workload.emplace_back();
-        launch.operation = nest.data() - trace.operations.data();
+        launch.operation = nest.data() - operatorLog.operations.data();
         launch.repeats = repeats[launch.operation];
         addKernels(nest, dataflow, launch.kernels);
         launch.hostMilliseconds = callMicroseconds / 1000;

@@ -59,7 +59,7 @@ void LifetimeTracker::track(const at::Tensor& tensor, Lifetime::Role role) {
     if (!tensor.defined() || !tensor.has_storage() || tensor.device().type() != m_device.type())
         return;
     const c10::Storage& storage = tensor.storage();
-    if (storage.nbytes() == 0 || (tensor.is_meta() && !storage.data_ptr().get_context())) // the second is withheld
+    if (storage.nbytes() == 0 || (tensor.is_meta() && !storage.data_ptr().get_context())) // the second has been freed
         return;
     c10::DataPtr& data = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
     std::size_t index = m_lifetimes.size();

@@ -1,7 +1,7 @@
 // Follows the memory of tensors from the operator that makes it to the one after which it is gone.
 #pragma once
 
-#include "core/model/trace.h"
+#include "core/model/recording/operator_log.h"
 
 #include <ATen/core/Tensor.h>
 

@@ -10,7 +10,7 @@
 #include "core/engine/runtime/task_failure.h"
 #include "core/engine/runtime/tensors.h"
 #include "core/formats/read_model.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
@@ -122,13 +122,13 @@ void LoadedModel::record(const Inputs& given, IntegerFill fill) {
     splitInto(m_settings.microbatch);
     m_given = given;
     m_fill = fill;
-    trace = {.conditions = conditions()};
+    operatorLog = {.conditions = conditions()};
 
     const auto located = [this](const Place& place, const std::optional<Operation>& operation) {
         Failure failure = currentFailure();
         failure.place = place;
         failure.operation = operation;
-        failure.inputs = trace.conditions.inputs;
+        failure.inputs = operatorLog.conditions.inputs;
         return TaskFailure(std::move(failure));
     };
     if (LayerStack layers; m_microbatched) {
@@ -142,7 +142,7 @@ void LoadedModel::record(const Inputs& given, IntegerFill fill) {
     Recorder recorder(batchProgram(), device());
 
     try {
-        passMilliseconds = timeOnDevice(device(), [&] { recorder.record(inputs, trace); });
+        passMilliseconds = timeOnDevice(device(), [&] { recorder.record(inputs, operatorLog); });
     } catch (const std::exception&) {
         throw located(recorder.place(), recorder.failedOperation());
     }
@@ -160,14 +160,14 @@ void LoadedModel::resize(std::optional<std::int64_t> batch, std::optional<std::i
     batches = std::make_unique<Batches>(planInputs(m_model, given, batch), m_placement, m_fill);
     inputs = batches->next();
     splitInto(microbatch);
-    trace.conditions.inputs = specsOf(inputs);
-    trace.conditions.microbatch = m_microbatched ? microbatch : std::nullopt;
+    operatorLog.conditions.inputs = specsOf(inputs);
+    operatorLog.conditions.microbatch = m_microbatched ? microbatch : std::nullopt;
     const c10::NoGradGuard noGrad;
     if (LayerStack layers; m_microbatched)
         m_microbatched->findSampleDimensions(inputs, layers);
 }
 
-Trace LoadedModel::startStepTrace(LifetimeTracker& tracker) const {
+OperatorLog LoadedModel::startStepTrace(LifetimeTracker& tracker) const {
     for (const auto& weight : m_program->weights())
         tracker.track(weight, Lifetime::Role::Weight);
     for (const auto& weight : otherWeights)
@@ -176,7 +176,8 @@ Trace LoadedModel::startStepTrace(LifetimeTracker& tracker) const {
         for (const auto& tensor : tensorsIn(input.value))
             tracker.track(tensor, Lifetime::Role::Input);
     }
-    Trace step{.conditions = trace.conditions, .inputs = trace.inputs, .outputs = trace.outputs};
+    OperatorLog step{
+        .conditions = operatorLog.conditions, .inputs = operatorLog.inputs, .outputs = operatorLog.outputs};
     for (auto* uses : {&step.inputs, &step.outputs}) {
         for (auto& use : *uses)
             use.id = 0; // the ids belong to another pass

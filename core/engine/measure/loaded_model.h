@@ -27,8 +27,8 @@ public:
     void resize(std::optional<std::int64_t> batch, std::optional<std::int64_t> microbatch,
                 std::optional<std::int64_t> tokens = std::nullopt);
 
-    /// Registers the weights and `inputs` with `tracker`, and returns a trace for a training step to fill in.
-    Trace startStepTrace(LifetimeTracker& tracker) const;
+    /// Registers the weights and `inputs` with `tracker`, and returns an operator log for a training step to fill in.
+    OperatorLog startStepTrace(LifetimeTracker& tracker) const;
 
     double weightMoveMilliseconds() const { return m_weightMoveMilliseconds; }
     /// Makes one more batch, and returns how long its copy to the device took.
@@ -39,7 +39,7 @@ public:
     /// Weights that the program does not know of: adapters, and quantized or sharded forms of its own.
     std::vector<at::Tensor> otherWeights;
     std::unique_ptr<Batches> batches;
-    Trace trace;
+    OperatorLog operatorLog;
     /// How long the recorded pass took.
     double passMilliseconds = 0;
 

@@ -75,7 +75,7 @@ std::vector<at::Tensor> unpackedWeights(const c10::IValue& packed) {
     }
 }
 
-/// Views and allocations inside another operator are most of a raw trace, and say nothing.
+/// Views and allocations inside another operator are most of a raw operator log, and say nothing.
 bool isNoise(const Operation& operation) {
     return operation.depth > 0 && (operation.traits.view || operation.name.starts_with("aten::empty"));
 }
@@ -87,7 +87,7 @@ Recorder::Recorder(Program& program, c10::Device device) : m_program(program), m
         m_weightMemory.insert(memoryOf(weight));
 }
 
-c10::IValue Recorder::record(const std::vector<Input>& inputs, Trace& trace) {
+c10::IValue Recorder::record(const std::vector<Input>& inputs, OperatorLog& operatorLog) {
     const auto describeAll = [&](const c10::IValue& value, std::vector<TensorUse>& uses) {
         for (const auto& tensor : tensorsIn(value)) {
             uses.push_back(describe(tensor));
@@ -95,28 +95,29 @@ c10::IValue Recorder::record(const std::vector<Input>& inputs, Trace& trace) {
         }
     };
     for (const auto& input : inputs)
-        describeAll(input.value, trace.inputs);
+        describeAll(input.value, operatorLog.inputs);
     auto arguments = m_program.arguments(inputs);
     c10::IValue output;
-    observe([&](LayerStack& layers) { output = m_program.run(std::move(arguments), &layers); }, trace);
-    describeAll(output, trace.outputs);
+    observe([&](LayerStack& layers) { output = m_program.run(std::move(arguments), &layers); }, operatorLog);
+    describeAll(output, operatorLog.outputs);
     return output;
 }
 
-void Recorder::recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, Trace& trace) {
+void Recorder::recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes,
+                          OperatorLog& operatorLog) {
     m_lifetimes = &lifetimes;
-    observe(step, trace);
+    observe(step, operatorLog);
 }
 
-void Recorder::observe(const std::function<void(LayerStack&)>& pass, Trace& trace) {
+void Recorder::observe(const std::function<void(LayerStack&)>& pass, OperatorLog& operatorLog) {
     {
         const OperatorObservation observation(*this, /*withValues=*/true);
         pass(m_layers);
     }
     if (m_overflowed)
         throw Error("One pass runs more than a million operators, too many to record. Try a shorter input.");
-    trace.calls = m_layers.calls();
-    trace.operations = std::move(m_operations);
+    operatorLog.calls = m_layers.calls();
+    operatorLog.operations = std::move(m_operations);
 }
 
 void Recorder::start(const at::RecordFunction& function) {

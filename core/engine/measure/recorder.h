@@ -15,12 +15,13 @@ class Recorder {
 public:
     Recorder(Program& program, c10::Device device);
 
-    /// Runs one pass, fills in the trace's calls, operations, inputs and outputs, and returns the model's output.
-    c10::IValue record(const std::vector<Input>& inputs, Trace& trace);
+    /// Runs one pass, fills in the operator log's calls, operations, inputs and outputs, and returns the model's
+    /// output.
+    c10::IValue record(const std::vector<Input>& inputs, OperatorLog& operatorLog);
 
-    /// Runs a training step, whose backward pass must run on this thread, and fills in the trace's calls and
+    /// Runs a training step, whose backward pass must run on this thread, and fills in the operator log's calls and
     /// operations.
-    void recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, Trace& trace);
+    void recordStep(const std::function<void(LayerStack&)>& step, LifetimeTracker& lifetimes, OperatorLog& operatorLog);
 
     /// After record() has thrown: the layer that it was in, and the operator that failed, if one did.
     Place place() const { return m_layers.place(); }
@@ -46,7 +47,7 @@ private:
 
     using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
 
-    void observe(const std::function<void(LayerStack&)>& pass, Trace& trace);
+    void observe(const std::function<void(LayerStack&)>& pass, OperatorLog& operatorLog);
     const Declaration* declarationOf(const at::RecordFunction& function);
     Argument describeArgument(const std::string& name, const c10::IValue& value, OpenOperation& open);
     TensorUse describe(const at::Tensor& tensor) const;

@@ -1,7 +1,7 @@
-// Mixed precision for a stretch of code, as torch.autocast gives it.
+// Mixed precision for a segment of code, as torch.autocast gives it.
 #pragma once
 
-#include "core/model/training.h"
+#include "core/model/settings/training.h"
 
 #include <c10/core/DeviceType.h>
 #include <c10/core/ScalarType.h>

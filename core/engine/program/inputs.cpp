@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/engine/runtime/devices.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/empty.h>

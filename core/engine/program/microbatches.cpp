@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/input_binding.h"
 
 #include <ATen/ops/cat.h>
 

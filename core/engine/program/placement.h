@@ -1,8 +1,8 @@
 // Moves a model to the device and precision that the user chose, along with the constants baked into its graph.
 #pragma once
 
-#include "core/model/model.h"
-#include "core/model/training.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/training.h"
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/function_schema.h>

@@ -10,13 +10,13 @@ namespace layerscope {
 namespace {
 
 namespace autograd = torch::autograd;
-using StretchValues = std::vector<c10::IValue>;
+using SegmentValues = std::vector<c10::IValue>;
 using Replacement = std::function<at::Tensor(const at::Tensor&)>;
 
 c10::IValue withEachTensor(const c10::IValue& value, const Replacement& replace);
 
-StretchValues withEachTensor(const StretchValues& values, const Replacement& replace) {
-    StretchValues replaced;
+SegmentValues withEachTensor(const SegmentValues& values, const Replacement& replace) {
+    SegmentValues replaced;
     for (const c10::IValue& value : values)
         replaced.push_back(withEachTensor(value, replace));
     return replaced;
@@ -46,9 +46,9 @@ bool isActivation(const at::Tensor& tensor) {
     return tensor.requires_grad() && !tensor.is_leaf();
 }
 
-struct KeptStretch : torch::CustomClassHolder {
-    Stretch stretch;
-    StretchValues inputs;
+struct KeptSegment : torch::CustomClassHolder {
+    Segment segment;
+    SegmentValues inputs;
     c10::DeviceType device = at::kCPU;
     LayerStack* layers = nullptr;
     std::optional<c10::ScalarType> lowerPrecision;
@@ -65,16 +65,16 @@ struct Writable : autograd::Function<Writable> {
 };
 
 /// Returns its outputs, and for each activation among its inputs a leaf that gets its gradient.
-std::pair<autograd::variable_list, autograd::variable_list> runAgain(KeptStretch& kept) {
+std::pair<autograd::variable_list, autograd::variable_list> runAgain(KeptSegment& kept) {
     const c10::AutoGradMode withGradients(true);
     const AutocastScope autocast(kept.device, kept.lowerPrecision.has_value(), kept.lowerPrecision);
     autograd::variable_list outputs;
     autograd::variable_list leaves;
-    StretchValues inputs = withEachTensor(std::exchange(kept.inputs, {}), [&](const at::Tensor& input) {
+    SegmentValues inputs = withEachTensor(std::exchange(kept.inputs, {}), [&](const at::Tensor& input) {
         return isActivation(input) ? Writable::apply(leaves.emplace_back(input.tensor_data().requires_grad_())) : input;
     });
     const auto run = [&] {
-        withEachTensor(kept.stretch(std::move(inputs), true),
+        withEachTensor(kept.segment(std::move(inputs), true),
                        [&](const at::Tensor& output) { return outputs.emplace_back(output); });
     };
     if (kept.layers)
@@ -87,17 +87,17 @@ std::pair<autograd::variable_list, autograd::variable_list> runAgain(KeptStretch
 struct Checkpoint : autograd::Function<Checkpoint> {
     /// `sources` are the activations among its inputs, and then one that makes sure that the backward pass comes here.
     static autograd::variable_list forward(autograd::AutogradContext* context, at::TensorList /*sources*/,
-                                           const c10::intrusive_ptr<KeptStretch>& kept, StretchValues* results) {
+                                           const c10::intrusive_ptr<KeptSegment>& kept, SegmentValues* results) {
         context->saved_data["stretch"] = c10::IValue::make_capsule(kept);
         context->set_materialize_grads(false);
-        *results = kept->stretch(kept->inputs, false);
+        *results = kept->segment(kept->inputs, false);
         autograd::variable_list outputs;
         withEachTensor(*results, [&](const at::Tensor& output) { return outputs.emplace_back(output.tensor_data()); });
         return outputs;
     }
 
     static autograd::variable_list backward(autograd::AutogradContext* context, autograd::variable_list gradients) {
-        const auto kept = c10::static_intrusive_pointer_cast<KeptStretch>(context->saved_data["stretch"].toCapsule());
+        const auto kept = c10::static_intrusive_pointer_cast<KeptSegment>(context->saved_data["stretch"].toCapsule());
         auto [outputs, leaves] = runAgain(*kept);
         for (std::size_t place = outputs.size(); place-- > 0;) {
             if (!outputs[place].requires_grad() || !gradients.at(place).defined()) {
@@ -116,7 +116,7 @@ struct Checkpoint : autograd::Function<Checkpoint> {
 
 } // namespace
 
-std::vector<c10::IValue> checkpointed(Stretch stretch, std::vector<c10::IValue> inputs, c10::DeviceType device,
+std::vector<c10::IValue> checkpointed(Segment segment, std::vector<c10::IValue> inputs, c10::DeviceType device,
                                       LayerStack* layers) {
     autograd::variable_list sources;
     withEachTensor(inputs,
@@ -125,13 +125,13 @@ std::vector<c10::IValue> checkpointed(Stretch stretch, std::vector<c10::IValue> 
         const at::DisableRecordFunctionGuard unrecorded;
         sources.push_back(at::empty({0}).requires_grad_());
     }
-    const auto kept = c10::make_intrusive<KeptStretch>();
-    kept->stretch = std::move(stretch);
+    const auto kept = c10::make_intrusive<KeptSegment>();
+    kept->segment = std::move(segment);
     kept->inputs = std::move(inputs);
     kept->device = device;
     kept->layers = layers;
     kept->lowerPrecision = currentAutocast(device);
-    StretchValues results;
+    SegmentValues results;
     const autograd::variable_list outputs = Checkpoint::apply(at::TensorList(sources), kept, &results);
     std::size_t next = 0;
     return withEachTensor(results, [&](const at::Tensor& /*plain*/) { return outputs[next++]; });

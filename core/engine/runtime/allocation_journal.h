@@ -1,7 +1,7 @@
 // Writes down every allocation and free of tensor memory, in order, for a forecast to replay.
 #pragma once
 
-#include "core/model/recording.h"
+#include "core/model/recording/recording.h"
 
 #include <mutex>
 #include <unordered_map>

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/cuda_support.h"
+#include "core/model/devices/cuda_support.h"
 #include "core/platform/machine.h"
 
 #include <ATen/Context.h>

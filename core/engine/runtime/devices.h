@@ -1,8 +1,8 @@
 // Finds devices and waits for them, through LibTorch's device-neutral API.
 #pragma once
 
-#include "core/model/device.h"
-#include "core/model/dtype.h"
+#include "core/model/devices/device.h"
+#include "core/model/tensors/dtype.h"
 
 #include <ATen/core/Tensor.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 #include "core/platform/system.h"
 
 #include <torch/csrc/jit/runtime/operator.h>

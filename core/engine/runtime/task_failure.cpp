@@ -11,7 +11,7 @@ namespace layerscope {
 namespace {
 
 /// Some messages go on for pages, with every backend that an operator has.
-std::string brief(std::string_view message) {
+std::string shortened(std::string_view message) {
     constexpr std::size_t longest = 600;
     message = trimmed(message);
     message = message.substr(0, std::min(message.find('\n'), message.find(" This could be because the operator")));
@@ -33,7 +33,7 @@ constexpr auto libTorchPhrases = std::to_array<std::pair<std::string_view, Failu
 });
 
 Failure fromLibTorch(std::string_view message) {
-    Failure failure{FailureKind::InModel, {.text = brief(message)}};
+    Failure failure{FailureKind::InModel, {.text = shortened(message)}};
     const std::string text = lowercase(failure.notice.text);
     for (const auto& [phrase, kind] : libTorchPhrases) {
         if (contains(text, phrase))
@@ -54,7 +54,7 @@ Failure currentFailure() {
     } catch (const MissingShapeRule& error) {
         return {FailureKind::NeedsValues, {.text = error.what()}};
     } catch (const c10::OutOfMemoryError& error) {
-        return {FailureKind::OutOfMemory, {.text = brief(error.what_without_backtrace())}};
+        return {FailureKind::OutOfMemory, {.text = shortened(error.what_without_backtrace())}};
     } catch (const std::bad_alloc&) {
         return {FailureKind::OutOfMemory};
     } catch (const c10::Error& error) {

@@ -7,9 +7,9 @@
 #include "core/engine/runtime/allocation_journal.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/formats/read_model.h"
-#include "core/model/file_contents.h"
-#include "core/model/input_binding.h"
-#include "core/model/size_limits.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/size_limits.h"
 #include "core/platform/machine.h"
 
 namespace layerscope {
@@ -47,8 +47,9 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
         if (settings.as<ForecastTask>())
             AllocationJournal::instance().follow(because.empty());
         LoadedModel loaded(file, settings, send);
-        loaded.trace.conditions.realBecause = because;
-        checkTextLength(tokensOf(loaded.trace.conditions.inputs).value_or(0), learntPositions(loaded.trace));
+        loaded.operatorLog.conditions.realBecause = because;
+        checkTextLength(tokensOf(loaded.operatorLog.conditions.inputs).value_or(0),
+                        learntPositions(loaded.operatorLog));
         task(loaded);
     };
     prepareMetaDevice();
@@ -71,7 +72,7 @@ void onShapesAlone(const std::string& file, RunSettings settings, const Send& se
 }
 
 void dryRun(const std::string& file, const RunSettings& settings, const Send& send) {
-    onShapesAlone(file, settings, send, [&](LoadedModel& loaded) { send(loaded.trace); });
+    onShapesAlone(file, settings, send, [&](LoadedModel& loaded) { send(loaded.operatorLog); });
 }
 
 } // namespace layerscope

@@ -10,7 +10,7 @@ namespace layerscope {
 void onShapesAlone(const std::string& file, RunSettings settings, const Send& send,
                    const std::function<void(LoadedModel&)>& task);
 
-/// The dry task: sends the Trace of one pass.
+/// The dry task: sends the OperatorLog of one pass.
 void dryRun(const std::string& file, const RunSettings& settings, const Send& send);
 
 } // namespace layerscope

@@ -3,10 +3,10 @@
 #include "core/base/error.h"
 #include "core/engine/runtime/task_failure.h"
 #include "core/engine/tasks/dry_run.h"
-#include "core/engine/training/rehearsal.h"
-#include "core/model/fine_tuning.h"
-#include "core/model/input_binding.h"
-#include "core/model/size_limits.h"
+#include "core/engine/training/simulation.h"
+#include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/size_limits.h"
 
 namespace layerscope {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 /// Why the graph does not take this batch size; unset if it does.
 std::optional<std::string> refusalOfBatch(const LoadedModel& loaded, std::int64_t batch) {
     try {
-        bindInputs(loaded.model(), loaded.trace.conditions.inputs, batch);
+        bindInputs(loaded.model(), loaded.operatorLog.conditions.inputs, batch);
         return std::nullopt;
     } catch (const Error& error) {
         return loaded.model().signature.fixedBecause.empty() ? error.what() : fixedSizeAdvice(loaded.model());
@@ -32,7 +32,7 @@ std::int64_t largestTokensOf(const LoadedModel& loaded) {
     if (length == signature.dynamicSizes.end())
         return 0;
     std::int64_t largest = std::min(length->max, farBeyondAny);
-    for (const std::int64_t positions : {signature.longestText, learntPositions(loaded.trace)})
+    for (const std::int64_t positions : {signature.longestText, learntPositions(loaded.operatorLog)})
         largest = positions > 0 ? std::min(largest, positions) : largest;
     return largest;
 }
@@ -53,14 +53,14 @@ PlanLimits limitsOf(const LoadedModel& loaded, std::int64_t batch) {
     return limits;
 }
 
-/// If the model cannot run with this plan, the Rehearsal records the failure and the task goes on.
-Rehearsal tryPlan(LoadedModel& loaded, const Plan& plan) {
+/// If the model cannot run with this plan, the Simulation records the failure and the task goes on.
+Simulation tryPlan(LoadedModel& loaded, const Plan& plan) {
     try {
-        Rehearsal rehearsal{plan};
-        rehearsal.events = rehearse(loaded, plan, plan.traced ? &rehearsal.trace.emplace() : nullptr);
-        if (rehearsal.trace)
-            rehearsal.trace->lifetimes.clear();
-        return rehearsal;
+        Simulation simulation{plan};
+        simulation.events = simulate(loaded, plan, plan.traced ? &simulation.operatorLog.emplace() : nullptr);
+        if (simulation.operatorLog)
+            simulation.operatorLog->lifetimes.clear();
+        return simulation;
     } catch (const std::exception&) {
         const Failure failure = currentFailure();
         return {.plan = plan,
@@ -74,15 +74,16 @@ Rehearsal tryPlan(LoadedModel& loaded, const Plan& plan) {
 void forecast(const std::string& file, const RunSettings& settings, const Send& send,
               const std::function<std::optional<Plan>()>& nextPlan) {
     onShapesAlone(file, settings, send, [&](LoadedModel& loaded) {
-        checkTextLength(tokensOf(loaded.trace.conditions.inputs).value_or(0), loaded.model().signature.longestText);
+        checkTextLength(tokensOf(loaded.operatorLog.conditions.inputs).value_or(0),
+                        loaded.model().signature.longestText);
         send(Progress{"Rehearsing a few steps"});
-        const Plan asked{.batch = batchSizeOf(loaded.trace.conditions.inputs),
+        const Plan asked{.batch = batchSizeOf(loaded.operatorLog.conditions.inputs),
                          .microbatch = settings.microbatch,
                          .training = settings.training(),
                          .quantization = settings.quantization};
-        Trace trace;
-        Rehearsal first{asked, rehearse(loaded, asked, &trace)};
-        send(std::move(trace));
+        OperatorLog operatorLog;
+        Simulation first{asked, simulate(loaded, asked, &operatorLog)};
+        send(std::move(operatorLog));
         send(limitsOf(loaded, asked.batch));
         send(std::move(first));
         while (const auto plan = nextPlan())

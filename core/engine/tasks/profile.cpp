@@ -103,7 +103,7 @@ void profile(const std::string& file, const RunSettings& settings, const Profile
              const std::function<void()>& pause) {
     const c10::NoGradGuard noGrad;
     LoadedModel loaded(file, settings, send);
-    send(loaded.trace);
+    send(loaded.operatorLog);
     if (task.repeat != 0)
         send(timeLayers(loaded, task, send, pause));
     sweep(loaded, settings, task, send);

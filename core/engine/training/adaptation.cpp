@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/model/fine_tuning.h"
-#include "core/model/weight_storage.h"
+#include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/weight_storage.h"
 
 #include <ATen/ops/dropout.h>
 #include <ATen/ops/linear.h>
@@ -53,7 +53,7 @@ Adaptation::Adaptation(LoadedModel& loaded, Quantization quantization, const std
         const auto bytes = storage.bytesOf(name, specOf(weight));
         if (!bytes)
             continue;
-        m_withheld.add(weight.set_requires_grad(false));
+        m_freed.add(weight.set_requires_grad(false));
         m_held.back().second = weight.new_empty({*bytes}, at::kByte);
         if (!storage.quantizes(name))
             continue;

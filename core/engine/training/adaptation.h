@@ -1,8 +1,8 @@
-// LoRA and quantized weights, for a rehearsal on shapes alone.
+// LoRA and quantized weights, for a simulation on shapes alone.
 #pragma once
 
 #include "core/engine/measure/loaded_model.h"
-#include "core/engine/training/withheld.h"
+#include "core/engine/training/freed_storages.h"
 
 namespace layerscope {
 
@@ -33,7 +33,7 @@ private:
     at::Tensor compute(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias) const;
 
     LoadedModel& m_loaded;
-    Withheld m_withheld;
+    FreedStorages m_freed;
     NamedTensors m_held;
     std::vector<at::Tensor> m_adapters;
     /// By their weights.

@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/model/training_plan.h"
+#include "core/model/layers/training_plan.h"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cross_entropy_loss.h>
@@ -41,7 +41,7 @@ at::Tensor squaredError(const at::Tensor& output, const at::Tensor& target) {
     return at::mse_loss(output, target.reshape_as(output).to(output.scalar_type()));
 }
 
-bool callsLossFunction(const Trace& forward) {
+bool callsLossFunction(const OperatorLog& forward) {
     return std::any_of(forward.operations.begin(), forward.operations.end(), [](const Operation& it) {
         return contains(it.name, "_loss") || contains(it.name, "cross_entropy") || it.name == "aten::kl_div";
     });
@@ -49,7 +49,7 @@ bool callsLossFunction(const Trace& forward) {
 
 } // namespace
 
-Loss::Loss(const Model& model, const Trace& forward)
+Loss::Loss(const Model& model, const OperatorLog& forward)
     : m_vocabularies(vocabulariesOf(model)), m_callsLossFunction(callsLossFunction(forward)),
       m_widensScores(widensScores(model)) {}
 

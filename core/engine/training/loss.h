@@ -13,7 +13,7 @@ namespace layerscope {
 class Loss {
 public:
     /// `forward` is a recorded pass of the model.
-    Loss(const Model& model, const Trace& forward);
+    Loss(const Model& model, const OperatorLog& forward);
 
     /// The mean over the chunk. `target` is for the whole batch and the first output, or undefined; without it the
     /// labels depend only on a sample's place in the batch. Throws Error if no output has a gradient.

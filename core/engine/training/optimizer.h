@@ -1,7 +1,7 @@
 // PyTorch's optimizers at their default settings, with the same state and the same temporaries.
 #pragma once
 
-#include "core/model/training.h"
+#include "core/model/settings/training.h"
 
 #include <ATen/core/Tensor.h>
 

@@ -16,7 +16,7 @@ Shards::Shards(LoadedModel& loaded, const NamedTensors& held, const TrainSetting
         const std::int64_t count = (whole.numel() + settings.gpus - 1) / settings.gpus;
         at::Tensor share = m_sharding == Sharding::Ddp ? whole : whole.detach().as_strided({count}, {1});
         if (m_sharding == Sharding::Fsdp) {
-            m_withheld.add(whole);
+            m_freed.add(whole);
             share = loaded.otherWeights.emplace_back(at::empty_like(share));
         }
         if (whole.requires_grad())

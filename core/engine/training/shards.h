@@ -1,9 +1,9 @@
-// What one of several GPUs holds in training, for a rehearsal on shapes alone.
+// What one of several GPUs holds in training, for a simulation on shapes alone.
 #pragma once
 
 #include "core/engine/measure/loaded_model.h"
-#include "core/engine/training/withheld.h"
-#include "core/model/blocks.h"
+#include "core/engine/training/freed_storages.h"
+#include "core/model/layers/blocks.h"
 
 namespace layerscope {
 
@@ -42,7 +42,7 @@ private:
     const Blocks m_blocks;
     /// The last is that of the rest.
     std::vector<Unit> m_units;
-    Withheld m_withheld;
+    FreedStorages m_freed;
     std::vector<at::Tensor> m_optimized;
     std::vector<at::Tensor> m_buckets;
 

@@ -6,8 +6,8 @@
 #include "core/engine/program/autocast.h"
 #include "core/engine/runtime/devices.h"
 #include "core/engine/runtime/tensors.h"
-#include "core/model/input_binding.h"
-#include "core/model/training_plan.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/training_plan.h"
 
 #include <c10/core/GradMode.h>
 
@@ -78,13 +78,13 @@ Trainer::Trainer(LoadedModel& loaded, const TrainSettings& settings, Use use, Qu
       m_shards(settings.gpus > 1 ? std::make_unique<Shards>(loaded, m_adaptation.held(), settings) : nullptr),
       m_optimizer(settings.optimizer, m_shards ? m_shards->optimized() : m_trainable,
                   areEmbeddings(loaded, m_trainable)),
-      m_loss(loaded.model(), loaded.trace), m_conditions(loaded.trace.conditions),
+      m_loss(loaded.model(), loaded.operatorLog), m_conditions(loaded.operatorLog.conditions),
       m_lowerPrecision(autocastType(settings.mixedPrecision)), m_lossSum(parameters()[0].new_zeros({}, at::kFloat)) {
     TrainingSetup& setup = m_conditions.training.emplace(TrainingSetup{
         .settings = settings,
         .mode = loaded.model().capturedInTraining ? TrainingMode::Faithful : loaded.program().trainingMode(),
         .data = loaded.batches->description(),
-        .loss = m_loss.description(loaded.trace.outputs, loaded.batches->target())});
+        .loss = m_loss.description(loaded.operatorLog.outputs, loaded.batches->target())});
     for (const auto& parameter : parameters())
         setup.trainableParams += parameter.numel();
     loaded.interventions().recomputesBlocks = settings.recompute;
@@ -106,12 +106,12 @@ std::vector<Chunk> Trainer::chunks() const {
     if (m_use == Use::Training)
         return ofBatch;
     // From the second on, microbatches of one size allocate alike. Analysis counts those that are left out here.
-    constexpr std::size_t rehearsed = 3;
+    constexpr std::size_t simulated = 3;
     const std::size_t count = ofBatch.size() * m_conditions.training.value().settings.accumulation;
     std::vector<Chunk> first;
-    for (std::size_t place = 0; place < std::min(rehearsed, count); ++place)
+    for (std::size_t place = 0; place < std::min(simulated, count); ++place)
         first.push_back(ofBatch[place % ofBatch.size()]);
-    if (ofBatch.size() > rehearsed) // it may be shorter
+    if (ofBatch.size() > simulated) // it may be shorter
         first.back() = ofBatch.back();
     return first;
 }
@@ -162,27 +162,27 @@ void Trainer::forgetLoss() {
     m_summedSteps = 0;
 }
 
-Trace Trainer::recordStep() {
+OperatorLog Trainer::recordStep() {
     using Role = Lifetime::Role;
     LifetimeTracker tracker(m_loaded.device());
     const auto track = [&](const std::vector<at::Tensor>& tensors, Role role) {
         for (const auto& tensor : tensors)
             tracker.track(tensor, role);
     };
-    Trace trace = m_loaded.startStepTrace(tracker);
-    trace.conditions = m_conditions;
+    OperatorLog operatorLog = m_loaded.startStepTrace(tracker);
+    operatorLog.conditions = m_conditions;
     track(m_optimizer.state(), Role::OptimizerState);
     if (m_shards)
         track(m_shards->buckets(), Role::Gradient);
     tracker.track(m_target, Role::Input);
     Recorder(m_loaded.program(), m_loaded.device())
-        .recordStep([this](LayerStack& layers) { step(layers); }, tracker, trace);
+        .recordStep([this](LayerStack& layers) { step(layers); }, tracker, operatorLog);
     track(m_optimizer.state(), Role::OptimizerState);
     for (const auto& parameter : m_optimizer.parameters())
         tracker.track(parameter.grad(), Role::Gradient);
-    trace.conditions.training.value().recomputed = m_loaded.interventions().recomputed;
-    trace.lifetimes = tracker.lifetimes();
-    return trace;
+    operatorLog.conditions.training.value().recomputed = m_loaded.interventions().recomputed;
+    operatorLog.lifetimes = tracker.lifetimes();
+    return operatorLog;
 }
 
 } // namespace layerscope

@@ -11,8 +11,8 @@ namespace layerscope {
 
 class Trainer {
 public:
-    /// A rehearsal keeps the output through the step, as `output = model(x)` does in most loops.
-    enum class Use { Training, Rehearsal };
+    /// A simulation keeps the output through the step, as `output = model(x)` does in most loops.
+    enum class Use { Training, Simulation };
 
     /// Throws Error if a path to freeze is not in the model, or if nothing is left to train.
     Trainer(LoadedModel& loaded, const TrainSettings& settings, Use use = Use::Training,
@@ -27,7 +27,7 @@ public:
     void forgetLoss();
 
     /// Like step(), but records the operators and the lifetimes of the tensors.
-    Trace recordStep();
+    OperatorLog recordStep();
 
     const Conditions& conditions() const { return m_conditions; }
     const std::vector<at::Tensor>& parameters() const { return m_trainable; }

@@ -1,7 +1,7 @@
 // Tells the buffers of a state dict, which does not mark them, from its parameters.
 #pragma once
 
-#include "core/model/tensor_spec.h"
+#include "core/model/tensors/tensor_spec.h"
 
 #include <unordered_set>
 

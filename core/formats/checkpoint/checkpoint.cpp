@@ -73,7 +73,7 @@ Notices notesOn(const FileContents& contents, std::size_t chosen) {
         return {};
     return {{NoticeCode::OtherModels,
              fmt::format("The totals are of '{}'. This file also holds {}.", partName(contents.parts[chosen].key),
-                         briefList(others, 4)),
+                         shortList(others, 4)),
              Remedy::ChoosePart}};
 }
 

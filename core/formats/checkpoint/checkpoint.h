@@ -1,8 +1,8 @@
 // Makes a Model of the contents of a checkpoint, whichever container they came in.
 #pragma once
 
-#include "core/model/file_contents.h"
-#include "core/model/model.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

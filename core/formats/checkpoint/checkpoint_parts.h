@@ -1,7 +1,7 @@
 // Finds the models among a checkpoint's values, and tells them from optimizer state and stray tensors.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 namespace layerscope {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/checkpoint/checkpoint_parts.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

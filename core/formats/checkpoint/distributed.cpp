@@ -6,7 +6,7 @@
 #include "core/formats/io/limits.h"
 #include "core/formats/pickle/pickled_tensor.h"
 #include "core/formats/pickle/value_tree.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <fmt/format.h>
 

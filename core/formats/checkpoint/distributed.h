@@ -1,7 +1,7 @@
 // Reads a folder that torch.distributed.checkpoint has written, from its .metadata alone.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 namespace layerscope {
 

@@ -3,7 +3,7 @@
 #include "core/base/json_form.h"
 #include "core/base/text.h"
 #include "core/formats/io/settings_file.h"
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 namespace layerscope {
 namespace {

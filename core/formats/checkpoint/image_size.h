@@ -1,7 +1,7 @@
 // Finds the size of image that a checkpoint was made for.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

@@ -8,7 +8,7 @@
 #include "core/formats/io/sniff.h"
 #include "core/formats/pickle/safe_imports.h"
 #include "core/formats/pickle/value_tree.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <fmt/format.h>
 
@@ -107,7 +107,7 @@ std::map<std::string, std::vector<std::string>> readIndex(const std::string& pat
     }
     if (!missing.empty())
         throw Error(fmt::format("{} of its {} shards {} missing: {}. Download the whole folder again.", missing.size(),
-                                shards.size(), missing.size() == 1 ? "is" : "are", briefList(missing, 3)));
+                                shards.size(), missing.size() == 1 ? "is" : "are", shortList(missing, 3)));
     return shards;
 }
 

@@ -1,7 +1,7 @@
 // Finds the model in a folder, and the shards that an index file names.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 #include <functional>
 

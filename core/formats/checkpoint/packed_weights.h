@@ -1,7 +1,7 @@
 // The weights of folders that bitsandbytes, GPTQ, AWQ or fp8 have quantized, and the adapters of PEFT.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

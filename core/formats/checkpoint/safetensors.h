@@ -1,7 +1,7 @@
 // Reads the header of a safetensors file.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 namespace layerscope {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/io/archive.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

@@ -1,7 +1,7 @@
 // Which Python names PyTorch itself trusts in a file.
 #pragma once
 
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 #include <set>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/formats/pickle/pickle.h"
-#include "core/model/file_contents.h"
-#include "core/model/input_spec.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/tensors/input_spec.h"
 
 namespace layerscope {
 

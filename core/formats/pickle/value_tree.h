@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/pickle/pickle.h"
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 namespace layerscope {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/io/archive.h"
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 #include <nlohmann/json_fwd.hpp>
 

@@ -3,7 +3,7 @@
 
 #include "core/formats/io/archive.h"
 #include "core/formats/pickle/saved_values.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <functional>
 

@@ -1,7 +1,7 @@
 // Turns the bytes of any dtype into numbers.
 #pragma once
 
-#include "core/model/dtype.h"
+#include "core/model/tensors/dtype.h"
 
 #include <span>
 

@@ -1,7 +1,7 @@
 // How much of a model has been pruned.
 #pragma once
 
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 namespace layerscope {
 

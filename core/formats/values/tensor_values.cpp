@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/formats/io/archive.h"
 #include "core/formats/values/element_decoding.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
 // Reads the values of saved tensors, a piece at a time and without LibTorch.
 #pragma once
 
-#include "core/model/file_contents.h"
-#include "core/model/tensor_statistics.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/tensors/tensor_statistics.h"
 
 #include <functional>
 

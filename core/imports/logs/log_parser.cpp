@@ -1,9 +1,9 @@
 #include "core/imports/logs/log_parser.h"
 
 #include "core/base/text.h"
-#include "core/imports/logs/csv_record.h"
-#include "core/imports/logs/headerless_table.h"
-#include "core/imports/logs/json_line.h"
+#include "core/imports/logs/lines/csv_record.h"
+#include "core/imports/logs/lines/json_line.h"
+#include "core/imports/logs/tables/headerless_table.h"
 
 #include <fmt/format.h>
 
@@ -274,7 +274,7 @@ void LogParser::explainAbsence() const {
     if (!m_options.column.empty()) {
         throw Error("It has no column '" + m_options.column + "'." +
                     (!names.empty()    ? " Its columns are: " + join(names, ", ") + "."
-                     : !labels.empty() ? " Its figures are: " + briefList(labels, 20) + "."
+                     : !labels.empty() ? " Its figures are: " + shortList(labels, 20) + "."
                                        : ""));
     }
     if (m_isTrainerState && contains(m_mention, "_mem_"))
@@ -293,7 +293,7 @@ void LogParser::explainAbsence() const {
                           Remedy::ChooseColumn, names);
     if (!labels.empty() && !m_sawJson) {
         throw LogQuestion("Its lines have epochs or steps, but no figure that is named as memory: " +
-                              briefList(labels, 20) + ". " + std::string(howToLog),
+                              shortList(labels, 20) + ". " + std::string(howToLog),
                           Remedy::ChooseColumn, labels);
     }
     if (!names.empty()) {

@@ -1,10 +1,10 @@
 // Tells by content what kind of log a stream of bytes is, and hands its lines to the right reader.
 #pragma once
 
-#include "core/imports/logs/free_form_log.h"
-#include "core/imports/logs/indented_json.h"
-#include "core/imports/logs/line_splitter.h"
-#include "core/imports/logs/text_log.h"
+#include "core/imports/logs/lines/indented_json.h"
+#include "core/imports/logs/lines/line_splitter.h"
+#include "core/imports/logs/text/free_form_log.h"
+#include "core/imports/logs/text/text_log.h"
 
 namespace layerscope {
 

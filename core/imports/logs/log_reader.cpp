@@ -1,9 +1,9 @@
 #include "core/imports/logs/log_reader.h"
 
 #include "core/formats/io/sniff.h"
-#include "core/imports/logs/event_file.h"
 #include "core/imports/logs/log_parser.h"
-#include "core/model/model.h"
+#include "core/imports/logs/tables/event_file.h"
+#include "core/model/layers/model.h"
 
 #include <algorithm>
 #include <cerrno>

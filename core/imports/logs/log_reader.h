@@ -1,7 +1,7 @@
 // Reads a log file, and then whatever is added to it.
 #pragma once
 
-#include "core/imports/logs/log.h"
+#include "core/imports/logs/series/log.h"
 
 #include <QStringConverter>
 

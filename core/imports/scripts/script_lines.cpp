@@ -35,13 +35,13 @@ void describe(auto& fields, About& about) {
     fields("optimizers", about.optimizers);
 }
 
-/// These two are only ever in the short form that readLap() and readLate() take.
-void describe(auto& /*fields*/, Lap& /*lap*/) {
-    throw Error("a lap is in another form");
+/// These two are only ever in the short form that readIteration() and readLate() take.
+void describe(auto& /*fields*/, Iteration& /*iteration*/) {
+    throw Error("an iteration is in another form");
 }
 
 void describe(auto& /*fields*/, Late& /*late*/) {
-    throw Error("a lap is in another form");
+    throw Error("an iteration is in another form");
 }
 
 /// Without its packed parts.
@@ -100,10 +100,10 @@ void describe(auto& fields, End& end) {
 
 namespace {
 
-/// The numbers of a lap, in order. There can be millions of laps, so they have no keys.
-class LapFields {
+/// The numbers of an iteration, in order. There can be millions of iterations, so they have no keys.
+class IterationFields {
 public:
-    explicit LapFields(simdjson::dom::array fields) : m_next(fields.begin()), m_end(fields.end()) {}
+    explicit IterationFields(simdjson::dom::array fields) : m_next(fields.begin()), m_end(fields.end()) {}
 
     bool atEnd() const { return m_next == m_end; }
 
@@ -134,7 +134,7 @@ public:
 private:
     simdjson::dom::element next() {
         if (atEnd())
-            throw Error("a lap is too short");
+            throw Error("an iteration is too short");
         return *m_next++;
     }
 
@@ -142,31 +142,32 @@ private:
     simdjson::dom::array::iterator m_end;
 };
 
-collected::Lap readLap(LapFields& fields) {
+collected::Iteration readIteration(IterationFields& fields) {
     constexpr std::int64_t mostOptimizers = 64;
-    collected::Lap lap{.number = fields.count()};
+    collected::Iteration iteration{.number = fields.count()};
     const std::int64_t flags = fields.count();
-    lap.sampled = (flags & 1) != 0;
-    lap.awaitsDevice = (flags & 2) != 0;
-    lap.endsEpoch = (flags & 4) != 0;
-    lap.startsStep = (flags & 8) != 0;
-    for (std::int64_t* count : {&lap.pass, &lap.fetches, &lap.batches, &lap.samples, &lap.elements, &lap.backwards})
+    iteration.sampled = (flags & 1) != 0;
+    iteration.awaitsDevice = (flags & 2) != 0;
+    iteration.endsEpoch = (flags & 4) != 0;
+    iteration.startsStep = (flags & 8) != 0;
+    for (std::int64_t* count : {&iteration.pass, &iteration.fetches, &iteration.batches, &iteration.samples,
+                                &iteration.elements, &iteration.backwards})
         *count = fields.count();
-    lap.optimizer = fields.optionalCount(mostOptimizers);
-    lap.seconds = fields.seconds();
-    lap.loss = fields.loss();
+    iteration.optimizer = fields.optionalCount(mostOptimizers);
+    iteration.seconds = fields.seconds();
+    iteration.loss = fields.loss();
     while (!fields.atEnd())
-        lap.memory.push_back({fields.optionalCount(), fields.optionalCount(), fields.optionalCount()});
-    return lap;
+        iteration.memory.push_back({fields.optionalCount(), fields.optionalCount(), fields.optionalCount()});
+    return iteration;
 }
 
-ScriptLine decodeLap(std::string_view line, bool late) {
+ScriptLine decodeIteration(std::string_view line, bool late) {
     thread_local simdjson::dom::parser parser;
-    LapFields fields(parser.parse(line.data(), line.size())[late ? "late" : "lap"].get_array());
+    IterationFields fields(parser.parse(line.data(), line.size())[late ? "late" : "lap"].get_array());
     const std::int64_t process = fields.count();
     if (late)
         return {process, collected::Late{fields.count(), fields.seconds(), fields.loss()}};
-    return {process, readLap(fields)};
+    return {process, readIteration(fields)};
 }
 
 std::shared_ptr<const PackedPart> packedPartIn(const nlohmann::json& sample, const char* key) {
@@ -193,13 +194,13 @@ std::string* messageIn(collected::Event& event) {
 std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
     try {
         if (const bool late = line.starts_with(R"({"late":)"); late || line.starts_with(R"({"lap":)"))
-            return decodeLap(line, late);
+            return decodeIteration(line, late);
         const nlohmann::json body = parseJson(line);
         ScriptLine decoded{body.value("process", std::int64_t())};
         if (!readVariant(body, decoded.event))
             return std::nullopt;
         if (auto* sample = std::get_if<collected::Sample>(&decoded.event)) {
-            sample->trace = packedPartIn(body["sample"], "trace");
+            sample->operatorLog = packedPartIn(body["sample"], "trace");
             sample->timings = packedPartIn(body["sample"], "timings");
         }
         if (auto* launch = std::get_if<collected::Launch>(&decoded.event))

@@ -1,7 +1,7 @@
 // One line of a script's recording, to an event and back.
 #pragma once
 
-#include "core/model/script_events.h"
+#include "core/model/recording/script_events.h"
 
 #include <string_view>
 

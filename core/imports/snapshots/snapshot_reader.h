@@ -1,7 +1,7 @@
 // Reads what torch.cuda.memory._dump_snapshot wrote. Nothing in the pickle is run.
 #pragma once
 
-#include "core/model/snapshot.h"
+#include "core/model/recording/snapshot.h"
 
 namespace layerscope {
 

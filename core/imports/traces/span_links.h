@@ -1,7 +1,7 @@
 // Puts the spans of a trace in order, and turns the numbers by which its events refer to each other into links.
 #pragma once
 
-#include "core/model/timeline.h"
+#include "core/model/recording/timeline.h"
 
 namespace layerscope {
 

@@ -1,7 +1,7 @@
 // Gathers the events of a trace into tracks, and links kernels to launches and backward nodes to forward operators.
 #pragma once
 
-#include "core/model/profiler_trace.h"
+#include "core/model/recording/profiler_trace.h"
 
 #include <deque>
 #include <map>

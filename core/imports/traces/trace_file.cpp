@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/imports/traces/gzip_file.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/model/profiler_trace.h"
+#include "core/model/recording/profiler_trace.h"
 
 namespace layerscope {
 

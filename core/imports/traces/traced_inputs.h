@@ -1,7 +1,7 @@
 // Reads the small pieces of JSON in a trace's events: their texts, and their operators' inputs.
 #pragma once
 
-#include "core/model/profiler_trace.h"
+#include "core/model/recording/profiler_trace.h"
 
 namespace layerscope {
 

@@ -59,13 +59,13 @@ QString hashOfFile(const QString& path, const Background::Ticket& ticket) {
     return hash.result().toHex();
 }
 
-QJsonObject announcementOf(const Parcel& parcel, const Background::Ticket& ticket) {
-    const QFileInfo file(parcel.path);
+QJsonObject announcementOf(const UploadFile& upload, const Background::Ticket& ticket) {
+    const QFileInfo file(upload.path);
     return {{"name", file.fileName()},
-            {"size", parcel.content ? parcel.content->size() : file.size()},
-            {"hash", parcel.content
-                         ? QString(QCryptographicHash::hash(*parcel.content, QCryptographicHash::Blake2b_256).toHex())
-                         : hashOfFile(parcel.path, ticket)}};
+            {"size", upload.content ? upload.content->size() : file.size()},
+            {"hash", upload.content
+                         ? QString(QCryptographicHash::hash(*upload.content, QCryptographicHash::Blake2b_256).toHex())
+                         : hashOfFile(upload.path, ticket)}};
 }
 
 } // namespace
@@ -74,11 +74,11 @@ Upload::Upload(Login login) : Upload(std::move(login), {{"bundle.json", bundledP
     m_isCode = true;
 }
 
-Upload::Upload(Login login, QList<Parcel> parcels) : m_login(std::move(login)), m_parcels(std::move(parcels)) {
-    for (const Parcel& parcel : std::as_const(m_parcels)) {
-        const auto original = parcel.content ? std::nullopt : originalOf(parcel.path.toStdString());
+Upload::Upload(Login login, QList<UploadFile> uploads) : m_login(std::move(login)), m_uploads(std::move(uploads)) {
+    for (const UploadFile& upload : std::as_const(m_uploads)) {
+        const auto original = upload.content ? std::nullopt : originalOf(upload.path.toStdString());
         const bool isThere = original && original->host == m_login.host;
-        if (const QFileInfo copy(parcel.path); isThere)
+        if (const QFileInfo copy(upload.path); isThere)
             m_originals << QJsonObject{
                 {"path", original->path}, {"size", copy.size()}, {"modified", copy.lastModified().toMSecsSinceEpoch()}};
         else
@@ -89,7 +89,7 @@ Upload::Upload(Login login, QList<Parcel> parcels) : m_login(std::move(login)), 
         try {
             QJsonArray files;
             for (const qsizetype place : std::as_const(m_announced))
-                files << announcementOf(m_parcels.at(place), ticket);
+                files << announcementOf(m_uploads.at(place), ticket);
             ticket.post([this, files] { announce(files); });
         } catch (const Error& error) {
             ticket.post([this, notice = error.notice()] { emit failed(notice); });
@@ -111,10 +111,10 @@ void Upload::announce(const QJsonArray& files) {
 
 void Upload::receive(const QJsonObject& fields) {
     if (const int wanted = fields["want"].toInt(-1); wanted >= 0 && wanted < m_announced.size()) {
-        Parcel& parcel = m_parcels[m_announced[wanted]];
-        m_name = m_isCode ? "the collector" : QFileInfo(parcel.path).fileName();
-        m_source = parcel.content ? std::unique_ptr<QIODevice>(new QBuffer(&*parcel.content))
-                                  : std::make_unique<QFile>(parcel.path);
+        UploadFile& upload = m_uploads[m_announced[wanted]];
+        m_name = m_isCode ? "the collector" : QFileInfo(upload.path).fileName();
+        m_source = upload.content ? std::unique_ptr<QIODevice>(new QBuffer(&*upload.content))
+                                  : std::make_unique<QFile>(upload.path);
         m_source->open(QIODevice::ReadOnly);
         m_acknowledged = 0;
         m_hasSentEnd = false;

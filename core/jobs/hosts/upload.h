@@ -11,7 +11,7 @@
 namespace layerscope {
 
 /// A file, or else bytes that are to be one there.
-struct Parcel {
+struct UploadFile {
     /// Of the bytes, only its last part counts.
     QString path;
     std::optional<QByteArray> content;
@@ -23,13 +23,13 @@ class Upload : public QObject {
 
 public:
     /// A copy of one of that host's own files is not sent back.
-    Upload(Login login, QList<Parcel> parcels);
+    Upload(Login login, QList<UploadFile> uploads);
     /// Of Layerscope's Python, with one path: a file in the folder that stands for resources/python.
     explicit Upload(Login login);
 
 signals:
     void progressed(const layerscope::Progress& progress);
-    /// Exactly one of these comes last. The paths are the host's, in the order of the parcels.
+    /// Exactly one of these comes last. The paths are the host's, in the order of the uploads.
     void succeeded(const QStringList& paths);
     void failed(const layerscope::Notice& notice);
 
@@ -39,9 +39,9 @@ private:
     void sendMore();
 
     const Login m_login;
-    QList<Parcel> m_parcels;
+    QList<UploadFile> m_uploads;
     bool m_isCode = false;
-    /// The places in the parcels of those that are announced, and the paths of the others.
+    /// The places in the uploads of those that are announced, and the paths of the others.
     QList<qsizetype> m_announced;
     QStringList m_paths;
     /// Those others as they were copied, for the host to check.

@@ -1,8 +1,8 @@
 // Turns the images among a run's inputs into files of tensors, which every engine reads.
 #pragma once
 
-#include "core/model/model.h"
-#include "core/model/run_settings.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/run_settings.h"
 
 #include <QTemporaryDir>
 

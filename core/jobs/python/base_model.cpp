@@ -4,7 +4,8 @@
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
 #include "core/formats/checkpoint/packed_weights.h"
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/weight_storage.h"
 
 #include <QDir>
 

@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/json_form.h"
 #include "core/formats/input_plan.h"
-#include "core/model/input_binding.h"
-#include "core/model/training_plan.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/training_plan.h"
 
 namespace layerscope {
 namespace {
@@ -15,7 +15,7 @@ struct Planner {
     const Model& model;
     const RunSettings& settings;
     bool shapesOnly;
-    const Whereabouts& find;
+    const PathMapping& find;
 
     InputPlan planFor(const Inputs& given, std::optional<std::int64_t> batch) const {
         InputPlan plan = planInputs(model, given, batch);
@@ -87,7 +87,7 @@ json placeJson(const StoredTensor& tensor, const std::string& file) {
 }
 
 std::string enginePlan(const Model& model, const RunSettings& settings, bool shapesOnly, bool takesTurns,
-                       const Whereabouts& find) {
+                       const PathMapping& find) {
     const Planner planner{model, settings, shapesOnly, find};
     const std::vector<Inputs> choices = inputsToTry(model, settings);
     json attempts = json::array();

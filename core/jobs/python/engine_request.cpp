@@ -17,26 +17,26 @@ namespace {
 using nlohmann::json;
 
 /// Adds to a request what depends on where its files are.
-using Completion = std::function<void(json& request, const Whereabouts& find, const std::string& cache)>;
+using Completion = std::function<void(json& request, const PathMapping& find, const std::string& cache)>;
 
-PythonEngine::Brief briefOf(const RunSettings& settings, const JobOptions& options, Completion complete) {
-    PythonEngine::Brief brief{.host = settings.host,
-                              .options = options,
-                              .needsAccelerator = settings.device != "cpu" && !settings.onShapesAlone(),
-                              .isOnlyEngine = settings.engine == Engine::Python,
-                              .capability = std::string(taskName(settings.task))};
+PythonEngine::Spec specOf(const RunSettings& settings, const JobOptions& options, Completion complete) {
+    PythonEngine::Spec spec{.host = settings.host,
+                            .options = options,
+                            .needsAccelerator = settings.device != "cpu" && !settings.onShapesAlone(),
+                            .isOnlyEngine = settings.engine == Engine::Python,
+                            .capability = std::string(taskName(settings.task))};
     for (const InputSpec& input : settings.inputs) {
         if (input.kind == InputKind::File)
-            brief.parcels.append({QString::fromStdString(input.value)});
+            spec.uploads.append({QString::fromStdString(input.value)});
     }
-    brief.request = [=, complete = std::move(complete)](const Whereabouts& find, const std::string& cache) {
+    spec.request = [=, complete = std::move(complete)](const PathMapping& find, const std::string& cache) {
         json request = requestJson(settings);
         for (const std::string& library : options.libraries)
             request["libraries"].push_back(find(library));
         complete(request, find, cache);
         return jsonText(request) + '\n';
     };
-    return brief;
+    return spec;
 }
 
 bool sendsShapesOnly(const RunSettings& settings, const JobOptions& options) {
@@ -68,40 +68,40 @@ std::string codeFileOf(const std::string& code) {
 
 } // namespace
 
-PythonEngine::Brief devicesBrief(const std::string& host, const JobOptions& options) {
-    PythonEngine::Brief brief =
-        briefOf({.host = host}, options, [](json& request, const auto&...) { request["settings"] = nullptr; });
-    brief.needsAccelerator = true;
-    brief.capability = Request().capability();
-    return brief;
+PythonEngine::Spec devicesSpec(const std::string& host, const JobOptions& options) {
+    PythonEngine::Spec spec =
+        specOf({.host = host}, options, [](json& request, const auto&...) { request["settings"] = nullptr; });
+    spec.needsAccelerator = true;
+    spec.capability = Request().capability();
+    return spec;
 }
 
-PythonEngine::Brief plainLoopBrief(const std::string& file, const RunSettings& settings, const JobOptions& options) {
-    PythonEngine::Brief brief =
-        briefOf(settings, options, [file](json& request, const Whereabouts& find, const auto& /*cache*/) {
+PythonEngine::Spec plainLoopSpec(const std::string& file, const RunSettings& settings, const JobOptions& options) {
+    PythonEngine::Spec spec =
+        specOf(settings, options, [file](json& request, const PathMapping& find, const auto& /*cache*/) {
             request.update({{"plain", true}, {"file", find(file)}});
         });
-    brief.parcels.append({QString::fromStdString(file)});
-    brief.capability = "plain";
-    return brief;
+    spec.uploads.append({QString::fromStdString(file)});
+    spec.capability = "plain";
+    return spec;
 }
 
-PythonEngine::Brief graphBrief(const Model& model, const RunSettings& settings, const JobOptions& options) {
+PythonEngine::Spec graphSpec(const Model& model, const RunSettings& settings, const JobOptions& options) {
     const bool shapesOnly = sendsShapesOnly(settings, options);
-    PythonEngine::Brief brief = briefOf(settings, options,
-                                        [fields = graphFields(model, shapesOnly), file = model.file](
-                                            json& request, const Whereabouts& find, const auto& /*cache*/) {
-                                            request.update(fields);
-                                            setGraphFile(request, find(file));
-                                        });
+    PythonEngine::Spec spec = specOf(settings, options,
+                                     [fields = graphFields(model, shapesOnly), file = model.file](
+                                         json& request, const PathMapping& find, const auto& /*cache*/) {
+                                         request.update(fields);
+                                         setGraphFile(request, find(file));
+                                     });
     if (!shapesOnly)
-        brief.parcels.append({QString::fromStdString(model.file)});
+        spec.uploads.append({QString::fromStdString(model.file)});
     else if (model.kind == FileKind::TorchScript)
-        brief.parcels.append({QString::fromStdString(model.file), outlineOf(Archive::open(model.file))});
-    return brief;
+        spec.uploads.append({QString::fromStdString(model.file), outlineOf(Archive::open(model.file))});
+    return spec;
 }
 
-PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settings, const JobOptions& options) {
+PythonEngine::Spec liveSpec(const Model& checkpoint, const RunSettings& settings, const JobOptions& options) {
     HelperRequest build = helperRequest(checkpoint, settings, options, /*scalesImages=*/false);
     addTensorPlaces(build, checkpoint);
     // How much a host has free is not known here.
@@ -116,8 +116,8 @@ PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settin
         place.storage = shapesOnly ? "" : place.storage;
         files.insert(place.storage.empty() ? "" : place.file);
     });
-    PythonEngine::Brief brief =
-        briefOf(settings, options, [=](json& request, const Whereabouts& find, const std::string& cache) {
+    PythonEngine::Spec spec =
+        specOf(settings, options, [=](json& request, const PathMapping& find, const std::string& cache) {
             HelperRequest there = build;
             for (std::string* path : {&there.file, &there.config})
                 *path = find(*path);
@@ -129,12 +129,12 @@ PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settin
             there.environment.clear();
             request.update({{"build", parseJson(encode(there))}, {"shapes_only", shapesOnly}});
         });
-    brief.modules = wantedModules(checkpoint, options.build);
+    spec.modules = wantedModules(checkpoint, options.build);
     for (const std::string& file : files) {
         if (!file.empty())
-            brief.parcels.append({QString::fromStdString(file)});
+            spec.uploads.append({QString::fromStdString(file)});
     }
-    return brief;
+    return spec;
 }
 
 } // namespace layerscope

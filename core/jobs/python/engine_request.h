@@ -2,23 +2,23 @@
 #pragma once
 
 #include "core/jobs/python/python_engine.h"
-#include "core/model/model.h"
-#include "core/model/run_settings.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/run_settings.h"
 
 namespace layerscope {
 
 /// To list its devices.
-PythonEngine::Brief devicesBrief(const std::string& host, const JobOptions& options);
+PythonEngine::Spec devicesSpec(const std::string& host, const JobOptions& options);
 
 /// To run one of Layerscope's own TorchScript samples in a plain loop. Its one input must be a shape.
-PythonEngine::Brief plainLoopBrief(const std::string& file, const RunSettings& settings, const JobOptions& options);
+PythonEngine::Spec plainLoopSpec(const std::string& file, const RunSettings& settings, const JobOptions& options);
 
 // These read files, and throw Error. The engine then says Ready, and takes enginePlan().
 
 /// To run a model that has a graph.
-PythonEngine::Brief graphBrief(const Model& model, const RunSettings& settings, const JobOptions& options);
+PythonEngine::Spec graphSpec(const Model& model, const RunSettings& settings, const JobOptions& options);
 
 /// To build a checkpoint's model, and run it as it is.
-PythonEngine::Brief liveBrief(const Model& checkpoint, const RunSettings& settings, const JobOptions& options);
+PythonEngine::Spec liveSpec(const Model& checkpoint, const RunSettings& settings, const JobOptions& options);
 
 } // namespace layerscope

@@ -6,8 +6,8 @@
 #include "core/jobs/python/helper_request.h"
 #include "core/jobs/python/preconditions.h"
 #include "core/jobs/python/tensor_places.h"
-#include "core/model/input_binding.h"
-#include "core/model/size_limits.h"
+#include "core/model/layers/input_binding.h"
+#include "core/model/layers/size_limits.h"
 #include "core/platform/machine.h"
 
 #include <QCryptographicHash>

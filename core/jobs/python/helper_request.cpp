@@ -9,7 +9,7 @@
 #include "core/jobs/images/image_inputs.h"
 #include "core/jobs/python/base_model.h"
 #include "core/jobs/python/preconditions.h"
-#include "core/model/file_contents.h"
+#include "core/model/layers/file_contents.h"
 
 #include <QFile>
 
@@ -85,17 +85,17 @@ Notices notesOn(const BuildRecord& build) {
     Notices notes{{NoticeCode::HowBuilt, build.how}};
     if (build.architectures.size() > 1) {
         notes[0].text +=
-            " It also fits " + briefList({build.architectures.begin() + 1, build.architectures.end()}, 3) + ".";
+            " It also fits " + shortList({build.architectures.begin() + 1, build.architectures.end()}, 3) + ".";
         notes[0].remedy = Remedy::ChooseArchitecture;
     }
     for (const std::string& assumption : build.assumptions)
         notes.push_back({NoticeCode::HowBuilt, assumption});
     if (!build.missingKeys.empty())
         notes.push_back({NoticeCode::KeysDiffer, "Missing from the checkpoint, and left as initialised: " +
-                                                     briefList(build.missingKeys, 5) + "."});
+                                                     shortList(build.missingKeys, 5) + "."});
     if (!build.unexpectedKeys.empty())
         notes.push_back({NoticeCode::KeysDiffer, "Unexpected in the checkpoint, and left out of these figures: " +
-                                                     briefList(build.unexpectedKeys, 5) + "."});
+                                                     shortList(build.unexpectedKeys, 5) + "."});
     return notes;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/jobs/launch/job_options.h"
-#include "core/model/run_settings.h"
+#include "core/model/settings/run_settings.h"
 #include "core/protocol/helper_messages.h"
 
 #include <QStringList>

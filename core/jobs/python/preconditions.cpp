@@ -5,8 +5,8 @@
 #include "core/base/units.h"
 #include "core/formats/checkpoint/model_folder.h"
 #include "core/jobs/python/base_model.h"
-#include "core/model/file_contents.h"
-#include "core/model/fine_tuning.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/layers/fine_tuning.h"
 #include "core/platform/machine.h"
 
 #include <algorithm>
@@ -87,7 +87,7 @@ void checkBuildable(const Model& checkpoint, const RunSettings& settings, const 
         throw Error({NoticeCode::NeedsTrust,
                      "It is a whole pickled module, and loading one runs its code. Beyond PyTorch's safe list it would "
                      "import " +
-                         briefList(checkpoint.contents->unsafeImports(), 40) + ".",
+                         shortList(checkpoint.contents->unsafeImports(), 40) + ".",
                      Remedy::Trust});
     }
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/jobs/launch/job_options.h"
-#include "core/model/model.h"
-#include "core/model/run_settings.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/run_settings.h"
 
 namespace layerscope {
 

@@ -7,12 +7,12 @@
 
 namespace layerscope {
 
-PythonEngine::PythonEngine(Brief brief, MessageStream::Receiver receiver)
-    : m_brief(std::move(brief)), m_receiver(std::move(receiver)),
-      m_search(std::make_unique<PythonSearch>(login(), m_brief.modules)) {
-    for (const std::string& library : m_brief.options.libraries) {
+PythonEngine::PythonEngine(Spec spec, MessageStream::Receiver receiver)
+    : m_spec(std::move(spec)), m_receiver(std::move(receiver)),
+      m_search(std::make_unique<PythonSearch>(login(), m_spec.modules)) {
+    for (const std::string& library : m_spec.options.libraries) {
         if (QFileInfo::exists(QString::fromStdString(library))) // else it may be a path on the host
-            m_brief.parcels.append({QString::fromStdString(library)});
+            m_spec.uploads.append({QString::fromStdString(library)});
     }
     connect(m_search.get(), &PythonSearch::progressed, this, &PythonEngine::progressed);
     connect(m_search.get(), &PythonSearch::found, this, &PythonEngine::choose);
@@ -20,10 +20,10 @@ PythonEngine::PythonEngine(Brief brief, MessageStream::Receiver receiver)
 }
 
 Login PythonEngine::login() const {
-    const JobOptions& options = m_brief.options;
-    return {m_brief.host, !m_brief.host.empty()          ? options.host.python
-                          : options.devicePython.empty() ? options.build.python
-                                                         : options.devicePython};
+    const JobOptions& options = m_spec.options;
+    return {m_spec.host, !m_spec.host.empty()           ? options.host.python
+                         : options.devicePython.empty() ? options.build.python
+                                                        : options.devicePython};
 }
 
 void PythonEngine::answer(const std::string& line) {
@@ -37,44 +37,44 @@ std::string PythonEngine::find(const std::string& path) const {
 
 void PythonEngine::choose(QList<Interpreter> pythons) {
     const auto others = std::stable_partition(pythons.begin(), pythons.end(), [this](const Interpreter& python) {
-        return python.accelerated || !m_brief.needsAccelerator;
+        return python.accelerated || !m_spec.needsAccelerator;
     });
     // One that is not built for it can still say so, and a library may add a device to it.
     const bool isAskedAnyway =
-        !login().python.empty() || !m_brief.host.empty() || !m_brief.options.libraries.empty() || m_brief.isOnlyEngine;
+        !login().python.empty() || !m_spec.host.empty() || !m_spec.options.libraries.empty() || m_spec.isOnlyEngine;
     if (others == pythons.begin() && !isAskedAnyway)
         return fail({NoticeCode::NoPython, "Every PyTorch that was found here is built for the CPU alone.",
                      Remedy::ChoosePython});
     m_pythons = pythons.first(std::max<qsizetype>(others - pythons.begin(), 1));
-    if (m_brief.host.empty() || m_brief.parcels.isEmpty())
+    if (m_spec.host.empty() || m_spec.uploads.isEmpty())
         return tryNextPython();
 
-    emit progressed({"Checking which files " + m_brief.host + " has"});
-    m_upload = std::make_unique<Upload>(login(), m_brief.parcels);
+    emit progressed({"Checking which files " + m_spec.host + " has"});
+    m_upload = std::make_unique<Upload>(login(), m_spec.uploads);
     connect(m_upload.get(), &Upload::progressed, this, &PythonEngine::progressed);
     connect(m_upload.get(), &Upload::failed, this, &PythonEngine::fail);
     connect(m_upload.get(), &Upload::succeeded, this, [this](const QStringList& paths) {
         for (qsizetype i = 0; i < paths.size(); ++i)
-            m_pathsThere[m_brief.parcels[i].path.toStdString()] = paths[i].toStdString();
+            m_pathsThere[m_spec.uploads[i].path.toStdString()] = paths[i].toStdString();
         tryNextPython();
     });
 }
 
 void PythonEngine::tryNextPython() {
-    const bool isHere = m_brief.host.empty();
-    Invocation invocation{isHere ? "Python" : "Python on " + m_brief.host,
+    const bool isHere = m_spec.host.empty();
+    Invocation invocation{isHere ? "Python" : "Python on " + m_spec.host,
                           m_pythons.at(m_tried++).path,
                           {m_search->code() + "/run_engine.py"},
                           "Choose another Python."};
     if (isHere) // its folder may be read-only, or a checkout
         invocation.arguments.prepend("-B");
-    const std::string request = m_brief.request([this](const std::string& path) { return find(path); },
-                                                (isHere ? ExportCache::folder() : m_search->code()).toStdString());
+    const std::string request = m_spec.request([this](const std::string& path) { return find(path); },
+                                               (isHere ? ExportCache::folder() : m_search->code()).toStdString());
     std::unique_ptr<Launcher> launcher =
         isHere ? std::unique_ptr<Launcher>(new LocalLauncher(invocation))
-               : std::make_unique<HostLauncher>(invocation, login(), m_brief.options.host.srun);
+               : std::make_unique<HostLauncher>(invocation, login(), m_spec.options.host.srun);
     const auto& stream = m_streams.emplace_back(std::make_unique<MessageStream>(
-        std::move(launcher), MessageStream::Opening{m_brief.capability, request, true, m_brief.options.timeout},
+        std::move(launcher), MessageStream::Opening{m_spec.capability, request, true, m_spec.options.timeout},
         m_receiver));
     connect(stream.get(), &MessageStream::waiting, this,
             [this](const QString& why) { emit progressed({.stage = why.toStdString(), .isWaiting = true}); });

@@ -13,7 +13,7 @@ class PythonEngine : public QObject {
     Q_OBJECT
 
 public:
-    struct Brief {
+    struct Spec {
         /// "" for this machine.
         std::string host;
         JobOptions options;
@@ -24,13 +24,13 @@ public:
         /// As rankedByModules() takes them.
         QList<QStringList> modules;
         /// What a host must have, beside the libraries.
-        QList<Parcel> parcels;
+        QList<UploadFile> uploads;
         std::string capability;
         /// Makes its line, and may not throw. `cache` is a folder of Layerscope's on the engine's machine.
-        std::function<std::string(const Whereabouts& find, const std::string& cache)> request;
+        std::function<std::string(const PathMapping& find, const std::string& cache)> request;
     };
 
-    PythonEngine(Brief brief, MessageStream::Receiver receiver);
+    PythonEngine(Spec spec, MessageStream::Receiver receiver);
 
     /// Answers Ready.
     void answer(const std::string& line);
@@ -52,7 +52,7 @@ private:
     void tryNextPython();
     void fail(const Notice& notice);
 
-    Brief m_brief;
+    Spec m_spec;
     const MessageStream::Receiver m_receiver;
     std::unique_ptr<PythonSearch> m_search;
     QList<Interpreter> m_pythons;

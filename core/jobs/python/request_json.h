@@ -1,8 +1,8 @@
 // The first line that the Python engine reads. It needs no Qt, so that tests/gpu/check can ask the engine too.
 #pragma once
 
-#include "core/model/model.h"
-#include "core/model/run_settings.h"
+#include "core/model/layers/model.h"
+#include "core/model/settings/run_settings.h"
 
 #include <nlohmann/json_fwd.hpp>
 

@@ -106,7 +106,7 @@ private:
 
     const ModelGraph& m_model;
     const Boxes& m_boxes;
-    const Table& m_layers;
+    const RowTree& m_layers;
     const BoxFigures m_figures;
     std::map<std::string, std::string> m_tiedTo;
 };
@@ -184,7 +184,7 @@ std::array<Spot, 3> headOf(const Picture::Arrow& arrow) {
 
 int nodeShowing(const ModelGraph& model, const Graph& graph, RowIndex layer) {
     const auto& all = model.boxes.all;
-    const Table& layers = model.run->layers;
+    const RowTree& layers = model.run->layers;
     const auto isLayer = [&](const Box& box) { return box.kind == Box::Kind::Layer && box.layer == layer; };
     auto found = std::ranges::find_if(all, isLayer);
     if (found == all.end()) // a container with no box stands for its first child

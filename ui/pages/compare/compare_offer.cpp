@@ -1,7 +1,7 @@
 #include "ui/pages/compare/compare_offer.h"
 
-#include "core/model/input_binding.h"
-#include "core/workspace/card_table.h"
+#include "core/model/layers/input_binding.h"
+#include "core/workspace/preferences/card_table.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/labelled_fields.h"

@@ -1,7 +1,7 @@
 #include "ui/pages/file/tensor_pane.h"
 
 #include "core/base/units.h"
-#include "core/model/model.h"
+#include "core/model/layers/model.h"
 #include "core/report/file_report.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/charts/histogram_chart.h"

@@ -1,8 +1,8 @@
 // The values in a file as a tree of names, types and texts.
 #pragma once
 
-#include "core/model/file_contents.h"
-#include "core/model/tensor_statistics.h"
+#include "core/model/layers/file_contents.h"
+#include "core/model/tensors/tensor_statistics.h"
 #include "ui/widgets/index_tree_model.h"
 
 #include <map>

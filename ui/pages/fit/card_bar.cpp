@@ -1,8 +1,8 @@
 #include "ui/pages/fit/card_bar.h"
 
 #include "core/base/units.h"
-#include "core/workspace/card_table.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/card_table.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/card_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"

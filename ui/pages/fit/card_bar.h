@@ -1,7 +1,7 @@
 // The settings of a forecast that a training run does not have: the card, the context, and the task.
 #pragma once
 
-#include "core/model/run_settings.h"
+#include "core/model/settings/run_settings.h"
 #include "ui/pages/fit/fit_task.h"
 
 #include <QWidget>

@@ -1,7 +1,7 @@
 #include "ui/pages/fit/cards_panel.h"
 
 #include "core/base/text.h"
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"

@@ -1,8 +1,8 @@
 #include "ui/pages/fit/more_options.h"
 
 #include "core/base/text.h"
-#include "core/model/fine_tuning.h"
-#include "core/model/input_binding.h"
+#include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/input_binding.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 

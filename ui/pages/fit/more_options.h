@@ -1,7 +1,7 @@
 // The options of a forecast that are folded away: LoRA, quantization, several GPUs and the server's settings.
 #pragma once
 
-#include "core/workspace/entry.h"
+#include "core/workspace/library/entry.h"
 #include "ui/pages/fit/fit_task.h"
 
 #include <QWidget>

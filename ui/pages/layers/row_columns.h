@@ -1,7 +1,7 @@
 // Which columns a view of rows shows and how wide they are, with the menu that chooses them.
 #pragma once
 
-#include "core/workspace/preferences.h"
+#include "core/workspace/preferences/preferences.h"
 #include "ui/pages/layers/row_model.h"
 class QMenu;
 class QTreeView;

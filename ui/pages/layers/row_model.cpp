@@ -28,7 +28,7 @@ QString flagsOf(const Row& row) {
 }
 
 /// A layer that never ran stays behind the one that comes before it in the model.
-void sortByRunOrder(std::vector<int>& places, const Table& table, bool isTree) {
+void sortByRunOrder(std::vector<int>& places, const RowTree& table, bool isTree) {
     std::vector<std::int64_t> orders;
     std::map<RowIndex, std::int64_t> lastByParent;
     for (const Row& row : table) {
@@ -95,14 +95,14 @@ void RowModel::sortRows() {
 }
 
 void RowModel::arrange() {
-    const Table& rows = table();
+    const RowTree& rows = table();
     std::vector<int> parents(rows.size());
     std::transform(rows.begin(), rows.end(), parents.begin(), [](const Row& row) { return row.parent.place(); });
     setFilteredTree(std::move(parents), m_sorted, [&](int place) { return rows[place].path + " " + rows[place].type; });
 }
 
-const Table& RowModel::table() const {
-    static const Table none;
+const RowTree& RowModel::table() const {
+    static const RowTree none;
     return m_run ? tableOf(*m_run, m_grouping) : none;
 }
 

@@ -16,7 +16,7 @@ public:
 
     const Run* run() const { return m_run.get(); }
     Grouping grouping() const { return m_grouping; }
-    const Table& table() const;
+    const RowTree& table() const;
     const Row& rowAt(const QModelIndex& index) const { return table().at(index.internalId()); }
 
     /// Sorts by raw value. Sorting by the first column gives the order in which the layers ran, or else the model's

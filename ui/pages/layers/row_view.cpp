@@ -61,7 +61,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
         expandRows(expanded);
     else
         expandToFill();
-    const Table& table = m_rows.table();
+    const RowTree& table = m_rows.table();
     const auto same = std::find_if(table.begin(), table.end(), [&](const Row& row) {
         return sameFile && current && row.path == current->path && (!sameView || row.type == current->type) &&
                !row.layer == !current->layer && (sameView || grouping < Grouping::Operator);
@@ -80,7 +80,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
 
 std::set<RowView::RowKey> RowView::expandedRows() const {
     std::set<RowKey> keys;
-    const Table& table = m_rows.table();
+    const RowTree& table = m_rows.table();
     for (int place = 0; place + 1 < std::ssize(table); ++place) {
         if (table[place + 1].parent == RowIndex(place) && isExpanded(m_rows.indexOf(place)))
             keys.emplace(table[place].path, table[place].type);
@@ -130,7 +130,7 @@ void RowView::setFilter(const QString& text) {
 void RowView::expandMatches() {
     scheduleDelayedItemsLayout();
     int left = 2000;
-    const Table& table = m_rows.table();
+    const RowTree& table = m_rows.table();
     for (int place = 0; place + 1 < std::ssize(table) && left > 0; ++place) {
         if (const QModelIndex index = m_rows.indexOf(place); index.isValid() && m_rows.rowCount(index) > 0) {
             expand(index);
@@ -140,7 +140,7 @@ void RowView::expandMatches() {
 }
 
 bool RowView::selectLayer(RowIndex layer) {
-    const Table& table = m_rows.table();
+    const RowTree& table = m_rows.table();
     for (int place = 0; place < std::ssize(table); ++place) {
         if (table[place].layer == layer && m_rows.indexOf(place).isValid()) {
             selectionModel()->setCurrentIndex(m_rows.indexOf(place),

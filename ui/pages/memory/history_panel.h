@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/report/memory_lines.h"
-#include "core/workspace/run_library.h"
+#include "core/workspace/library/run_library.h"
 #include "ui/charts/chart_panel.h"
 
 #include <map>

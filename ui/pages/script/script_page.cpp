@@ -2,7 +2,7 @@
 
 #include "core/report/csv.h"
 #include "core/report/script_report.h"
-#include "core/workspace/followed_scripts.h"
+#include "core/workspace/following/followed_scripts.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/charts/history_chart.h"
 #include "ui/charts/period_chart.h"

@@ -1,4 +1,4 @@
-"""Moves a TorchScript module and the constants of its graph, as core/engine/program/script_placement.cpp does."""
+"""Moves a TorchScript module and the constants of its graph, as core/engine/torchscript/script_placement.cpp does."""
 
 from __future__ import annotations
 

@@ -1,0 +1,169 @@
+// What the collector writes of a script, one line each. docs/recording.md has their form in the file.
+#pragma once
+
+#include "core/model/layers/live_model.h"
+#include "core/model/recording/recording.h"
+#include "core/model/recording/script.h"
+
+#include <variant>
+
+namespace layerscope::collected {
+
+/// Raise it for a change that an older reader would misread. A new key or kind of line is none.
+constexpr int formatVersion = 1;
+
+/// The command starts. It is the first line, and comes again where a later command has appended to the file.
+struct Launch {
+    std::vector<std::string> command;
+    std::string folder;
+    std::string host;
+    std::int64_t pid = 0;
+    std::string date;
+};
+
+/// The command has ended. Only `layerscope-cli record` is there to say so.
+struct Exit {
+    int status = 0;
+    /// 0 unless a signal ended it.
+    int signal = 0;
+};
+
+/// A process has imported torch, or has since come to know more of itself.
+struct About {
+    std::string host;
+    std::int64_t pid = 0;
+    std::string torchVersion;
+    int threads = 1;
+    std::optional<int> rank;
+    std::vector<Device> devices;
+    /// Whether its phases are timed on the accelerator's clock.
+    bool deviceClock = false;
+    std::vector<std::string> optimizers;
+};
+
+/// The time up to an optimizer's step, or up to the next batch.
+struct Iteration {
+    /// Counted in each process.
+    std::int64_t number = 0;
+    bool sampled = false;
+    /// The device's times and the loss follow in a Late.
+    bool awaitsDevice = false;
+    /// The script has marked the end of an epoch here.
+    bool endsEpoch = false;
+    /// Its optimizer has taken over from another, so it is no second one in the same step.
+    bool startsStep = false;
+    /// The pass over a loader that was last fetched from; 0 for none.
+    std::int64_t pass = 0;
+    /// The times that the loader was asked, and those that it gave a batch.
+    std::int64_t fetches = 0;
+    std::int64_t batches = 0;
+    std::int64_t samples = 0;
+    std::int64_t elements = 0;
+    std::int64_t backwards = 0;
+    /// The one whose step ended it, by its place in About::optimizers.
+    std::optional<std::size_t> optimizer;
+    TimeSplit seconds;
+    std::optional<double> loss;
+    /// For each of About::devices.
+    std::vector<MemoryReading> memory;
+
+    bool trains() const { return backwards > 0 || optimizer; }
+};
+
+struct Late {
+    std::int64_t iteration = 0;
+    TimeSplit seconds;
+    std::optional<double> loss;
+};
+
+/// One step under PyTorch's profiler.
+struct Sample {
+    /// Only the detailed sample has these four. The operator log is a message of the protocol, as are the timings.
+    std::optional<LiveModel> model;
+    std::shared_ptr<const PackedPart> operatorLog;
+    MixedPrecision mixedPrecision = MixedPrecision::Off;
+    /// The samples in the model's input; 0 if unknown.
+    int batch = 0;
+    /// Under DataParallel that is one replica's, and this is of all together.
+    int wholeBatch = 0;
+    /// Of all timed samples so far; of the detailed one until there is any.
+    std::shared_ptr<const PackedPart> timings;
+    /// Whether those are the times of kernels on a GPU, rather than of operators on the host.
+    bool kernelTimes = false;
+    std::vector<HostWait> waits;
+};
+
+/// What one line stored or made during a probe, and was still there two steps later.
+struct Kept {
+    CodeLine line;
+    bool betweenEpochs = false;
+    /// In how many of the probe's steps it did so.
+    std::int64_t steps = 0;
+    std::int64_t bytes = 0;
+    std::int64_t graphNodes = 0;
+    std::string device;
+    /// The first and the last of those steps; 0 if unknown.
+    std::int64_t firstStep = 0;
+    std::int64_t lastStep = 0;
+    /// For one that is not at even distances: what its container has grown by since an earlier probe, in so many steps.
+    std::int64_t earlierBytes = 0;
+    std::int64_t earlierSteps = 0;
+};
+
+/// A few steps, or the time between two epochs, in which the script was followed line by line.
+struct Probe {
+    std::int64_t steps = 0;
+    bool partial = false;
+    std::vector<Kept> kept;
+    /// 0 if unknown.
+    std::int64_t firstStep = 0;
+};
+
+/// What a probe saw this line keep has since been freed.
+struct Released {
+    CodeLine line;
+};
+
+/// The same error may be described again, when more is known.
+struct OutOfMemory {
+    /// As the loader counts them; 0 without one.
+    std::int64_t samples = 0;
+    MemoryFailure failure;
+};
+
+/// Something that the collector could not do.
+struct Note {
+    std::string text;
+};
+
+/// Recording is off in this process.
+struct Fault {
+    std::string text;
+};
+
+/// The process, or its `with` block, is ending.
+struct End {
+    /// The exception that ends it; "" for none.
+    std::string error;
+};
+
+using Event = std::variant<Launch, Exit, About, LiveModel, Iteration, Late, Sample, Probe, Released, OutOfMemory, Note,
+                           Fault, End>;
+
+constexpr auto namesOf(const Event& /*event*/) {
+    return std::to_array<EnumName>({{"launch"},
+                                    {"exit"},
+                                    {"about"},
+                                    {"model"},
+                                    {"lap"},
+                                    {"late"},
+                                    {"sample"},
+                                    {"probe"},
+                                    {"released"},
+                                    {"out_of_memory"},
+                                    {"note"},
+                                    {"fault"},
+                                    {"end"}});
+}
+
+} // namespace layerscope::collected

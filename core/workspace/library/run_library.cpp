@@ -1,0 +1,255 @@
+#include "core/workspace/library/run_library.h"
+
+#include "core/analysis/run_assembler.h"
+#include "core/workspace/preferences/preferences.h"
+
+#include <set>
+
+namespace layerscope {
+namespace {
+
+std::size_t lengthOf(const Run& run) {
+    if (run.script)
+        return run.script->shown() ? run.script->shown()->whole.steps : 0;
+    return run.history ? run.history->length() : 0;
+}
+
+bool isTraining(const Run& run) {
+    return run.history && run.training() && run.history->ending.empty() &&
+           std::ssize(run.history->epochs) < run.training()->settings.epochs;
+}
+
+} // namespace
+
+std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
+    if (run->script && run->script->state == ScriptState::Running) {
+        Run stored = *run;
+        stored.script->state = ScriptState::Unknown;
+        return std::make_shared<const Run>(std::move(stored));
+    }
+    return isTraining(*run) ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
+}
+
+RunLibrary::RunLibrary() : m_keptColours(preferences::runColours()) {
+    connect(&m_keeper, &RunKeeper::found, this, &RunLibrary::addKept);
+    connect(&m_keeper, &RunKeeper::loaded, this, &RunLibrary::loaded);
+    connect(&m_keeper, &RunKeeper::failed, this, &RunLibrary::failed);
+    connect(&m_keeper, &RunKeeper::gone, this, [this](const std::string& runId) {
+        const Entry* entry = withRunId(runId);
+        if (entry && isTraining(*entry->run)) // another window cannot end this one's training
+            keep(entry->id);
+        else if (entry)
+            forget(entry->id);
+    });
+}
+
+const Entry* RunLibrary::find(EntryId id) const {
+    const auto found = std::find_if(m_entries.begin(), m_entries.end(), [id](const Entry& it) { return it.id == id; });
+    return found == m_entries.end() ? nullptr : &*found;
+}
+
+Entry* RunLibrary::withRunId(const std::string& runId) {
+    const auto found =
+        std::find_if(m_entries.begin(), m_entries.end(), [&](const Entry& it) { return it.run->label.id == runId; });
+    return found == m_entries.end() ? nullptr : &*found;
+}
+
+void RunLibrary::select(EntryId id) {
+    follow(id);
+    emit navigated();
+}
+
+void RunLibrary::follow(EntryId id) {
+    m_current = id;
+    emit entriesChanged();
+}
+
+void RunLibrary::giveIdAndColour(Entry& entry) {
+    if (!entry.id)
+        entry.id = EntryId(m_nextId++);
+    if (entry.colour || !entry.isRun())
+        return;
+    std::set<int> taken;
+    for (const auto* list : {&m_entries, &m_removed}) {
+        for (const Entry& other : *list)
+            taken.insert(other.colour.value_or(-1));
+    }
+    if (const auto kept = m_keptColours.find(entry.run->label.id);
+        kept != m_keptColours.end() && !taken.contains(kept->second)) {
+        entry.colour = kept->second;
+        return;
+    }
+    for (const auto& [runId, colour] : m_keptColours)
+        taken.insert(colour);
+    int colour = 0;
+    while (taken.contains(colour))
+        ++colour;
+    entry.colour = colour;
+}
+
+void RunLibrary::keepColour(const Entry& entry) {
+    const int colour = entry.colour.value_or(0);
+    if (const auto kept = m_keptColours.find(entry.run->label.id);
+        kept == m_keptColours.end() || kept->second != colour) {
+        m_keptColours[entry.run->label.id] = colour;
+        preferences::setRunColour(entry.run->label.id, colour);
+    }
+}
+
+void RunLibrary::discard(const std::string& runId) {
+    m_keeper.remove(runId);
+    m_keptColours.erase(runId);
+    preferences::setRunColour(runId, std::nullopt);
+}
+
+EntryId RunLibrary::put(Entry entry) {
+    Entry* earlier = at(entry.id);
+    if (earlier) {
+        entry.colour = earlier->colour;
+        entry.compared = earlier->compared;
+        if (entry.run->label.name != earlier->run->label.name)
+            entry.run = renamed(*entry.run, earlier->run->label.name);
+        entry.kept = earlier->kept && earlier->run->label.id == entry.run->label.id;
+        if (earlier->kept && !entry.kept)
+            discard(earlier->run->label.id);
+    }
+    giveIdAndColour(entry);
+    const EntryId id = entry.id;
+    (earlier ? *earlier : m_entries.emplace_back()) = std::move(entry);
+    emit entriesChanged();
+    return id;
+}
+
+void RunLibrary::keep(EntryId id) {
+    if (Entry* entry = at(id); entry && entry->isRun()) {
+        entry->kept = true;
+        keepColour(*entry);
+        auto stored = asStored(entry->run);
+        // While a script runs, its recording has the lines, and writing them again and again would cost it time.
+        if (entry->run->script && entry->run->script->state == ScriptState::Running) {
+            Run shortened = *stored;
+            shortened.scriptLines.clear();
+            stored = std::make_shared<const Run>(std::move(shortened));
+        }
+        m_keeper.keep(std::move(stored));
+    }
+}
+
+void RunLibrary::addKept(const Runs& runs) {
+    for (const auto& run : runs) {
+        if (Entry* same = withRunId(run->label.id)) {
+            // Another window has renamed it or added to it. Whichever copy is longer counts, so that none shrinks.
+            const bool oursIsLonger = lengthOf(*same->run) > lengthOf(*run);
+            same->run = oursIsLonger || same->followedWith || isTraining(*same->run)
+                            ? renamed(*same->run, run->label.name)
+                            : run;
+            same->settings = same->run->settings;
+            if (oursIsLonger)
+                keep(same->id);
+            continue;
+        }
+        Entry entry{.run = run, .settings = run->settings, .kept = true, .earlier = true};
+        giveIdAndColour(entry);
+        keepColour(entry);
+        const auto later = [&](const Entry& it) { return !it.isRun() || it.run->label.date > run->label.date; };
+        m_entries.insert(std::find_if(m_entries.begin(), m_entries.end(), later), std::move(entry));
+    }
+    emit entriesChanged();
+}
+
+void RunLibrary::rename(EntryId id, const QString& name) {
+    Entry* entry = at(id);
+    if (!entry || !entry->isRun() || name.simplified().toStdString() == entry->run->name())
+        return;
+    entry->run = renamed(*entry->run, name.simplified().toStdString());
+    if (entry->kept)
+        keep(id);
+    emit entriesChanged();
+}
+
+void RunLibrary::setExcerpt(EntryId id, std::shared_ptr<const Run> excerpt) {
+    if (Entry* entry = at(id); entry && entry->excerpt != excerpt) {
+        entry->excerpt = std::move(excerpt);
+        emit entriesChanged();
+    }
+}
+
+void RunLibrary::forget(EntryId id) {
+    const auto place = m_entries.erase(m_entries.begin() + (find(id) - m_entries.data()));
+    const EntryId next = m_entries.empty() ? EntryId() : (place == m_entries.end() ? m_entries.back() : *place).id;
+    if (id == m_current)
+        select(next);
+    else
+        emit entriesChanged();
+    emit removed(id);
+}
+
+void RunLibrary::remove(const std::vector<EntryId>& ids) {
+    m_removed.clear();
+    for (const EntryId id : ids) {
+        if (const Entry* entry = find(id)) {
+            m_removed.push_back(*entry);
+            m_removed.back().followedWith.reset();
+            if (entry->kept)
+                discard(entry->run->label.id);
+            forget(id);
+        }
+    }
+}
+
+void RunLibrary::restore() {
+    EntryId id = m_current;
+    for (Entry& entry : std::exchange(m_removed, {}))
+        keep(id = put(std::move(entry)));
+    select(id);
+}
+
+std::vector<const Entry*> RunLibrary::compared() const {
+    std::vector<const Entry*> ticked;
+    for (const Entry& entry : m_entries) {
+        if (entry.compared && entry.isRun())
+            ticked.insert(entry.id == m_baseline ? ticked.begin() : ticked.end(), &entry);
+    }
+    return ticked;
+}
+
+void RunLibrary::setCompared(EntryId id, bool compared) {
+    if (Entry* entry = at(id))
+        entry->compared = compared;
+    emit entriesChanged();
+}
+
+void RunLibrary::compareOnly(const std::vector<EntryId>& ids) {
+    for (Entry& entry : m_entries)
+        entry.compared = std::count(ids.begin(), ids.end(), entry.id) > 0;
+    setBaseline(ids.empty() ? EntryId() : ids[0]);
+}
+
+void RunLibrary::setBaseline(EntryId id) {
+    m_baseline = id;
+    emit entriesChanged();
+}
+
+void RunLibrary::suggestComparison() {
+    const Entry* shown = current();
+    if (!compared().empty() || !shown || !shown->isRun())
+        return;
+    const auto alike = std::find_if(m_entries.crbegin(), m_entries.crend(), [&](const Entry& it) {
+        if (&it != shown && it.run->latency() && shown->run->trace && shown->run->trace->match)
+            return it.run->file == shown->run->trace->match->model;
+        if (shown->run->latency() && it.run->trace && it.run->trace->match)
+            return shown->run->file == it.run->trace->match->model;
+        return &it != shown && it.run->origin == shown->run->origin &&
+               it.run->history.has_value() == shown->run->history.has_value() &&
+               it.run->subject() == shown->run->subject();
+    });
+    if (alike == m_entries.crend())
+        return;
+    // The baseline is our own run rather than a trace, and else the one that is higher in the list.
+    const auto [baseline, other] = std::minmax({&*alike, shown}, [](const Entry* a, const Entry* b) {
+        return std::pair(a->run->trace.has_value(), a) < std::pair(b->run->trace.has_value(), b);
+    });
+    compareOnly({baseline->id, other->id});
+}
+
+} // namespace layerscope

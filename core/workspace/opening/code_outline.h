@@ -1,0 +1,33 @@
+// What a Python file offers for building a model, from its text alone. None of it is run.
+#pragma once
+
+#include "core/model/layers/model.h"
+
+#include <QStringList>
+
+namespace layerscope {
+
+/// A module's class, or a function that makes one.
+struct Builder {
+    struct Parameter {
+        QString name;
+        bool hasDefault = false;
+    };
+
+    QString name;
+    std::vector<Parameter> parameters;
+};
+
+/// The likeliest first: the class that has most of the checkpoint's top layers, and else the last in the file.
+std::vector<Builder> buildersIn(const QString& source, const Model& checkpoint);
+
+struct SuggestedArguments {
+    /// "num_classes=10, norm='batch'", from the settings that the checkpoint has saved under those names.
+    QString text;
+    /// The parameters that have neither a default nor a saved value.
+    QStringList missing;
+};
+
+SuggestedArguments argumentsFor(const Builder& builder, const Model& checkpoint);
+
+} // namespace layerscope
