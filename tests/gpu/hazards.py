@@ -15,7 +15,7 @@ HERE = Path(__file__).resolve().parent
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(HERE.parents[1] / "resources/python"), "PYTHONDONTWRITEBYTECODE": "1"}
 DEVICE = sys.argv[1]
 ON_GPU = DEVICE.startswith("cuda")
-# The places of these in a recording's laps.
+# The places of these in a recording's iterations.
 NUMBER, OPTIMIZER, LOSS = 1, 9, 15
 
 
@@ -47,7 +47,9 @@ class Recorded:
         if not self.said or not self.plain or self.said["losses"] != self.plain["losses"]:
             return False
         late = {each[NUMBER]: each[-1] for each in self.all("late")}
-        losses = [late.get(lap[NUMBER], lap[LOSS]) for lap in self.all("lap") if lap[OPTIMIZER] >= 0]
+        losses = [
+            late.get(iteration[NUMBER], iteration[LOSS]) for iteration in self.all("lap") if iteration[OPTIMIZER] >= 0
+        ]
         pairs = list(zip(losses, self.said["losses"], strict=False))
         is_close = all(ours is not None and math.isclose(ours, theirs, abs_tol=1e-5) for ours, theirs in pairs)
         return len(losses) == len(self.said["losses"]) and is_close

@@ -30,7 +30,7 @@ struct CallShapes {
 };
 
 /// For each layer call: the values that it reads from outside, except weights, and the values that it produces and that
-/// are used outside. Neither TorchScript nor an export keeps a layer's true arguments: an operator log passes weights
+/// are used outside. Neither TorchScript nor an export keeps a layer's true arguments: a traced file passes weights
 /// and sizes among them.
 std::vector<CallShapes> callShapes(const OperatorLog& operatorLog, const Dataflow& dataflow);
 

@@ -6,7 +6,7 @@
 namespace layerscope {
 namespace {
 
-/// The collector stops waiting for a device after as many iterations.
+/// The collector stops waiting for a device after this many iterations.
 constexpr std::size_t mostUnsettled = 1100;
 
 Period periodOf(const collected::Iteration& iteration) {

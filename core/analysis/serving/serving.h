@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-/// `operator log` is of one sequence that fills the context, with plain weights. Throws Error if the model cannot be
+/// `operatorLog` is of one sequence that fills the context, with plain weights. Throws Error if the model cannot be
 /// served so.
 Forecast servingForecast(const Model& model, const OperatorLog& operatorLog, const RunSettings& settings);
 

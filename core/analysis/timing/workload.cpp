@@ -11,7 +11,7 @@
 namespace layerscope {
 namespace {
 
-/// Half of what these take in operator logs of real GPUs, since the profiler slows the host. docs/time.md has the
+/// Half of what these take in traces of real GPUs, since the profiler slows the host. docs/time.md has the
 /// figures.
 double hostMicroseconds(const Kernel& kernel) {
     switch (kernel.kind) {
@@ -183,7 +183,7 @@ Workload workloadOf(const OperatorLog& operatorLog) {
     for (Nest rest = operatorLog.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
         rest = rest.subspan(nest.size());
-        // An export's checks, and an operator log's arithmetic on sizes, are not in the Python that it was made from.
+        // An export's checks, and a traced file's arithmetic on sizes, are not in the Python that it was made from.
         if (dataflow.computesSizes(nest[0]) || contains(nest[0].name, "::_assert") || contains(nest[0].name, "::sym_"))
             continue;
         Launch& launch = workload.emplace_back();

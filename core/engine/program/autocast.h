@@ -1,4 +1,4 @@
-// Mixed precision for a segment of code, as torch.autocast gives it.
+// Mixed precision for a block of code, as torch.autocast gives it.
 #pragma once
 
 #include "core/model/settings/training.h"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from .gauges import ProcessGauge, highest_resident_bytes
-from .laps import Laps
+from .iterations import Iterations
 
 # Probes get more, so that costly samples cannot keep a leak from being found.
 SECONDS_FOR_SAMPLES = 20.0
@@ -21,14 +21,14 @@ EVENTS_PER_LINE = 2
 
 
 class Budget:
-    def __init__(self, laps: Laps) -> None:
-        self._laps = laps
+    def __init__(self, iterations: Iterations) -> None:
+        self._iterations = iterations
         self._start = time.perf_counter()
         self._process = ProcessGauge()
         self.most_events = self._most_resident_bytes = 0
 
     def has_time(self, seconds: float) -> bool:
-        return self._laps.all_own_seconds <= seconds + SHARE_OF_TIME * (time.perf_counter() - self._start)
+        return self._iterations.all_own_seconds <= seconds + SHARE_OF_TIME * (time.perf_counter() - self._start)
 
     def allot_to_sample(self) -> None:
         allowed = int(FREE_BYTES + SHARE_OF_MEMORY * max(0, self._process.held()))

@@ -1,4 +1,4 @@
-"""The part of a session that follows the script's loaders, and cuts laps at their batches."""
+"""The part of a session that follows the script's loaders, and cuts iterations at their batches."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from torch.utils.data import get_worker_info
 
-from . import hooks, laps, loaders
+from . import hooks, iterations, loaders
 from .forward_start import ForwardStart
 from .loaders import Pass
 from .sampling import Sampling
@@ -24,8 +24,8 @@ class Fetch:
 
 
 class Feeding:
-    def __init__(self, timed: laps.Laps, sampling: Sampling) -> None:
-        self._laps = timed
+    def __init__(self, timed: iterations.Iterations, sampling: Sampling) -> None:
+        self._iterations = timed
         self._sampling = sampling
         self._passes = loaders.Passes()
         self.forward_start = ForwardStart()
@@ -102,65 +102,69 @@ class Feeding:
 
     def fetch_ended(self, fetch: Fetch, batch: Any, error: BaseException | None) -> None:
         self._end_fetch()
-        current, lap = fetch.current, self._laps.current
+        current, iteration = fetch.current, self._iterations.current
         current.batches += error is None
         current.exhausted |= isinstance(error, StopIteration)
         if fetch.is_second:
             if current.lead and error is None:
-                lap.samples = max(lap.samples, loaders.size_of(batch, current.batch_size)[0])
+                iteration.samples = max(iteration.samples, loaders.size_of(batch, current.batch_size)[0])
             return
-        lap.fetches += 1
+        iteration.fetches += 1
         self._passes.note_fetch(current)
         if error is None:
             self._batches_in_step += 1
-            lap.batches += 1
-            lap.samples, lap.elements = loaders.size_of(batch, current.batch_size)
-            if current.batches > 1 and lap.samples < (current.batch_size or 0) and current is self._passes.training:
-                self._sampling.short_batch_fetched(lap.samples)
+            iteration.batches += 1
+            iteration.samples, iteration.elements = loaders.size_of(batch, current.batch_size)
+            if (
+                current.batches > 1
+                and iteration.samples < (current.batch_size or 0)
+                and current is self._passes.training
+            ):
+                self._sampling.short_batch_fetched(iteration.samples)
         elif current.exhausted:
-            self._laps.end()
+            self._iterations.end()
             if current is self._passes.training:
                 self._leave_training_pass()
 
     def epoch_marked(self) -> None:
         if self._is_at_top():
-            self._laps.charge(laps.OTHER)
-            self._laps.current.flags |= laps.ENDS_EPOCH
-            self._laps.end()
+            self._iterations.charge(iterations.OTHER)
+            self._iterations.current.flags |= iterations.ENDS_EPOCH
+            self._iterations.end()
 
     def _note_round_of_endless_loader(self, loader: Any) -> None:
         """A subclass's own __iter__ may go over the data again and again. Each round is a pass."""
         fetch = self._fetch if threading.get_ident() == self._thread else None
         if fetch and not fetch.is_second and fetch.current.loader() is loader and fetch.current.batches > 1:
             self._passes.renumber(fetch.current)
-            self._laps.pass_number = fetch.current.number
+            self._iterations.pass_number = fetch.current.number
 
     def _is_batch_waiting(self) -> bool:
-        return bool(self._laps.current.batches) and not self._laps.current.backwards
+        return bool(self._iterations.current.batches) and not self._iterations.current.backwards
 
     def _begin_fetch(self, current: Pass, is_second: bool) -> Fetch:
-        lap = self._laps.current
-        if not self._has_trained and not lap.fetches:
-            self._laps.restart()  # the script's setting up
-        self._laps.charge(laps.FORWARD if is_second and self._is_batch_waiting() else laps.OTHER)
+        iteration = self._iterations.current
+        if not self._has_trained and not iteration.fetches:
+            self._iterations.restart()  # the script's setting up
+        self._iterations.charge(iterations.FORWARD if is_second and self._is_batch_waiting() else iterations.OTHER)
         if is_second:
             self._sampling.set_phase(None)
         else:
-            if lap.fetches or lap.backwards or current is not self._passes.latest:
-                self._laps.end()
+            if iteration.fetches or iteration.backwards or current is not self._passes.latest:
+                self._iterations.end()
             self._passes.latest = current
-            self._laps.pass_number = current.number
+            self._iterations.pass_number = current.number
         self._inside, self._fetch = "data", Fetch(current, is_second)
         return self._fetch
 
     def _end_fetch(self) -> None:
         self._inside = self._fetch = None
-        self._laps.charge(laps.DATA)
+        self._iterations.charge(iterations.DATA)
         self._sampling.set_phase("forward")
 
     def _note_training_pass(self) -> None:
         self._passes.note_trained(self.forward_start.calls)
-        self._laps.pass_number = self._passes.training.number if self._passes.training else 0
+        self._iterations.pass_number = self._passes.training.number if self._passes.training else 0
 
     def _leave_training_pass(self) -> None:
         if self._has_trained and not self._between_epochs:

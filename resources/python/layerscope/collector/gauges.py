@@ -122,7 +122,7 @@ class Gauge:
         return -1
 
     def peak(self) -> int:
-        """Of the allocator, in this lap so far."""
+        """Of the allocator, in this iteration so far."""
         return -1
 
     def glance(self) -> None:

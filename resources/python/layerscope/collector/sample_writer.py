@@ -8,8 +8,8 @@ from torch import nn
 
 from . import events, step_times
 from .events import NO_CALL, Placed, is_in_step
+from .iterations import Iterations
 from .journal import Journal, packed
-from .laps import Laps
 from .models import Models
 from .optimizers import Optimizers
 from .reach import Reach
@@ -46,8 +46,8 @@ class Calls:
 
 
 class SampleWriter:
-    def __init__(self, journal: Journal, laps: Laps, optimizers: Optimizers) -> None:
-        self._laps = laps
+    def __init__(self, journal: Journal, iterations: Iterations, optimizers: Optimizers) -> None:
+        self._iterations = iterations
         self._journal = journal
         self._optimizers = optimizers
         # By the ids of modules, so that none is kept alive.
@@ -104,7 +104,7 @@ class SampleWriter:
         carriers = Carriers(sample.inputs_mark, sample.outputs_mark, sample.weights_mark)
         memory = StepMemory(sample.device, sample.blocks_at_start)
         return {
-            "conditions": {"device": self._laps.gauges[0].describe(), "inputs": sample.inputs},
+            "conditions": {"device": self._iterations.gauges[0].describe(), "inputs": sample.inputs},
             "calls": calls.described,
             **trace_of(flat, carriers, placed, memory, sample.sparse_counts),
         }

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import graphs, journal, profilers
 from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget
-from .laps import SAMPLED, Laps
+from .iterations import SAMPLED, Iterations
 from .leaks import Leaks
 from .optimizers import Optimizers
 from .probe import Probe
@@ -35,14 +35,14 @@ ALARMING_GROWTH_BYTES = 8 << 20
 
 
 class Sampling:
-    def __init__(self, recording: journal.Journal, laps: Laps, optimizers: Optimizers, is_on: bool) -> None:
+    def __init__(self, recording: journal.Journal, iterations: Iterations, optimizers: Optimizers, is_on: bool) -> None:
         self._journal = recording
         self._is_on = is_on
-        self._budget = Budget(laps)
-        self._laps = laps
+        self._budget = Budget(iterations)
+        self._iterations = iterations
         self._optimizers = optimizers
-        self._tracer = Tracer(laps)
-        self._writer = SampleWriter(recording, laps, optimizers)
+        self._tracer = Tracer(iterations)
+        self._writer = SampleWriter(recording, iterations, optimizers)
         self._leaks = Leaks(recording)
         self._jobs = list(FIRST_JOBS) if is_on else []
         self._sample: Sample | None = None
@@ -82,7 +82,7 @@ class Sampling:
         if self._sample:
             self._sample.set_phase(phase)
         if self._probe or (self._sample and self._sample.profilers):
-            self._laps.current.flags |= SAMPLED
+            self._iterations.current.flags |= SAMPLED
 
     def fetch_starting(self) -> None:
         sample = self._sample
@@ -205,7 +205,7 @@ class Sampling:
             finally:
                 sample.profilers.stop()
             del sample
-            self._laps.gauges[0].forget_own_use()
+            self._iterations.gauges[0].forget_own_use()
 
     def stop(self) -> None:
         self.end_probe()
@@ -242,7 +242,7 @@ class Sampling:
         if self._is_attached and not self._is_script_profiling():
             self._is_attached = False
             with self.own_time():
-                profilers.detach_from_cuda(self._laps.gauges[0].device, self._has_graphs)
+                profilers.detach_from_cuda(self._iterations.gauges[0].device, self._has_graphs)
 
     def _follow_leaks(self) -> None:
         probe = self._probe
@@ -265,13 +265,13 @@ class Sampling:
             if self._is_suspect("step"):
                 self._ask_for_probe()
         elif self._steps < FIRST_LATER_PROBE or self._probe:
-            self._record_at_probe = max(self._record_at_probe, self._laps.held_bytes)
-        elif self._laps.held_bytes > self._record_at_probe + self._alarming_growth:
+            self._record_at_probe = max(self._record_at_probe, self._iterations.held_bytes)
+        elif self._iterations.held_bytes > self._record_at_probe + self._alarming_growth:
             self._alarming_growth *= 2
             self._ask_for_probe()
 
     def _ask_for_probe(self) -> None:
-        self._record_at_probe = max(self._record_at_probe, self._laps.held_bytes)
+        self._record_at_probe = max(self._record_at_probe, self._iterations.held_bytes)
         if "long probe" not in self._jobs and not (self._probe and self._probe.steps == LATER_PROBE_STEPS):
             self._jobs.append("long probe")
 
@@ -281,8 +281,8 @@ class Sampling:
             self._journal.write("note", {"text": text})
 
     def _is_suspect(self, kind: str) -> bool:
-        before, self._held_at_probe[kind] = self._held_at_probe[kind], self._laps.held_bytes
-        return self._leaks.has_suspects or 0 < before < self._laps.held_bytes - SUSPECT_GROWTH_BYTES
+        before, self._held_at_probe[kind] = self._held_at_probe[kind], self._iterations.held_bytes
+        return self._leaks.has_suspects or 0 < before < self._iterations.held_bytes - SUSPECT_GROWTH_BYTES
 
     def _is_script_profiling(self) -> bool:
         return self.script_profiles or profilers.is_script_profiling()
@@ -312,7 +312,7 @@ class Sampling:
             if self._steps > 1:
                 self._give_up_samples(TOO_LARGE)
         elif self._can_trace():
-            device = self._laps.gauges[0].device
+            device = self._iterations.gauges[0].device
             self._sample = Sample(detailed, device, self._optimizers, self._budget, self.end_sample)
             self._sample.short_batch = self._short_batch
             self._tracer.start(self._sample)
@@ -343,5 +343,5 @@ class Sampling:
             if collects:
                 gc.enable()
         if not self._tracer.is_in_event:  # which times itself
-            self._laps.add_own_time(time.perf_counter() - start)
-        self._laps.current.flags |= SAMPLED
+            self._iterations.add_own_time(time.perf_counter() - start)
+        self._iterations.current.flags |= SAMPLED

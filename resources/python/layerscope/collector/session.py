@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.utils.data import get_worker_info
 
-from . import gauges, graphs, hooks, journal, laps, out_of_memory, patches, tracer
+from . import gauges, graphs, hooks, iterations, journal, out_of_memory, patches, tracer
 from .captures import Capture, CapturedUpdate
 from .feeding import Feeding
 from .forward_start import is_training
@@ -38,7 +38,7 @@ class Session(Feeding):
         self._journal = journal.Journal(path)
         self._optimizers = Optimizers()
         self._samples = samples
-        timed = laps.Laps(self._journal)
+        timed = iterations.Iterations(self._journal)
         super().__init__(timed, Sampling(self._journal, timed, self._optimizers, samples))
         self._losses = Losses(self._optimizers, timed.read)
         self._models: list[weakref.ref[torch.nn.Module]] = []
@@ -59,7 +59,7 @@ class Session(Feeding):
         """Only while no loader is known to feed training."""
         is_ours = self._is_at_top() or not (self._has_trained or self._inside)
         if is_ours and not self._capture and self.forward_start.is_at(module) and not self._in_optimizer:
-            self._laps.charge(laps.OTHER)
+            self._iterations.charge(iterations.OTHER)
 
     def replicas_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> bool | None:
         is_ours = self._is_at_top() and len(arguments) > 1
@@ -96,8 +96,8 @@ class Session(Feeding):
         trains = trains and not self._is_validating()
         if trains and not self._capture:
             self._begin_training(first)
-        self._laps.charge(laps.OTHER if self._capture else laps.FORWARD)
-        self._laps.glance()
+        self._iterations.charge(iterations.OTHER if self._capture else iterations.FORWARD)
+        self._iterations.glance()
         if trains and not self._capture:
             self._note_training(first.device)
         if trains:
@@ -111,7 +111,7 @@ class Session(Feeding):
         if error is not None and out_of_memory.is_out_of_memory(error):
             self.out_of_memory(error, sys._getframe())
         self._inside = None
-        self._laps.charge(laps.OTHER if self._capture else laps.BACKWARD)
+        self._iterations.charge(iterations.OTHER if self._capture else iterations.BACKWARD)
         self._sampling.set_phase("optimizer" if self._in_optimizer else "forward")
         if trains and error is None:
             self._current_losses.backward_ended()
@@ -139,7 +139,7 @@ class Session(Feeding):
             self._look_for_hidden_step()
         self._resume_training()
         self._note_feeding()
-        if self._laps.watch(device):
+        if self._iterations.watch(device):
             self.describe_process()
 
     def _note_feeding(self) -> None:
@@ -149,7 +149,7 @@ class Session(Feeding):
             patches.watch_calls_of_modules(False)
 
     def _count_backward(self) -> None:
-        self._laps.current.backwards += 1
+        self._iterations.current.backwards += 1
         self._backwards_in_step += 1
         if 0 < self._backwards_to_step <= self._backwards_in_step:
             self._end_update(None, 0, True)
@@ -180,15 +180,15 @@ class Session(Feeding):
         self._journal.write("model", models.describe())
         self._models = [weakref.ref(each) for each in models.roots]
         for tensor in models.tensors:
-            self._laps.watch(tensor.device)
+            self._iterations.watch(tensor.device)
         self.describe_process()
         self._sampling.training_began(found)
-        self._laps.gauges[0].start_polling()
+        self._iterations.gauges[0].start_polling()
         self._note_feeding()
         forward_start = self.forward_start.of_first_step(None if self._passes.training else root, models.paths)
         if not self._passes.training:  # what came before was the script's setting up
-            self._laps.restart(forward_start or start)
-        self._laps.add_own_time(time.perf_counter() - start)
+            self._iterations.restart(forward_start or start)
+        self._iterations.add_own_time(time.perf_counter() - start)
 
     def _remember_optimizers(self, found: Reach) -> None:
         for optimizer in found.optimizers:
@@ -201,8 +201,8 @@ class Session(Feeding):
         if self._inside is None and not is_nested(caller):
             self._optimizers.remember(optimizer)
             self._in_optimizer = True
-            has_batch = self._laps.current.batches and not self._laps.current.backwards
-            self._laps.charge(laps.FORWARD if has_batch else laps.OTHER)
+            has_batch = self._iterations.current.batches and not self._iterations.current.backwards
+            self._iterations.charge(iterations.FORWARD if has_batch else iterations.OTHER)
             self._sampling.set_phase("optimizer")
 
     def optimizer_ended(self, optimizer: Any, caller: FrameType) -> None:
@@ -210,7 +210,7 @@ class Session(Feeding):
             self._backwards_to_step = 1
         if not self._inside and not is_nested(caller):
             self._in_optimizer = False
-            self._laps.charge(laps.OTHER if self._capture else laps.OPTIMIZER)
+            self._iterations.charge(iterations.OTHER if self._capture else iterations.OPTIMIZER)
             self._note_update(optimizer)
 
     def scaler_stepping(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, int, int] | None:
@@ -223,7 +223,7 @@ class Session(Feeding):
         optimizer, updates, changes = token
         if error is None and updates == self._updates:
             is_skipped = changes == changes_of(optimizer)
-            self._laps.charge(laps.OTHER if is_skipped else laps.OPTIMIZER)
+            self._iterations.charge(iterations.OTHER if is_skipped else iterations.OPTIMIZER)
             if is_skipped:
                 self._sampling.update_skipped()
             self._note_update(optimizer)
@@ -243,19 +243,19 @@ class Session(Feeding):
         if is_new:
             self.describe_process()
         if is_new and self._updates > 2 and self._optimizers.takes_over(number):
-            self._laps.current.flags |= laps.STARTS_STEP
+            self._iterations.current.flags |= iterations.STARTS_STEP
         self._sampling.optimizer_stepped(is_new)
         self._sampling.set_phase("forward")
         self._end_update(optimizer, number, self._optimizers.ends_step(number))
 
     def _end_update(self, optimizer: Any, number: int, ends_step: bool) -> None:
-        lap = self._laps.current
-        lap.optimizer = number
-        lap.loss, used = self._losses.take(optimizer)
+        iteration = self._iterations.current
+        iteration.optimizer = number
+        iteration.loss, used = self._losses.take(optimizer)
         if not self._passes.training:  # a pass whose gradients were thrown away is no batch
-            lap.backwards = min(lap.backwards, used)
+            iteration.backwards = min(iteration.backwards, used)
             self.forward_start.step_ended()
-        self._laps.end()
+        self._iterations.end()
         if ends_step:
             # Several backward passes are several batches, unless a loader or a second optimizer says otherwise.
             has_loader = self._passes.training is not None
@@ -270,18 +270,18 @@ class Session(Feeding):
         if self._is_at_top():
             self._sampling.capture_starting()
             self._capture = Capture(self._optimizers)
-        self._laps.is_capturing = True
+        self._iterations.is_capturing = True
         return True
 
     def capture_started(self, _token: bool, _result: Any, error: BaseException | None) -> None:
         if error is not None:
-            self._capture, self._laps.is_capturing = None, False
+            self._capture, self._iterations.is_capturing = None, False
 
     def capture_ending(self, arguments: tuple[Any, ...], _keywords: Any) -> Any:
         return arguments[0]
 
     def capture_ended(self, graph: Any, _result: Any, error: BaseException | None) -> None:
-        capture, self._capture, self._laps.is_capturing = self._capture, None, False
+        capture, self._capture, self._iterations.is_capturing = self._capture, None, False
         if capture and error is None:
             capture.end_update(None)
             self._captured[graph] = capture.updates
@@ -297,8 +297,8 @@ class Session(Feeding):
             self._sampling.step_replayed()
             self._resume_training()
             self._note_feeding()
-            terms = update.read_terms(self._laps.read)
-            self._laps.charge(laps.OTHER)
+            terms = update.read_terms(self._iterations.read)
+            self._iterations.charge(iterations.OTHER)
             for place in range(update.backward_passes):
                 self._losses.add([] if place else terms)
                 self._count_backward()
@@ -342,11 +342,15 @@ class Session(Feeding):
             return
         found = Reach.of_script(out_of_memory.frames_of(error, None))
         self._remember_optimizers(found)
-        device = out_of_memory.device_of(error, self._laps.gauges[0].device, found)
-        gauge = next((each for each in self._laps.gauges if each.device == device), None) or gauges.gauge_for(device)
+        device = out_of_memory.device_of(error, self._iterations.gauges[0].device, found)
+        gauge = next((each for each in self._iterations.gauges if each.device == device), None) or gauges.gauge_for(
+            device
+        )
         described = out_of_memory.describe(error, current, phase, gauge, self._optimizers, found)
-        lap = self._laps.current
-        self._journal.write("out_of_memory", {**described, "samples": lap.samples, "elements": lap.elements})
+        iteration = self._iterations.current
+        self._journal.write(
+            "out_of_memory", {**described, "samples": iteration.samples, "elements": iteration.elements}
+        )
 
     # The end
 
@@ -356,19 +360,19 @@ class Session(Feeding):
             self._sampling.detach()
         if error is not None and out_of_memory.is_out_of_memory(error):
             self.out_of_memory(error, None)
-        lap = self._laps.current
-        if error is None and (lap.fetches or lap.backwards):
+        iteration = self._iterations.current
+        if error is None and (iteration.fetches or iteration.backwards):
             with contextlib.suppress(RuntimeError):  # the device may be gone by now
-                self._laps.charge(laps.OTHER)
-                self._laps.end()
-        self._laps.finish()
+                self._iterations.charge(iterations.OTHER)
+                self._iterations.end()
+        self._iterations.finish()
         if not self._is_silent:
             self._journal.write("end", {"error": "" if error is None else journal.cause_of(error)[:500]})
         self._journal.close()
 
     def abandon(self, error: Exception) -> None:
         """After a fault of ours, or of the disk."""
-        self._laps.gauges[0].stop_polling()
+        self._iterations.gauges[0].stop_polling()
         with contextlib.suppress(Exception):
             self._journal.write("fault", {"text": journal.cause_of(error)})
         with contextlib.suppress(Exception):
@@ -386,8 +390,8 @@ class Session(Feeding):
             "torch": str(torch.__version__),
             "threads": torch.get_num_threads() if self._has_trained else 1,
             "rank": distributed.get_rank() if is_rank else None,
-            "devices": [gauge.describe() for gauge in self._laps.gauges],
-            "device_clock": self._laps.has_device_clock,
+            "devices": [gauge.describe() for gauge in self._iterations.gauges],
+            "device_clock": self._iterations.has_device_clock,
             "optimizers": self._optimizers.names,
         }
         self._journal.write("about", described)

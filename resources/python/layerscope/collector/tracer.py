@@ -18,7 +18,7 @@ from typing import Any
 from torch import nn
 
 from . import hooks
-from .laps import Laps
+from .iterations import Iterations
 
 # A file, and a line in it.
 Line = tuple[str, int]
@@ -131,8 +131,8 @@ class Tracer:
     # That of the event that is being handled.
     event_frame: FrameType | None = None
 
-    def __init__(self, laps: Laps) -> None:
-        self._laps = laps
+    def __init__(self, iterations: Iterations) -> None:
+        self._iterations = iterations
         self._listener: Listener | None = None
         self._open_calls: list[FrameType] = []
         # Inside compiled code nothing is traced, until this frame returns.
@@ -235,7 +235,7 @@ class Tracer:
         finally:
             Tracer.event_frame = None
         spent = time.perf_counter() - start
-        self._laps.add_own_time(spent)
+        self._iterations.add_own_time(spent)
         self._seconds += min(spent, 0.01)  # starting a profiler takes long, once
         return self._trace if follow and self._listener else None
 

@@ -1,6 +1,6 @@
-"""Cuts the script's time into laps and writes a line for each. Layerscope makes steps and epochs of them.
+"""Cuts the script's time into iterations and writes a line for each. Layerscope makes steps and epochs of them.
 
-A lap ends with an optimizer's step, or before the next batch is fetched.
+An iteration ends with an optimizer's step, or before the next batch is fetched.
 """
 
 from __future__ import annotations
@@ -19,16 +19,16 @@ from .hooks import C
 from .journal import Journal
 from .losses import Figure, Term, total_of
 
-# What time is spent on, in the order in which a lap's line has it.
+# What time is spent on, in the order in which an iteration's line has it.
 DATA, FORWARD, BACKWARD, OPTIMIZER, OTHER = range(5)
-# The flags of a lap.
+# The flags of an iteration.
 SAMPLED, LATE, ENDS_EPOCH, STARTS_STEP = 1, 2, 4, 8
 NO_OPTIMIZER = -1
 # So that memory stays flat even if a device never answers.
 MOST_UNANSWERED = 1024
 
 
-class Lap:
+class Iteration:
     def __init__(self, number: int) -> None:
         self.number = number
         self.flags = 0
@@ -55,14 +55,14 @@ def figures_text(seconds: list[float], loss: float | None) -> str:
     return ",".join([str(int(each * 1e6)) for each in seconds]) + "," + number
 
 
-class Laps:
+class Iterations:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self.current = Lap(1)
+        self.current = Iteration(1)
         # The pass over a loader that was last fetched from; 0 for none.
         self.pass_number = 0
         self.gauges: list[Gauge] = [ProcessGauge()]
-        # The sum over all gauges, at the end of the last lap.
+        # The sum over all gauges, at the end of the last iteration.
         self.held_bytes = 0
         # What sampling has taken since the last charge. It is left out of the script's times.
         self._own_seconds = 0.0
@@ -73,7 +73,7 @@ class Laps:
         self._devices: set[torch.device] = set()
         self._clock: DeviceClock | None = None
         self._event: Any = None
-        self._unanswered: collections.deque[Lap] = collections.deque()
+        self._unanswered: collections.deque[Iteration] = collections.deque()
 
     @property
     def has_device_clock(self) -> bool:
@@ -125,18 +125,19 @@ class Laps:
             return self._clock.send_home(scalar) if self._clock else None
 
     def end(self) -> None:
-        """Writes the lap at once, with the host's times. What an accelerator has to add follows in a later line."""
-        lap, self.current = self.current, Lap(self.current.number + 1)
-        if lap.intervals and lap.intervals[-1][2] is not None:
-            lap.flags |= LATE
-            self._unanswered.append(lap)
+        """Writes the iteration at once, with the host's times. An accelerator's times follow in a later line."""
+        iteration, self.current = self.current, Iteration(self.current.number + 1)
+        if iteration.intervals and iteration.intervals[-1][2] is not None:
+            iteration.flags |= LATE
+            self._unanswered.append(iteration)
         readings = [gauge.take() for gauge in self.gauges]
         self.held_bytes = sum([reading[2] for reading in readings])
         memory = ",".join([f"{peak},{reserved},{held}" for peak, reserved, held in readings])
         self._journal.write_line(
-            f'{{"lap":[{self._journal.process},{lap.number},{lap.flags},{self.pass_number},{lap.fetches},{lap.batches},'
-            f"{lap.samples},{lap.elements},{lap.backwards},{lap.optimizer},"
-            f"{figures_text(lap.seconds, lap.loss_on_host)},{memory}]}}{self._answers()}"
+            f'{{"lap":[{self._journal.process},{iteration.number},{iteration.flags},{self.pass_number},'
+            f"{iteration.fetches},{iteration.batches},{iteration.samples},{iteration.elements},"
+            f"{iteration.backwards},{iteration.optimizer},"
+            f"{figures_text(iteration.seconds, iteration.loss_on_host)},{memory}]}}{self._answers()}"
         )
 
     def finish(self) -> None:
@@ -151,7 +152,7 @@ class Laps:
                     time.sleep(0.005)
 
     def _answers(self) -> str:
-        """The lines for the laps that the device has finished, each after a line feed."""
+        """The lines for the iterations that the device has finished, each after a line feed."""
         clock = self._clock
         if not clock or not self._unanswered or self.is_capturing:
             return ""
@@ -159,20 +160,20 @@ class Laps:
             self._unanswered.popleft()
         lines = ""
         while self._unanswered and self._unanswered[0].intervals[-1][2].query():
-            lap = self._unanswered.popleft()
-            figures = figures_text(self._device_seconds(lap, clock), total_of(lap.loss, clock.receive))
-            lines += f'\n{{"late":[{self._journal.process},{lap.number},{figures}]}}'
+            iteration = self._unanswered.popleft()
+            figures = figures_text(self._device_seconds(iteration, clock), total_of(iteration.loss, clock.receive))
+            lines += f'\n{{"late":[{self._journal.process},{iteration.number},{figures}]}}'
         return lines
 
     @staticmethod
-    def _device_seconds(lap: Lap, clock: DeviceClock) -> list[float]:
+    def _device_seconds(iteration: Iteration, clock: DeviceClock) -> list[float]:
         """Or the host's, if an event is missing, or is on another stream and has not completed."""
         seconds = [0.0] * 5
-        for phase, start, end, own in lap.intervals:
+        for phase, start, end, own in iteration.intervals:
             try:
                 seconds[phase] += max(0.0, start.elapsed_time(end) / 1000 - own)
             except (AttributeError, TypeError, RuntimeError):
-                return lap.seconds
-        for _, start, _, _ in lap.intervals:
+                return iteration.seconds
+        for _, start, _, _ in iteration.intervals:
             clock.recycle(start)
         return seconds
