@@ -17,7 +17,8 @@ ORDER = """
     core/imports/logs/lines core/imports/logs/values core/imports/logs/series core/imports/logs/tables
     core/imports/logs/text core/imports/logs core/imports/traces core/imports/snapshots core/imports/scripts
     core/analysis/costs core/analysis/memory core/analysis/compare core/analysis/timing core/analysis/forecast
-    core/analysis/serving core/analysis/timeline core/analysis/script core/analysis/graph core/analysis
+    core/analysis/serving core/analysis/roll_up core/analysis/timeline
+    core/analysis/script core/analysis/graph core/analysis
     core/engine/runtime core/engine/meta core/engine/program core/engine/torchscript core/engine/exported
     core/engine/measure core/engine/training core/engine/tasks
     core/report core/report/graph

@@ -1,6 +1,6 @@
 #include "app/cli/file_commands.h"
 
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/values/tensor_values.h"

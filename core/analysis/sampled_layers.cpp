@@ -1,6 +1,6 @@
 #include "core/analysis/sampled_layers.h"
 
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 // Traces of torch.profiler, through the command line: one of a GPU whose figures are arithmetic, real ones of the CPU,
 // and real ones of GPUs from LAYERSCOPE_REFERENCE_DIR.
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/base/error.h"
 #include "core/report/columns.h"
 #include "core/report/findings.h"

@@ -1,5 +1,5 @@
 // Speed-ups, noise, matching by path and overtaking, on runs whose times are given.
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/base/text.h"
 #include "core/report/comparison_report.h"
 #include "core/report/comparison_summary.h"

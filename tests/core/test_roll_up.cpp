@@ -1,5 +1,5 @@
 // From an operator log to a Run, on operator logs small enough to work out by arithmetic.
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/report/icicle.h"
 #include "tests/support/profiling.h"
 

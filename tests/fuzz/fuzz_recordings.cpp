@@ -2,7 +2,7 @@
 // read.
 #include "core/analysis/memory/snapshot_analysis.h"
 #include "core/analysis/script_assembler.h"
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/analysis/timeline/trace_run.h"
 #include "core/base/error.h"
 #include "core/imports/scripts/script_reader.h"

@@ -1,6 +1,6 @@
 #include "tests/support/profiling.h"
 
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/read_model.h"

@@ -178,6 +178,17 @@ CountedOperation countNest(Nest nest, const Dataflow& dataflow) {
     return counted;
 }
 
+SpanWork workOf(const CountedOperation& counted) {
+    SpanWork work{counted.costs, counted.family, counted.formula};
+    for (const Argument& argument : counted.operation->arguments) {
+        for (const TensorUse& input : argument.tensors)
+            work.inputs.push_back(input.spec);
+    }
+    for (const TensorUse& output : counted.operation->outputs)
+        work.outputs.push_back(output.spec);
+    return work;
+}
+
 std::vector<CountedOperation> countOperations(const OperatorLog& operatorLog, const Dataflow& dataflow) {
     std::vector<CountedOperation> counted;
     for (Nest rest = operatorLog.operations; !rest.empty();) {

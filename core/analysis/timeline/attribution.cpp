@@ -1,5 +1,6 @@
 #include "core/analysis/timeline/attribution.h"
 
+#include "core/analysis/roll_up/roll_up.h"
 #include "core/base/text.h"
 
 #include <algorithm>

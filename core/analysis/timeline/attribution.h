@@ -9,7 +9,6 @@ namespace layerscope {
 
 /// The layers for what ran in no module, and for kernels that are in neither a module nor an operator.
 constexpr std::string_view outsideModulesPath = "(outside modules)";
-constexpr std::string_view noOperatorPath = "(no operator)";
 
 /// Whether `inner`, which starts no earlier, starts within `outer`. Times are rounded, so only its start is looked at.
 inline bool startsWithin(const Span& inner, const Span& outer) {

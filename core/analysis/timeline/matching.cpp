@@ -1,8 +1,9 @@
 #include "core/analysis/timeline/matching.h"
 
 #include "core/analysis/costs/operation_costs.h"
+#include "core/analysis/roll_up/roll_up.h"
 #include "core/analysis/timeline/attribution.h"
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/analysis/timeline/traced_operation.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -219,7 +220,7 @@ void takeTree(Run& trace, const Timeline& timeline, const Run& model, const Targ
             layers.push_back({match.paths.back(), layer.type, topLayer});
         }
     }
-    trace.layers = rowsOf(layers);
+    trace.layers = layerRowsOf(layers).rows;
     trace.flatLayers.clear();
 }
 
@@ -255,7 +256,7 @@ Run matchedToModel(Run trace, const Timeline& timeline, const Run& model, const 
         summary.pass = "a call of the model";
     summary.passes = traced->calls;
     trace.trace = summary;
-    tabulate(timeline, {0, timeline.duration}, summary.passes, trace);
+    rollUpSpans(timeline, {0, timeline.duration}, summary.passes, trace);
 
     std::string text = fmt::format("Its modules are named after the layers of {}, by the order and shapes of {} "
                                    "weights. Neighbours of equal shape are told apart by their order alone.",

@@ -109,17 +109,6 @@ private:
         m_timeline.duration += duration;
     }
 
-    static SpanWork workOf(const CountedOperation& counted) {
-        SpanWork work{counted.costs, counted.family, counted.formula};
-        for (const Argument& argument : counted.operation->arguments) {
-            for (const TensorUse& input : argument.tensors)
-                work.inputs.push_back(input.spec);
-        }
-        for (const TensorUse& output : counted.operation->outputs)
-            work.outputs.push_back(output.spec);
-        return work;
-    }
-
     const OperatorLog& m_operatorLog;
     Timeline m_timeline;
     std::unordered_map<std::string, std::uint32_t> m_names;

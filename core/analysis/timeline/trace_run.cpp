@@ -1,9 +1,10 @@
 #include "core/analysis/timeline/trace_run.h"
 
 #include "core/analysis/memory/growth.h"
+#include "core/analysis/roll_up/roll_up.h"
 #include "core/analysis/timeline/attribution.h"
 #include "core/analysis/timeline/span_costs.h"
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/analysis/timeline/time_shares.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -216,8 +217,8 @@ Run traceRun(const std::string& file, ProfilerTrace trace) {
         summary.shares = timeSharesOf(timeline, extent, summary.passes);
     addInputAndPrecision(timeline, summary);
 
-    run.layers = rowsOf(timeline.layers);
-    tabulate(timeline, {0, timeline.duration}, summary.passes, run);
+    run.layers = layerRowsOf(timeline.layers).rows;
+    rollUpSpans(timeline, {0, timeline.duration}, summary.passes, run);
     run.history = historyOf(timeline, steps, summary.device);
     addTraceNotices(run, summary, inferredOutputs);
     run.trace = std::move(summary);

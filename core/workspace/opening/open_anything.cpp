@@ -1,6 +1,6 @@
 #include "core/workspace/opening/open_anything.h"
 
-#include "core/analysis/roll_up.h"
+#include "core/analysis/model_run.h"
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
 #include "core/formats/io/sniff.h"

@@ -1,6 +1,6 @@
 #include "ui/pages/timeline/timeline_page.h"
 
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/base/error.h"
 #include "core/report/chrome_trace.h"
 #include "ui/pages/timeline/time_share_panel.h"

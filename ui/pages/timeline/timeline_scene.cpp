@@ -1,6 +1,6 @@
 #include "ui/pages/timeline/timeline_scene.h"
 
-#include "core/analysis/timeline/tabulate.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/workspace/timelines.h"

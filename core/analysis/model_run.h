@@ -1,4 +1,4 @@
-// Builds a Run: adds the figures of operators up into layers, and those of layers up the tree.
+// The Run of a model: tallies its weights, its operator log and its times for the roll-up.
 #pragma once
 
 #include "core/analysis/timing/schedule.h"
