@@ -48,10 +48,9 @@ layerscope_library(store)
 target_link_libraries(layerscope_store PUBLIC layerscope_protocol layerscope_imports
                                        PRIVATE fmt::fmt nlohmann_json::nlohmann_json Qt6::Core ZLIB::ZLIB)
 
-pkg_check_modules(images REQUIRED IMPORTED_TARGET libpng libturbojpeg)
 layerscope_library(jobs)
 target_link_libraries(layerscope_jobs PUBLIC layerscope_formats layerscope_analysis layerscope_store Qt6::Core
-                                      PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip PkgConfig::images)
+                                      PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip Qt6::Gui)
 target_compile_definitions(layerscope_jobs PRIVATE LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 layerscope_library(workspace)

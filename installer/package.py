@@ -20,6 +20,7 @@ LEFT_TO_THE_SYSTEM = re.compile(
     r"wayland-\w+|fontconfig|freetype|expat|z)\.so"
 )
 QT_PLUGINS = [
+    "imageformats/libqjpeg.so",
     "platforms/libqxcb.so",
     "platforms/libqoffscreen.so",
     "platforms/libqwayland-generic.so",

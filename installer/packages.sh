@@ -5,7 +5,7 @@ set -euo pipefail
 
 packages=(g++ cmake ninja-build ccache pkg-config python3-venv ca-certificates
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev graphviz fonts-dejavu-core
-    nlohmann-json3-dev libzip-dev zlib1g-dev libcsv-dev libsimdjson-dev libprotozero-dev libpng-dev libturbojpeg0-dev
+    nlohmann-json3-dev libzip-dev zlib1g-dev libcsv-dev libsimdjson-dev libprotozero-dev
     libcli11-dev libfmt-dev librapidcheck-dev)
 if [[ ${1:-} == lint ]]; then
     packages=(clang-format clang-tidy shellcheck python3-venv git)

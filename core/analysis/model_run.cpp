@@ -111,7 +111,7 @@ private:
     }
 
     /// `repeats` says how many calls each stands for.
-    void addCalls(const OperatorLog& operatorLog, IndexedList<CallIndex, CallShapes> shapes,
+    void addCalls(const OperatorLog& operatorLog, std::vector<CallShapes> shapes,
                   const IndexedList<CallIndex, std::int64_t>& repeats) {
         std::vector<bool> hasShapes(m_run.layers.size());
         for (std::size_t call = 0; call < operatorLog.calls.size(); ++call) {

@@ -57,7 +57,7 @@ void addDeviceNotices(const Run& run, const Execution& execution, Notices& notic
         notices.push_back({NoticeCode::SlowPrecision,
                            "This card has no bfloat16. It emulates it slowly, and without fused attention, which "
                            "then keeps its score matrices. Use float16."});
-    if (!execution.latency || run.forecast)
+    if (!execution.latency || run.origin == Origin::Forecast)
         return;
     if (convolvesInTf32(run, conditions))
         notices.push_back({NoticeCode::HowTimed, "As is PyTorch's default, float32 convolutions use TF32 on this "
@@ -176,9 +176,10 @@ void addConditionNotices(const Run& run, const Conditions& conditions, Notices& 
         notices.push_back(
             {NoticeCode::RanForReal,
              conditions.realBecause +
-                 (run.forecast ? " So these steps really ran on the CPU, whose kernels keep more than a GPU's, and the "
-                                 "forecast is less exact."
-                               : " So it really ran on the CPU, and its counts may depend on the input's values.")});
+                 (run.origin == Origin::Forecast
+                      ? " So these steps really ran on the CPU, whose kernels keep more than a GPU's, and the "
+                        "forecast is less exact."
+                      : " So it really ran on the CPU, and its counts may depend on the input's values.")});
     }
     if (run.origin == Origin::Dry && run.model->quantization != Quantization::None)
         notices.push_back({NoticeCode::HowTimed, "Its quantized weights need their own kernels, so it is counted but "
@@ -195,7 +196,8 @@ void addCostNotices(const Run& run, const Costs& costs, Notices& notices) {
         notices.push_back({NoticeCode::Uncounted,
                            fmt::format("No cost rule for {}: MACs and FLOPs leave that work out. {}",
                                        join({costs.uncounted.begin(), costs.uncounted.end()}, ", "),
-                                       run.forecast ? "A forecast of time has only its bytes." : "Time includes it.")});
+                                       run.origin == Origin::Forecast ? "A forecast of time has only its bytes."
+                                                                      : "Time includes it.")});
     }
     if (costs.hostTransfers > 0) {
         notices.push_back(

@@ -82,7 +82,7 @@ private slots:
 
         writeFile(m_folder.filePath("fake.png"), "GIF89a");
         VERIFY_CONTAINS(cli(command("profile", "float.pt", {"--input", m_folder.filePath("fake.png")})).err,
-                        "neither a JPEG nor a PNG");
+                        "cannot be read as a JPEG or PNG");
         VERIFY_CONTAINS(cli(command("profile", "tagger_int8.pt", {"--input", everyday("picture.png")})).err,
                         "which is no image");
     }

@@ -127,7 +127,7 @@ private slots:
     }
 
     void refusalsNameTheirCause() {
-        VERIFY_CONTAINS(graph(fixture("meter_cpu.csv"), {}).err, "log");
+        VERIFY_CONTAINS(graph(testData("logs/meter_cpu.csv"), {}).err, "log");
         QCOMPARE(graph("unet.pt2", {"--output", m_folder.filePath("graph.png")}).status, 2);
         const ScopedVariable path("PATH", m_folder.path());
         VERIFY_CONTAINS(graph("unet.pt2", {}).err, "Install the package graphviz");

@@ -211,7 +211,7 @@ private slots:
                         "results.csv, which holds no memory series");
         VERIFY_CONTAINS(summary("Step,run - system/gpu.0.memoryAllocated\n1,45.2\n"), "percentage");
         VERIFY_CONTAINS(summary("round,mem_mib\n1,45\n"), "Name one 'epoch'");
-        VERIFY_CONTAINS(summary("Dear diary\n"), "layerscope_meter.py");
+        VERIFY_CONTAINS(summary("Dear diary\n"), "record the script");
     }
 
     void aLongLogIsThinnedAndKeepsItsPeaks() {
@@ -257,22 +257,20 @@ private slots:
         QCOMPARE(after(mmEngine(1, 100) + mmEngine(2, 200) + mmEngine(3, 300)), 300);
     }
 
-    void readsWhatTheMeterWrites() {
-        const Log gpu = parse(readFile(fixture("meter_mock_gpu.csv")));
-        QCOMPARE(summary(readFile(fixture("meter_mock_gpu.csv"))),
+    void readsWhatCopiesOfTheMeterWrite() {
+        const Log gpu = parse(readFile(testData("logs/meter_mock_gpu.csv")));
+        QCOMPARE(summary(readFile(testData("logs/meter_mock_gpu.csv"))),
                  series("peak allocated/each epoch/epoch", 0, 900, 1, 800) + " | " +
                      series("peak reserved/each epoch/epoch", 0, 2000, 1, 2000) + " | " +
                      series("current allocated//epoch", 0, 300, 1, 300));
         QVERIFY(gpu.history.capacityBytes() == 8000 && gpu.history.device == "A mock card");
 
-        const MemoryHistory cpu = parse(readFile(fixture("meter_cpu.csv"))).history;
+        const MemoryHistory cpu = parse(readFile(testData("logs/meter_cpu.csv"))).history;
         QCOMPARE(cpu.device, "cpu");
         QCOMPARE(cpu.epochs.size(), 3U);
         QVERIFY(cpu.epochs[0].meanLoss == 0.5 && cpu.epochs[0].seconds > 0 && !cpu.epochs[0].peakAllocatedBytes);
         const MemorySeries& first = cpu.series.at(0);
-        QVERIFY(first.points.at(2).bytes > 100 * mib);
-        if (first.measures == Measures::PeakProcess) // where the system lets the peak be reset
-            QVERIFY(first.points[0].bytes - first.points[1].bytes > 90 * mib);
+        QVERIFY(first.measures == Measures::PeakProcess && first.points.at(2).bytes == 1024806912);
     }
 
     void anyChangedLogIsReadOrRefused() {

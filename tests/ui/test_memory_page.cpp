@@ -180,7 +180,7 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(plotted(chart()->graph(0)).size(), 8, 30'000);
         VERIFY_CONTAINS(m_driver->notices("warning"), "10.0 MiB an epoch");
 
-        QVERIFY(m_driver->dropAndSettle(fixture("meter_mock_gpu.csv")));
+        QVERIFY(m_driver->dropAndSettle(testData("logs/meter_mock_gpu.csv")));
         QCOMPARE(chart()->graphCount(), 3 + 1); // the meter's three series, and its capacity
         m_driver->find<QListWidget>("runs")->item(0)->setCheckState(Qt::Checked);
         QCOMPARE(chart()->graphCount(), 1 + 3 + 1);

@@ -223,8 +223,12 @@ private slots:
         m_driver->click("codeButton");
         const QString code = m_preferences->filePath("models.py");
         writeFile(code, "\xEF\xBB\xBF" + readFile(testData("../fixtures/graph_files.py")).replace('\n', "\r\n"));
+        const QString broken = m_preferences->filePath("broken.py");
+        writeFile(broken, "import os\nclass Net(:\n");
+        m_driver->type("codeSource", broken);
+        QTRY_VERIFY(m_driver->find<QLabel>("codeHint")->text().contains("line 2"));
         m_driver->type("codeSource", code);
-        QCOMPARE(m_driver->find<QComboBox>("codeBuilders")->findText("UNet") > 0, true);
+        QTRY_COMPARE(m_driver->find<QComboBox>("codeBuilders")->findText("UNet") > 0, true);
         QCOMPARE(m_driver->find<QLineEdit>("codeCallable")->text(), "Fusion");
         QCOMPARE(m_driver->find<QLineEdit>("codeArguments")->text(), "width=5, pool='max'");
         m_driver->click("useCode");

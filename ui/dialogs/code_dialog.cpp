@@ -30,7 +30,7 @@ CodeDialog::CodeDialog(std::shared_ptr<const Model> checkpoint, const QString& c
     const qsizetype colon = code.section('(', 0, 0).lastIndexOf(':');
     const QString call = code.mid(colon + 1);
     prepare(m_source, "codeSource", code.left(colon), tr("model.py, or package.module"));
-    listBuilders();
+    parseSource();
     prepare(m_callable->lineEdit(), "codeCallable", call.section('(', 0, 0), tr("Net, or a function that returns one"));
     prepare(m_arguments, "codeArguments", call.contains('(') ? call.section('(', 1).chopped(1) : QString(),
             "num_classes=10, norm='batch'");
@@ -62,11 +62,16 @@ CodeDialog::CodeDialog(std::shared_ptr<const Model> checkpoint, const QString& c
         connect(each, &QLineEdit::textChanged, this, [this, run] {
             run->setEnabled(m_source->text().trimmed().isEmpty() == m_callable->currentText().trimmed().isEmpty());
         });
-    connect(m_source, &QLineEdit::textChanged, this, &CodeDialog::listBuilders);
+    connect(m_source, &QLineEdit::textChanged, this, &CodeDialog::parseSource);
     connect(m_callable, &QComboBox::currentTextChanged, this, &CodeDialog::suggestArguments);
     connect(browser, &QPushButton::clicked, this, &CodeDialog::browse);
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+}
+
+CodeDialog::~CodeDialog() {
+    if (m_parser)
+        m_parser->disconnect(this);
 }
 
 void CodeDialog::browse() {
@@ -77,15 +82,30 @@ void CodeDialog::browse() {
     files->open();
 }
 
-void CodeDialog::listBuilders() {
-    constexpr qint64 mostBytes = 4 << 20;
+void CodeDialog::parseSource() {
+    if (QProcess* stale = std::exchange(m_parser, nullptr)) {
+        stale->disconnect(this);
+        stale->kill();
+    }
     const QString path = withHomeFolder(m_source->text());
-    QFile file(path);
-    const bool isRead =
-        path.endsWith(".py") && QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly | QIODevice::Text);
-    if (!isRead && m_builders.empty())
+    if (!path.endsWith(".py") || !QFileInfo(path).isFile())
+        return listBuilders({});
+    m_parser = new QProcess(this);
+    connect(m_parser, &QProcess::finished, m_parser, &QObject::deleteLater);
+    connect(m_parser, &QProcess::finished, this, [this](int status) {
+        QProcess* parser = std::exchange(m_parser, nullptr);
+        listBuilders(buildersIn(parser->readAllStandardOutput(), *m_checkpoint));
+        if (status != 0)
+            m_hint->setText(
+                tr("Python cannot parse this file: %1").arg(QString(parser->readAllStandardError()).trimmed()));
+    });
+    startOutline(*m_parser, path);
+}
+
+void CodeDialog::listBuilders(std::vector<Builder> builders) {
+    if (builders.empty() && m_builders.empty())
         return;
-    m_builders = isRead ? buildersIn(QTextStream(&file).read(mostBytes), *m_checkpoint) : std::vector<Builder>();
+    m_builders = std::move(builders);
     const QString typed = m_callable->currentText();
     const bool wasListed = m_callable->findText(typed) >= 0;
     m_callable->clear();

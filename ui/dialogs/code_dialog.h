@@ -17,13 +17,15 @@ class CodeDialog : public QDialog {
 public:
     /// `code` is as --model takes it.
     CodeDialog(std::shared_ptr<const Model> checkpoint, const QString& code, QWidget* parent);
+    ~CodeDialog() override;
 
     /// Likewise; "" to do without.
     QString code() const;
 
 private:
     void browse();
-    void listBuilders();
+    void parseSource();
+    void listBuilders(std::vector<Builder> builders);
     void suggestArguments();
 
     const std::shared_ptr<const Model> m_checkpoint;
@@ -32,6 +34,8 @@ private:
     QComboBox* m_callable;
     QLineEdit* m_arguments;
     QLabel* m_hint;
+    /// Null unless a file is being parsed.
+    QProcess* m_parser = nullptr;
     /// What was last filled in. The user's own arguments are never replaced.
     QString m_suggested;
 };

@@ -17,7 +17,8 @@ std::string modelFileOf(const Run& run) {
 std::string_view mainClassOf(const Run& run) {
     const Row* main = nullptr;
     for (const Row& row : run.layers) {
-        if (!row.type.empty() && row.depth <= (run.trace ? 1 : 0) && (!main || row.timePercent > main->timePercent))
+        if (!row.type.empty() && row.depth <= (run.kind() == RunKind::Trace ? 1 : 0) &&
+            (!main || row.timePercent > main->timePercent))
             main = &row;
     }
     return main ? std::string_view(main->type) : std::string_view();

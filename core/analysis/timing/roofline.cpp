@@ -83,7 +83,7 @@ void addRoof(Run& run, const Card& card) {
                 row.peakPercent = 100 * *rate / roof.flopsPerSecond;
         }
     }
-    if (!run.forecast)
+    if (run.origin != Origin::Forecast)
         addMeasuredBounds(run, roof);
 }
 

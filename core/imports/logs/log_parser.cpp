@@ -14,7 +14,7 @@ namespace layerscope {
 namespace {
 
 constexpr std::string_view howToLog =
-    "To get one, log torch.cuda.max_memory_allocated() each epoch, as layerscope_meter.py does, or run "
+    "To get one, record the script with Layerscope, log torch.cuda.max_memory_allocated() each epoch, or run "
     "'nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total --format=csv -l 5' beside the training.";
 
 /// No real field is this long, so a quote that is still open after this many bytes is a stray character.

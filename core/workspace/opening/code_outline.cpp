@@ -1,70 +1,34 @@
 #include "core/workspace/opening/code_outline.h"
 
-#include "core/base/text.h"
+#include "core/jobs/launch/launcher.h"
+#include "core/jobs/launch/python_query.h"
 #include "core/model/layers/file_contents.h"
 
 #include <QRegularExpression>
 
+#include <nlohmann/json.hpp>
+
 namespace layerscope {
 namespace {
 
-struct Definition {
-    bool isClass = false;
-    QString name;
-    /// From after its name to the next definition.
-    QString body;
-};
+using nlohmann::json;
 
-/// Comments and strings go, so that nothing in them is taken for code.
-std::vector<Definition> definitionsIn(QString source) {
-    static const QRegularExpression noCode(R"py("""[\s\S]*?"""|'{3}[\s\S]*?'{3}|"[^"\n]*"|'[^'\n]*'|#.*)py");
-    static const QRegularExpression start(R"(^(class|def)\s+(\w+))", QRegularExpression::MultilineOption);
-    source.replace(noCode, " ");
-    std::vector<Definition> found;
-    qsizetype from = 0;
-    for (const QRegularExpressionMatch& match : start.globalMatch(source)) {
-        if (!found.empty())
-            found.back().body = source.mid(from, match.capturedStart() - from);
-        found.push_back({match.captured(1) == "class", match.captured(2)});
-        from = match.capturedEnd();
-    }
-    if (!found.empty())
-        found.back().body = source.mid(from);
-    return found;
+bool anyNameIn(const json& names, const auto& isWanted) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](const std::string& name) { return isWanted(QString::fromStdString(name)); });
 }
 
-/// What is in the first brackets of `text`, split at their commas.
-QStringList bracketedIn(const QString& text) {
-    static const QRegularExpression brackets(R"(^\s*(\((?:[^()]++|(?1))*\)))");
-    const std::string inside = brackets.match(text).captured(1).mid(1).toStdString();
-    QStringList parts;
-    for (const std::string_view part : splitOutsideBrackets(std::string_view(inside).substr(0, inside.size() - 1), ','))
-        parts << QString::fromUtf8(part.data(), std::ssize(part)).trimmed();
-    return parts;
-}
-
-std::vector<Builder::Parameter> parametersOf(const Definition& definition, const std::vector<Definition>& all) {
-    static const QRegularExpression constructor(R"(def\s+__init__)");
-    static const QRegularExpression named(R"(^\w+)");
-    const auto init = constructor.match(definition.body);
-    if (definition.isClass && !init.hasMatch()) { // it has that of its base, which comes earlier in the file
-        const auto base = std::ranges::find(all, bracketedIn(definition.body).value(0), &Definition::name);
-        return base != all.end() && &*base < &definition ? parametersOf(*base, all) : std::vector<Builder::Parameter>();
+/// A class with no constructor has that of its base, if that is among the `earlier`.
+Builder builderOf(const json& definition, const std::vector<Builder>& earlier) {
+    Builder builder{QString::fromStdString(definition["name"])};
+    for (const Builder& base : earlier) {
+        if (definition["parameters"].is_null() &&
+            anyNameIn(definition["bases"], [&](const QString& it) { return it == base.name; }))
+            builder.parameters = base.parameters;
     }
-    std::vector<Builder::Parameter> parameters;
-    for (const QString& part : bracketedIn(definition.body.mid(definition.isClass ? init.capturedEnd() : 0))) {
-        if (const QString name = named.match(part).captured(); !name.isEmpty() && name != "self")
-            parameters.push_back({name, part.contains('=')});
-    }
-    return parameters;
-}
-
-int layersMadeBy(const Definition& definition, const Model& checkpoint) {
-    static const QRegularExpression attribute(R"(self\.(\w+)\s*(?::[^=\n]+)?=)");
-    int count = 0;
-    for (const QRegularExpressionMatch& match : attribute.globalMatch(definition.body))
-        count += checkpoint.tree.find(match.captured(1).toStdString()) ? 1 : 0;
-    return count;
+    for (const json& parameter : definition["parameters"])
+        builder.parameters.push_back({QString::fromStdString(parameter["name"]), parameter["has_default"]});
+    return builder;
 }
 
 /// As Python would write it; "" for a value that is no plain one, or whose text was cut short.
@@ -92,25 +56,34 @@ QString savedSetting(const FileContents& contents, const std::string& name) {
 
 } // namespace
 
-std::vector<Builder> buildersIn(const QString& source, const Model& checkpoint) {
+void startOutline(QProcess& parser, const QString& file) {
+    parser.start(PythonQuery::usualPaths().value(0), {"-I", resourcePath("python/outline.py"), file},
+                 QIODevice::ReadOnly);
+}
+
+std::vector<Builder> buildersIn(const QByteArray& outline, const Model& checkpoint) {
     static const QRegularExpression ofTorch(R"(Module|Sequential|Model\b|Net\b)");
-    static const QRegularExpression makesOne(R"(\bnn\.\w+\(|\bmodels\.\w+|create_model)");
-    const std::vector<Definition> all = definitionsIn(source);
+    static const QRegularExpression makesOne(R"(\bnn\.\w+$|\bmodels\.\w+|create_model)");
+    const json all = json::parse(outline.toStdString(), nullptr, false);
+    if (!all.is_array())
+        return {};
     QStringList classes;
+    std::vector<Builder> earlier;
     std::vector<std::pair<int, Builder>> ranked;
-    for (const Definition& each : all) {
-        const QStringList bases = each.isClass ? bracketedIn(each.body) : QStringList();
-        const auto isModule = [&](const QString& base) { return classes.contains(base) || base.contains(ofTorch); };
-        if (std::ranges::any_of(bases, isModule) || (each.isClass && each.body.contains("def forward"))) {
-            classes << each.name;
-            ranked.emplace_back(layersMadeBy(each, checkpoint), Builder{each.name, parametersOf(each, all)});
+    const auto isModule = [&](const QString& name) { return classes.contains(name) || name.contains(ofTorch); };
+    const auto isLayer = [&](const std::string& name) { return static_cast<bool>(checkpoint.tree.find(name)); };
+    for (const json& each : all) {
+        earlier.push_back(builderOf(each, earlier));
+        if (each["is_class"] && (each["has_forward"] || anyNameIn(each["bases"], isModule))) {
+            classes << earlier.back().name;
+            ranked.emplace_back(std::count_if(each["attributes"].begin(), each["attributes"].end(), isLayer),
+                                earlier.back());
         }
     }
-    for (const Definition& each : all) {
-        const auto isMade = [&](const QString& name) { return each.body.contains(name + '('); };
-        if (!each.isClass && each.body.contains("return") &&
-            (std::ranges::any_of(classes, isMade) || each.body.contains(makesOne)))
-            ranked.emplace_back(-1, Builder{each.name, parametersOf(each, all)});
+    const auto makesModule = [&](const QString& name) { return classes.contains(name) || name.contains(makesOne); };
+    for (const json& each : all) {
+        if (!each["is_class"] && each["returns"] && anyNameIn(each["calls"], makesModule))
+            ranked.emplace_back(-1, builderOf(each, {}));
     }
     std::ranges::stable_sort(ranked, {}, &std::pair<int, Builder>::first);
     std::vector<Builder> builders;

@@ -1,9 +1,9 @@
-// What a Python file offers for building a model, from its text alone. None of it is run.
+// What a Python file offers for building a model, as Python's own parser sees it. None of it is run.
 #pragma once
 
 #include "core/model/layers/model.h"
 
-#include <QStringList>
+#include <QProcess>
 
 namespace layerscope {
 
@@ -18,8 +18,11 @@ struct Builder {
     std::vector<Parameter> parameters;
 };
 
+/// Starts `parser` on the file. Its standard output is then the outline, or its standard error says what is wrong.
+void startOutline(QProcess& parser, const QString& file);
+
 /// The likeliest first: the class that has most of the checkpoint's top layers, and else the last in the file.
-std::vector<Builder> buildersIn(const QString& source, const Model& checkpoint);
+std::vector<Builder> buildersIn(const QByteArray& outline, const Model& checkpoint);
 
 struct SuggestedArguments {
     /// "num_classes=10, norm='batch'", from the settings that the checkpoint has saved under those names.

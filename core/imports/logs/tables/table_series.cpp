@@ -177,7 +177,7 @@ std::optional<Log> TableLog::result(std::string_view kind) const {
         explainAbsence();
         return std::nullopt;
     }
-    // The meter and Layerscope's own CSV export reset their peaks at each epoch.
+    // A table with the columns of Layerscope's own CSV has peaks that are reset at each epoch.
     const bool isOurs = hasColumn("held_bytes") && hasColumn("peak_allocated_bytes");
     Findings findings = m_findings;
     MemoryHistory& history = findings.log.history;
