@@ -1,5 +1,6 @@
-// From an operator log to a Run, on operator logs small enough to work out by arithmetic.
+// From an operator log or a timeline to a Run, on cases small enough to work out by arithmetic.
 #include "core/analysis/model_run.h"
+#include "core/analysis/timeline/span_tallies.h"
 #include "core/report/icicle.h"
 #include "tests/support/profiling.h"
 
@@ -19,7 +20,7 @@ TensorUse weight(const Shape& shape) {
 }
 
 /// block(fc(x)), where block applies an in-place ReLU to fc's result and views it.
-OperatorLog blockTrace() {
+OperatorLog blockLog() {
     return {.calls = {{""}, {"block", topCall}, {"block.fc", CallIndex(1)}},
             .operations = {{.name = "aten::linear",
                             .call = CallIndex(2),
@@ -61,7 +62,7 @@ class TestRollUp : public QObject {
 
 private slots:
     void countsOnlyTheOutermostOperatorWithARule() {
-        const Costs fc = rollUp(blockTrace()).costs("block.fc");
+        const Costs fc = rollUp(blockLog()).costs("block.fc");
         QCOMPARE(fc.macs, 30);
         QCOMPARE(fc.flops, 60);
         QCOMPARE(fc.activations, 10);
@@ -70,7 +71,7 @@ private slots:
     }
 
     void aParentAddsItsOwnOperators() {
-        const Outcome outcome = rollUp(blockTrace());
+        const Outcome outcome = rollUp(blockLog());
         const Costs block = outcome.costs("block");
         QCOMPARE(block.flops, 70);
         QCOMPARE(block.outputBytes, 40); // the in-place result and the view add none
@@ -84,7 +85,7 @@ private slots:
     }
 
     void anUnknownKernelIsFlaggedAndWhatItCallsIsCounted() {
-        OperatorLog operatorLog = blockTrace();
+        OperatorLog operatorLog = blockLog();
         operatorLog.operations[0].name = "mine::linear";
         const Outcome outcome = rollUp(operatorLog);
         QCOMPARE(outcome.costs("block.fc").uncounted, std::set<std::string>{"mine::linear"});
@@ -99,7 +100,7 @@ private slots:
         const Timings timings{
             .latencyMilliseconds = {100, 10, 20, 30, 40},
             .operators = {{"block.fc", "aten::linear", {1, 2, 3, 4, 50}}, {"block", "aten::relu_", {9, 9, 1, 1, 1}}}};
-        const Outcome outcome = rollUp(blockTrace(), &timings);
+        const Outcome outcome = rollUp(blockLog(), &timings);
         const Duration latency = outcome.execution().latency.value_or(Duration());
         QCOMPARE(latency.milliseconds, 30);
         QVERIFY(latency.spread == 40 - 20);
@@ -115,8 +116,34 @@ private slots:
         VERIFY_CONTAINS(outcome.warnings(), "Times vary by 67%");
     }
 
+    void aTimelineFillsTheSameRowsForEachOfItsPasses() {
+        Timeline timeline{.names = {"aten::linear", "aten::relu_"},
+                          .layers = {{""}, {"block", "", topLayer}, {"block.fc", "", LayerIndex(1)}},
+                          .works = {{{.macs = 30, .flops = 60}, Family::MatrixProduct}, {{.flops = 10}}},
+                          .hasCosts = true,
+                          .duration = 8'000'000};
+        auto& spans = timeline.tracks.emplace_back().spans;
+        for (const Nanoseconds start : {0, 4'000'000}) {
+            spans.add({.start = start, .duration = 3'000'000, .name = 0, .layer = LayerIndex(2), .work = WorkIndex(0)});
+            spans.add({.start = start + 3'000'000,
+                       .duration = 1'000'000,
+                       .name = 1,
+                       .layer = LayerIndex(1),
+                       .work = WorkIndex(1)});
+        }
+        const auto run = std::make_shared<Run>(*rollUp(blockLog()).run);
+        rollUpSpans(timeline, {0, timeline.duration}, 2, *run);
+        const Outcome outcome{run};
+        QCOMPARE(outcome.costs("block").flops, 60 + 10);
+        QCOMPARE(outcome.layer("block").time.value_or(Duration()).milliseconds, 3 + 1);
+        QVERIFY(outcome.layer("block").selfMilliseconds == 1 && outcome.layer("block.fc").timePercent == 75);
+        QVERIFY(outcome.layer("block").family == Family::MatrixProduct);
+        QCOMPARE(outcome.layer("").sizes.value_or(Sizes()).params, 5 * 3 + 7);
+        QVERIFY(run->operators.at(0).type == "linear" && run->operators.at(0).calls == 1);
+    }
+
     void flatViewsAddUpToTheWhole() {
-        const Outcome outcome = rollUp(blockTrace());
+        const Outcome outcome = rollUp(blockLog());
         for (const RowTree* table : {&outcome.run->flatLayers, &outcome.run->operators}) {
             Costs sum;
             for (const Row& row : *table)
@@ -126,7 +153,7 @@ private slots:
     }
 
     void icicleBlocksNest() {
-        const auto blocks = icicleBlocks(*rollUp(blockTrace()).run, column("flops"));
+        const auto blocks = icicleBlocks(*rollUp(blockLog()).run, column("flops"));
         QStringList found;
         for (const auto& block : blocks)
             found << QString("%1:%2+%3%4")
