@@ -18,5 +18,8 @@ add_executable(layerscope window_main.cpp)
 target_compile_definitions(layerscope PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(layerscope PRIVATE layerscope_ui)
 
-install(TARGETS layerscope layerscope-cli DESTINATION bin)
-add_custom_target(programs DEPENDS layerscope layerscope-cli layerscope-worker)
+add_executable(layerscope-image image_main.cpp)
+target_link_libraries(layerscope-image PRIVATE Qt6::Gui)
+
+install(TARGETS layerscope layerscope-cli layerscope-image DESTINATION bin)
+add_custom_target(programs DEPENDS layerscope layerscope-cli layerscope-image layerscope-worker)

@@ -50,7 +50,7 @@ target_link_libraries(layerscope_store PUBLIC layerscope_protocol layerscope_imp
 
 layerscope_library(jobs)
 target_link_libraries(layerscope_jobs PUBLIC layerscope_formats layerscope_analysis layerscope_store Qt6::Core
-                                      PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip Qt6::Gui)
+                                      PRIVATE nlohmann_json::nlohmann_json PkgConfig::libzip)
 target_compile_definitions(layerscope_jobs PRIVATE LIBTORCH_VERSION="${LibTorch_VERSION}")
 
 layerscope_library(workspace)

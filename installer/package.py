@@ -46,7 +46,7 @@ class Package:
         self.version = cache["CMAKE_PROJECT_VERSION"]
         self.build, self.stage, self.root = build, stage, stage / "usr"
         self.licences = self.root / "share/doc/layerscope/third-party"
-        self.programs = [self.root / "bin" / name for name in ("layerscope", "layerscope-cli", "layerscope-worker")]
+        self.programs = [self.root / f"bin/layerscope{ending}" for ending in ("", "-cli", "-image", "-worker")]
         self.dist = build / "dist"
 
     def install(self) -> None:

@@ -80,7 +80,8 @@ LayerRows layerRowsOf(const Layers& layers) {
     for (std::size_t layer = layers.size(); layer-- > 1;)
         children[layers[layer].parent].emplace_back(layer);
     // Rows in brackets, such as "(no operator)", come after the modules. The children are listed last first.
-    std::ranges::stable_partition(children[0], [&](LayerIndex it) { return layers[it].path.starts_with('('); });
+    std::stable_partition(children[0].begin(), children[0].end(),
+                          [&](LayerIndex it) { return layers[it].path.starts_with('('); });
     LayerRows tree{.rowOf = IndexedList<LayerIndex, RowIndex>(layers.size())};
     tree.rows.reserve(layers.size());
     for (std::vector<LayerIndex> waiting{topLayer}; !waiting.empty();) {

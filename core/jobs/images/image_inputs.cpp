@@ -52,17 +52,19 @@ void saveTensor(const std::string& path, const Shape& shape, const std::vector<f
     }
 }
 
-/// With a batch of 1, unless it is an item of a list.
-Shape shapeFor(const QImage& image, const InputSpec* expected) {
-    if (!expected)
-        return {1, 3, image.height(), image.width()};
-    const Shape& shape = expected->shape;
-    const bool isListed = shape.size() == 3 && contains(expected->name, ".");
+/// The image as the model takes it, and the shape of its tensor. That has a batch of 1, unless it is an item of a list.
+std::pair<Image, Shape> readAsExpected(const std::string& path, const InputSpec* expected) {
+    const Shape shape = expected ? expected->shape : Shape();
+    const bool isListed = expected && shape.size() == 3 && contains(expected->name, ".");
     const std::int64_t channels = isListed || shape.size() == 4 ? shape[shape.size() - 3] : 0;
-    if ((channels != 1 && channels != 3) || isIntegral(expected->dtype.value_or(DType::Float32)))
+    if (expected && ((channels != 1 && channels != 3) || isIntegral(expected->dtype.value_or(DType::Float32))))
         throw Error("The model takes " + inputText(*expected) + ", which is no image of floats with 1 or 3 channels.",
                     Remedy::EnterInput);
-    return isListed ? Shape{channels, image.height(), image.width()} : shape;
+    if (expected && !isListed)
+        return {readImage(path, {shape[2], shape[3]}), shape};
+    Image image = readImage(path, {});
+    Shape own = isListed ? Shape{channels, image.height, image.width} : Shape{1, 3, image.height, image.width};
+    return {std::move(image), std::move(own)};
 }
 
 std::int64_t largestBatchOf(const RunSettings& settings) {
@@ -79,18 +81,15 @@ bool isImageInput(const InputSpec& input) {
 }
 
 InputSpec ImageInputs::convert(const InputSpec& image, const InputSpec* expected, const RunSettings& settings) {
-    const QImage decoded = readImage(image.value);
-    Shape shape = shapeFor(decoded, expected);
+    auto [decoded, shape] = readAsExpected(image.value, expected);
     const std::string name = expected ? expected->name : image.name;
     if (settings.as<ForecastTask>())
         return {.name = name, .shape = shape};
-    const auto sides = shape.end() - 3;
     if (shape.size() == 4)
         shape[0] = std::max(shape[0], largestBatchOf(settings));
     if (elementCount(shape) > std::numeric_limits<std::int32_t>::max())
         throw Error("A batch of it would take over 8 GiB. Choose a smaller batch.");
-    const std::vector<float> one =
-        planesOf(decoded, static_cast<int>(sides[0]), static_cast<int>(sides[1]), static_cast<int>(sides[2]));
+    const std::vector<float> one = planesOf(decoded, shape[shape.size() - 3]);
     std::vector<float> batch;
     while (std::ssize(batch) < elementCount(shape))
         batch.insert(batch.end(), one.begin(), one.end());
