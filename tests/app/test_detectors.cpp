@@ -1,4 +1,5 @@
 // torchvision's detectors and operators, and images as inputs.
+#include "core/jobs/images/image_file.h"
 #include "tests/support/command_line.h"
 
 #include <QTemporaryDir>
@@ -71,6 +72,13 @@ private slots:
         QCOMPARE(trained.json()["backward_macs"], forecast.json()["backward_macs"]);
         const double ratio = forecast.json()["saved_bytes"].toDouble() / trained.json()["saved_bytes"].toDouble();
         QVERIFY2(ratio > 0.95 && ratio < 1.05, qPrintable(QString::number(ratio)));
+    }
+
+    void anImageBecomesPlanesOfItsColours() {
+        const QString file = m_folder.filePath("red_and_blue.ppm");
+        writeFile(file, "P3\n2 1\n255\n255 0 0  0 0 255\n");
+        QCOMPARE(planesOf(readImage(file.toStdString(), {}), 3), (std::vector<float>{1, 0, 0, 0, 0, 1}));
+        QCOMPARE(planesOf(readImage(file.toStdString(), {2, 2}), 1), (std::vector{0.299F, 0.114F, 0.299F, 0.114F}));
     }
 
     void anImageIsScaledToTheModelsInput() {
