@@ -4,6 +4,7 @@
 
 #include <QTemporaryDir>
 
+using namespace layerscope;
 using namespace layerscope::test;
 
 namespace {
