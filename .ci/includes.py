@@ -23,8 +23,8 @@ ORDER = """
     core/engine/measure core/engine/training core/engine/tasks
     core/report core/report/graph
     core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs
-    core/workspace/preferences core/workspace/library core/workspace/opening core/workspace/following
-    core/workspace/queue core/workspace
+    core/workspace/preferences core/workspace/settings core/workspace/library core/workspace/opening
+    core/workspace/following core/workspace/queue core/workspace
     ui/style ui/widgets ui/charts ui/graph ui/dialogs
     ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/fit ui/pages/file ui/pages/timeline
     ui/pages/script

@@ -6,10 +6,8 @@ if(LAYERSCOPE_WORKER_ONLY)
     return()
 endif()
 
-add_executable(layerscope-cli cli/commands.cpp cli/file_commands.cpp cli/forecast_options.cpp cli/host_options.cpp
-                              cli/host_recording.cpp cli/language_options.cpp cli/main.cpp cli/options.cpp
-                              cli/outputs.cpp cli/record_command.cpp cli/reports.cpp cli/running.cpp
-                              cli/unused_options.cpp cli/wording.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(layerscope-cli ${cli_sources})
 set_target_properties(layerscope-cli PROPERTIES UNITY_BUILD ${LAYERSCOPE_UNITY})
 target_compile_definitions(layerscope-cli PRIVATE LAYERSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(layerscope-cli PRIVATE layerscope_workspace CLI11::CLI11)

@@ -82,6 +82,7 @@ target_compile_definitions(test_engine PRIVATE QT_NO_KEYWORDS) # LibTorch has a 
 layerscope_test(core/test_comparison.cpp)
 layerscope_test(core/test_allocator.cpp)
 layerscope_test(core/test_workspace.cpp)
+layerscope_test(core/test_settings.cpp)
 layerscope_test(core/test_script_analysis.cpp)
 layerscope_test(app/test_building.cpp)
 layerscope_test(app/test_everyday_models.cpp)

@@ -10,15 +10,12 @@
 #include "app/cli/wording.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/python_query.h"
-#include "core/jobs/python/preconditions.h"
-#include "core/jobs/run_job.h"
 #include "core/report/csv.h"
 #include "core/report/json_report.h"
 #include "core/report/self_check_report.h"
 #include "core/report/text_report.h"
 #include "core/report/text_table.h"
-#include "core/store/saved_run.h"
-#include "core/workspace/opening/open_anything.h"
+#include "core/workspace/file_settings.h"
 #include "core/workspace/queue/calibration_job.h"
 #include "core/workspace/timelines.h"
 
@@ -83,107 +80,69 @@ std::string pythonsReport() {
     return alignedAfterNames(lines, lines[0].size());
 }
 
-bool onlyShows(Command command) {
-    return command == Command::Inspect || command == Command::Show || command == Command::Graph;
-}
-
-/// A saved run is shown as it was saved, unless it is a forecast and another card is asked for.
-std::optional<Order> orderForSavedRun(const std::shared_ptr<const Run>& run, const Options& options) {
-    const auto* asked = options.settings.as<ForecastTask>();
-    if (asked && (asked->card || !asked->cards.empty() || options.contextGiven) &&
-        servesForecast(*run, run->settings)) {
-        Order order{.of = run, .settings = run->settings, .reason = Order::Reason::AnotherCard};
-        auto& task = std::get<ForecastTask>(order.settings.task);
-        if (asked->card || !asked->cards.empty()) {
-            task.card = asked->card;
-            task.cards = asked->cards;
-        }
-        task.contextBytes = options.contextGiven ? asked->contextBytes : task.contextBytes;
-        if (!servesForecast(*run, order.settings)) // this card runs other kernels, so the model is needed again
-            order.reason = Order::Reason::Asked;
+/// Asks the workspace for what the command does with the file that it has just opened.
+void start(Workspace& workspace, EntryId id, const Opened& opened, const Options& options) {
+    const bool onlyShows = options.command == Command::Inspect || options.command == Command::Show;
+    if (opened.role == FileRole::Model) {
+        if (!onlyShows)
+            workspace.run(options.settings);
+        else if (opened.run->model->kind == FileKind::Blueprint) // it has no layers before that
+            workspace.run({taskOnOpening});
+        else if (options.command == Command::Show)
+            workspace.runAsOnOpening(id);
+    } else if (const auto settings = withAnotherCard(*opened.run, options)) {
         printNote({.text = "This is a saved forecast. Its card and context change; its other settings stay as saved."});
-        return order;
+        workspace.chooseCard(*settings);
+    } else if (!onlyShows && options.command != Command::Graph && opened.role != FileRole::Log) {
+        printNote({.text = opened.role == FileRole::SavedRun
+                               ? "This is a saved run. It is shown as it was saved, and nothing is run."
+                               : "This is a recording, not a model. It is shown as it is, and nothing is run."});
     }
-    if (!onlyShows(options.command))
-        printNote({.text = "This is a saved run. It is shown as it was saved, and nothing is run."});
-    return std::nullopt;
 }
 
-/// Unset if the file is only to be shown.
-std::optional<Order> orderFor(const Opened& opened, const Options& options) {
-    if (opened.role == FileRole::SavedRun)
-        return orderForSavedRun(opened.run, options);
-    if ((opened.run->trace || opened.run->snapshot || opened.run->script) && !onlyShows(options.command))
-        printNote({.text = "This is a recording, not a model. It is shown as it is, and nothing is run."});
-    if (opened.role != FileRole::Model)
-        return std::nullopt;
-    const Model& model = *opened.run->model;
-    if (model.kind == FileKind::Blueprint &&
-        !(options.job.build.code.empty() && options.job.build.architecture.empty()))
-        throw UsageError(fileName(model.file) +
-                         " says itself what to build, so it takes no --model or --architecture.");
-    if (model.kind == FileKind::Blueprint && (options.command == Command::Inspect || options.command == Command::Show))
-        return Order{opened.run, {taskOnOpening}}; // it has no layers before that
-    if (options.command == Command::Inspect)
-        return std::nullopt;
-    if (options.command != Command::Show)
-        return Order{opened.run, options.settings};
-    if (!model.runnable() || needsUnpickling(model, options.job.build))
-        return std::nullopt;
-    return Order{.of = opened.run, .settings = {taskOnOpening}, .reason = Order::Reason::Opened};
+/// Of a run that failed: training keeps its finished epochs, and a sweep the times before it.
+bool isWorthReporting(const Run& run) {
+    return (run.history && !run.history->epochs.empty()) || (run.latency() && run.origin != Origin::Forecast);
 }
 
-Outcome outcomeOf(const Opened& opened, const Options& options, Outputs& outputs) {
-    auto order = orderFor(opened, options);
-    if (!order)
-        return {options.name.empty() ? opened.run : renamed(*opened.run, options.name)};
-    order->label = newRunLabel();
-    order->label->name = options.name.empty() ? opened.run->label.name : options.name;
-    bool warned = false;
-    Outcome outcome = carryOut(*order, options.job, [&](const std::shared_ptr<const Run>& run) {
-        outputs.protect(
-            *run); // the first stage comes before the long work, and knows every file that the build has read
-        // A pipe or a terminal would get one copy of the run for each epoch.
-        if (std::error_code ignored;
-            !run->history || run->history->epochs.empty() || std::filesystem::is_other(options.save, ignored))
-            return;
-        try {
-            outputs.save(run);
-        } catch (const Error& error) { // training goes on, and the next write may succeed
-            if (!std::exchange(warned, true))
-                printNote(error.notice());
-        }
-    });
-    if (outcome.run && outcome.failure && order->reason == Order::Reason::AnotherCard) // the verdict stands
-        printNote(Error(*std::exchange(outcome.failure, {})).withPrefix("No further batch size was traced. ").notice());
-    if (outcome.run)
-        return outcome;
-    // As in the window, a checkpoint that cannot be built still shows its layers.
-    if (order->reason != Order::Reason::Opened || !opened.run->model->needsPython())
-        throw Error(outcome.failure.value_or(Notice()));
-    printNote(outcome.failure.value_or(Notice()));
-    return {opened.run};
+/// Carries out the command, and leaves its result as the current entry. Returns the failure of a run that is worth
+/// reporting all the same.
+std::optional<Notice> carryOut(Workspace& workspace, EntryId id, const Opened& opened, const Options& options,
+                               const StageHandler& handle) {
+    start(workspace, id, opened, options);
+    const bool runs = workspace.working();
+    std::optional<Notice> failure = waitFor(workspace, handle);
+    const std::shared_ptr<const Run> run = workspace.library().current()->run;
+    if (failure && (run == opened.run || !isWorthReporting(*run)))
+        throw Error(*failure);
+    if (const auto& advice = workspace.notices().advice())
+        printNote(*advice);
+    else if (runs && run == opened.run)
+        throw Error("The worker ended without a result.", Remedy::ShowDiagnostics);
+    return failure;
 }
 
-/// The trace with the layers of the model that --match names.
-std::shared_ptr<const Run> matchedAsAsked(const Run& trace, const Options& options, Outputs& outputs) {
-    Options plain = options;
-    plain.name.clear();
-    plain.save.clear();
-    const Opened opened = openAnything(options.match, {FileRole::Model});
+/// Gives the trace the layers of the model that --match names.
+void matchAsAsked(Workspace& workspace, EntryId trace, const Options& options, Outputs& outputs) {
+    const auto [id, opened] = workspace.openNow(options.match, {FileRole::Model});
     outputs.protect(*opened.run);
-    const auto model = outcomeOf(opened, plain, outputs).run;
-    if (!canNameLayers(*model))
+    carryOut(workspace, id, opened, options, [&](const auto& run) { outputs.protect(*run); });
+    const Entry& model = *workspace.library().current();
+    if (!canNameLayers(*model.run))
         throw Error(fileName(options.match) +
                     " has not run, so its operators are not known. Profile it with --save, and match to that run.");
-    return std::make_shared<const Run>(withLayersOf(*model, trace));
+    workspace.match(trace, model.id);
+    workspace.library().select(trace);
+    if (const auto failure = waitFor(workspace))
+        throw Error(*failure);
 }
 
 void reportOnFile(const Options& options, Outputs& outputs) {
     const auto expected = options.command == Command::Show
                               ? std::nullopt
                               : std::optional(options.command == Command::Log ? FileRole::Log : FileRole::Model);
-    const Opened opened = openAnything(
+    Workspace workspace(options.job);
+    const auto [id, opened] = workspace.openNow(
         options.file,
         {expected, options.part, options.log, {}, options.scriptRows == XUnit::Step, !options.save.empty()});
     outputs.protect(*opened.run);
@@ -193,40 +152,52 @@ void reportOnFile(const Options& options, Outputs& outputs) {
             throw UsageError(fileName(options.file) + " is no model file, so it holds no tensors or values.");
         return outputs.write(valuesReport(*opened.run->model, options));
     }
-    Outcome outcome = outcomeOf(opened, options, outputs);
+    const auto named = [name = options.name.empty() ? opened.run->label.name : options.name](const auto& run) {
+        return run->label.name == name ? run : renamed(*run, name);
+    };
+    // The first stage comes before the long work, and knows every file that the build has read.
+    std::optional<Notice> failure =
+        carryOut(workspace, id, opened, options, [&, warned = false](const auto& stage) mutable {
+            outputs.protect(*stage);
+            // A pipe or a terminal would get one copy of the run for each epoch.
+            if (std::error_code ignored;
+                !stage->history || stage->history->epochs.empty() || std::filesystem::is_other(options.save, ignored))
+                return;
+            try {
+                outputs.save(named(stage));
+            } catch (const Error& error) { // training goes on, and the next write may succeed
+                if (!std::exchange(warned, true))
+                    printNote(error.notice());
+            }
+        });
     if (!options.match.empty())
-        outcome.run = matchedAsAsked(*outcome.run, options, outputs);
+        matchAsAsked(workspace, id, options, outputs);
+    const std::shared_ptr<const Run> run = named(workspace.library().current()->run);
     // A save that fails must not cost the report of a long run as well.
-    std::optional<Notice> failure = outcome.failure;
     try {
-        outputs.save(outcome.run);
-        outputs.writeTimeline(*outcome.run);
+        outputs.save(run);
+        outputs.writeTimeline(*run);
     } catch (const Error& error) {
         failure = error.notice();
     }
-    for (const Notice& notice : reportHasNotices(*outcome.run, options) ? Notices() : outcome.run->notices)
+    for (const Notice& notice : reportHasNotices(*run, options) ? Notices() : run->notices)
         printNote(notice);
-    outputs.write(runReport(outcome.run, options));
+    outputs.write(runReport(run, options));
     // Freeing a large model's many small parts would take a tenth of the whole time, and the process ends here.
-    [[maybe_unused]] static const auto* const neverFreed = new auto(outcome.run);
+    [[maybe_unused]] static const auto* const neverFreed = new auto(run);
     if (failure)
         throw Error(*failure);
 }
 
 void compare(const Options& options, Outputs& outputs) {
+    Workspace workspace(options.job);
+    for (const std::string& path : options.runs)
+        outputs.protect(*workspace.openNow(path, {FileRole::SavedRun}).second.run);
+    if (const auto failure = waitFor(workspace)) // it matches traces to the models beside them
+        throw Error(*failure);
     Runs runs;
-    for (const auto& path : options.runs) {
-        const FileRole role = roleOf(path);
-        const bool isRecording = role == FileRole::Trace || role == FileRole::Snapshot || role == FileRole::Recording;
-        outputs.protect(
-            *runs.emplace_back(isRecording ? openAnything(path).run : std::make_shared<const Run>(readSavedRun(path))));
-    }
-    const auto model =
-        std::find_if(runs.begin(), runs.end(), [](const auto& run) { return run->model && run->execution; });
-    for (auto& run : runs) {
-        if (model != runs.end() && run->trace && !run->trace->match)
-            run = std::make_shared<const Run>(withLayersOf(**model, *run));
-    }
+    for (const Entry& entry : workspace.library().entries())
+        runs.push_back(entry.run);
     outputs.write(comparisonReport(std::move(runs), options));
 }
 

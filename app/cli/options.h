@@ -1,10 +1,8 @@
 // The command line of layerscope-cli, parsed.
 #pragma once
 
-#include "core/imports/logs/series/log.h"
-#include "core/jobs/launch/job_options.h"
-#include "core/report/cards_report.h"
 #include "core/report/columns.h"
+#include "core/workspace/settings/setting_values.h"
 
 namespace layerscope::cli {
 
@@ -29,10 +27,9 @@ enum class Format { Table, Csv, Json, Svg, Dot };
 /// The exit status.
 constexpr int wrongUsage = 2;
 
-struct Options {
+/// The settings, and the options that only the command line has: what to open, what to show of it, and where to put it.
+struct Options : SettingValues {
     Command command = Command::Devices;
-    /// The long names of the options on the command line, such as "--gpu".
-    std::vector<std::string> given;
     std::string file;
     /// The saved runs and traces to compare, the baseline first.
     std::vector<std::string> runs;
@@ -42,12 +39,6 @@ struct Options {
     std::string folder;
     /// Whether the collector samples steps in it.
     bool samples = true;
-    RunSettings settings;
-    /// Whether a forecast's context is the user's and not the default.
-    bool contextGiven = false;
-    Prices prices;
-    JobOptions job;
-    LogOptions log;
     Format format = Format::Table;
     /// "" for standard output.
     std::string output;

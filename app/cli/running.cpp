@@ -8,7 +8,6 @@
 #include "core/report/summary.h"
 #include "core/report/text_table.h"
 #include "core/workspace/preferences/host_list.h"
-#include "core/workspace/queue/run_queue.h"
 #include "core/workspace/queue/self_check_job.h"
 
 #include <QEventLoop>
@@ -50,42 +49,38 @@ bool runUntilQuit(QEventLoop& loop) {
     return !stopped;
 }
 
-Outcome carryOut(const Order& order, const JobOptions& options, const StageHandler& handle) {
-    RunQueue queue([&](const auto&...) { return options; }, RunQueue::Untrusted::Fail);
+std::optional<Notice> waitFor(Workspace& workspace, const StageHandler& handle) {
+    const RunLibrary& library = workspace.library();
     QEventLoop loop;
-    Outcome outcome;
     std::optional<Notice> refusal;
+    std::shared_ptr<const Run> run = library.current()->run;
     std::size_t announced = 0;
-    QObject::connect(&queue, &RunQueue::published, [&](const std::shared_ptr<const Run>& run) {
-        outcome.run = run;
+    QObject::connect(&library, &RunLibrary::entriesChanged, &loop, [&] {
+        if (std::exchange(run, library.current()->run) == library.current()->run || !handle || refusal)
+            return;
         try {
             handle(run); // first, so that an epoch that has been announced is stored
         } catch (const Error& error) {
             refusal = error.notice();
             loop.quit();
         }
-        for (; run->history && announced < run->history->epochs.size(); ++announced)
+        for (; run->kind() == RunKind::Training && run->history && announced < run->history->epochs.size(); ++announced)
             announceEpoch(*run, run->history->epochs[announced]);
     });
-    QObject::connect(&queue, &RunQueue::progressed, showProgress);
-    QObject::connect(&queue, &RunQueue::ended, [&](const std::optional<Notice>& failure) {
-        outcome.failure = failure;
-        loop.quit();
+    QObject::connect(&workspace, &Workspace::progressed, &loop,
+                     [](const QString& /*file*/, const Progress& progress) { showProgress(progress); });
+    QObject::connect(&workspace, &Workspace::busyChanged, &loop, [&] {
+        if (!workspace.busy())
+            loop.quit();
     });
-    queue.add(order);
-    if (!runUntilQuit(loop)) {
-        queue.stop();
-        outcome.failure = {.text = "Stopped."};
+    if (workspace.busy() && !runUntilQuit(loop)) {
+        workspace.stop();
+        return Notice{.text = "Stopped."};
     }
     if (refusal)
-        return {nullptr, refusal};
-    if (!outcome.run && !outcome.failure)
-        outcome.failure = {.text = "The worker ended without a result.", .remedy = Remedy::ShowDiagnostics};
-    const bool replayed = order.reason == Order::Reason::AnotherCard;
-    if (outcome.run && outcome.failure && announced == 0 && (!outcome.run->latency() || outcome.run->forecast) &&
-        !replayed)
-        outcome.run.reset();
-    return outcome;
+        throw Error(*refusal);
+    const Notices& errors = workspace.notices().errors();
+    return errors.empty() ? std::nullopt : std::optional(errors.front());
 }
 
 DeviceList findDevices(const Options& options) {

@@ -6,23 +6,17 @@
 #include "core/jobs/hosts/host_path.h"
 #include "core/model/self_check.h"
 #include "core/protocol/messages.h"
-#include "core/workspace/queue/order.h"
+#include "core/workspace/workspace.h"
 
 #include <QEventLoop>
 
 namespace layerscope::cli {
 
-/// A run may be worth reporting although it failed: training keeps its finished epochs.
-struct Outcome {
-    std::shared_ptr<const Run> run;
-    std::optional<Notice> failure;
-};
-
-/// Gets each stage of a run. If it throws Error, the run ends with that.
+/// Gets each stage of the current entry's run. If it throws Error, so does waitFor().
 using StageHandler = std::function<void(const std::shared_ptr<const Run>&)>;
 
-/// The outcome has no run if none is worth reporting.
-Outcome carryOut(const Order& order, const JobOptions& options, const StageHandler& handle);
+/// Waits until the workspace has done all that it was asked. Returns why that failed, if it did.
+std::optional<Notice> waitFor(Workspace& workspace, const StageHandler& handle = {});
 
 /// One line that rewrites itself, and only on a terminal. An empty text clears it.
 void showStatus(const std::string& text);

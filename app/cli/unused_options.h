@@ -6,12 +6,6 @@
 
 namespace layerscope::cli {
 
-/// The command ends with the status `wrongUsage`.
-class UsageError : public Error {
-public:
-    using Error::Error;
-};
-
 /// As far as the command line alone tells.
 void refuseUnusedOptions(const Options& options);
 /// Those that do not apply to this file, or to what the command would make of it.

@@ -15,14 +15,15 @@ void TraceMatcher::tryNextPair() {
             continue;
         // The latest model first, as the likeliest to be meant.
         for (auto model = m_library.entries().rbegin(); model != m_library.entries().rend(); ++model) {
-            if (isInUse(*model) && canNameLayers(*model->run) &&
-                m_tried.emplace(trace.run->label.id, model->run->file).second)
-                return match(trace, *model);
+            if (isInUse(*model) && canNameLayers(*model->run) && match(trace, *model))
+                return;
         }
     }
 }
 
-void TraceMatcher::match(const Entry& trace, const Entry& model) {
+bool TraceMatcher::match(const Entry& trace, const Entry& model) {
+    if (!m_tried.emplace(trace.run->label.id, model.run->file).second)
+        return false;
     m_busy = true;
     m_background.start([this, id = trace.id, traced = trace.run, named = model.run](const Background::Ticket& ticket) {
         ticket.post([this, id, run = std::make_shared<const Run>(withLayersOf(*named, *traced))] {
@@ -33,6 +34,7 @@ void TraceMatcher::match(const Entry& trace, const Entry& model) {
             emit busyChanged();
         });
     });
+    return true;
 }
 
 } // namespace layerscope

@@ -15,6 +15,8 @@ class TraceMatcher : public QObject {
 public:
     explicit TraceMatcher(RunLibrary& library);
 
+    /// Returns false if the pair has been tried already.
+    bool match(const Entry& trace, const Entry& model);
     bool busy() const { return m_busy; }
 
 signals:
@@ -22,7 +24,6 @@ signals:
 
 private:
     void tryNextPair();
-    void match(const Entry& trace, const Entry& model);
 
     RunLibrary& m_library;
     /// A trace's run id and a model's file.

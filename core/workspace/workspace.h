@@ -1,4 +1,5 @@
-// Connects the parts of a sitting: files that are opened go to the library, orders to the queue, and results back.
+// What the window and the command line both work through: files go to the library, orders to the queue, and results
+// back.
 #pragma once
 
 #include "core/workspace/destination.h"
@@ -10,7 +11,7 @@
 #include "core/workspace/preferences/known_devices.h"
 #include "core/workspace/preferences/trust.h"
 #include "core/workspace/queue/plans.h"
-#include "core/workspace/queue/run_queue.h"
+#include "core/workspace/queue/run_results.h"
 #include "core/workspace/trace_matcher.h"
 
 namespace layerscope {
@@ -19,15 +20,19 @@ class Workspace : public QObject {
     Q_OBJECT
 
 public:
-    /// `libraries` are loaded in addition to the remembered ones.
+    /// The window's. It keeps its runs between starts, and goes by the preferences. `libraries` are loaded in addition
+    /// to the remembered ones.
     explicit Workspace(QStringList libraries = {});
+    /// That of one command. It starts empty, stores nothing, asks nothing, and runs everything with these options.
+    explicit Workspace(const JobOptions& options);
     /// Keeps what training has finished.
     ~Workspace() override;
 
     RunLibrary& library() { return m_library; }
     const RunLibrary& library() const { return m_library; }
     NoticeBoard& notices() { return m_notices; }
-    FollowedScripts& scripts() { return m_scripts; }
+    /// Only the window's workspace has it.
+    FollowedScripts& scripts() { return m_following->scripts; }
     /// Empty until the worker has answered.
     const DeviceList& devices() const { return m_devices.list(); }
     /// For work on the device that these settings name.
@@ -35,19 +40,28 @@ public:
     /// What no export may overwrite.
     FilesInUse filesInUse() const;
 
+    // A command opens files only with openNow().
+
     /// Reads the files in the background, and starts a dry run of each model with `settings` if the user lets it. A new
     /// model takes the place of one that is being profiled, but waits for training. Several saved runs are compared.
     /// A path may be host:path.
     void open(const QStringList& paths, const RunSettings& settings);
+    /// Reads the file at once, and makes it the current entry. It is neither run nor followed. Throws as
+    /// openAnything().
+    std::pair<EntryId, Opened> openNow(const std::string& path, const OpenOptions& options);
     /// Goes over to another model in the current entry's checkpoint, or to another of its ranks or GPUs.
     void choosePart(const std::string& part);
     /// Reads a log with the user's answers.
     void openLog(const QString& path, const LogOptions& options);
 
+    /// Starts the dry run that a model gets when it is opened, if it can have one without a question.
+    void runAsOnOpening(EntryId id);
     /// Runs the current entry's model, in place of whatever is running.
     void run(const RunSettings& settings);
     /// Shows the current forecast for another card. Does nothing unless its recording serves these settings.
     void chooseCard(const RunSettings& settings);
+    /// Names a trace's modules after a model's layers. A trace that still has its own names gets that unasked.
+    void match(EntryId trace, EntryId model) { m_matcher.match(*m_library.find(trace), *m_library.find(model)); }
     /// Makes the runs one after the other, and compares them against the first.
     void runAndCompare(const Orders& orders);
     /// Allows the pickled module that trustNeeded() asked about to be loaded, and goes on with its runs.
@@ -62,10 +76,8 @@ public:
     void updateDevices() { m_devices.update(); }
 
     /// On something that the user has asked for.
-    bool working() const {
-        return m_queue.running() || m_filesBeingRead > 0 || m_hostFiles.isFetching() || m_scripts.isConnecting();
-    }
-    bool busy() const { return working() || m_library.loading() || m_matcher.busy() || m_scripts.isStarting(); }
+    bool working() const;
+    bool busy() const;
     bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
     /// Whether runs for a comparison are still being made.
     bool comparing() const { return m_queue.running() && m_queue.running()->reason == Order::Reason::Comparison; }
@@ -85,10 +97,25 @@ signals:
     void comparisonOpened();
 
 private:
-    void connectHosts();
+    /// Keeps entries up to date as their files grow.
+    struct Following {
+        explicit Following(RunLibrary& library) : logs(library), scripts(library), hostFiles(library) {}
+
+        FollowedLogs logs;
+        FollowedScripts scripts;
+        HostFiles hostFiles;
+    };
+    /// What the main thread does once a file has been read.
+    using Finish = std::function<void()>;
+
+    Workspace(QStringList libraries, const std::optional<JobOptions>& options);
+    void startFollowing();
+    void rememberInputs(const std::shared_ptr<const Run>& run) const;
     JobOptions jobOptionsFor(const Model& model, const RunSettings& settings = {}) const;
     void openHere(const QStringList& paths, const RunSettings& settings);
 
+    /// An error of `work` is reported.
+    void readInBackground(std::function<Finish(const Background::Ticket&)> work);
     /// Opens the file in the background, and hands it to `take`. If that fails, it is reported instead.
     void read(const QString& path, const OpenOptions& options, std::function<void(const Opened&)> take);
     void openModel(const QString& path, const RunSettings& settings,
@@ -98,28 +125,17 @@ private:
     void stopRunning();
     void addSavedRun(const Run& saved, bool compared);
 
-    void onStarted(const Order& order);
-    void onReread(const std::shared_ptr<const Run>& inspection);
-    void onPublished(const std::shared_ptr<const Run>& run);
-    void onEnded(const std::optional<Notice>& failure);
-
     const QStringList m_libraries;
+    /// Unset in the window.
+    const std::optional<JobOptions> m_givenOptions;
     RunLibrary m_library;
     NoticeBoard m_notices;
-    FollowedLogs m_logs{m_library};
-    FollowedScripts m_scripts{m_library};
-    HostFiles m_hostFiles{m_library};
+    /// Null in a command.
+    std::unique_ptr<Following> m_following;
     TraceMatcher m_matcher{m_library};
     Trust m_trust;
     RunQueue m_queue;
-    struct Target {
-        /// What the order's next result takes the place of; none for a new one.
-        EntryId entry;
-        bool hasPublished = false;
-    };
-    /// By the number of each order that has started.
-    std::map<int, Target> m_targets;
-
+    RunResults m_results{m_queue, m_library};
     KnownDevices m_devices;
 
     int m_filesBeingRead = 0;

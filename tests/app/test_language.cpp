@@ -342,13 +342,14 @@ private slots:
 
     void whatCannotBeIsRefusedWithItsReason_data() {
         QTest::addColumn<QString>("reason");
-        QTest::newRow("--serve --lora 8") << "excludes";
+        QTest::newRow("--serve --lora 8")
+            << "--lora cannot be used here. It is for a forecast of training, not for serving";
         QTest::newRow("--serve --gpus 3") << "4 heads of attention cannot be shared evenly among 3";
-        QTest::newRow("--serve --gpus 2 --shard fsdp") << "is for training";
-        QTest::newRow("--gpus 2 --shard tensor") << "only with --serve";
+        QTest::newRow("--serve --gpus 2 --shard fsdp") << "'fsdp' is for a forecast of training";
+        QTest::newRow("--gpus 2 --shard tensor") << "'tensor' is for serving (--serve)";
         QTest::newRow("--gpus 1 --shard zero2") << "two or more";
         QTest::newRow("--lora 8 --lora-targets query") << "no linear layer 'query' for LoRA. It has: down_proj";
-        QTest::newRow("--kv-dtype fp8") << "requires --serve";
+        QTest::newRow("--kv-dtype fp8") << "It is for serving (--serve)";
     }
 
     void whatCannotBeIsRefusedWithItsReason() {

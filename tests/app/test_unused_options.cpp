@@ -20,6 +20,8 @@ private slots:
         writeFile("log.csv", "epoch,gpu_memory_mib\n1,100\n2,110\n");
         VERIFY_SUCCEEDED(cli({"profile", "model.pt2", "--repeat", "1", "--save", "timed.lsrun"}));
         VERIFY_SUCCEEDED(cli({"forecast", "model.pt2", "--gpu", "T4", "--save", "forecast.lsrun"}));
+        VERIFY_SUCCEEDED(
+            cli(QString("forecast model.pt2 --inference --amp bf16 --batch 4 --save bf16.lsrun").split(' ')));
     }
 
     void refused_data() {
@@ -68,6 +70,15 @@ private slots:
         add("forecast model.pt2 --gpu T4 --price T4=1", "--gpu all");
         add("forecast model.pt2 --memory 8GiB --sweep 1,2", "--sweep");
         add("forecast model.pt2 --inference --amp bf16 --dtype float32", "--amp");
+        add("profile timed.lsrun --repeat 2", "--repeat cannot be used here");
+        add("train timed.lsrun --epochs 3", "--epochs cannot be used here");
+        add("profile trace.json --device cpu", "trace.json is no model");
+        add("forecast bf16.lsrun --inference --amp fp16", "--amp cannot be used here");
+        add("forecast forecast.lsrun --autocast bf16", "--autocast cannot be used here");
+        add("train model.pt2 --optimizer adamw8bit", "'adamw8bit' is for a forecast of training, not for training");
+        add("train model.pt2 --epochs 0", "--epochs: '0' is not a whole number from 1 to 1,000,000");
+        add("forecast model.pt2 --gpu T4 --memory 8GiB", "--memory excludes --gpu");
+        add("forecast model.pt2 --lora-dropout 0.1", "--lora-dropout requires --lora");
         add("devices --engine libtorch --python python3", "--python");
     }
 
@@ -86,6 +97,10 @@ private slots:
         add("profile timed.lsrun --name again", "again");
         add("forecast forecast.lsrun --gpu H100 --context 1GiB", "H100");
         add("forecast forecast.lsrun --gpu all --price T4=1 --epoch-samples 777", "777 samples");
+        add("profile timed.lsrun --repeat 1 --device cpu --attention fused", "Sequential");
+        add("forecast forecast.lsrun --gpu H100 --optimizer adam --amp off", "H100");
+        add("forecast bf16.lsrun --inference --amp bf16 --batch 4 --gpu L4", "L4");
+        add("forecast bf16.lsrun --dtype bfloat16 --gpu L4", "L4");
         add("forecast forecast.lsrun --by tree --depth 0", "Sequential");
         add("show timed.lsrun --by operator --format json", "\"linear\"");
         add("train model.pt2 --steps 1 --by epoch --format csv", "epoch,peak_allocated_bytes");

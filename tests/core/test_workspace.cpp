@@ -1,5 +1,6 @@
 // The workspace without any widget: opening, running, keeping, and that nothing is lost or stale.
 #include "core/store/saved_run.h"
+#include "core/workspace/preferences/preferences.h"
 #include "core/workspace/workspace.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
@@ -223,6 +224,24 @@ private slots:
         QVERIFY(open(first) && open(fixture("strided.pt2")));
         QVERIFY_THROWS_EXCEPTION(Error, m_workspace->filesInUse().checkDestination(first.toStdString()));
         QVERIFY_THROWS_NO_EXCEPTION(m_workspace->filesInUse().checkDestination(first.toStdString() + ".csv"));
+    }
+
+    void theWorkspaceOfACommandNeitherReadsNorStores() {
+        QVERIFY(open(fixture("two_linear.pt2")));
+        m_workspace.reset();
+        preferences::recentFiles.set({});
+        QSettings().setValue("run/libraries", "absent.so"); // the window's runs would now fail
+        const QStringList keys = QSettings().allKeys();
+
+        m_workspace = std::make_unique<Workspace>(JobOptions());
+        m_workspace->openNow(fixture("two_linear.pt2").toStdString(), {});
+        QVERIFY(run({CountTask()}));
+        QCOMPARE(macs(), 40);
+        QCOMPARE(library().entries().size(), 1U);
+        m_workspace.reset();
+        QCOMPARE(keptLengths().size(), 1U);
+        QCOMPARE(QSettings().allKeys(), keys);
+        QCOMPARE(preferences::recentFiles.get(), QStringList());
     }
 };
 

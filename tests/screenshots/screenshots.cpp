@@ -45,7 +45,7 @@ void saveLanguagePages(const QString& model, const QDir& images) {
     driver.window().grab().save(images.filePath("graph.png"));
     driver.showTab("Fit");
     driver.setNumber("forecast batch", 4);
-    driver.setNumber("tokens", 2048);
+    driver.setNumber("forecast tokens", 2048);
     driver.click("moreOptions");
     for (const auto& [task, name] : {std::pair("Train", "fine-tuning.png"), {"Serve", "serving.png"}}) {
         driver.choose("task", task);
@@ -117,7 +117,7 @@ int main(int argc, char** argv) {
     driver.choose("forecast optimizer", "AdamW");
     start("forecast");
     save("fit.png");
-    driver.choose("forecast mixedPrecision", "bf16");
+    driver.choose("forecast amp", "bf16");
     driver.choose("card", "All cards");
     start("forecast");
     save("cards.png");

@@ -1,6 +1,6 @@
 // Comparing runs in the window, and keeping them.
 #include "core/store/saved_run.h"
-#include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
 #include "ui/shell/run_delegate.h"
@@ -162,7 +162,7 @@ private slots:
     void runsForAComparisonTakeTurns() {
         QFETCH(const QString, engine);
         const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
-        preferences::engine.set(engine);
+        remember("engine", engine);
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("chain.pt2")));
         const RunLibrary& library = driver.window().workspace().library();

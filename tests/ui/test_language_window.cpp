@@ -21,10 +21,12 @@ private slots:
         driver.window().openFiles({"torchvision:resnet18"}); // only building it tells
         QVERIFY(driver.settle());
         driver.showTab("Fit");
-        QVERIFY(!driver.find<QSpinBox>("tokens")->isVisible() && !driver.find<QSpinBox>("gpus")->isVisible());
+        QVERIFY(!driver.find<QSpinBox>("forecast tokens")->isVisible() &&
+                !driver.find<QSpinBox>("forecast gpus")->isVisible());
         QCOMPARE(driver.find<QComboBox>("task")->findText("Serve"), -1);
         driver.click("moreOptions");
-        QVERIFY(driver.find<QSpinBox>("gpus")->isVisible() && !driver.find<QSpinBox>("loraRank")->isVisible());
+        QVERIFY(driver.find<QSpinBox>("forecast gpus")->isVisible() &&
+                !driver.find<QSpinBox>("forecast lora")->isVisible());
     }
 
     void anAdapterIsFineTunedAndThenServed() {
@@ -40,10 +42,10 @@ private slots:
         QVERIFY(driver.settle() && shown(driver).origin == Origin::Dry);
 
         driver.showTab("Fit");
-        QCOMPARE(driver.find<QSpinBox>("loraRank")->value(), 8);
+        QCOMPARE(driver.find<QSpinBox>("forecast lora")->value(), 8);
         driver.choose("card", "T4");
         driver.setNumber("forecast batch", 256);
-        driver.setNumber("tokens", 4096);
+        driver.setNumber("forecast tokens", 4096);
         driver.click("forecastButton");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "batch 256 of 4,096 tokens does not fit");
@@ -52,9 +54,9 @@ private slots:
         VERIFY_CONTAINS(answers->topLevelItem(0)->text(0), "microbatches of");
 
         driver.choose("task", "Serve");
-        QVERIFY(!driver.find<QSpinBox>("loraRank")->isVisible() &&
+        QVERIFY(!driver.find<QSpinBox>("forecast lora")->isVisible() &&
                 !driver.find<QComboBox>("forecast optimizer")->isVisible());
-        driver.choose("cacheType", "fp8");
+        driver.choose("forecast kv-dtype", "fp8");
         driver.click("forecastButton");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "Serving fits in T4");

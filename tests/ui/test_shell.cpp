@@ -83,12 +83,12 @@ private slots:
     void aLogOpensAloneOnItsOwnPage() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
         m_driver->showTab("Fit");
-        m_driver->choose("forecast mixedPrecision", "bf16");
+        m_driver->choose("forecast amp", "bf16");
         m_driver->click("forecastButton");
         QVERIFY(m_driver->settle());
         QTest::keyClick(m_driver->find<QListWidget>("runs"), Qt::Key_Up);
         QTest::keyClick(m_driver->find<QListWidget>("runs"), Qt::Key_Down);
-        QCOMPARE(m_driver->find<QComboBox>("mixedPrecision")->currentIndex(), 0);
+        QCOMPARE(m_driver->find<QComboBox>("amp")->currentIndex(), 0);
 
         QVERIFY(m_driver->dropAndSettle(leakingLog()));
         QCOMPARE(page(), "Memory");
@@ -110,7 +110,7 @@ private slots:
         m_driver->click("forecastButton");
         QVERIFY(m_driver->settle());
         clickFinding("less if mixed");
-        m_driver->choose("forecast mixedPrecision", "fp16");
+        m_driver->choose("forecast amp", "fp16");
         m_driver->click("forecastButton");
         QVERIFY(m_driver->settle());
         const auto* findings = m_driver->find<QTextBrowser>("runFindings");
@@ -121,7 +121,7 @@ private slots:
     void mixedPrecisionIsNotShownAsOffUnderTheToolbarsAutocast() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
         m_driver->showTab("Fit");
-        const auto* mixed = m_driver->find<QComboBox>("forecast mixedPrecision");
+        const auto* mixed = m_driver->find<QComboBox>("forecast amp");
         m_driver->choose("precision", "bf16 autocast");
         QTRY_COMPARE(mixed->currentText(), "bf16, as above");
         m_driver->choose("precision", "as saved");

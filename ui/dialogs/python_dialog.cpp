@@ -1,6 +1,6 @@
 #include "ui/dialogs/python_dialog.h"
 
-#include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 #include "ui/style/qt_text.h"
 
 #include <QBoxLayout>
@@ -44,7 +44,7 @@ PythonDialog::PythonDialog(QWidget* parent) : QDialog(parent), m_list(new QTreeW
     connect(m_list, &QTreeWidget::itemDoubleClicked, this, &QDialog::accept);
     connect(this, &QDialog::accepted, this, [this] {
         if (const QTreeWidgetItem* item = m_list->currentItem())
-            preferences::python.set(item->data(0, Qt::UserRole).toString());
+            remember("python", item->data(0, Qt::UserRole).toString());
     });
     connect(browse, &QPushButton::clicked, this, [this] {
         auto* files = new QFileDialog(this, tr("Choose a Python Interpreter"));
@@ -54,7 +54,7 @@ PythonDialog::PythonDialog(QWidget* parent) : QDialog(parent), m_list(new QTreeW
         connect(files, &QFileDialog::fileSelected, this, &PythonDialog::search);
         files->open();
     });
-    search(preferences::python.get());
+    search(remembered("python"));
 }
 
 void PythonDialog::search(const QString& chosen) {

@@ -241,7 +241,8 @@ void MainWindow::run(Start start) {
             m_tabs->setCurrentWidget(m_fitPage);
         if (settings.as<ForecastTask>())
             m_fitPage->noteAsked();
-        m_workspace.run(settings);
+        if (m_run->isEnabled())
+            m_workspace.run(settings);
     } catch (const Error& error) {
         m_workspace.beginAction();
         m_workspace.notices().reportError(error.notice());
@@ -251,7 +252,7 @@ void MainWindow::run(Start start) {
 void MainWindow::chooseCard() {
     try {
         RunSettings settings = m_library.current()->settings;
-        if (m_fitPage->changeCard(settings))
+        if (m_fitPage->changeCard(settings) && settings != m_library.current()->settings)
             m_workspace.chooseCard(settings);
     } catch (const Error& error) {
         m_workspace.notices().reportError(error.notice());

@@ -128,8 +128,8 @@ void MainWindow::createMenus() {
     running->addSeparator();
     addHostsMenu(*running, m_addHost, [this](const std::string& name) { askForHost(name); });
     running->addAction(m_calibrate);
-    addEngineMenu(*running);
-    addAttentionMenu(*running, [this] { runIfAutomatic(); });
+    addSettingMenu(*running, tr("&Engine"), "engine", [] {});
+    addSettingMenu(*running, tr("Attent&ion"), "attention", [this] { runIfAutomatic(); });
     running->addActions({m_source->useCode, m_source->choosePython});
     running->addSeparator();
     addRunPreferences(*running, [this] {

@@ -3,15 +3,15 @@
 #include "core/model/layers/input_binding.h"
 #include "core/report/summary.h"
 #include "core/workspace/preferences/card_table.h"
-#include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/device_box.h"
+#include "ui/widgets/setting_field.h"
 
 #include <QComboBox>
 #include <QLabel>
 #include <QLayout>
 #include <QLineEdit>
-#include <QSpinBox>
 #include <QStyle>
 #include <QThread>
 
@@ -36,7 +36,7 @@ void choose(QComboBox* box, const QVariant& data) {
 
 RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after, QWidget* parent)
     : QToolBar(tr("Run"), parent), m_run(run), m_device(new DeviceBox(true)), m_input(new QLineEdit),
-      m_precision(new QComboBox), m_threads(new QComboBox), m_microbatch(new QSpinBox) {
+      m_precision(new QComboBox), m_threads(new QComboBox), m_microbatch(new SettingField("microbatch", ForTiming)) {
     setMovable(false);
     toggleViewAction()->setVisible(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -55,9 +55,9 @@ RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after
     m_whyFixed->setToolTip(tr("Why is the input fixed?"));
     m_inputLabel = addField(tr("&Input"), m_input, "input");
 
-    m_precision->addItem(tr("as saved"));
-    for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64})
-        m_precision->addItem(qtText(dtypeName(dtype)), qtText(dtypeName(dtype)));
+    m_precision->addItem(qtText(settingNamed("dtype").details.unset));
+    for (const auto& type : settingNamed("dtype").type.choices)
+        m_precision->addItem(qtText(type.title), qtText(type.key));
     m_precision->addItem("TF32", withTf32);
     m_precision->setItemData(m_precision->count() - 1, tr("float32, with matrix products in TF32"), Qt::ToolTipRole);
     for (const MixedPrecision mixed : {MixedPrecision::Float16, MixedPrecision::BFloat16})
@@ -70,11 +70,8 @@ RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after
     m_threads->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     addField(tr("&Threads"), m_threads, "threads");
 
-    m_microbatch->setRange(0, 9999);
-    m_microbatch->setSpecialValueText(tr("off"));
-    m_microbatch->setToolTip(tr("Split each batch into chunks of this size"));
-    addField(tr("&Microbatch"), m_microbatch, "microbatch");
-    connect(m_microbatch->findChild<QLineEdit*>(), &QLineEdit::returnPressed, this, &RunToolbar::inputEntered,
+    addField(tr("&Microbatch"), m_microbatch->widget(), "microbatch");
+    connect(m_microbatch->widget()->findChild<QLineEdit*>(), &QLineEdit::returnPressed, this, &RunToolbar::inputEntered,
             Qt::QueuedConnection);
 
     addActions(after);
@@ -94,7 +91,7 @@ RunToolbar::RunToolbar(QAction* open, QAction* run, const QList<QAction*>& after
     });
     connect(m_input, &QLineEdit::textChanged, this, &RunToolbar::updateInputLabel);
     connect(m_input, &QLineEdit::textEdited, this, &RunToolbar::inputEdited);
-    connect(m_microbatch, &QSpinBox::valueChanged, this, &RunToolbar::inputEdited);
+    connect(m_microbatch, &SettingField::changed, this, &RunToolbar::inputEdited);
     connect(m_whyFixed, &QAction::triggered, this,
             [this] { emit adviceRequested({.text = fixedSizeAdvice(*m_model)}); });
     showEntry(nullptr);
@@ -123,8 +120,8 @@ void RunToolbar::showEntry(const Entry* entry) {
     const bool locked = runnable && m_model->signature.locked();
     m_input->setEnabled(runnable);
     m_input->setReadOnly(locked);
-    m_microbatch->setEnabled(runnable && !locked);
-    m_microbatch->setValue(runnable ? entry->settings.microbatch.value_or(0) : 0);
+    m_microbatch->widget()->setEnabled(runnable && !locked);
+    m_microbatch->show(runnable ? entry->settings : RunSettings());
     m_whyFixed->setVisible(runnable && !m_model->signature.fixedBecause.empty());
     m_input->setToolTip(toolTipText(
         locked ? qtText(fixedSizeAdvice(*m_model))
@@ -161,7 +158,7 @@ void RunToolbar::showWhatApplies() {
     show(m_precision, runnable || !m_hasEntry);
     show(m_input, runnable);
     show(m_threads, runnable && m_device->device() == "cpu" && m_device->card().empty());
-    show(m_microbatch, runnable && !m_model->signature.locked());
+    show(m_microbatch->widget(), runnable && !m_model->signature.locked());
     if (const QList<QAction*> all = actions(); runnable != all.contains(m_run)) // it stays in the Run menu
         runnable ? insertAction(all.at(1), m_run) : removeAction(m_run);
 }
@@ -215,15 +212,15 @@ void RunToolbar::updateInputLabel() {
 
 RunSettings RunToolbar::choices() const {
     const std::string precision = m_precision->currentData().toString().toStdString();
-    RunSettings settings{.device = m_device->device(),
-                         .host = m_device->host(),
-                         .autocast = valueNamed<MixedPrecision>(precision).value_or(MixedPrecision::Off),
-                         .tf32 = precision == withTf32,
-                         .eagerAttention = preferences::eagerAttention.get()};
+    RunSettings settings = rememberedValues().settings;
+    settings.device = m_device->device();
+    settings.host = m_device->host();
+    settings.autocast = valueNamed<MixedPrecision>(precision).value_or(MixedPrecision::Off);
+    settings.tf32 = precision == withTf32;
     if (settings.autocast == MixedPrecision::Off)
         settings.precision = settings.tf32 ? DType::Float32 : parseDType(precision);
-    if (settings.host.empty()) // a host has only one
-        settings.engine = valueNamed<Engine>(preferences::engine.get().toStdString()).value_or(Engine::Auto);
+    if (!settings.host.empty()) // a host has only one
+        settings.engine = Engine::Auto;
     if (m_threads->currentData().isValid())
         settings.threads = m_threads->currentData().toInt();
     return settings;
@@ -233,8 +230,7 @@ RunSettings RunToolbar::settings() const {
     RunSettings settings = choices();
     if (m_input->text() != m_ownInputs)
         settings.inputs = parseInputs(m_input->text().toStdString());
-    if (m_microbatch->value() > 0)
-        settings.microbatch = m_microbatch->value();
+    m_microbatch->addTo(settings);
     if (!m_device->card().empty()) {
         settings.task = ForecastTask{.card = findCard(m_device->card()), .standsForRun = true};
         settings.threads.reset();

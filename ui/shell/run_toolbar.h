@@ -1,18 +1,19 @@
 // The toolbar that chooses device, input, precision, threads and microbatch size.
 #pragma once
 
-#include "core/workspace/workspace.h"
+#include "core/protocol/messages.h"
+#include "core/workspace/library/entry.h"
 
 #include <QToolBar>
 
 class QComboBox;
 class QLabel;
 class QLineEdit;
-class QSpinBox;
 
 namespace layerscope {
 
 class DeviceBox;
+class SettingField;
 
 class RunToolbar : public QToolBar {
     Q_OBJECT
@@ -64,7 +65,7 @@ private:
     QAction* m_whyFixed = nullptr;
     QComboBox* m_precision;
     QComboBox* m_threads;
-    QSpinBox* m_microbatch;
+    SettingField* m_microbatch;
     bool m_hasEntry = false;
     /// Null for a log too.
     std::shared_ptr<const Model> m_model;

@@ -1,9 +1,10 @@
 #include "ui/shell/window_menus.h"
 
-#include "core/jobs/launch/job_options.h"
 #include "core/report/columns.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
+#include "core/workspace/settings/setting_table.h"
 #include "ui/dialogs/diagnostics_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
@@ -17,7 +18,7 @@ namespace layerscope {
 namespace {
 
 template <typename Value>
-void addChoices(QMenu& menu, std::initializer_list<std::pair<QString, Value>> choices, Value current,
+void addChoices(QMenu& menu, const std::vector<std::pair<QString, Value>>& choices, Value current,
                 const std::function<void(Value)>& choose) {
     auto* group = new QActionGroup(&menu);
     for (const auto& [text, value] : choices) {
@@ -34,9 +35,9 @@ void chooseLibrary(QWidget* parent, const std::function<void()>& changed) {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFile);
     QObject::connect(dialog, &QFileDialog::fileSelected, parent, [changed](const QString& path) {
-        QStringList paths = preferences::libraries.get() << path;
+        QStringList paths = rememberedList("load-library") << path;
         paths.removeDuplicates();
-        preferences::libraries.set(paths);
+        rememberList("load-library", paths);
         changed();
     });
     dialog->open();
@@ -82,7 +83,6 @@ void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChange
     automatic->setCheckable(true);
     automatic->setChecked(preferences::runAutomatically.get());
 
-    const int stored = preferences::timeLimitSeconds.get();
     QMenu* timeLimit = menu.addMenu(QMenu::tr("&Time Limit"));
     timeLimit->setObjectName("timeLimit");
     addChoices<int>(*timeLimit,
@@ -90,8 +90,7 @@ void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChange
                      {QMenu::tr("5 minutes a step"), 300},
                      {QMenu::tr("30 minutes a step"), 1800},
                      {QMenu::tr("None"), 0}},
-                    stored >= 0 ? stored : static_cast<int>(JobOptions().timeout.count()),
-                    [](int seconds) { preferences::timeLimitSeconds.set(seconds); });
+                    remembered("timeout").toInt(), [](int seconds) { remember("timeout", QString::number(seconds)); });
 
     menu.addSeparator();
     menu.addAction(QMenu::tr("&Load Operator Library…"), &menu,
@@ -100,11 +99,11 @@ void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChange
     QMenu* forget = menu.addMenu(QMenu::tr("&Forget Library"));
     QObject::connect(&menu, &QMenu::aboutToShow, forget, [forget, librariesChanged] {
         forget->clear();
-        for (const QString& path : preferences::libraries.get()) {
+        for (const QString& path : rememberedList("load-library")) {
             forget->addAction(mnemonicFree(path), forget, [path, librariesChanged] {
-                QStringList paths = preferences::libraries.get();
+                QStringList paths = rememberedList("load-library");
                 paths.removeAll(path);
-                preferences::libraries.set(paths);
+                rememberList("load-library", paths);
                 librariesChanged();
             });
         }
@@ -124,21 +123,16 @@ void addHostsMenu(QMenu& menu, QAction* add, const std::function<void(const std:
     });
 }
 
-void addEngineMenu(QMenu& menu) {
-    QMenu* engines = menu.addMenu(QMenu::tr("&Engine"));
-    engines->setObjectName("engineMenu");
-    addChoices<QString>(*engines, {{QMenu::tr("&Automatic"), "auto"}, {"&LibTorch", "libtorch"}, {"&Python", "python"}},
-                        preferences::engine.get(), [](const QString& name) { preferences::engine.set(name); });
-}
-
-void addAttentionMenu(QMenu& menu, const std::function<void()>& changed) {
-    QMenu* kinds = menu.addMenu(QMenu::tr("Attent&ion"));
-    kinds->setObjectName("attentionMenu");
-    addChoices<bool>(*kinds, {{QMenu::tr("&Fused"), false}, {QMenu::tr("&Eager"), true}},
-                     preferences::eagerAttention.get(), [changed](const bool& eager) {
-                         preferences::eagerAttention.set(eager);
-                         changed();
-                     });
+void addSettingMenu(QMenu& menu, const QString& title, const char* name, const std::function<void()>& changed) {
+    QMenu* own = menu.addMenu(title);
+    own->setObjectName(name + QString("Menu"));
+    std::vector<std::pair<QString, QString>> choices;
+    for (const auto& choice : settingNamed(name).type.choices)
+        choices.emplace_back('&' + qtText(choice.title), qtText(choice.key));
+    addChoices<QString>(*own, choices, remembered(name), [name, changed](const QString& key) {
+        remember(name, key);
+        changed();
+    });
 }
 
 void fillHelpMenu(QMenu& menu, QAction* selfCheck) {

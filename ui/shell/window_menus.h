@@ -13,8 +13,8 @@ void addThemeMenu(QMenu& menu);
 void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChanged);
 /// Add Host, and an item for each that has been added.
 void addHostsMenu(QMenu& menu, QAction* add, const std::function<void(const std::string&)>& edit);
-void addEngineMenu(QMenu& menu);
-void addAttentionMenu(QMenu& menu, const std::function<void()>& changed);
+/// The choices of a setting that is remembered.
+void addSettingMenu(QMenu& menu, const QString& title, const char* name, const std::function<void()>& changed);
 void fillHelpMenu(QMenu& menu, QAction* selfCheck);
 
 } // namespace layerscope

@@ -30,11 +30,13 @@ std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
     return isTraining(*run) ? std::make_shared<const Run>(endedEarly(*run, Ending::Unfinished)) : std::move(run);
 }
 
-RunLibrary::RunLibrary() : m_keptColours(preferences::runColours()) {
-    connect(&m_keeper, &RunKeeper::found, this, &RunLibrary::addKept);
-    connect(&m_keeper, &RunKeeper::loaded, this, &RunLibrary::loaded);
-    connect(&m_keeper, &RunKeeper::failed, this, &RunLibrary::failed);
-    connect(&m_keeper, &RunKeeper::gone, this, [this](const std::string& runId) {
+void RunLibrary::keepBetweenStarts() {
+    m_keptColours = preferences::runColours();
+    m_keeper = std::make_unique<RunKeeper>();
+    connect(m_keeper.get(), &RunKeeper::found, this, &RunLibrary::addKept);
+    connect(m_keeper.get(), &RunKeeper::loaded, this, &RunLibrary::loaded);
+    connect(m_keeper.get(), &RunKeeper::failed, this, &RunLibrary::failed);
+    connect(m_keeper.get(), &RunKeeper::gone, this, [this](const std::string& runId) {
         const Entry* entry = withRunId(runId);
         if (entry && isTraining(*entry->run)) // another window cannot end this one's training
             keep(entry->id);
@@ -97,7 +99,7 @@ void RunLibrary::keepColour(const Entry& entry) {
 }
 
 void RunLibrary::discard(const std::string& runId) {
-    m_keeper.remove(runId);
+    m_keeper->remove(runId);
     m_keptColours.erase(runId);
     preferences::setRunColour(runId, std::nullopt);
 }
@@ -121,7 +123,7 @@ EntryId RunLibrary::put(Entry entry) {
 }
 
 void RunLibrary::keep(EntryId id) {
-    if (Entry* entry = at(id); entry && entry->isRun()) {
+    if (Entry* entry = at(id); m_keeper && entry && entry->isRun()) {
         entry->kept = true;
         keepColour(*entry);
         auto stored = asStored(entry->run);
@@ -131,7 +133,7 @@ void RunLibrary::keep(EntryId id) {
             shortened.scriptLines.clear();
             stored = std::make_shared<const Run>(std::move(shortened));
         }
-        m_keeper.keep(std::move(stored));
+        m_keeper->keep(std::move(stored));
     }
 }
 

@@ -10,7 +10,8 @@ class RunLibrary : public QObject {
     Q_OBJECT
 
 public:
-    RunLibrary();
+    /// Reads the runs of earlier starts, and stores from now on. Until it is called, nothing touches the disk.
+    void keepBetweenStarts();
 
     /// Kept runs by date, and then what has been added since the start.
     const std::vector<Entry>& entries() const { return m_entries; }
@@ -18,7 +19,7 @@ public:
     const Entry* find(EntryId id) const;
     const Entry* current() const { return find(m_current); }
     /// Until the runs that were kept have been read.
-    bool loading() const { return m_keeper.loading(); }
+    bool loading() const { return m_keeper && m_keeper->loading(); }
 
     /// In place of the entry with its id, whose name, colour and tick stay, or else at the end. Returns its id.
     EntryId put(Entry entry);
@@ -75,7 +76,7 @@ private:
     int m_nextId = 0;
     /// Of the kept runs, by their ids, whether or not they have been read yet.
     std::map<std::string, int> m_keptColours;
-    RunKeeper m_keeper;
+    std::unique_ptr<RunKeeper> m_keeper;
 };
 
 /// The run as it is to be stored: training that is still going says so, in case this copy is the last.

@@ -93,8 +93,9 @@ FileRole roleOf(const std::string& given) {
 Opened openAnything(const std::string& given, const OpenOptions& options) {
     const std::string path = readablePath(given);
     const FileRole role = roleOf(path);
-    if (role == FileRole::SavedRun)
-        return {role, openSavedRun(path, options)};
+    const bool saysWhatItIs = role == FileRole::Trace || role == FileRole::Snapshot || role == FileRole::Recording;
+    if (role == FileRole::SavedRun || (options.expected == FileRole::SavedRun && !saysWhatItIs))
+        return {FileRole::SavedRun, openSavedRun(path, options)};
     if (role == FileRole::Recording) {
         const auto recording = std::make_shared<ScriptRecording>(
             path, RecordingOptions{{options.part}, options.everyStep, options.isToBeSaved});

@@ -1,8 +1,8 @@
-// What the window remembers between starts. The keys are a stored format: add to them, never change them.
+// What the window remembers between starts, beside the settings of runs, which settings/remembered.h has. The keys are
+// a stored format: add to them, never change them.
 #pragma once
 
 #include "core/model/layers/model.h"
-#include "core/model/settings/run_settings.h"
 
 #include <QSettings>
 
@@ -10,7 +10,7 @@ namespace layerscope::preferences {
 
 /// A stored value with its default.
 template <typename Value>
-struct Setting {
+struct Preference {
     const char* key;
     Value fallback{};
 
@@ -18,38 +18,27 @@ struct Setting {
     void set(const Value& value) const { QSettings().setValue(key, value); }
 };
 
-inline const Setting<bool> runAutomatically{"run/automatically", true};
-/// 0 for none; negative until the user sets one.
-inline const Setting<int> timeLimitSeconds{"run/timeLimitSeconds", -1};
-inline const Setting<QStringList> libraries{"run/libraries"};
-/// "" for automatic.
-inline const Setting<QString> python{"run/python"};
-/// The name of an Engine.
-inline const Setting<QString> engine{"run/engine", "auto"};
+inline const Preference<bool> runAutomatically{"run/automatically", true};
 /// What Record a Script was last given, with the command's secrets masked.
-inline const Setting<QString> scriptHost{"record/host"};
-inline const Setting<QString> scriptCommand{"record/command"};
-inline const Setting<QString> scriptFolder{"record/folder"};
-inline const Setting<QString> scriptPython{"record/python"};
-inline const Setting<bool> scriptSampling{"record/sampling", true};
+inline const Preference<QString> scriptHost{"record/host"};
+inline const Preference<QString> scriptCommand{"record/command"};
+inline const Preference<QString> scriptFolder{"record/folder"};
+inline const Preference<QString> scriptPython{"record/python"};
+inline const Preference<bool> scriptSampling{"record/sampling", true};
 
-inline const Setting<bool> eagerAttention{"run/eagerAttention"};
-inline const Setting<QString> card{"forecast/card"};
+inline const Preference<QString> card{"forecast/card"};
 /// By the card's name.
-inline const Setting<QVariantMap> hourlyPrices{"forecast/hourlyPrices"};
-inline const Setting<int> samplesInEpoch{"forecast/samplesInEpoch", 1'000'000};
-inline const Setting<int> contextMebibytes{"forecast/contextMebibytes",
-                                           static_cast<int>(ForecastTask().contextBytes >> 20)};
-inline const Setting<QStringList> recentFiles{"files/recent"};
-inline const Setting<QString> exportFolder{"files/exportFolder"};
+inline const Preference<QVariantMap> hourlyPrices{"forecast/hourlyPrices"};
+inline const Preference<QStringList> recentFiles{"files/recent"};
+inline const Preference<QString> exportFolder{"files/exportFolder"};
 /// Column keys; empty for the default ones.
-inline const Setting<QStringList> shownColumns{"layers/columns"};
-inline const Setting<QStringList> shownForecastColumns{"layers/forecastColumns"};
-inline const Setting<QStringList> shownTraceColumns{"layers/traceColumns"};
-inline const Setting<QStringList> shownTrainingColumns{"layers/trainingColumns"};
-inline const Setting<QByteArray> windowGeometry{"window/geometry"};
+inline const Preference<QStringList> shownColumns{"layers/columns"};
+inline const Preference<QStringList> shownForecastColumns{"layers/forecastColumns"};
+inline const Preference<QStringList> shownTraceColumns{"layers/traceColumns"};
+inline const Preference<QStringList> shownTrainingColumns{"layers/trainingColumns"};
+inline const Preference<QByteArray> windowGeometry{"window/geometry"};
 
-inline const Setting<QString> theme{"window/theme", "system"};
+inline const Preference<QString> theme{"window/theme", "system"};
 
 void addRecentFile(const QString& path);
 

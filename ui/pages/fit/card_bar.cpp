@@ -3,9 +3,11 @@
 #include "core/base/units.h"
 #include "core/workspace/preferences/card_table.h"
 #include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 #include "ui/dialogs/card_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
+#include "ui/widgets/setting_field.h"
 
 #include <QAbstractItemView>
 #include <QAction>
@@ -27,19 +29,18 @@ QString itemText(const Card& card) {
 } // namespace
 
 CardBar::CardBar(QWidget* parent)
-    : QWidget(parent), m_card(narrowComboBox(20)), m_context(new QSpinBox), m_task(new QComboBox) {
+    : QWidget(parent), m_card(narrowComboBox(20)), m_context(new SettingField("context", ForTrainingForecast)),
+      m_task(new QComboBox) {
     m_card->setEditable(true);
     m_card->setInsertPolicy(QComboBox::NoInsert);
     m_card->setMaxVisibleItems(24);
     m_card->lineEdit()->setObjectName("cardText");
     m_card->lineEdit()->setAcceptDrops(false);
     m_card->setToolTip(tr("Choose a card, or type a size such as 8 GiB"));
-    m_context->setRange(0, 99'999);
-    m_context->setSingleStep(64);
-    m_context->setSuffix(" MiB");
-    m_context->setValue(preferences::contextMebibytes.get());
-    m_context->setToolTip(tr("An allowance for the driver, CUDA and a desktop, which PyTorch does not count"));
-    m_task->addItems({tr("Train"), tr("Infer")});
+    qobject_cast<QSpinBox*>(m_context->widget())->setSingleStep(64);
+    m_context->setText(remembered("context").toStdString());
+    m_task->addItem(tr("Train"), static_cast<Activities>(ForTrainingForecast));
+    m_task->addItem(tr("Infer"), static_cast<Activities>(ForInferenceForecast));
     QAction* edit = namedAction("editCards", tr("Edit Cards…"), this);
 
     auto* layout = new QHBoxLayout(this);
@@ -48,7 +49,7 @@ CardBar::CardBar(QWidget* parent)
     addField(*layout, tr("Card or si&ze"), m_card, "card");
     layout->addWidget(actionButton(edit));
     layout->addSpacing(8);
-    addField(*layout, tr("C&UDA context"), m_context, "context");
+    addField(*layout, tr("C&UDA context"), m_context->widget(), "context");
     layout->addStretch();
     listCards(preferences::card.get());
 
@@ -94,39 +95,33 @@ void CardBar::showSettings(const RunSettings& settings) {
         m_card->setCurrentText(itemText(*forecast->card));
     else if (!forecast->cards.empty())
         m_card->setCurrentText(m_card->itemText(0));
-    m_context->setValue(static_cast<int>(forecast->contextBytes >> 20));
-    m_task->setCurrentIndex(static_cast<int>(forecast->training  ? FitTask::Train
-                                             : forecast->serving ? FitTask::Serve
-                                                                 : FitTask::Infer));
+    m_context->show(settings);
+    m_task->setCurrentIndex(std::max(0, m_task->findData(static_cast<Activities>(activityOf(settings)))));
 }
 
-FitTask CardBar::chosenTask() const {
-    return static_cast<FitTask>(m_task->currentIndex());
+Activity CardBar::activity() const {
+    return static_cast<Activity>(m_task->currentData().toUInt());
 }
 
 void CardBar::offerServing(bool offered) {
-    constexpr int place = static_cast<int>(FitTask::Serve);
+    const int place = m_task->findData(static_cast<Activities>(ForServing));
     if (!offered)
         m_task->removeItem(place);
-    else if (m_task->count() == place)
-        m_task->addItem(tr("Serve"));
+    else if (place < 0)
+        m_task->addItem(tr("Serve"), static_cast<Activities>(ForServing));
 }
 
 void CardBar::addWidget(QWidget* widget) {
     static_cast<QHBoxLayout*>(layout())->insertWidget(layout()->count() - 1, widget);
 }
 
-ForecastTask CardBar::task() const {
+void CardBar::addTo(RunSettings& settings) const {
     const std::string text = m_card->currentText().section(" \u00b7 ", 0, 0).toStdString();
-    const auto size = parseMemorySize(text);
-    ForecastTask task{.contextBytes = std::int64_t{m_context->value()} << 20};
-    if (m_card->itemText(0).startsWith(qtText(text).trimmed(), Qt::CaseInsensitive) && text.size() > 2)
-        task.cards = cardTable();
-    else
-        task.card = size.value_or(0) > 0 ? Card{.bytes = *size} : findCard(text);
+    const bool isAll = m_card->itemText(0).startsWith(qtText(text).trimmed(), Qt::CaseInsensitive) && text.size() > 2;
+    settingNamed(parseMemorySize(text) ? "memory" : "gpu").setIn(settings, isAll ? "all" : text);
+    m_context->addTo(settings);
     preferences::card.set(m_card->currentText());
-    preferences::contextMebibytes.set(m_context->value());
-    return task;
+    remember("context", qtText(m_context->text()));
 }
 
 } // namespace layerscope

@@ -1,15 +1,15 @@
 // The settings of a forecast that a training run does not have: the card, the context, and the task.
 #pragma once
 
-#include "core/model/settings/run_settings.h"
-#include "ui/pages/fit/fit_task.h"
+#include "core/workspace/settings/activity.h"
 
 #include <QWidget>
 
 class QComboBox;
-class QSpinBox;
 
 namespace layerscope {
+
+class SettingField;
 
 class CardBar : public QWidget {
     Q_OBJECT
@@ -18,9 +18,9 @@ public:
     explicit CardBar(QWidget* parent = nullptr);
 
     void showSettings(const RunSettings& settings);
-    /// The card and the context, which it remembers. Throws Error if the card is not understood.
-    ForecastTask task() const;
-    FitTask chosenTask() const;
+    /// Gives a forecast the card and the context, and remembers them. Throws Error if the card is not understood.
+    void addTo(RunSettings& settings) const;
+    Activity activity() const;
     /// Only a model of text can be served.
     void offerServing(bool offered);
     /// At the end of the row.
@@ -42,7 +42,7 @@ private:
     void listCards(const QString& chosen);
 
     QComboBox* m_card;
-    QSpinBox* m_context;
+    SettingField* m_context;
     QComboBox* m_task;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
@@ -60,7 +61,7 @@ CardsPanel::CardsPanel(QWidget* parent)
     m_caption->setWordWrap(true);
     m_samples->setRange(1, 2'000'000'000);
     m_samples->setGroupSeparatorShown(true);
-    m_samples->setValue(preferences::samplesInEpoch.get());
+    m_samples->setValue(remembered("epoch-samples").toInt());
     m_table->setObjectName("allCards");
     m_table->setAccessibleName(tr("All cards"));
     m_table->setRootIsDecorated(false);
@@ -94,13 +95,13 @@ CardsPanel::CardsPanel(QWidget* parent)
             emit cardActivated(item->text(0).toStdString());
     });
     connect(m_samples, &QSpinBox::valueChanged, this, [this](int samples) {
-        preferences::samplesInEpoch.set(samples);
+        remember("epoch-samples", QString::number(samples));
         fill();
     });
 }
 
 Prices CardsPanel::prices() {
-    Prices prices{.samplesInEpoch = preferences::samplesInEpoch.get()};
+    Prices prices{.samplesInEpoch = remembered("epoch-samples").toInt()};
     const QVariantMap stored = preferences::hourlyPrices.get();
     for (auto each = stored.begin(); each != stored.end(); ++each)
         prices.hourly[each.key().toStdString()] = each->toDouble();

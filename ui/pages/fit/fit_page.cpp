@@ -14,16 +14,14 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/settings_form.h"
 #include "ui/widgets/share_bar.h"
 #include "ui/widgets/train_bar.h"
 
-#include <QAbstractButton>
+#include <QAction>
 #include <QBoxLayout>
-#include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
-#include <QLineEdit>
-#include <QSpinBox>
 #include <QStackedWidget>
 #include <QTreeWidget>
 
@@ -63,10 +61,10 @@ void showLines(QTreeWidget& table, const std::vector<TextLine>& lines) {
 FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget* parent)
     : Page(parent), m_chosen(std::move(chosen)),
       m_outdated(plainLabel(tr("The settings have changed. Press Forecast to answer for them."))),
-      m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, TrainBar::Use::Forecast)), m_more(new MoreOptions),
-      m_stack(new QStackedWidget), m_verdict(plainLabel()), m_largest(plainLabel()), m_speed(plainLabel()),
-      m_cards(new CardsPanel), m_parts(new ShareBar), m_chart(new BatchChart),
-      m_answers(plainTable("answers", tr("What would fit"))),
+      m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, ForTrainingForecast)),
+      m_more(new MoreOptions(m_trainBar->form())), m_stack(new QStackedWidget), m_verdict(plainLabel()),
+      m_largest(plainLabel()), m_speed(plainLabel()), m_cards(new CardsPanel), m_parts(new ShareBar),
+      m_chart(new BatchChart), m_answers(plainTable("answers", tr("What would fit"))),
       m_alternatives(plainTable("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
     QLabel* empty = plainLabel(tr("Will it fit, and how quick is it? Choose a card, or all, and press Forecast.\n\nIt "
                                   "needs no GPU. A few steps run "
@@ -86,39 +84,19 @@ FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget
     m_outdated->setObjectName("outdated");
     m_outdated->setForegroundRole(QPalette::Link);
     m_outdated->hide();
-    m_trainBar->addBeforeTraining(m_more->tokensField());
     m_cardBar->addWidget(m_more->toggle());
-    connect(m_cardBar, &CardBar::taskChosen, this, [this] {
-        m_trainBar->setInference(m_cardBar->chosenTask() != FitTask::Train);
-        m_more->setTask(m_cardBar->chosenTask());
-    });
+    connect(m_cardBar, &CardBar::taskChosen, this, [this] { m_more->setActivity(m_cardBar->activity()); });
     connect(m_cardBar, &CardBar::cardChosen, this, &FitPage::cardChosen);
     connect(m_cardBar, &CardBar::entered, forecast, &QAction::trigger);
     connect(m_cardBar, &CardBar::cardsEdited, this, &FitPage::cardsEdited);
     connect(m_cards, &CardsPanel::cardActivated, m_cardBar, &CardBar::chooseCard);
-    watchSettings();
-}
-
-void FitPage::watchSettings() {
-    const auto watch = [this](auto* field, auto changed) {
-        connect(field, changed, this, &FitPage::markIfOutdated, Qt::QueuedConnection);
-    };
-    for (const QWidget* bar : std::initializer_list<QWidget*>{m_cardBar, m_trainBar, m_more}) {
-        for (auto* box : bar->findChildren<QComboBox*>())
-            watch(box, &QComboBox::currentIndexChanged);
-        for (auto* text : bar->findChildren<QLineEdit*>()) // a spin box has one too
-            watch(text, &QLineEdit::textChanged);
-        for (auto* number : bar->findChildren<QSpinBox*>())
-            watch(number, &QSpinBox::valueChanged);
-        for (auto* button : bar->findChildren<QAbstractButton*>())
-            watch(button, &QAbstractButton::toggled);
-    }
+    connect(&m_trainBar->form(), &SettingsForm::changed, this, &FitPage::markIfOutdated, Qt::QueuedConnection);
 }
 
 std::optional<RunSettings> FitPage::settingsNow() const {
     try {
         RunSettings settings = m_chosen();
-        addTask(settings, {});
+        addTask(settings);
         return settings;
     } catch (const Error&) {
         return std::nullopt;
@@ -281,24 +259,23 @@ void FitPage::showTables(const Run& run) {
 
 void FitPage::showSettings(const Entry& entry) {
     m_trainBar->showSettings(entry);
-    m_more->showSettings(entry);
+    m_more->setModelOf(*entry.run);
     m_cardBar->offerServing(m_more->isOfText());
     m_cardBar->showSettings(entry.settings);
+    m_more->showSettings(entry);
     noteAsked();
     m_shownFor = m_asked;
     markIfOutdated();
 }
 
 void FitPage::addForecast(RunSettings& settings) const {
-    addTask(settings, m_cardBar->task());
+    addTask(settings);
+    m_cardBar->addTo(settings);
 }
 
-void FitPage::addTask(RunSettings& settings, ForecastTask task) const {
-    if (m_cardBar->chosenTask() == FitTask::Train)
-        task.training = m_trainBar->training();
-    settings.task = task;
-    m_more->addTo(settings);
-    settings.batch = m_trainBar->batch();
+void FitPage::addTask(RunSettings& settings) const {
+    m_trainBar->form().addTo(settings);
+    m_more->complete(settings);
     settings.device = "cpu";
     settings.host.clear();
     settings.threads.reset();
@@ -307,10 +284,8 @@ void FitPage::addTask(RunSettings& settings, ForecastTask task) const {
 bool FitPage::changeCard(RunSettings& settings) const {
     if (!settings.as<ForecastTask>())
         return false;
-    ForecastTask task = m_cardBar->task();
-    task.training = settings.training();
-    task.serving = settings.serving();
-    settings.task = task;
+    settings.task = ForecastTask{.training = settings.training(), .serving = settings.serving()};
+    m_cardBar->addTo(settings);
     return true;
 }
 

@@ -49,8 +49,7 @@ protected:
 
 private:
     QWidget* makeResult();
-    void addTask(RunSettings& settings, ForecastTask task) const;
-    void watchSettings();
+    void addTask(RunSettings& settings) const;
     /// Without the card, to which the result adapts by itself. Unset while a field is wrong.
     std::optional<RunSettings> settingsNow() const;
     void showParts(const Run& run);

@@ -2,55 +2,41 @@
 #pragma once
 
 #include "core/workspace/library/entry.h"
-#include "ui/pages/fit/fit_task.h"
+#include "core/workspace/settings/activity.h"
 
 #include <QWidget>
 
-class QComboBox;
-class QDoubleSpinBox;
-class QLineEdit;
-class QSpinBox;
 class QToolButton;
 
 namespace layerscope {
+
+class SettingsForm;
 
 class MoreOptions : public QWidget {
     Q_OBJECT
 
 public:
-    MoreOptions();
+    /// Adds its fields to the form.
+    explicit MoreOptions(SettingsForm& form);
 
-    // These two are for the caller to place.
-    /// It folds and unfolds the row.
+    /// It folds and unfolds the row, and is for the caller to place.
     QWidget* toggle() const;
-    QWidget* tokensField() const { return m_tokensField; }
 
     // These two decide which options are shown. Until a model has been built, all may apply to it.
-    void setTask(FitTask task);
+    void setActivity(Activity activity);
     void setModelOf(const Run& run);
     void showSettings(const Entry& entry);
     bool isOfText() const { return m_isOfText; }
-    /// `settings` are those of a forecast, with its training if it trains.
-    void addTo(RunSettings& settings) const;
+    /// Adds the adapters' dropout and type, which have no fields and stay as an adapter or a saved run gave them.
+    void complete(RunSettings& settings) const;
 
 private:
-    void showValues(const RunSettings& settings);
-    void showWhatApplies();
+    void showToggle();
 
+    SettingsForm& m_form;
     QToolButton* m_toggle;
-    QWidget* m_tokensField;
-    QSpinBox* m_tokens;
-    QSpinBox* m_rank;
-    QLineEdit* m_targets;
-    QComboBox* m_quantization;
-    QSpinBox* m_accumulation;
-    QSpinBox* m_gpus;
-    QComboBox* m_sharding;
-    QComboBox* m_cacheType;
-    QSpinBox* m_memoryPercent;
-    /// Its dropout and type have no fields, and stay as an adapter or a saved run gave them.
     Lora m_lora;
-    FitTask m_task = FitTask::Train;
+    Activity m_activity = ForTrainingForecast;
     std::string m_file;
     bool m_isOfText = false;
     bool m_isAdaptable = false;

@@ -66,7 +66,7 @@ bool RowColumns::isOffered(const Column& source) const {
     return std::count(known.begin(), known.end(), &source) > 0;
 }
 
-const preferences::Setting<QStringList>& RowColumns::choice() const {
+const preferences::Preference<QStringList>& RowColumns::choice() const {
     const auto& run = m_rows.run();
     return run && run->trace                   ? preferences::shownTraceColumns
            : run && run->forecast && run->roof ? preferences::shownForecastColumns

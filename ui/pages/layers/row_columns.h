@@ -23,7 +23,7 @@ private:
     void buildMenu();
     /// Whether the menu offers it for the run that is shown.
     bool isOffered(const Column& source) const;
-    const preferences::Setting<QStringList>& choice() const;
+    const preferences::Preference<QStringList>& choice() const;
     void showChosen();
     int naturalWidth(int section) const;
     int widthForNames() const;

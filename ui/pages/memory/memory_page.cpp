@@ -9,6 +9,7 @@
 #include "ui/pages/memory/snapshot_panel.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/remembered_splitter.h"
+#include "ui/widgets/settings_form.h"
 #include "ui/widgets/train_bar.h"
 
 #include <QHeaderView>
@@ -21,7 +22,7 @@
 namespace layerscope {
 
 MemoryPage::MemoryPage(QAction* train, QWidget* parent)
-    : Page(parent), m_trainBar(new TrainBar(train, TrainBar::Use::Training)), m_history(new HistoryPanel),
+    : Page(parent), m_trainBar(new TrainBar(train, ForTraining)), m_history(new HistoryPanel),
       m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new StepChart),
       m_stepPanel(new ChartPanel(m_step, Qt::Vertical, false)), m_snapshot(new SnapshotPanel) {
     m_table->setObjectName("epochTable");
@@ -122,8 +123,7 @@ void MemoryPage::showSettings(const Entry& entry) {
 }
 
 void MemoryPage::addTraining(RunSettings& settings) const {
-    settings.task = TrainTask{m_trainBar->training()};
-    settings.batch = m_trainBar->batch();
+    m_trainBar->form().addTo(settings);
 }
 
 void MemoryPage::selectLayer(const std::string& path) {
