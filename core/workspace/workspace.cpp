@@ -19,10 +19,10 @@ Workspace::Workspace(QStringList libraries) : Workspace(std::move(libraries), st
 
 Workspace::Workspace(const JobOptions& options) : Workspace({}, options) {}
 
-Workspace::Workspace(QStringList libraries, const std::optional<JobOptions>& options)
-    : m_libraries(std::move(libraries)), m_givenOptions(options),
+Workspace::Workspace(QStringList libraries, std::optional<JobOptions> options)
+    : m_libraries(std::move(libraries)), m_givenOptions(std::move(options)),
       m_queue(std::bind_front(&Workspace::jobOptionsFor, this),
-              options ? RunQueue::Untrusted::Fail : RunQueue::Untrusted::Ask) {
+              m_givenOptions ? RunQueue::Untrusted::Fail : RunQueue::Untrusted::Ask) {
     connect(&m_library, &RunLibrary::loaded, this, &Workspace::busyChanged);
     connect(&m_library, &RunLibrary::failed, &m_notices, &NoticeBoard::reportError);
     connect(&m_library, &RunLibrary::navigated, this, [this] { m_notices.advise(std::nullopt); });

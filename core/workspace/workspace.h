@@ -108,7 +108,7 @@ private:
     /// What the main thread does once a file has been read.
     using Finish = std::function<void()>;
 
-    Workspace(QStringList libraries, const std::optional<JobOptions>& options);
+    Workspace(QStringList libraries, std::optional<JobOptions> options);
     void startFollowing();
     void rememberInputs(const std::shared_ptr<const Run>& run) const;
     JobOptions jobOptionsFor(const Model& model, const RunSettings& settings = {}) const;

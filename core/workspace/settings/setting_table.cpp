@@ -8,7 +8,7 @@
 
 /// The member that a setting sets, as an expression of `it`, the SettingValues.
 // clang-format off
-#define MEMBER(expression) +[](SettingValues& it) -> auto& { return expression; }
+#define MEMBER(expression) (+[](SettingValues& it) -> auto& { return (expression); })
 // clang-format on
 
 namespace layerscope {
