@@ -1,0 +1,66 @@
+#include "core/report/charts/report_charts.h"
+
+#include "core/report/charts/comparison_charts.h"
+#include "core/report/charts/history_chart.h"
+#include "core/report/charts/layer_charts.h"
+#include "core/report/charts/memory_charts.h"
+#include "core/report/charts/script_charts.h"
+
+#include <algorithm>
+
+namespace layerscope {
+namespace {
+
+/// The time if some run has it, else the FLOPs, and else the parameters.
+const Column& chartedCostOf(const Runs& runs) {
+    for (const std::string_view key : {"time_ms", "flops"}) {
+        const auto hasIt = [&](const auto& run) {
+            return !run->layers.empty() && numberIn(column(key).cell(run->layers[topRow]));
+        };
+        if (std::ranges::any_of(runs, hasIt))
+            return column(key);
+    }
+    return column("params");
+}
+
+} // namespace
+
+std::vector<Chart> chartsOf(const std::shared_ptr<const Run>& run) {
+    std::vector<Chart> charts;
+    if (run->forecast && run->forecast->cards.empty())
+        charts.push_back(fitChart(*run, *run->forecast));
+    charts.push_back(historyChart(run));
+    if (run->script) {
+        const XUnit unit = run->script->hasEpochs() ? XUnit::Epoch : XUnit::Step;
+        charts.push_back(stepTimeChart(run, unit));
+        charts.push_back(lossChart(run, unit));
+    }
+    if (run->snapshot && run->snapshot->contents) {
+        const DeviceMemory& memory = run->snapshot->contents->devices.at(0);
+        charts.push_back(snapshotChart(*run, memory, levelsOf(memory)));
+    }
+    charts.push_back(stepChart(run));
+    charts.push_back(icicleChart(run, chartedCostOf({run})));
+    charts.push_back(rooflineChart(run));
+    if (!run->sweep.empty()) {
+        charts.push_back(throughputChart(ChartedRuns({run})));
+        charts.push_back(batchMemoryChart(ChartedRuns({run})));
+    }
+    std::erase_if(charts, std::mem_fn(&Chart::empty));
+    return charts;
+}
+
+std::vector<Chart> chartsOf(const Comparison& comparison, std::optional<int> depth) {
+    const ChartedRuns charted(comparison.runs);
+    const auto layers = layersAtDepth(comparison, depth ? *depth : suggestedDepth(comparison));
+    std::vector<Chart> charts{layerCostChart(charted, layers, chartedCostOf(charted.runs)),
+                              layerSpeedupChart(charted, layers), historiesChart(charted)};
+    if (std::ranges::any_of(charted.runs, [](const auto& run) { return !run->sweep.empty(); })) {
+        charts.push_back(throughputChart(charted));
+        charts.push_back(batchMemoryChart(charted));
+    }
+    std::erase_if(charts, std::mem_fn(&Chart::empty));
+    return charts;
+}
+
+} // namespace layerscope
