@@ -1,7 +1,7 @@
 // From an operator log or a timeline to a Run, on cases small enough to work out by arithmetic.
 #include "core/analysis/model_run.h"
 #include "core/analysis/timeline/span_tallies.h"
-#include "core/report/icicle.h"
+#include "core/report/charts/layer_charts.h"
 #include "tests/support/profiling.h"
 
 using namespace layerscope;
@@ -153,15 +153,18 @@ private slots:
     }
 
     void icicleBlocksNest() {
-        const auto blocks = icicleBlocks(*rollUp(blockLog()).run, column("flops"));
+        const Chart chart = icicleChart(rollUp(blockLog()).run, column("flops"));
         QStringList found;
-        for (const auto& block : blocks)
-            found << QString("%1:%2+%3%4")
-                         .arg(block.depth)
-                         .arg(block.start)
-                         .arg(block.width)
-                         .arg(block.ownPart ? " own" : "");
-        QCOMPARE(found.join(", "), "0:0+70, 1:0+70, 2:60+10 own, 2:0+60");
+        for (const Chart::Series& family : chart.series) {
+            for (const Chart::Box& box : family.boxes)
+                found << QString("%1:%2-%3%4")
+                             .arg(box.y.low + 0.5)
+                             .arg(box.x.low)
+                             .arg(box.x.high)
+                             .arg(box.label == "own" ? " own" : "");
+        }
+        found.sort();
+        QCOMPARE(found.join(", "), "0:0-70, 1:0-70, 2:0-60, 2:60-70 own");
     }
 };
 

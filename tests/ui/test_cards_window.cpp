@@ -2,9 +2,9 @@
 #include "core/report/columns.h"
 #include "core/workspace/preferences/card_table.h"
 #include "tests/support/window_driver.h"
+#include "ui/charts/chart_view.h"
 
 #include <QtWidgets>
-#include <qcustomplot.h>
 
 using namespace layerscope;
 using namespace layerscope::test;
@@ -38,10 +38,11 @@ private slots:
         VERIFY_CONTAINS(driver.find<QLabel>("conditions")->text(), "forecast for RTX 5090 (31.3 GiB) · fp16 autocast");
 
         driver.showTab("Roofline", "layerCharts");
-        auto* chart = driver.find<QCustomPlot>("roofline");
+        auto* chart = driver.find<ChartView>("roofline");
         chart->replot();
         QCOMPARE(chart->graph(0)->data()->at(1)->value, 209.5e12);
-        const QCPGraph* launched = chart->graph(3);
+        const QCPGraph* launched = chart->graph(chart->chart().series.size() - 1);
+        QCOMPARE(launched->name(), "launch-bound (forecast)");
         QTest::mouseClick(chart, Qt::LeftButton, {}, launched->dataPixelPosition(0).toPoint());
         QCOMPARE(driver.rows()->currentIndex().data(), "3"); // with two outputs, it has the fewest FLOPs for a byte
     }
@@ -58,10 +59,10 @@ private slots:
         const auto compared = driver.window().workspace().library().compared();
         QVERIFY(compared.size() == 2 && compared[0]->run->origin == Origin::Measured);
         VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "(forecast) is a forecast, not a measurement");
-        auto* bars = driver.find<QCustomPlot>("pairedBars");
+        auto* bars = driver.find<ChartView>("pairedBars");
         QCOMPARE(bars->plottable(0)->brush().style(), Qt::SolidPattern);
-        QCOMPARE(bars->plottable(2)->brush().style(), Qt::BDiagPattern);
-        const QCPGraph* swept = driver.find<QCustomPlot>("throughput")->graph(1);
+        QCOMPARE(bars->plottable(1)->brush().style(), Qt::BDiagPattern);
+        const QCPGraph* swept = driver.find<ChartView>("throughput")->graph(1);
         QVERIFY(swept->pen().style() == Qt::DashLine && swept->dataCount() == 5);
     }
 

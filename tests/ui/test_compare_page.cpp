@@ -3,12 +3,12 @@
 #include "core/workspace/settings/remembered.h"
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
+#include "ui/charts/chart_view.h"
 #include "ui/shell/run_delegate.h"
 
 #include <QAbstractItemModelTester>
 #include <QProcess>
 #include <QThread>
-#include <qcustomplot.h>
 
 #include <list>
 
@@ -17,17 +17,17 @@ using namespace layerscope::test;
 
 namespace {
 
-/// The values of the bars in one chart, by layer name, for the series at `place`.
-QMap<QString, double> barsOf(QCustomPlot& chart, const QString& series) {
-    chart.replot();
+/// The values of the bars that a chart shows, by layer name, for one series or else for all.
+QMap<QString, double> barsOf(ChartView& view, const QString& name) {
+    view.replot();
     QMap<QString, double> values;
-    for (int i = 0; i < chart.plottableCount(); ++i) {
-        auto* bars = qobject_cast<QCPBars*>(chart.plottable(i));
-        if (!bars || (!series.isEmpty() && bars->name() != series))
+    for (const Chart::Series& series : view.chart().series) {
+        if (!name.isEmpty() && series.name != name.toStdString())
             continue;
-        for (const QCPBarsData& bar : *bars->data()) {
-            const auto tick = chart.yAxis->tickVector().indexOf(std::round(bar.key));
-            values[chart.yAxis->tickVectorLabels().value(tick)] = bars->baseValue() + bar.value;
+        for (const Chart::Box& bar : series.boxes) {
+            const auto tick = view.yAxis->tickVector().indexOf(std::round(bar.y.low));
+            const bool isSlowdown = view.chart().x.unit == Unit::Ratio && bar.x.low < 1;
+            values[view.yAxis->tickVectorLabels().value(tick)] = isSlowdown ? bar.x.low : bar.x.high;
         }
     }
     return values;
@@ -94,9 +94,9 @@ private slots:
             QCOMPARE(Outcome{compared[1]->run}.execution().conditions.device.id, testDevice.toStdString());
             driver.setNumber("depth", 1);
 
-            const auto onCpu = barsOf(*driver.find<QCustomPlot>("pairedBars"), "CPU");
-            const auto onDevice = barsOf(*driver.find<QCustomPlot>("pairedBars"), testDevice);
-            const auto speedups = barsOf(*driver.find<QCustomPlot>("speedups"), {});
+            const auto onCpu = barsOf(*driver.find<ChartView>("pairedBars"), "CPU");
+            const auto onDevice = barsOf(*driver.find<ChartView>("pairedBars"), testDevice);
+            const auto speedups = barsOf(*driver.find<ChartView>("speedups"), {});
             for (const char* layer : {"stem", "pool", "blocks", "average", "head"}) {
                 QVERIFY(std::abs(onCpu.value(layer, -1) - timeOf(*compared[0], layer)) < 1e-6);
                 QVERIFY(std::abs(onDevice.value(layer, -1) - timeOf(*compared[1], layer)) < 1e-6);
@@ -145,10 +145,10 @@ private slots:
         for (int run = 0; run < 2; ++run) {
             const auto& sweep = compared.at(run)->run->sweep;
             QCOMPARE(sweep.size(), 3U);
-            const QCPGraphData rate = *driver.find<QCustomPlot>("throughput")->graph(run)->data()->at(2);
+            const QCPGraphData rate = *driver.find<ChartView>("throughput")->graph(run)->data()->at(2);
             QCOMPARE(rate.key, 4.0);
             QCOMPARE(rate.value, 4000 / sweep[2].latency.milliseconds);
-            QCOMPARE(driver.find<QCustomPlot>("sweepMemory")->graph(run)->data()->at(2)->value,
+            QCOMPARE(driver.find<ChartView>("sweepMemory")->graph(run)->data()->at(2)->value,
                      static_cast<double>(sweep[2].peakBytes));
         }
     }
@@ -221,7 +221,7 @@ private slots:
         QCOMPARE(driver.find<QTreeWidget>("summary")->topLevelItemCount(), 2);
         QCOMPARE(driver.find<QTreeWidget>("summary")->topLevelItem(0)->text(0), "sgd");
         const Run adam = readSavedRun(files[0].toStdString());
-        QCOMPARE(driver.find<QCustomPlot>("comparedHistory")->graph(1)->data()->at(2)->value,
+        QCOMPARE(driver.find<ChartView>("comparedHistory")->graph(1)->data()->at(2)->value,
                  static_cast<double>(adam.peakBytes().value_or(0)));
 
         QVERIFY(driver.dropAndSettle(files[0]));
@@ -243,10 +243,10 @@ private slots:
         const auto* summary = driver.find<QTreeWidget>("summary");
         QCOMPARE(summary->headerItem()->text(5), "Speed-up");
         QCOMPARE(summary->topLevelItem(1)->text(5), "none: training against inference");
-        QVERIFY(barsOf(*driver.find<QCustomPlot>("speedups"), {}).isEmpty());
+        QVERIFY(barsOf(*driver.find<ChartView>("speedups"), {}).isEmpty());
 
         driver.showTab("Memory over epochs", "compareViews");
-        const auto* chart = driver.find<QCustomPlot>("comparedHistory");
+        const auto* chart = driver.find<ChartView>("comparedHistory");
         QVERIFY(chart->graph(0)->name().startsWith("trained"));
         QCOMPARE(chart->yAxis->label(), "CPU memory");
         driver.click("exportCsv");
@@ -295,7 +295,7 @@ private slots:
         driver.drop({saved("a", {"profile", fixture("long.pt"), "--repeat", "2"}),
                      saved("b", {"profile", fixture("long.pt"), "--repeat", "2"})});
         QVERIFY(driver.settle());
-        auto* chart = driver.find<QCustomPlot>("speedups");
+        auto* chart = driver.find<ChartView>("speedups");
         QTest::keyClick(driver.find<QScrollBar>("layerScroll"), Qt::Key_End);
         chart->replot();
         QVERIFY(chart->yAxis->tickVectorLabels().contains("499") && chart->yAxis->tickVectorLabels().contains("498"));

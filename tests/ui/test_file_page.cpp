@@ -1,10 +1,10 @@
 // The File page, and dropping checkpoints, folders and things that are no model.
 #include "tests/support/profiling.h"
 #include "tests/support/window_driver.h"
+#include "ui/charts/chart_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QtWidgets>
-#include <qcustomplot.h>
 
 using namespace layerscope;
 using namespace layerscope::test;
@@ -67,7 +67,7 @@ private slots:
         QTRY_COMPARE(m_driver->find<QLabel>("tensor Mean")->text(), "2");
         QCOMPARE(m_driver->find<QLabel>("tensor Zeros")->text(), "16.7%");
         QCOMPARE(m_driver->find<QLabel>("tensor Inf")->text(), "2");
-        QCOMPARE(qobject_cast<QCPBars*>(m_driver->find<QCustomPlot>("histogram")->plottable(0))->dataCount(), 3);
+        QCOMPARE(m_driver->find<ChartView>("histogram")->chart().series.at(0).boxes.size(), 3);
 
         m_driver->click("checkWeightsButton");
         m_driver->click("stopCheckButton");

@@ -1,6 +1,6 @@
 // The Layers page: sorting, filtering, columns, flat views, details and the icicle chart.
 #include "tests/support/window_driver.h"
-#include "ui/charts/icicle_chart.h"
+#include "ui/charts/chart_view.h"
 #include "ui/pages/layers/row_model.h"
 #include "ui/widgets/cost_bar_delegate.h"
 
@@ -159,15 +159,19 @@ private slots:
 
     void theChartAndTheTreeSelectTogether() {
         m_driver->choose("chartCost", "MACs");
-        auto* chart = m_driver->find<IcicleChart>("icicle");
+        auto* chart = m_driver->find<ChartView>("icicle");
         chart->replot();
         const Run& run = *m_driver->window().workspace().library().current()->run;
-        const auto block = std::find_if(chart->blocks().begin(), chart->blocks().end(),
-                                        [&](const auto& it) { return run.layers[it.layer].path == "blocks.1.conv1"; });
-        QCOMPARE(block->width, 2 * 8 * 8 * 8 * 72);
+        const Chart::Box block = chart->chart().highlightOf(run.layerAt("blocks.1.conv1").place()).boxes.at(0);
+        QCOMPARE(block.x.high - block.x.low, 2 * 8 * 8 * 8 * 72);
         m_driver->type("filter", "stem");
-        QTest::mouseClick(chart, Qt::LeftButton, {}, chart->pixelsOf(*block).center());
+        const QPoint middle(qRound(chart->xAxis->coordToPixel((block.x.low + block.x.high) / 2)),
+                            qRound(chart->yAxis->coordToPixel(block.y.low + 0.5)));
+        QTest::mouseClick(chart, Qt::LeftButton, {}, middle);
         QVERIFY(details().startsWith("blocks.1.conv1"));
+
+        QTest::mouseDClick(chart, Qt::LeftButton, {}, middle);
+        QCOMPARE(chart->xAxis->range().size(), 2 * 8 * 8 * 8 * 72);
 
         clickRow("stem");
         m_driver->click("icicleZoomButton");

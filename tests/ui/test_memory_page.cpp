@@ -1,7 +1,6 @@
 // The Memory page: training from the window, logs, overlays and export.
 #include "tests/support/window_driver.h"
-#include "ui/charts/history_chart.h"
-#include "ui/charts/step_chart.h"
+#include "ui/charts/chart_view.h"
 
 #include <QInputDialog>
 #include <QListView>
@@ -53,7 +52,7 @@ class TestMemoryPage : public QObject {
         QTRY_VERIFY(dialog.isNull());
     }
 
-    HistoryChart* chart() const { return m_driver->find<HistoryChart>("history"); }
+    ChartView* chart() const { return m_driver->find<ChartView>("history"); }
 
     std::unique_ptr<FreshPreferences> m_preferences;
     std::unique_ptr<WindowDriver> m_driver;
@@ -109,14 +108,14 @@ private slots:
         QVERIFY(m_driver->settle());
         QCOMPARE(m_driver->window().size(), QSize(1280, 720));
         QCOMPARE(chart()->yAxis->label(), "CPU memory");
-        auto* step = m_driver->find<StepChart>("step");
+        auto* step = m_driver->find<ChartView>("step");
         step->replot();
         QCOMPARE(plotted(step->graph(0)).first(), 4 * 850);
         const QList<qint64> totals = plotted(step->graph(4));
         QCOMPARE(*std::max_element(totals.begin(), totals.end()), plotted(chart()->graph(0)).last());
 
         const QPoint second(qRound(step->xAxis->coordToPixel(1.5)), step->axisRect()->center().y());
-        VERIFY_CONTAINS(step->hoverText(second), "the forward pass of 1 (relu)");
+        VERIFY_CONTAINS(QString::fromStdString(step->hitAt(second).tooltip), "the forward pass of 1 (relu)");
         QTest::mouseClick(step, Qt::LeftButton, {}, second);
         m_driver->showTab("Layers");
         VERIFY_CONTAINS(m_driver->find<QTextBrowser>("details")->toPlainText(), "ReLU");
@@ -178,7 +177,19 @@ private slots:
         QCOMPARE(chart()->graph(0)->name(), "peak allocated, reset each line");
         addEpochs(3, 8);
         QTRY_COMPARE_WITH_TIMEOUT(plotted(chart()->graph(0)).size(), 8, 30'000);
+        QVERIFY(chart()->xAxis->range().contains(8));
         VERIFY_CONTAINS(m_driver->notices("warning"), "10.0 MiB an epoch");
+
+        // Once the user has dragged it, the view stays as lines arrive, until a double click.
+        const QPoint middle = chart()->rect().center();
+        QTest::mousePress(chart(), Qt::LeftButton, {}, middle);
+        QTest::mouseMove(chart(), middle + QPoint(60, 0));
+        QTest::mouseRelease(chart(), Qt::LeftButton, {}, middle + QPoint(60, 0));
+        addEpochs(9, 10);
+        QTRY_COMPARE_WITH_TIMEOUT(plotted(chart()->graph(0)).size(), 10, 30'000);
+        QVERIFY(chart()->xAxis->range().upper < 8);
+        QTest::mouseDClick(chart(), Qt::LeftButton, {}, middle);
+        QVERIFY(chart()->xAxis->range().contains(10));
 
         QVERIFY(m_driver->dropAndSettle(testData("logs/meter_mock_gpu.csv")));
         QCOMPARE(chart()->graphCount(), 3 + 1); // the meter's three series, and its capacity

@@ -1,6 +1,6 @@
 // Traces and snapshots in the window: the Timeline page, matching, and the Memory page of a snapshot.
 #include "tests/support/window_driver.h"
-#include "ui/charts/snapshot_chart.h"
+#include "ui/charts/chart_view.h"
 #include "ui/pages/timeline/timeline_page.h"
 #include "ui/pages/timeline/timeline_view.h"
 
@@ -144,7 +144,7 @@ private slots:
         auto* lines = m_driver->find<QTreeWidget>("liveLines");
         QTRY_COMPARE(lines->topLevelItemCount(), 3);
         QCOMPARE(lines->topLevelItem(0)->text(0), "train.py:20 (step)");
-        auto* chart = m_driver->find<SnapshotChart>("snapshot");
+        auto* chart = m_driver->find<ChartView>("snapshot");
         chart->replot();
         QTest::mouseClick(chart, Qt::LeftButton, {},
                           QPoint(static_cast<int>(chart->xAxis->coordToPixel(11.5)), chart->axisRect()->center().y()));

@@ -1,7 +1,7 @@
 // What lies around the pages: findings, the report, the run list, the notices and the toolbar.
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
-#include "ui/charts/chart.h"
+#include "ui/charts/chart_view.h"
 #include "ui/shell/run_delegate.h"
 #include "ui/style/theme.h"
 
@@ -73,8 +73,7 @@ private slots:
         const QString html = readFile(m_preferences->filePath("report.html"));
         QVERIFY(!html.contains("<b>bold") && !html.contains("<script"));
         QCOMPARE(html.count(" src=\""), html.count(" src=\"data:image/"));
-        QCOMPARE(html.count("data:image/png"), 1);
-        QCOMPARE(html.count("data:image/svg+xml"), 1);
+        QCOMPARE(html.count("data:image/svg+xml"), 2); // the icicle chart and the graph
         QCOMPARE(html.count("href=\""), html.count("href=\"#"));
         for (const char* part : {"&#60;b&#62;bold&#60;", "<h2>Findings", "dry run, on shapes alone", "<h2>Layers"})
             QVERIFY2(html.contains(part), part);
@@ -92,7 +91,7 @@ private slots:
 
         QVERIFY(m_driver->dropAndSettle(leakingLog()));
         QCOMPARE(page(), "Memory");
-        QVERIFY(m_driver->find<Chart>("history")->yAxis->range().upper < 400 << 20);
+        QVERIFY(m_driver->find<ChartView>("history")->yAxis->range().upper < 400 << 20);
         QCOMPARE(m_driver->headline("growth per epoch"), "+10.0 MiB");
         QVERIFY(!m_driver->find<QTableView>("epochTable")
                      ->model()
@@ -211,7 +210,7 @@ private slots:
         QVERIFY(m_driver->dropAndSettle(leakingLog()));
         for (const Theme theme : {Theme::Dark, Theme::Light}) {
             applyTheme(theme);
-            QTRY_COMPARE(m_driver->find<Chart>("fitChart")->yAxis->labelColor(),
+            QTRY_COMPARE(m_driver->find<ChartView>("fitChart")->yAxis->labelColor(),
                          QApplication::palette().color(QPalette::Active, QPalette::Text));
         }
     }

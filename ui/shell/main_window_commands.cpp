@@ -57,9 +57,8 @@ void MainWindow::createActions() {
     m_calibrate = make("calibrate", tr("Ca&librate…"), {},
                        [this] { (new CalibrationDialog(m_workspace, m_toolbar->choices(), this))->open(); });
     m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
-    m_exportReport = make("exportReport", tr("Export &Report…"), {Qt::CTRL | Qt::Key_P}, [this] {
-        save(reportExport(m_library, {m_scriptPage, m_fitPage, m_layersPage, m_memoryPage}));
-    });
+    m_exportReport =
+        make("exportReport", tr("Export &Report…"), {Qt::CTRL | Qt::Key_P}, [this] { save(reportExport(m_library)); });
     m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
     m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
     m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {

@@ -1,10 +1,11 @@
 #include "ui/shell/report_export.h"
 
 #include "core/base/error.h"
+#include "core/report/charts/report_charts.h"
+#include "core/report/charts/svg.h"
 #include "core/report/graph/svg.h"
 #include "core/report/html_report.h"
 #include "core/workspace/graphs.h"
-#include "ui/charts/chart_panel.h"
 #include "ui/style/qt_text.h"
 
 namespace layerscope {
@@ -22,21 +23,15 @@ ReportPicture graphPicture(const std::shared_ptr<const Run>& run) {
 
 } // namespace
 
-Export reportExport(const RunLibrary& library, const QList<Page*>& pages) {
-    const auto render = [&library, pages](const QString& /*extension*/) {
+Export reportExport(const RunLibrary& library) {
+    const auto render = [&library](const QString& /*extension*/) {
         if (!library.current())
             throw Error("The run is no longer in the list, so there is nothing to report.");
         const auto run = library.current()->shown();
         std::vector<ReportPicture> pictures;
-        for (Page* page : pages) {
-            if (!page->suits(*run))
-                continue;
-            page->showEntries(library);
-            for (const ChartPanel* panel : page->findChildren<ChartPanel*>()) {
-                if (auto picture = panel->pictureOf(*run, *page))
-                    pictures.push_back(std::move(*picture));
-            }
-        }
+        for (const Chart& chart : chartsOf(run))
+            pictures.push_back(
+                {chart.title, "data:image/svg+xml;base64," + qtText(svgText(chart)).toUtf8().toBase64().toStdString()});
         if (mayHaveGraph(*run))
             pictures.push_back(graphPicture(run));
         return qtText(htmlReport(*run, pictures)).toStdString(); // a name need not be valid UTF-8

@@ -1,11 +1,12 @@
-// Gathers the charts of the pages, and the graph, into a run's report.
+// A run's report, with its charts and its graph.
 #pragma once
 
-#include "ui/pages/page.h"
+#include "core/workspace/library/run_library.h"
+#include "ui/widgets/export.h"
 
 namespace layerscope {
 
 /// Of the library's current run, as it is once the file has been chosen.
-Export reportExport(const RunLibrary& library, const QList<Page*>& pages);
+Export reportExport(const RunLibrary& library);
 
 } // namespace layerscope

@@ -7,7 +7,6 @@
 #include <QStyle>
 
 #include <array>
-#include <cmath>
 
 namespace layerscope {
 namespace {
@@ -49,44 +48,36 @@ void applyTheme(Theme theme) {
         QApplication::setPalette(makePalette(0x2B2E33, 0x1E2024, 0xE4E6E9, 0x2F6FAD));
 }
 
+QColor qtColour(const Colour& colour, const QColor& text) {
+    QColor made = colour.rgb ? QColor(*colour.rgb) : text;
+    made.setAlphaF(static_cast<float>(colour.opacity));
+    return made;
+}
+
+Colour colourOf(const Entry& entry) {
+    return Colour::ofSeries(entry.colour.value_or(0));
+}
+
 QColor familyColour(Family family) {
-    constexpr std::array<QRgb, 8> colours{0x56B4E9, 0xE69F00, 0xCC79A7, 0xD55E00,
-                                          0x009E73, 0x0072B2, 0xF0E442, 0x999999};
-    return colours.at(static_cast<std::size_t>(family));
+    return qtColour(Colour::ofFamily(family));
 }
 
 QColor runColour(const Entry& entry) {
-    return seriesColour(entry.colour.value_or(0));
+    return qtColour(colourOf(entry));
+}
+
+QColor changeColour(bool grown) {
+    return qtColour(Colour::ofChange(grown));
+}
+
+QColor memoryPartColour(std::size_t part) {
+    return qtColour(Colour::ofMemoryPart(part));
 }
 
 QIcon swatch(const QColor& colour) {
     QPixmap pixmap(11, 11);
     pixmap.fill(colour);
     return pixmap;
-}
-
-QColor changeColour(bool grown) {
-    return grown ? 0xD55E00 : 0x009E73;
-}
-
-QColor memoryPartColour(std::size_t part) {
-    constexpr std::array<QRgb, 5> colours{0x0072B2, 0x56B4E9, 0x009E73, 0xE69F00, 0xCC79A7};
-    return colours.at(part);
-}
-
-QColor stepPartColour(std::size_t part) {
-    constexpr std::array<QRgb, 5> colours{0xD55E00, 0x56B4E9, 0x0072B2, 0x009E73, 0xA0A0A0};
-    return colours.at(part);
-}
-
-QColor seriesColour(std::size_t place) {
-    constexpr auto first = std::to_array<QRgb>({0x1F83C6, 0xE69F00, 0x009E73, 0xCC79A7, 0xD55E00, 0x56B4E9, 0x8C8C8C,
-                                                0x7B52AB, 0x9AA800, 0x8C564B, 0x00B7B0, 0xC2185B});
-    if (place < first.size())
-        return first.at(place);
-    constexpr double goldenTurn = 0.381966; // each hue is far from the last few
-    const auto hue = static_cast<float>(std::fmod(static_cast<double>(place) * goldenTurn, 1));
-    return QColor::fromHslF(hue, 0.6F, place % 2 == 0 ? 0.38F : 0.6F);
 }
 
 QColor blend(const QColor& from, const QColor& to, float share) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
+#include "core/report/charts/colour.h"
 #include "core/workspace/library/entry.h"
 
 #include <QFont>
@@ -20,20 +21,19 @@ constexpr auto namesOf(Theme /*theme*/) {
 Theme chosenTheme();
 void applyTheme(Theme theme);
 
-/// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
+/// `text` stands in for a colour that depends on the theme.
+QColor qtColour(const Colour& colour, const QColor& text = {});
+Colour colourOf(const Entry& entry);
+
+// The colours of charts, for other widgets.
+
 QColor familyColour(Family family);
-/// The colours of runs. The first seven are from the same set.
 QColor runColour(const Entry& entry);
+QColor changeColour(bool grown);
+QColor memoryPartColour(std::size_t part);
+
 /// A small square, to stand beside a run's name.
 QIcon swatch(const QColor& colour);
-/// Vermilion for a cost that has grown, and green for one that has shrunk.
-QColor changeColour(bool grown);
-/// By its place in memoryParts().
-QColor memoryPartColour(std::size_t part);
-/// By its place in stepParts.
-QColor stepPartColour(std::size_t part);
-/// For the lines of one run, such as its ranks.
-QColor seriesColour(std::size_t place);
 
 /// `share` of the way from `from` to `to`.
 QColor blend(const QColor& from, const QColor& to, float share);

@@ -152,7 +152,8 @@ Chart snapshotChart(const Run& run, const DeviceMemory& memory, MemoryLevels lev
                {0, 1.01 * (xs.back() > 0 ? xs.back() : 1)}};
     chart.y = {.title = "GPU memory", .unit = Unit::Bytes, .range = {0, top}, .motion = Chart::Motion::Fixed};
     chart.highlightOf = [xs, top](int moment) {
-        return Chart::Series{.points = {{xs.at(moment), 0}, {xs.at(moment), top}}, .stroke = Chart::Stroke::Dashed};
+        const double x = xs[std::min<std::size_t>(moment, xs.size() - 1)];
+        return Chart::Series{.points = {{x, 0}, {x, top}}, .stroke = Chart::Stroke::Dashed};
     };
     // Of the moments that share a pixel, a click means the one that is drawn highest.
     chart.hitAt = [xs = std::move(xs), levels = std::move(levels)](const Chart::Pointer& pointer) {

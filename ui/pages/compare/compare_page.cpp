@@ -2,9 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/report/comparison_report.h"
-#include "core/report/summary.h"
 #include "ui/charts/chart_panel.h"
-#include "ui/charts/history_chart.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/compare/compare_offer.h"
 #include "ui/pages/compare/differences_panel.h"
@@ -32,10 +30,9 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
       m_depth(new QSpinBox), m_order(new QComboBox), m_stack(new QStackedWidget),
       m_offer(new CompareOffer({actions.devices, actions.addHost, actions.precisions, actions.threads, actions.sweep})),
       m_summary(new SummaryTable), m_notes(plainLabel()), m_views(new QTabWidget), m_bars(new LayerBarsPanel),
-      m_differences(new DifferencesPanel), m_sweep(new SweepPanel(actions.sweep)), m_history(new HistoryChart) {
-    m_history->setObjectName("comparedHistory");
-    m_historyPanel = new ChartPanel(m_history, Qt::Horizontal, true);
-    m_historyPanel->setContentsMargins(0, 4, 0, 0);
+      m_differences(new DifferencesPanel), m_sweep(new SweepPanel(actions.sweep)),
+      m_history(new ChartPanel("comparedHistory", Qt::Horizontal, true)) {
+    m_history->setContentsMargins(0, 4, 0, 0);
     m_notes->setObjectName("comparisonNotes");
     m_notes->setWordWrap(true);
     m_notes->setAlignment(Qt::AlignTop);
@@ -45,7 +42,7 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     m_views->addTab(m_bars, tr("By layer"));
     m_views->addTab(m_differences, tr("Differences"));
     m_views->addTab(m_sweep, tr("Batch size"));
-    m_views->addTab(m_historyPanel, tr("Memory over epochs"));
+    m_views->addTab(m_history, tr("Memory over epochs"));
     auto* result = new QWidget;
     auto* resultLayout = new QVBoxLayout(result);
     resultLayout->setContentsMargins(0, 6, 0, 0);
@@ -134,21 +131,21 @@ void ComparePage::offerChoices(const Comparison& comparison) {
 
 void ComparePage::rebuild(bool newRuns) {
     const auto entries = m_workspace.library().compared();
-    auto shown = std::make_shared<ShownComparison>(ShownComparison{compareRuns(runsOf(entries))});
+    std::vector<Colour> colours(entries.size());
+    std::ranges::transform(entries, colours.begin(), [](const Entry* entry) { return colourOf(*entry); });
+    auto shown = std::make_shared<ShownComparison>(
+        ShownComparison{compareRuns(runsOf(entries)), ChartedRuns(runsOf(entries), colours)});
     if (newRuns)
         offerChoices(shown->comparison);
     else if (sender() == m_cost)
         m_cost->setProperty("chosen", m_cost->currentData());
     m_baseline->clear();
-    QStringList sources;
-    for (const auto& label : runLabels(shown->runs())) {
+    for (const auto& label : shown->charted.labels) {
         const Entry& entry = *entries[shown->labels.size()];
         shown->labels << qtText(label);
         shown->colours << runColour(entry);
         m_baseline->addItem(swatch(shown->colours.last()), shown->labels.last(), entry.id.place());
-        sources << shown->labels.last() + ": " + qtText(entry.run->subject() + " \u00b7 " + conditionsText(*entry.run));
     }
-    shown->caption = sources.join('\n');
     shown->cost = &column(m_cost->count() > 0 ? m_cost->currentData().toString().toStdString() : "params");
     shown->layers = layersAtDepth(shown->comparison, m_depth->value());
     if (m_order->currentIndex() == 1)
@@ -164,27 +161,10 @@ void ComparePage::rebuild(bool newRuns) {
     m_notes->setText(qtText(join(comparisonNotes(m_shown->comparison), " ")));
     m_notes->setToolTip(toolTipText(m_notes->text()));
     m_sweep->setComparison(*m_shown);
-    showHistories();
-}
-
-void ComparePage::showHistories() {
-    std::vector<HistoryChart::Curve> curves;
-    for (qsizetype i = 0; i < m_shown->labels.size(); ++i) {
-        const auto& run = m_shown->runs()[i];
-        const auto lines = memoryLinesOf(run);
-        if (lines.empty())
-            continue;
-        const auto clashes = [&](const auto& curve) { return !curve.line.sharesAxisWith(lines[0]); };
-        if (std::none_of(curves.begin(), curves.end(), clashes))
-            curves.push_back({lines[0], m_shown->labels[i] + ": " + qtText(lines[0].meaning()), m_shown->colours[i]});
-    }
-    if (std::all_of(m_shown->runs().begin(), m_shown->runs().end(),
-                    [](const auto& run) { return run->layers.empty(); }))
-        m_views->setCurrentWidget(m_historyPanel); // the others would be empty
-    m_historyPanel->setSource(curves.empty() ? QString() : qtText(curves[0].line.run->file), "memory",
-                              m_shown->caption);
-    m_history->setCurves(std::move(curves), tr("Training runs and logs are overlaid here.\nTrain on the Memory page or "
-                                               "drop a log, and tick it in the list."));
+    m_history->setChart(historiesChart(m_shown->charted), tr("Training runs and logs are overlaid here.\nTrain on the "
+                                                             "Memory page or drop a log, and tick it in the list."));
+    if (std::ranges::all_of(m_shown->runs(), [](const auto& run) { return run->layers.empty(); }))
+        m_views->setCurrentWidget(m_history); // the others would be empty
 }
 
 void ComparePage::selectLayer(const std::string& path) {
@@ -201,7 +181,7 @@ std::optional<Export> ComparePage::csvExport() const {
     const QString file = qtText(m_shown->runs()[0]->file);
     if (m_views->currentWidget() == m_sweep)
         return csvOf(file, "batches", [shown = m_shown] { return sweepCsv(shown->runs()); });
-    if (m_views->currentWidget() == m_historyPanel)
+    if (m_views->currentWidget() == m_history)
         return csvOf(file, "memory", [shown = m_shown] { return historiesCsv(shown->runs()); });
     return csvOf(file, "comparison", [shown = m_shown] { return comparisonCsv(shown->comparison); });
 }

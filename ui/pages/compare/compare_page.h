@@ -17,7 +17,6 @@ class ChartPanel;
 class CompareActions;
 class CompareOffer;
 class DifferencesPanel;
-class HistoryChart;
 class LayerBarsPanel;
 class SummaryTable;
 class SweepPanel;
@@ -35,7 +34,6 @@ private:
     QLayout* makeControls(const CompareActions& actions);
     void offerChoices(const Comparison& comparison);
     void rebuild(bool newRuns);
-    void showHistories();
 
     Workspace& m_workspace;
     /// Null while there is too little to compare.
@@ -55,8 +53,7 @@ private:
     LayerBarsPanel* m_bars;
     DifferencesPanel* m_differences;
     SweepPanel* m_sweep;
-    HistoryChart* m_history;
-    ChartPanel* m_historyPanel = nullptr;
+    ChartPanel* m_history;
 };
 
 } // namespace layerscope

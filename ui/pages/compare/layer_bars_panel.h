@@ -10,7 +10,6 @@ class QScrollBar;
 namespace layerscope {
 
 class ChartPanel;
-class LayerBarChart;
 
 class LayerBarsPanel : public QWidget {
     Q_OBJECT
@@ -25,13 +24,12 @@ signals:
     void layerSelected(const std::string& path);
 
 private:
-    void scrollTogether();
+    /// Brings the other chart and the scroll bar to the rows that this one shows.
+    void follow(const ChartPanel* leader);
 
     std::shared_ptr<const ShownComparison> m_shown;
-    LayerBarChart* m_costs;
-    LayerBarChart* m_speedups;
-    ChartPanel* m_costPanel;
-    ChartPanel* m_speedupPanel;
+    ChartPanel* m_costs;
+    ChartPanel* m_speedups;
     QScrollBar* m_scroll;
 };
 

@@ -1,6 +1,7 @@
 // A comparison with what every part of the Compare page needs to draw it.
 #pragma once
 
+#include "core/report/charts/comparison_charts.h"
 #include "core/report/columns.h"
 #include "core/report/comparison_summary.h"
 
@@ -11,15 +12,14 @@ namespace layerscope {
 
 struct ShownComparison {
     Comparison comparison;
-    /// One of each for every run.
+    ChartedRuns charted;
+    /// The same labels and colours, for Qt.
     QStringList labels;
     QList<QColor> colours;
     /// What the bars and the differences are of.
     const Column* cost = nullptr;
     /// The cut at the chosen depth, in the chosen order.
     std::vector<ComparedLayer> layers;
-    /// For an exported chart: where its figures come from.
-    QString caption;
 
     const Runs& runs() const { return comparison.runs; }
 };

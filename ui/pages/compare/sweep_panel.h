@@ -10,7 +10,6 @@ class QLabel;
 
 namespace layerscope {
 
-class BatchChart;
 class ChartPanel;
 
 class SweepPanel : public QWidget {
@@ -25,10 +24,8 @@ public:
 private:
     QComboBox* m_largest;
     QLabel* m_notes;
-    BatchChart* m_throughput;
-    BatchChart* m_memory;
-    ChartPanel* m_throughputPanel;
-    ChartPanel* m_memoryPanel;
+    ChartPanel* m_throughput;
+    ChartPanel* m_memory;
 };
 
 } // namespace layerscope

@@ -2,9 +2,9 @@
 
 #include "core/base/units.h"
 #include "core/model/layers/model.h"
+#include "core/report/charts/histogram.h"
 #include "core/report/file_report.h"
 #include "ui/charts/chart_panel.h"
-#include "ui/charts/histogram_chart.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -14,8 +14,8 @@
 namespace layerscope {
 
 TensorPane::TensorPane(QWidget* parent)
-    : QWidget(parent), m_title(plainLabel()), m_note(plainLabel()), m_chart(new HistogramChart),
-      m_panel(new ChartPanel(m_chart, Qt::Horizontal, true)) {
+    : QWidget(parent), m_title(plainLabel()), m_note(plainLabel()),
+      m_panel(new ChartPanel("histogram", Qt::Horizontal, true)) {
     m_title->setFont(scaledFont(font(), 1, QFont::DemiBold));
     m_title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     m_note->setObjectName("tensorNote");
@@ -43,35 +43,35 @@ TensorPane::TensorPane(QWidget* parent)
 
 void TensorPane::showValue(const std::shared_ptr<const FileContents>& contents, int value) {
     m_job.reset();
-    m_panel->setSource({}, {}, {});
     const int tensor = value < 0 ? -1 : contents->values[value].tensor;
     const QString path = tensor < 0 ? QString() : qtText(contents->pathOf(value));
     m_title->setText(fontMetrics().elidedText(path, Qt::ElideLeft, m_title->width() * 6 / 7));
     m_title->setToolTip(toolTipText(path));
-    showStatistics({}, tensor < 0 ? tr("Select a tensor to see its values.") : tr("Reading…"));
+    showStatistics({});
+    m_panel->setChart({}, tensor < 0 ? tr("Select a tensor to see its values.") : tr("Reading…"));
     if (tensor < 0)
         return;
     m_job = std::make_unique<TensorJob>(contents, tensor);
     connect(m_job.get(), &TensorJob::progressed, this,
-            [this](int percent) { m_chart->setStatistics({}, tr("Reading… %1%").arg(percent)); });
+            [this](int percent) { m_panel->setChart({}, tr("Reading… %1%").arg(percent)); });
     connect(m_job.get(), &TensorJob::failed, this, [this](const QString& message) {
-        showStatistics({.note = message.toStdString()}, tr("No values to show."));
+        showStatistics({.note = message.toStdString()});
+        m_panel->setChart({}, tr("No values to show."));
     });
     connect(
         m_job.get(), &TensorJob::summarised, this,
         [this, path, file = contents->files[contents->tensors[tensor].file].path](const TensorStatistics& statistics) {
-            showStatistics(statistics, tr("It has no finite values."));
-            m_panel->setSource(qtText(file), "histogram", qtText(fileName(file)) + " \u00b7 " + path);
+            showStatistics(statistics);
+            m_panel->setChart(histogramChart(statistics, file, path.toStdString()), tr("It has no finite values."));
         });
 }
 
-void TensorPane::showStatistics(const TensorStatistics& statistics, const QString& whyEmpty) {
+void TensorPane::showStatistics(const TensorStatistics& statistics) {
     const auto lines = statisticsLines(statistics);
     for (std::size_t i = 0; i < lines.size(); ++i)
         m_figures[i]->setText(qtText(statistics.count > 0 ? lines[i].second : unknownText));
     m_note->setText(qtText(statistics.note));
     m_note->setVisible(!statistics.note.empty());
-    m_chart->setStatistics(statistics, whyEmpty);
 }
 
 } // namespace layerscope

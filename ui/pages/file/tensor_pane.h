@@ -10,7 +10,6 @@ class QLabel;
 namespace layerscope {
 
 class ChartPanel;
-class HistogramChart;
 
 class TensorPane : public QWidget {
     Q_OBJECT
@@ -22,12 +21,11 @@ public:
     void showValue(const std::shared_ptr<const FileContents>& contents, int value);
 
 private:
-    void showStatistics(const TensorStatistics& statistics, const QString& whyEmpty);
+    void showStatistics(const TensorStatistics& statistics);
 
     QLabel* m_title;
     QLabel* m_note;
     std::vector<QLabel*> m_figures;
-    HistogramChart* m_chart;
     ChartPanel* m_panel;
     std::unique_ptr<TensorJob> m_job;
 };

@@ -1,11 +1,10 @@
 #include "ui/pages/fit/fit_page.h"
 
 #include "core/base/error.h"
-#include "core/base/units.h"
+#include "core/report/charts/memory_charts.h"
 #include "core/report/forecast_report.h"
 #include "core/report/left_out.h"
 #include "core/report/serving_report.h"
-#include "ui/charts/batch_chart.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/fit/card_bar.h"
 #include "ui/pages/fit/cards_panel.h"
@@ -64,7 +63,7 @@ FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget
       m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, ForTrainingForecast)),
       m_more(new MoreOptions(m_trainBar->form())), m_stack(new QStackedWidget), m_verdict(plainLabel()),
       m_largest(plainLabel()), m_speed(plainLabel()), m_cards(new CardsPanel), m_parts(new ShareBar),
-      m_chart(new BatchChart), m_answers(plainTable("answers", tr("What would fit"))),
+      m_chart(new ChartPanel("fitChart", Qt::Horizontal, true)), m_answers(plainTable("answers", tr("What would fit"))),
       m_alternatives(plainTable("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
     QLabel* empty = plainLabel(tr("Will it fit, and how quick is it? Choose a card, or all, and press Forecast.\n\nIt "
                                   "needs no GPU. A few steps run "
@@ -130,8 +129,6 @@ QWidget* FitPage::makeResult() {
         label->setTextInteractionFlags(Qt::TextSelectableByMouse);
     }
     m_parts->setObjectName("forecastParts");
-    m_chart->setObjectName("fitChart");
-    m_chartPanel = new ChartPanel(m_chart, Qt::Horizontal, true);
     m_leftOut->setObjectName("leftOut");
     m_leftOut->setForegroundRole(QPalette::PlaceholderText);
     auto* tables = new QWidget;
@@ -147,8 +144,7 @@ QWidget* FitPage::makeResult() {
     layout->addWidget(m_largest);
     layout->addWidget(m_speed);
     layout->addWidget(m_parts);
-    layout->addWidget(
-        rememberedSplitter("fitChartAndChanges", Qt::Horizontal, {m_chartPanel, 560, true}, {tables, 570}), 1);
+    layout->addWidget(rememberedSplitter("fitChartAndChanges", Qt::Horizontal, {m_chart, 560, true}, {tables, 570}), 1);
     layout->addWidget(m_leftOut);
     return result;
 }
@@ -176,10 +172,7 @@ void FitPage::showEntries(const RunLibrary& list) {
     m_largest->setVisible(!run.forecast->serving);
     m_leftOut->setText(qtText(leftOutText(run)));
     showParts(run);
-    if (run.forecast->serving)
-        showServingChart(entry, *run.forecast->serving);
-    else
-        showChart(entry);
+    m_chart->setChart(fitChart(run, *run.forecast, colourOf(entry)), tr("The weights leave no room for a cache."));
     showTables(run);
 }
 
@@ -196,54 +189,6 @@ void FitPage::showParts(const Run& run) {
         shares.push_back({tr("To spare"), *margin, QColor(0x80, 0x80, 0x80, 0x30)});
     m_parts->setCaption(run.forecast->serving ? QString() : tr("At the peak:"));
     m_parts->setShares(std::move(shares), run.card() ? std::optional(run.card()->bytes) : std::nullopt);
-}
-
-void FitPage::showChart(const Entry& entry) {
-    const Run& run = *entry.run;
-    const Forecast& forecast = *run.forecast;
-    const auto context = static_cast<double>(run.settings.as<ForecastTask>()->contextBytes);
-    BatchChart::Content content{
-        .curves = {{tr("allocated + context (forecast)"), runColour(entry), {}, Qt::DashLine},
-                   {tr("reserved + context (forecast)"), familyColour(Family::Other), {}, Qt::DashLine}},
-        .title = tr("GPU memory"),
-        .unit = Unit::Bytes,
-        .logarithmic = false};
-    // The search may have overshot by far, which would squeeze the rest into a corner.
-    const std::int64_t shown = std::max(2 * forecast.largestBatch.value_or(0) + 1, forecast.peaks.batch);
-    for (const auto& peaks : forecast.byBatch.empty() ? std::vector{forecast.peaks} : forecast.byBatch) {
-        if (peaks.batch <= shown) {
-            content.curves[0].points.emplace_back(peaks.batch, static_cast<double>(peaks.allocatedBytes) + context);
-            content.curves[1].points.emplace_back(peaks.batch, static_cast<double>(peaks.reservedBytes) + context);
-        }
-    }
-    if (const auto card = run.card())
-        content.marks.push_back({Qt::Horizontal, static_cast<double>(card->bytes), qtText(cardText(run))});
-    if (forecast.largestBatch > 0)
-        content.marks.push_back(
-            {Qt::Vertical, static_cast<double>(*forecast.largestBatch), tr("largest: %1").arg(*forecast.largestBatch)});
-    m_chart->setContent(std::move(content));
-    m_chartPanel->setSource(entry.run, "forecast");
-}
-
-void FitPage::showServingChart(const Entry& entry, const Serving& serving) {
-    BatchChart::Content content{.curves = {{tr("the limit of %1 (forecast)").arg(qtText(cardText(*entry.run))),
-                                            runColour(entry),
-                                            {},
-                                            Qt::DashLine}},
-                                .title = tr("Sequences at once"),
-                                .whyEmpty = tr("The weights leave no room for a cache."),
-                                .sizeTitle = tr("Context length")};
-    // Far shorter contexts would squeeze the rest against the axis.
-    for (const auto& [tokens, sequences] : serving.byContext) {
-        if (serving.cacheBytes > 0 && (8 * tokens >= serving.contextTokens || serving.sequences == 0))
-            content.curves[0].points.emplace_back(tokens, sequences);
-    }
-    content.marks.push_back(
-        {Qt::Vertical, static_cast<double>(serving.contextTokens),
-         tr("%1 at %2 tokens")
-             .arg(qtText(groupedText(serving.sequences)), qtText(groupedText(serving.contextTokens)))});
-    m_chart->setContent(std::move(content));
-    m_chartPanel->setSource(entry.run, "serving");
 }
 
 void FitPage::showTables(const Run& run) {

@@ -9,7 +9,6 @@ class QTreeWidget;
 
 namespace layerscope {
 
-class BatchChart;
 class CardBar;
 class CardsPanel;
 class ChartPanel;
@@ -53,8 +52,6 @@ private:
     /// Without the card, to which the result adapts by itself. Unset while a field is wrong.
     std::optional<RunSettings> settingsNow() const;
     void showParts(const Run& run);
-    void showChart(const Entry& entry);
-    void showServingChart(const Entry& entry, const Serving& serving);
     void showTables(const Run& run);
 
     const std::function<RunSettings()> m_chosen;
@@ -70,8 +67,7 @@ private:
     QLabel* m_speed;
     CardsPanel* m_cards;
     ShareBar* m_parts;
-    BatchChart* m_chart;
-    ChartPanel* m_chartPanel = nullptr;
+    ChartPanel* m_chart;
     /// Its combinations if it does not fit, or the figures of serving.
     QTreeWidget* m_answers;
     QTreeWidget* m_alternatives;

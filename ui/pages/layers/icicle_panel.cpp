@@ -1,6 +1,7 @@
 #include "ui/pages/layers/icicle_panel.h"
 
-#include "ui/charts/icicle_chart.h"
+#include "core/report/charts/layer_charts.h"
+#include "ui/style/qt_text.h"
 #include "ui/widgets/cost_choices.h"
 
 #include <QComboBox>
@@ -8,21 +9,17 @@
 
 namespace layerscope {
 
-IciclePanel::IciclePanel() : IciclePanel(new IcicleChart) {}
-
-IciclePanel::IciclePanel(IcicleChart* chart)
-    : ChartPanel(chart, Qt::Vertical, true), m_cost(new QComboBox), m_chart(chart) {
+IciclePanel::IciclePanel() : ChartPanel("icicle", Qt::Vertical, true), m_cost(new QComboBox) {
     m_cost->setObjectName("chartCost");
     m_cost->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     auto* label = new QLabel(tr("Ch&art of"));
     label->setBuddy(m_cost);
     addControl(label);
     addControl(m_cost);
-    addButton(tr("Zoom to Layer"), {Qt::CTRL | Qt::Key_Equal}, "Zoom", [this] { m_chart->zoomToHighlighted(); });
+    addButton(tr("Zoom to Layer"), {Qt::CTRL | Qt::Key_Equal}, "Zoom", [this] { view()->zoomToHighlight(); });
 
-    connect(m_chart, &IcicleChart::layerClicked, this, &IciclePanel::layerClicked);
     connect(m_cost, &QComboBox::activated, this, [this] {
-        (m_run->trace ? m_chosenForTraces : m_chosen) = m_cost->currentData().toString();
+        chosen() = m_cost->currentData().toString();
         redraw();
     });
 }
@@ -30,18 +27,16 @@ IciclePanel::IciclePanel(IcicleChart* chart)
 void IciclePanel::setRun(std::shared_ptr<const Run> run) {
     m_run = std::move(run);
     listCosts(*m_cost, *m_run);
-    if (const QString& chosen = m_run->trace ? m_chosenForTraces : m_chosen; !chosen.isEmpty())
-        m_cost->setCurrentIndex(std::max(0, m_cost->findData(chosen)));
+    if (!chosen().isEmpty())
+        m_cost->setCurrentIndex(std::max(0, m_cost->findData(chosen())));
     redraw();
 }
 
-void IciclePanel::highlightLayer(RowIndex layer) {
-    m_chart->highlightLayer(layer);
-}
-
 void IciclePanel::redraw() {
-    setSource(m_run, m_cost->currentData().toString());
-    m_chart->setRun(m_run, column(m_cost->currentData().toString().toStdString()));
+    const Column& cost = column(m_cost->currentData().toString().toStdString());
+    setChart(icicleChart(m_run, cost), numberIn(cost.cell(m_run->layers.at(topRow)))
+                                           ? tr("%1: none in this model.").arg(qtText(cost.title))
+                                           : tr("Run the model to fill this chart."));
 }
 
 } // namespace layerscope

@@ -7,8 +7,6 @@ class QComboBox;
 
 namespace layerscope {
 
-class IcicleChart;
-
 class IciclePanel : public ChartPanel {
     Q_OBJECT
 
@@ -16,19 +14,14 @@ public:
     IciclePanel();
 
     void setRun(std::shared_ptr<const Run> run);
-    void highlightLayer(RowIndex layer);
-
-signals:
-    void layerClicked(RowIndex layer);
 
 private:
-    explicit IciclePanel(IcicleChart* chart);
+    /// The key of the cost that the user has chosen, to show wherever a run has it. Traces keep their own.
+    QString& chosen() { return m_run->kind() == RunKind::Trace ? m_chosenForTraces : m_chosen; }
     void redraw();
 
     std::shared_ptr<const Run> m_run;
     QComboBox* m_cost;
-    IcicleChart* m_chart;
-    /// The key of the cost that the user has chosen, to show wherever a run has it.
     QString m_chosen;
     QString m_chosenForTraces;
 };

@@ -1,9 +1,8 @@
 #include "ui/pages/layers/layers_page.h"
 
 #include "core/analysis/compare/likeness.h"
-#include "core/analysis/timing/roofline.h"
+#include "core/report/charts/layer_charts.h"
 #include "core/report/csv.h"
-#include "ui/charts/roofline_chart.h"
 #include "ui/graph/graph_panel.h"
 #include "ui/pages/layers/details_pane.h"
 #include "ui/pages/layers/icicle_panel.h"
@@ -43,13 +42,13 @@ std::shared_ptr<const Run> baselineFor(const RunLibrary& list) {
 LayersPage::LayersPage(QWidget* parent)
     : Page(parent), m_filter(filterField("filter", tr("Filter by path or type (Ctrl+F)"))),
       m_groupings(new QButtonGroup(this)), m_rows(new RowView), m_graph(new GraphPanel), m_views(new QStackedWidget),
-      m_details(new DetailsPane), m_icicle(new IciclePanel), m_roofline(new RooflineChart),
-      m_rooflinePanel(new ChartPanel(m_roofline, Qt::Vertical, true)), m_charts(new QTabWidget) {
+      m_details(new DetailsPane), m_icicle(new IciclePanel), m_roofline(new ChartPanel("roofline", Qt::Vertical, true)),
+      m_charts(new QTabWidget) {
     m_charts->setObjectName("layerCharts");
     m_charts->setDocumentMode(true);
     m_charts->setTabPosition(QTabWidget::West);
     m_charts->addTab(m_icicle, tr("Icicle"));
-    m_charts->addTab(m_rooflinePanel, tr("Roofline"));
+    m_charts->addTab(m_roofline, tr("Roofline"));
     m_charts->tabBar()->hide();
     auto* table = new QWidget;
     auto* tableLayout = new QVBoxLayout(table);
@@ -73,8 +72,8 @@ LayersPage::LayersPage(QWidget* parent)
     connectGraph();
     connect(m_groupings, &QButtonGroup::idClicked, this, &LayersPage::regroup);
     connect(m_rows, &RowView::currentRowChanged, this, &LayersPage::showCurrentRow);
-    connect(m_icicle, &IciclePanel::layerClicked, this, &LayersPage::selectRow);
-    connect(m_roofline, &RooflineChart::layerClicked, this, &LayersPage::selectRow);
+    for (const ChartView* chart : {m_icicle->view(), m_roofline->view()})
+        connect(chart, &ChartView::itemClicked, this, [this](int layer) { selectRow(RowIndex(layer)); });
     connect(m_charts, &QTabWidget::tabBarClicked, this, [this](int tab) {
         constexpr int rooflineHeight = 270; // it has two axes to show
         auto* splitter = qobject_cast<QSplitter*>(m_charts->parentWidget());
@@ -156,8 +155,8 @@ void LayersPage::showEntries(const RunLibrary& list) {
     auto run = list.current()->shown();
     m_graph->setBaseline(baselineFor(list));
     // A running script has a new stage twice a second, and its layers change only with its samples.
-    const bool hasSameLayers = m_run && run->script && !run->range && !m_run->range && run->model == m_run->model &&
-                               run->recording == m_run->recording;
+    const bool hasSameLayers = m_run && run->kind() == RunKind::Script && !run->range && !m_run->range &&
+                               run->model == m_run->model && run->recording == m_run->recording;
     if (run == m_run || hasSameLayers)
         return;
     if (m_run && m_run->file != run->file)
@@ -168,18 +167,15 @@ void LayersPage::showEntries(const RunLibrary& list) {
     if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() &&
         (!m_run->runnable() || grouping() == Grouping::Kernel))
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
-    if (showsGraph() && m_run->trace)
+    if (showsGraph() && m_run->kind() == RunKind::Trace)
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     m_graph->setRun(m_run);
     m_icicle->setRun(m_run);
-    const bool hasRoofline = m_run->roof && intensityOf(m_run->layers[topRow]);
+    m_roofline->setChart(rooflineChart(m_run), {});
+    const bool hasRoofline = !m_roofline->view()->chart().empty();
     m_charts->tabBar()->setVisible(hasRoofline);
-    if (hasRoofline) {
-        m_roofline->setRun(m_run);
-        m_rooflinePanel->setSource(m_run, "roofline");
-    } else {
+    if (!hasRoofline)
         m_charts->setCurrentWidget(m_icicle);
-    }
     regroup();
 }
 
@@ -233,8 +229,8 @@ void LayersPage::showCurrentRow() {
     const bool isInnerLayer = row && row->layer > topRow && grouping() < Grouping::Operator;
     m_details->showRow(m_run, row, grouping(), isInnerLayer ? m_graph->neighbours(row->layer) : std::nullopt);
     m_graph->showLayer(row ? row->layer : RowIndex());
-    m_icicle->highlightLayer(row ? row->layer : RowIndex());
-    m_roofline->highlightLayer(row ? row->layer : RowIndex());
+    for (ChartView* chart : {m_icicle->view(), m_roofline->view()})
+        chart->highlight(row ? row->layer.place() : -1);
     if (row && row->layer)
         emit layerSelected(row->path);
 }

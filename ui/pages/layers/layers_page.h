@@ -18,7 +18,6 @@ class DetailsPane;
 class ChartPanel;
 class GraphPanel;
 class IciclePanel;
-class RooflineChart;
 class RowView;
 
 class LayersPage : public Page {
@@ -59,8 +58,7 @@ private:
     QWidget* m_columnChooser = nullptr;
     DetailsPane* m_details;
     IciclePanel* m_icicle;
-    RooflineChart* m_roofline;
-    ChartPanel* m_rooflinePanel;
+    ChartPanel* m_roofline;
     /// Its tabs show only for a run that has a roofline.
     QTabWidget* m_charts;
 };

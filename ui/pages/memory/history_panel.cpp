@@ -1,8 +1,6 @@
 #include "ui/pages/memory/history_panel.h"
 
 #include "core/report/comparison_summary.h"
-#include "core/report/summary.h"
-#include "ui/charts/history_chart.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -12,26 +10,28 @@
 namespace layerscope {
 namespace {
 
-QString lineLabel(const MemoryLine& line) {
-    if (!line.series || line.run->script)
-        return qtText(line.meaning());
-    const MemoryHistory& history = *line.run->history;
-    const MemorySeries& series = *line.series;
-    if (epochFigureOf(series) == &Epoch::heldBytes)
-        return HistoryPanel::tr("held at the epoch's end");
-    const auto alike = std::count_if(history.series.begin(), history.series.end(),
-                                     [&](const auto& other) { return other.measures == series.measures; });
-    const bool needsName = alike > 1 || series.measures == Measures::Unknown;
-    return needsName ? QStringLiteral("%1 (%2)").arg(qtText(series.name).right(40), qtText(seriesText(series)))
-                     : qtText(seriesText(series));
+QString whyNoHistory(const Run& run) {
+    switch (run.kind()) {
+    case RunKind::Trace:
+        return HistoryPanel::tr("This trace has no totals of memory. Record it on a GPU with profile_memory=True.");
+    case RunKind::Script:
+        return HistoryPanel::tr("Each step appears here as it ends.");
+    case RunKind::Log:
+        return HistoryPanel::tr("This log has no memory series.");
+    case RunKind::Training:
+        return HistoryPanel::tr("Each epoch appears here as it ends.");
+    default:
+        return run.runnable()
+                   ? HistoryPanel::tr(
+                         "Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
+                   : HistoryPanel::tr(
+                         "This file has no graph to train.\nDrop the log of your own training to chart its memory.");
+    }
 }
 
 } // namespace
 
-HistoryPanel::HistoryPanel() : HistoryPanel(new HistoryChart) {}
-
-HistoryPanel::HistoryPanel(HistoryChart* chart)
-    : ChartPanel(chart, Qt::Horizontal, true), m_chart(chart), m_menu(new QMenu(this)) {
+HistoryPanel::HistoryPanel() : ChartPanel("history", Qt::Horizontal, true), m_menu(new QMenu(this)) {
     auto* chooser = new QToolButton;
     chooser->setObjectName("series");
     chooser->setText(tr("Runs and series") + "  ");
@@ -65,24 +65,15 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     m_choices.clear();
     for (std::size_t place = 0; place < listed.size(); ++place) {
         const Entry& entry = *listed[place];
-        for (const MemoryLine& line : memoryLinesOf(entry.run)) {
-            const QString label =
-                several || !line.series ? qtText(labels[place]) + ": " + lineLabel(line) : lineLabel(line);
-            m_choices.push_back(
-                {line, entry.id, runColour(entry), label, &entry == main || (line.place == 0 && entry.compared)});
+        for (MemoryLine& line : memoryLinesOf(entry.run)) {
+            if (several || !line.series)
+                line.label = labels[place] + ": " + line.label;
+            line.colour = colourOf(entry);
+            m_choices.push_back({line, entry.id, &entry == main || (line.place == 0 && entry.compared)});
         }
     }
-    const Run& run = *current.run;
-    m_whyEmpty =
-        main          ? tr("No series is ticked under Runs and series.")
-        : run.trace   ? tr("This trace has no totals of memory. Record it on a GPU with profile_memory=True.")
-        : run.script  ? tr("Each step appears here as it ends.")
-        : !run.model  ? tr("This log has no memory series.")
-        : run.history ? tr("Each epoch appears here as it ends.")
-        : run.runnable()
-            ? tr("Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
-            : tr("This file has no graph to train.\nDrop the log of your own training to chart its memory.");
-    setSource(first ? first->run : nullptr, "memory");
+    m_whyEmpty = main ? tr("No series is ticked under Runs and series.") : whyNoHistory(*current.run);
+    m_about = first ? first->run : current.run;
     redraw();
 }
 
@@ -101,7 +92,7 @@ void HistoryPanel::fillMenu() {
         const QString other =
             fits(choice) ? QString()
                          : tr(" (by %1; select its run to see it)").arg(qtText(nameOf(choice.line.series->xUnit)));
-        QAction* action = m_menu->addAction(mnemonicFree(choice.label) + other, this,
+        QAction* action = m_menu->addAction(mnemonicFree(qtText(choice.line.label)) + other, this,
                                             [this, key = std::pair(choice.entry, choice.line.place)](bool checked) {
                                                 m_chosen[key] = checked;
                                                 redraw();
@@ -115,12 +106,12 @@ void HistoryPanel::fillMenu() {
 }
 
 void HistoryPanel::redraw() {
-    std::vector<HistoryChart::Curve> curves;
+    std::vector<MemoryLine> lines;
     for (const Choice& choice : m_choices) {
         if (isShown(choice))
-            curves.push_back({choice.line, choice.label, choice.colour});
+            lines.push_back(choice.line);
     }
-    m_chart->setCurves(std::move(curves), m_whyEmpty);
+    setChart(historyChart(*m_about, lines), m_whyEmpty);
 }
 
 } // namespace layerscope

@@ -1,7 +1,7 @@
 // The chart of memory over epochs, with the choice of which series of which runs it overlays.
 #pragma once
 
-#include "core/report/memory_lines.h"
+#include "core/report/charts/history_chart.h"
 #include "core/workspace/library/run_library.h"
 #include "ui/charts/chart_panel.h"
 
@@ -10,8 +10,6 @@
 class QMenu;
 
 namespace layerscope {
-
-class HistoryChart;
 
 class HistoryPanel : public ChartPanel {
     Q_OBJECT
@@ -27,20 +25,18 @@ private:
     struct Choice {
         MemoryLine line;
         EntryId entry;
-        QColor colour;
-        QString label;
         bool byDefault;
     };
 
-    explicit HistoryPanel(HistoryChart* chart);
     bool isShown(const Choice& choice) const;
     bool fits(const Choice& choice) const;
     void fillMenu();
     void redraw();
 
-    HistoryChart* m_chart;
     QMenu* m_menu;
     std::vector<Choice> m_choices;
+    /// The run that an export is named after, and whose conditions it gives.
+    std::shared_ptr<const Run> m_about;
     XUnit m_xUnit = XUnit::Epoch;
     QString m_whyEmpty;
     /// What the user has ticked or unticked, by entry and by the place of a line.

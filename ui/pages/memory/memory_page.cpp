@@ -1,9 +1,9 @@
 #include "ui/pages/memory/memory_page.h"
 
+#include "core/report/charts/memory_charts.h"
 #include "core/report/csv.h"
 #include "core/report/forecast_report.h"
 #include "core/report/script_report.h"
-#include "ui/charts/step_chart.h"
 #include "ui/pages/memory/history_model.h"
 #include "ui/pages/memory/history_panel.h"
 #include "ui/pages/memory/snapshot_panel.h"
@@ -20,11 +20,26 @@
 #include <QVBoxLayout>
 
 namespace layerscope {
+namespace {
+
+QString whyNoStep(RunKind kind) {
+    switch (kind) {
+    case RunKind::Script:
+        return MemoryPage::tr("The script's second step is examined.");
+    case RunKind::Training:
+        return MemoryPage::tr("One step is examined after the first epoch.");
+    default:
+        return MemoryPage::tr(
+            "After training, this shows weights, gradients, optimizer state and activations through one step.");
+    }
+}
+
+} // namespace
 
 MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     : Page(parent), m_trainBar(new TrainBar(train, ForTraining)), m_history(new HistoryPanel),
-      m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new StepChart),
-      m_stepPanel(new ChartPanel(m_step, Qt::Vertical, false)), m_snapshot(new SnapshotPanel) {
+      m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new ChartPanel("step", Qt::Vertical, false)),
+      m_snapshot(new SnapshotPanel) {
     m_table->setObjectName("epochTable");
     m_table->setAccessibleName(tr("Epochs"));
     m_table->setModel(m_epochs);
@@ -36,20 +51,20 @@ MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     m_table->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 7);
     m_table->horizontalHeader()->setHighlightSections(false);
     m_table->horizontalHeader()->setResizeContentsPrecision(50);
-    m_stepPanel->addControl(plainLabel(tr("What takes the\nmemory in one step")));
+    m_step->addControl(plainLabel(tr("What takes the\nmemory in one step")));
 
     auto* beside = rememberedSplitter("historyAndTable", Qt::Horizontal, {m_history, 650, true}, {m_table, 455});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 6, 0, 0);
     layout->addWidget(m_trainBar);
     layout->addWidget(makeLogBar());
-    m_charts = rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_stepPanel, 210});
+    m_charts = rememberedSplitter("historyAndStep", Qt::Vertical, {beside, 290, true}, {m_step, 210});
     layout->addWidget(m_charts, 1);
     layout->addWidget(m_snapshot, 1);
     m_snapshot->hide();
 
-    connect(m_step, &StepChart::layerClicked, this, [this](RowIndex layer) {
-        m_step->highlightLayer(layer);
+    connect(m_step->view(), &ChartView::itemClicked, this, [this](int layer) {
+        m_step->view()->highlight(layer);
         emit layerSelected(m_run->layers.at(layer).path);
     });
 }
@@ -89,14 +104,8 @@ void MemoryPage::showEntries(const RunLibrary& list) {
     m_trainBar->setVisible(run.runnable());
     m_changeFigure->setVisible(run.history && run.history->columns.size() > 1);
     showTable(run);
-    m_stepPanel->setVisible(run.runnable() || run.script);
-    m_stepPanel->setSource(run.step.empty() ? nullptr : current.run, "step");
-    m_step->setRun(
-        current.run,
-        run.script ? tr("The script's second step is examined.")
-        : run.training()
-            ? tr("One step is examined after the first epoch.")
-            : tr("After training, this shows weights, gradients, optimizer state and activations through one step."));
+    m_step->setVisible(run.runnable() || run.kind() == RunKind::Script);
+    m_step->setChart(stepChart(current.run), whyNoStep(run.kind()));
     m_run = current.run;
 }
 
@@ -127,7 +136,7 @@ void MemoryPage::addTraining(RunSettings& settings) const {
 }
 
 void MemoryPage::selectLayer(const std::string& path) {
-    m_step->highlightLayer(m_run->layerAt(path));
+    m_step->view()->highlight(m_run->layerAt(path).place());
 }
 
 std::optional<Export> MemoryPage::csvExport() const {

@@ -13,7 +13,6 @@ class ChartPanel;
 class HistoryModel;
 class HistoryPanel;
 class SnapshotPanel;
-class StepChart;
 class TrainBar;
 
 class MemoryPage : public Page {
@@ -43,8 +42,7 @@ private:
     HistoryPanel* m_history;
     HistoryModel* m_epochs;
     QTableView* m_table;
-    StepChart* m_step;
-    ChartPanel* m_stepPanel;
+    ChartPanel* m_step;
     /// A snapshot is shown in place of the charts above.
     QWidget* m_charts = nullptr;
     SnapshotPanel* m_snapshot;

@@ -1,9 +1,9 @@
 #include "ui/pages/memory/snapshot_panel.h"
 
 #include "core/base/units.h"
+#include "core/report/charts/memory_charts.h"
 #include "core/report/snapshot_report.h"
 #include "ui/charts/chart_panel.h"
-#include "ui/charts/snapshot_chart.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/remembered_splitter.h"
@@ -20,24 +20,21 @@
 namespace layerscope {
 
 SnapshotPanel::SnapshotPanel(QWidget* parent)
-    : QWidget(parent), m_chart(new SnapshotChart), m_chartPanel(new ChartPanel(m_chart, Qt::Horizontal, true)),
+    : QWidget(parent), m_chart(new ChartPanel("snapshot", Qt::Horizontal, true)),
       m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar),
       m_lines(new QTreeWidget), m_stack(new QPlainTextEdit) {
     m_byTime->setObjectName("byTime");
-    m_chartPanel->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
-    m_chartPanel->addControl(m_byTime);
-    m_chartPanel->addButton(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_chart->peakMoment()); });
+    m_chart->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
+    m_chart->addControl(m_byTime);
+    m_chart->addButton(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_peakMoment); });
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(
-        rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chartPanel, 300, true}, {makeMomentPane(), 300, true}));
+        rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chart, 300, true}, {makeMomentPane(), 300, true}));
 
-    connect(m_chart, &SnapshotChart::momentClicked, this, &SnapshotPanel::goTo);
+    connect(m_chart->view(), &ChartView::itemClicked, this, &SnapshotPanel::goTo);
     connect(m_lines, &QTreeWidget::currentItemChanged, this, &SnapshotPanel::showStack);
-    connect(m_byTime, &QCheckBox::clicked, this, [this] {
-        drawChart();
-        m_chart->markMoment(m_moment);
-    });
+    connect(m_byTime, &QCheckBox::clicked, this, &SnapshotPanel::drawChart);
 }
 
 QWidget* SnapshotPanel::makeMomentPane() {
@@ -63,7 +60,7 @@ QWidget* SnapshotPanel::makeMomentPane() {
     auto* pane = new QWidget;
     auto* layout = new QVBoxLayout(pane);
     layout->setContentsMargins(0, 4, 0, 0);
-    layout->addWidget(m_momentLabel);
+    layout->addWidget(momentLabel);
     layout->addWidget(m_fragmentation);
     layout->addWidget(rememberedSplitter("linesAndStack", Qt::Horizontal, {m_lines, 650, true}, {m_stack, 450}), 1);
     return pane;
@@ -75,27 +72,30 @@ void SnapshotPanel::setRun(std::shared_ptr<const Run> run) {
     showState({});
     m_snapshot = m_run->snapshot.value_or(SnapshotSection()).contents;
     m_byTime->setVisible(m_snapshot && m_snapshot->devices[0].hasTimes);
-    m_chartPanel->setSource(m_snapshot ? m_run : nullptr, "memory");
     drawChart();
     if (m_snapshot)
-        goTo(m_chart->peakMoment());
+        goTo(m_peakMoment);
 }
 
 void SnapshotPanel::drawChart() {
-    m_chart->setSnapshot(m_snapshot, !m_byTime->isHidden() && m_byTime->isChecked(),
-                         tr("This snapshot was too large to be kept with its peaks.\nOpen its file again."));
+    if (!m_snapshot)
+        return m_chart->setChart({},
+                                 tr("This snapshot was too large to be kept with its peaks.\nOpen its file again."));
+    const DeviceMemory& memory = m_snapshot->devices[0];
+    MemoryLevels levels = levelsOf(memory);
+    m_peakMoment = levels.peakMoment();
+    m_chart->setChart(snapshotChart(*m_run, memory, std::move(levels), memory.hasTimes && m_byTime->isChecked()), {});
 }
 
 void SnapshotPanel::goTo(std::size_t moment) {
-    m_moment = moment;
-    m_chart->markMoment(moment);
+    m_chart->view()->highlight(static_cast<int>(moment));
     m_background.cancel();
     m_background.start([this, moment, snapshot = m_snapshot](const Background::Ticket& ticket) {
-        ticket.post([this, state = stateAt(*snapshot, snapshot->devices[0], moment)] {
+        ticket.post([this, moment, state = stateAt(*snapshot, snapshot->devices[0], moment)] {
             showState(state);
             m_momentLabel->setText(
-                (m_moment == m_chart->peakMoment() ? tr("At the peak, after %1 events. ") : tr("After %1 events. "))
-                    .arg(qtText(groupedText(static_cast<std::int64_t>(m_moment)))) +
+                (moment == m_peakMoment ? tr("At the peak, after %1 events. ") : tr("After %1 events. "))
+                    .arg(qtText(groupedText(static_cast<std::int64_t>(moment)))) +
                 qtText(fragmentationText(state)));
         });
     });

@@ -16,7 +16,6 @@ namespace layerscope {
 
 class ChartPanel;
 class ShareBar;
-class SnapshotChart;
 
 class SnapshotPanel : public QWidget {
     Q_OBJECT
@@ -36,8 +35,7 @@ private:
     void showState(MemoryState state);
     void showStack();
 
-    SnapshotChart* m_chart;
-    ChartPanel* m_chartPanel;
+    ChartPanel* m_chart;
     QCheckBox* m_byTime;
     QLabel* m_momentLabel;
     ShareBar* m_fragmentation;
@@ -46,7 +44,7 @@ private:
     std::shared_ptr<const Run> m_run;
     /// Null if the run has kept only its peaks.
     std::shared_ptr<const Snapshot> m_snapshot;
-    std::size_t m_moment = 0;
+    std::size_t m_peakMoment = 0;
     MemoryState m_state;
     Background m_background;
 };

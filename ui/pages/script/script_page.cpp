@@ -1,15 +1,14 @@
 #include "ui/pages/script/script_page.h"
 
+#include "core/report/charts/history_chart.h"
+#include "core/report/charts/script_charts.h"
 #include "core/report/csv.h"
 #include "core/report/script_report.h"
 #include "core/workspace/following/followed_scripts.h"
 #include "ui/charts/chart_panel.h"
-#include "ui/charts/history_chart.h"
-#include "ui/charts/period_chart.h"
 #include "ui/pages/script/findings_pane.h"
 #include "ui/pages/script/output_pane.h"
 #include "ui/style/qt_text.h"
-#include "ui/style/theme.h"
 #include "ui/widgets/remembered_splitter.h"
 
 #include <QBoxLayout>
@@ -20,29 +19,19 @@
 #include <QToolButton>
 
 namespace layerscope {
-namespace {
-
-/// Of a job with more ranks than that, the others are under Runs and series on the Memory page.
-constexpr std::size_t mostRanksCharted = 8;
-
-} // namespace
 
 ScriptPage::ScriptPage(QWidget* parent)
     : Page(parent), m_state(plainLabel()), m_rank(new QComboBox), m_unit(new QComboBox), m_stop(new QToolButton),
-      m_memory(new HistoryChart), m_times(new PeriodChart(PeriodChart::Shows::Time)),
-      m_loss(new PeriodChart(PeriodChart::Shows::Loss)), m_panels{new ChartPanel(m_memory, Qt::Horizontal, true),
-                                                                  new ChartPanel(m_times, Qt::Horizontal, false),
-                                                                  new ChartPanel(m_loss, Qt::Horizontal, false)},
-      m_findings(new FindingsPane), m_output(new OutputPane) {
-    m_memory->setObjectName("scriptMemory");
-    m_panels[0]->addControl(plainLabel(tr("Memory")));
-    m_panels[0]->addControl(m_unit);
-    m_panels[0]->addControl(m_rank);
-    m_panels[1]->addControl(plainLabel(tr("Where the time goes")));
-    m_panels[2]->addControl(plainLabel(tr("Loss")));
-    auto* below =
-        rememberedSplitter("timesAndLoss", Qt::Horizontal, {m_panels[1], 450, true}, {m_panels[2], 320, true});
-    auto* charts = rememberedSplitter("memoryAndTimes", Qt::Vertical, {m_panels[0], 290, true}, {below, 270, true});
+      m_memory(new ChartPanel("scriptMemory", Qt::Horizontal, true)),
+      m_times(new ChartPanel("stepTimes", Qt::Horizontal, false)),
+      m_loss(new ChartPanel("loss", Qt::Horizontal, false)), m_findings(new FindingsPane), m_output(new OutputPane) {
+    m_memory->addControl(plainLabel(tr("Memory")));
+    m_memory->addControl(m_unit);
+    m_memory->addControl(m_rank);
+    m_times->addControl(plainLabel(tr("Where the time goes")));
+    m_loss->addControl(plainLabel(tr("Loss")));
+    auto* below = rememberedSplitter("timesAndLoss", Qt::Horizontal, {m_times, 450, true}, {m_loss, 320, true});
+    auto* charts = rememberedSplitter("memoryAndTimes", Qt::Vertical, {m_memory, 290, true}, {below, 270, true});
     auto* texts = rememberedSplitter("findingsAndOutput", Qt::Vertical, {m_findings, 290, true}, {m_output, 270});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 6, 0, 0);
@@ -129,21 +118,12 @@ void ScriptPage::showBar(const Script& script) {
 
 void ScriptPage::showCharts() {
     m_unit->setCurrentIndex(unit() == XUnit::Epoch ? 0 : 1);
-    std::vector<HistoryChart::Curve> curves;
-    std::size_t ranks = 0;
-    for (const MemoryLine& line : memoryLinesOf(m_run, unit())) {
-        const bool isOfRank = line.series->name.starts_with("rank") || line.series->name.starts_with("process");
-        if (!isOfRank || ++ranks <= mostRanksCharted)
-            curves.push_back({line, qtText(line.meaning()), seriesColour(curves.size())});
-    }
     const bool hasEnded = m_run->script && m_run->script->state == ScriptState::Ended;
     const QString whyEmpty = hasEnded ? tr("No step was recorded.") : tr("Waiting for the first step…");
-    m_memory->setCurves(std::move(curves), whyEmpty);
-    m_times->setRun(m_run, unit(), whyEmpty);
-    m_loss->setRun(m_run, unit(), whyEmpty);
-    const std::array<QString, 3> subjects{"memory", "time", "loss"};
-    for (std::size_t place = 0; place < m_panels.size(); ++place)
-        m_panels.at(place)->setSource(m_times->graphCount() > 0 ? m_run : nullptr, subjects.at(place));
+    m_memory->setChart(historyChart(m_run, unit()), whyEmpty);
+    m_times->setChart(stepTimeChart(m_run, unit()), whyEmpty);
+    m_loss->setChart(lossChart(m_run, unit()),
+                     m_times->view()->chart().empty() ? whyEmpty : tr("No loss could be read."));
 }
 
 void ScriptPage::stopScript() {

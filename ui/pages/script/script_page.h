@@ -3,8 +3,6 @@
 
 #include "ui/pages/page.h"
 
-#include <array>
-
 class QComboBox;
 class QLabel;
 class QToolButton;
@@ -13,9 +11,7 @@ namespace layerscope {
 
 class ChartPanel;
 class FindingsPane;
-class HistoryChart;
 class OutputPane;
-class PeriodChart;
 
 class ScriptPage : public Page {
     Q_OBJECT
@@ -47,10 +43,9 @@ private:
     QComboBox* m_rank;
     QComboBox* m_unit;
     QToolButton* m_stop;
-    HistoryChart* m_memory;
-    PeriodChart* m_times;
-    PeriodChart* m_loss;
-    std::array<ChartPanel*, 3> m_panels;
+    ChartPanel* m_memory;
+    ChartPanel* m_times;
+    ChartPanel* m_loss;
     FindingsPane* m_findings;
     OutputPane* m_output;
 };
