@@ -9,7 +9,7 @@ namespace layerscope {
 namespace {
 
 double closestTo(double value, std::initializer_list<double> choices) {
-    return std::ranges::min(choices, {}, [value](double choice) { return std::abs(choice - value); });
+    return *std::ranges::min_element(choices, {}, [value](double choice) { return std::abs(choice - value); });
 }
 
 double roundStep(double step) {

@@ -60,7 +60,7 @@ QWidget* SnapshotPanel::makeMomentPane() {
     auto* pane = new QWidget;
     auto* layout = new QVBoxLayout(pane);
     layout->setContentsMargins(0, 4, 0, 0);
-    layout->addWidget(momentLabel);
+    layout->addWidget(m_momentLabel);
     layout->addWidget(m_fragmentation);
     layout->addWidget(rememberedSplitter("linesAndStack", Qt::Horizontal, {m_lines, 650, true}, {m_stack, 450}), 1);
     return pane;
