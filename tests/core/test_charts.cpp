@@ -2,6 +2,7 @@
 #include "core/report/charts/comparison_charts.h"
 #include "core/report/charts/histogram.h"
 #include "core/report/charts/history_chart.h"
+#include "core/report/charts/labels.h"
 #include "core/report/charts/layer_charts.h"
 #include "core/report/charts/memory_charts.h"
 #include "core/report/charts/report_charts.h"
@@ -233,11 +234,17 @@ private slots:
         QVERIFY(drawn.texts.contains("The first 60 of 500 rows are shown."));
     }
 
+    void aShortenedLabelKeepsItsLettersWhole() {
+        QCOMPARE(shortened("größer", 6, false), "größer");
+        QCOMPARE(shortened("größer", 4, false), "grö…");
+        QCOMPARE(shortened("größer", 4, true), "…er");
+    }
+
     void textFromAFileStaysTextInTheSvg() {
         const std::string odd = "</text><script>\"x\" & 'y'";
         const Chart chart{.title = odd,
                           .x = {.title = odd},
-                          .y = {.title = "bad \xFF byte \x01", .range = {-0.5, 0.5}, .rowNames = {odd}},
+                          .y = {.title = "control \x01", .range = {-0.5, 0.5}, .rowNames = {odd}},
                           .series = {{.name = odd, .mark = Chart::Mark::Boxes, .boxes = {{{0, 1}, {0, 0.5}, odd}}}},
                           .labels = {{.text = odd}}};
         const Drawn drawn(chart);

@@ -32,9 +32,9 @@ public:
                   QVector<double>& values, QVector<double>* /*subTicks*/, QVector<QString>* labels) override {
         const QFontMetrics metrics(m_drawn.tickLabelFont());
         const QRect whole = m_drawn.parentPlot()->viewport();
-        const double room = m_drawn.orientation() == Qt::Horizontal
-                                ? m_drawn.axisRect()->width() / 85.0
-                                : static_cast<double>(whole.height() - frameHeight) / metrics.height();
+        const double spacing = (m_axis.rowNames.empty() ? 1.5 : 1) * metrics.height();
+        const double room = m_drawn.orientation() == Qt::Horizontal ? m_drawn.axisRect()->width() / 85.0
+                                                                    : (whole.height() - frameHeight) / spacing;
         values.clear();
         labels->clear();
         for (const auto& [value, text] : ticksOf(m_axis, {range.lower, range.upper}, room)) {

@@ -103,7 +103,7 @@ Chart lossChart(const std::shared_ptr<const Run>& run, XUnit unit) {
             chart.series.push_back(lineSeries(std::move(name), Colour::ofSeries(optimizer), std::move(points)));
     }
     const auto [low, high] = boundsOf(chart.series).y;
-    const double margin = high > low ? 0.08 * (high - low) : 0.5;
+    const double margin = high > low ? 0.08 * (high - low) : std::max(0.5, 0.08 * std::abs(high));
     chart.y = {"Loss", Unit::Rate, {low - margin, high + margin}};
     return chart;
 }
