@@ -1,4 +1,4 @@
-"""Checks the direction of includes, which docs/architecture.md describes."""
+"""Checks the direction of includes, which docs/architecture.md describes, and that only core/platform is Linux's."""
 
 import re
 import sys
@@ -32,11 +32,17 @@ ORDER = """
     app/cli app
 """.split()  # noqa: SIM905
 
+# Any other C header counts as the system's.
+LIBRARIES = "ATen|c10|caffe2|torch|fmt|csv|png|qcustomplot|simdjson|turbojpeg|zip|zlib"
+
+# What reaches the system with no header of its own, or through one that another has included.
+SYSTEM_USE = r'\berrno\b|"/(proc|sys|dev)/|(?<![\w>])::[a-z_]+\(|\bstd::(system|signal|raise|strerror)\('
+
 # For the headers that match a pattern, the only places that may include them.
 ONLY_IN = {
     r"core/engine/": ("core/engine/", "app/worker_main.cpp"),
     r"(ATen|c10|torch|caffe2)/": ("core/engine/",),
-    r"(sys/|unistd\.h|fcntl\.h|dlfcn\.h|csignal)": ("core/platform/",),
+    rf"(cerrno|csignal|(?!(core|ui|app|{LIBRARIES})[/.]).*\.h)$": ("core/platform/",),
     r"Q[A-Z]": ("core/imports/", "core/store/", "core/jobs/", "core/workspace/", "ui/", "app/"),
     r"QThreadPool": ("core/jobs/launch/background.h",),
     r"ui/": ("ui/", "app/window_main.cpp"),
@@ -67,7 +73,10 @@ def faults() -> Iterator[str]:
         if str(Path(file).parent) not in ORDER:
             yield f"{file}: its folder has no place in ORDER"
             continue
-        for header in re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.MULTILINE):
+        text = path.read_text()
+        if (use := re.search(SYSTEM_USE, text)) and not file.startswith("core/platform/"):
+            yield f"{file} has {use[0]}, but only core/platform may call the system"
+        for header in re.findall(r'^#include [<"](.*)[>"]', text, re.MULTILINE):
             if fault := fault_of(file, header):
                 yield f"{file} includes {header}, but {fault}"
 

@@ -2,16 +2,17 @@
 
 #include "app/cli/record_command.h"
 #include "app/cli/running.h"
+#include "core/formats/io/growing_file.h"
 #include "core/jobs/hosts/download.h"
 #include "core/jobs/hosts/ssh_command.h"
-#include "core/jobs/python/host_script.h"
+#include "core/jobs/python/script_launcher.h"
 #include "core/platform/signals.h"
 #include "core/report/text_table.h"
 #include "core/store/output_file.h"
 
-#include <QFile>
 #include <QSocketNotifier>
 
+#include <filesystem>
 #include <iostream>
 
 namespace layerscope::cli {
@@ -28,9 +29,9 @@ HostPath startOnHost(const Options& options) {
             list[0] = python;
         return list;
     };
-    HostScript script({options.settings.host, options.job.host, QString::fromStdString(options.folder),
-                       newRecordingName(options.usersCommand), command, true, options.samples});
-    return resultOf(script, &HostScript::started);
+    ScriptLauncher script({options.settings.host, options.job.host, QString::fromStdString(options.folder),
+                           newRecordingName(options.usersCommand), command, true, options.samples});
+    return resultOf(script, &ScriptLauncher::started);
 }
 
 /// Passes signals on to the script, and passes on what it prints and records, until it has ended.
@@ -38,7 +39,8 @@ class Attachment : public QObject {
 public:
     Attachment(HostPath original, const Options& options)
         : m_original(std::move(original)), m_login{m_original.host, options.job.host.python, false},
-          m_copy(copyPathOf(m_original)), m_named(options.file), m_signals(catchAllSignals(), QSocketNotifier::Read) {
+          m_copy(copyPathOf(m_original).toStdString()), m_named(options.file),
+          m_signals(catchAllSignals(), QSocketNotifier::Read) {
         connect(&m_signals, &QSocketNotifier::activated, this, [this] {
             if (const std::string name = takeCaughtSignal(); name == "HUP") // a closed terminal is a lost link
                 m_loop.exit(1);
@@ -65,35 +67,31 @@ private:
         });
         connect(m_download.get(), &Download::succeeded, this, [this] {
             m_hasRetried = false;
-            passOn(".log", m_outputBytes, std::cout);
-            passOn(".err", m_errorBytes, std::cerr);
+            passOn(m_output, std::cout);
+            passOn(m_errors, std::cerr);
             appendToNamed();
-            if (runsOnItsHost(m_copy.toStdString()) == false)
+            if (runsOnItsHost(m_copy) == false)
                 m_loop.quit();
             else
                 QTimer::singleShot(std::chrono::milliseconds(300), this, &Attachment::fetch);
         });
     }
 
-    void passOn(const char* suffix, qint64& passed, std::ostream& stream) const {
-        if (QFile file(m_copy + suffix); file.open(QIODevice::ReadOnly) && file.seek(passed)) {
-            const QByteArray added = file.readAll();
-            stream.write(added.constData(), added.size()).flush();
-            passed += added.size();
-        }
+    static void passOn(GrowingFile& file, std::ostream& stream) {
+        if (std::error_code ignored; std::filesystem::exists(file.path(), ignored))
+            file.readOn([&](std::string_view bytes) { stream << bytes << std::flush; });
     }
 
     /// Only whole lines, as a script on this machine would write them.
     void appendToNamed() {
-        QFile file(m_copy);
-        if (m_named.empty() || !file.open(QIODevice::ReadOnly) || !file.seek(m_recordedBytes))
+        if (m_named.empty())
             return;
-        QByteArray added = file.readAll();
-        added.truncate(added.lastIndexOf('\n') + 1);
-        m_recordedBytes += added.size();
         try {
-            if (!added.isEmpty())
-                appendLines(m_named, added.toStdString());
+            m_lines.readOn([this](std::string_view bytes) { m_unwritten += bytes; });
+            if (const std::size_t whole = m_unwritten.rfind('\n') + 1; whole > 0) {
+                appendLines(m_named, m_unwritten.substr(0, whole));
+                m_unwritten.erase(0, whole);
+            }
         } catch (const Error& error) {
             std::cerr << "Layerscope: " << printable(error.what()) << " The host has the whole recording.\n";
             m_named.clear();
@@ -102,16 +100,17 @@ private:
 
     const HostPath m_original;
     const Login m_login;
-    const QString m_copy;
+    const std::string m_copy;
     /// The file of --recording; "" for none.
     std::string m_named;
     QSocketNotifier m_signals;
     QEventLoop m_loop;
     std::unique_ptr<Download> m_download;
     bool m_hasRetried = false;
-    qint64 m_outputBytes = 0;
-    qint64 m_errorBytes = 0;
-    qint64 m_recordedBytes = 0;
+    GrowingFile m_output{m_copy + ".log"};
+    GrowingFile m_errors{m_copy + ".err"};
+    GrowingFile m_lines{m_copy};
+    std::string m_unwritten;
 };
 
 } // namespace

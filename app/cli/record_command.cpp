@@ -3,13 +3,11 @@
 #include "app/cli/reports.h"
 #include "app/cli/wording.h"
 #include "core/base/error.h"
-#include "core/jobs/python/host_script.h"
+#include "core/jobs/python/script_launcher.h"
 #include "core/platform/command.h"
 #include "core/report/text_table.h"
 #include "core/workspace/library/script_recording.h"
 #include "core/workspace/library/store_bound.h"
-
-#include <QDir>
 
 #include <filesystem>
 #include <iostream>
@@ -108,8 +106,8 @@ void record(const Options& options, Outputs& outputs) {
         checkAppendable(options.file);
     else if (const auto full = fullStoreNotice())
         complain(Error(*full));
-    const std::string path = isNamed ? std::filesystem::absolute(options.file).string()
-                                     : newRecordingPath(options.usersCommand, QDir::currentPath());
+    const std::string path =
+        isNamed ? std::filesystem::absolute(options.file).string() : newRecordingPath(options.usersCommand);
     if (!options.samples)
         qputenv(samplingVariable, "0");
     std::optional<std::string> date;

@@ -6,9 +6,9 @@ namespace layerscope {
 
 TensorJob::TensorJob(std::shared_ptr<const FileContents> contents, std::optional<int> tensor, QObject* parent)
     : QObject(parent) {
-    m_background.start([this, contents = std::move(contents), tensor](const Background::Ticket& ticket) {
-        work(*contents, tensor, ticket);
-    });
+    m_background.start(
+        [this, contents = std::move(contents), tensor](const auto& ticket) { work(*contents, tensor, ticket); },
+        [this](const Notice& why) { emit failed(QString::fromStdString(why.text)); });
 }
 
 void TensorJob::work(const FileContents& contents, std::optional<int> tensor, const Background::Ticket& ticket) {
@@ -18,15 +18,11 @@ void TensorJob::work(const FileContents& contents, std::optional<int> tensor, co
             ticket.post([this, percent] { emit progressed(percent); });
         return !ticket.cancelled();
     };
-    try {
-        if (tensor) {
-            if (const auto found = tensorStatistics(contents, contents.tensors.at(*tensor), proceed))
-                ticket.post([this, statistics = *found] { emit summarised(statistics); });
-        } else if (const auto found = checkWeights(contents, proceed)) {
-            ticket.post([this, check = *found] { emit checked(check); });
-        }
-    } catch (const std::exception& error) {
-        ticket.post([this, message = QString(error.what())] { emit failed(message); });
+    if (tensor) {
+        if (const auto found = tensorStatistics(contents, contents.tensors.at(*tensor), proceed))
+            ticket.post([this, statistics = *found] { emit summarised(statistics); });
+    } else if (const auto found = checkWeights(contents, proceed)) {
+        ticket.post([this, check = *found] { emit checked(check); });
     }
 }
 

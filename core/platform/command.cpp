@@ -177,18 +177,4 @@ bool hasProcessArgument(std::int64_t pid, const std::string& argument) {
     return false;
 }
 
-void stopProcessGroup(std::int64_t pid, StopRequest request) {
-    const pid_t group = pid > 1 ? getpgid(static_cast<pid_t>(pid)) : -1;
-    if (group > 1 && group != getpgrp())
-        killpg(group, request == StopRequest::Interrupt   ? SIGINT
-                      : request == StopRequest::Terminate ? SIGTERM
-                                                          : SIGKILL);
-}
-
-std::string hostName() {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
-
 } // namespace layerscope

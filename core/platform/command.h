@@ -53,10 +53,4 @@ bool isProcessAlive(std::int64_t pid);
 /// Whether `argument` is among its arguments, which tells it from a later process with the same number.
 bool hasProcessArgument(std::int64_t pid, const std::string& argument);
 
-enum class StopRequest { Interrupt, Terminate, Kill };
-/// Sends it to that process's whole group.
-void stopProcessGroup(std::int64_t pid, StopRequest request);
-
-std::string hostName();
-
 } // namespace layerscope

@@ -1,14 +1,12 @@
 #include "core/platform/signals.h"
 
 #include <fcntl.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdint>
 #include <cstring>
 
 namespace layerscope {
@@ -17,25 +15,42 @@ namespace {
 /// Holds the number of each signal that has come.
 std::array<int, 2> caughtSignals{-1, -1};
 
-} // namespace
+bool isIgnored(int signal) {
+    struct sigaction before {};
+    return sigaction(signal, nullptr, &before) == 0 && before.sa_handler == SIG_IGN;
+}
 
-int catchAllSignals() {
+/// With `once`, the signal has its default action again after it has come.
+void catchSignal(int signal, bool once) {
     if (caughtSignals[0] < 0 && pipe2(caughtSignals.data(), O_CLOEXEC | O_NONBLOCK) != 0)
-        return -1;
+        return;
     struct sigaction action {};
-    action.sa_flags = SA_RESTART;
-    action.sa_handler = [](int signal) {
+    action.sa_flags = static_cast<int>(once ? SA_RESTART | SA_RESETHAND : SA_RESTART);
+    action.sa_handler = [](int caught) {
         const int cause = errno;
-        const auto number = static_cast<unsigned char>(signal);
+        const auto number = static_cast<unsigned char>(caught);
         [[maybe_unused]] const auto written = write(caughtSignals[1], &number, 1);
         errno = cause;
     };
+    sigaction(signal, &action, nullptr);
+}
+
+} // namespace
+
+int catchStopSignals() {
+    catchSignal(SIGINT, true);
+    catchSignal(SIGTERM, true);
+    if (!isIgnored(SIGHUP))
+        catchSignal(SIGHUP, false); // a closing terminal sends it twice: once itself, and once through its shell
+    return caughtSignals[0];
+}
+
+int catchAllSignals() {
     constexpr std::array left{SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGCHLD, SIGPIPE,
                               SIGXFSZ, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH};
     for (int signal = 1; signal <= SIGRTMAX; ++signal) {
-        if (struct sigaction before{}; std::count(left.begin(), left.end(), signal) == 0 &&
-                                       sigaction(signal, nullptr, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(signal, &action, nullptr);
+        if (std::count(left.begin(), left.end(), signal) == 0 && !isIgnored(signal))
+            catchSignal(signal, false);
     }
     return caughtSignals[0];
 }
@@ -47,22 +62,11 @@ std::string takeCaughtSignal() {
     return signal >= SIGRTMIN ? "RTMIN+" + std::to_string(signal - SIGRTMIN) : sigabbrev_np(signal);
 }
 
-int catchStopSignals() {
-    static const int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    struct sigaction action {};
-    action.sa_handler = [](int /*signal*/) {
-        const std::uint64_t one = 1;
-        [[maybe_unused]] const auto written = write(descriptor, &one, sizeof one);
-    };
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        // A closing terminal sends SIGHUP twice: once itself, and once through its shell.
-        action.sa_flags = static_cast<int>(signal == SIGHUP ? SA_RESTART : SA_RESTART | SA_RESETHAND);
-        struct sigaction before {};
-        sigaction(signal, nullptr, &before);
-        if (signal != SIGHUP || before.sa_handler != SIG_IGN)
-            sigaction(signal, &action, nullptr);
+void sendSignal(std::int64_t pid, std::string_view name) {
+    for (int signal = 1; pid > 1 && signal <= SIGSYS; ++signal) {
+        if (sigabbrev_np(signal) == name)
+            kill(static_cast<pid_t>(pid), signal);
     }
-    return descriptor;
 }
 
 std::string signalName(int signal) {

@@ -1,6 +1,7 @@
-// The signals that ask a program to stop, and the names of those that end one.
+// Catching, sending and naming signals.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 namespace layerscope {
@@ -16,6 +17,9 @@ int catchAllSignals();
 
 /// Takes the next of those that have come, by a name that holds on any system: "XCPU" or "RTMIN+2". "" if none has.
 std::string takeCaughtSignal();
+
+/// `name` is as in "TERM".
+void sendSignal(std::int64_t pid, std::string_view name);
 
 /// "Segmentation fault".
 std::string signalName(int signal);

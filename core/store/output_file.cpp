@@ -4,6 +4,7 @@
 #include "core/platform/system.h"
 
 #include <QFile>
+#include <QFileInfo>
 #include <QSaveFile>
 
 #include <filesystem>
@@ -39,8 +40,16 @@ void writeAtomically(const std::string& path, std::string_view bytes) {
         refuseToWrite(path, file.errorString().toStdString());
 }
 
+bool hasUtf8Name(const std::string& path) {
+    // Qt puts U+FFFD for each stray byte, and may have done so already in a path from a drop or a dialog.
+    const QString absolute = QFileInfo(QString::fromStdString(path)).absoluteFilePath();
+    return !absolute.contains(QChar::ReplacementCharacter) || QFileInfo::exists(absolute);
+}
+
 void checkWritable(const std::string& path) {
     namespace fs = std::filesystem;
+    if (!hasUtf8Name(path))
+        refuseToWrite(path, "Its name, or that of a folder above it, is not UTF-8");
     std::error_code ignored;
     if (fs::is_directory(path, ignored))
         refuseToWrite(path, "Is a directory");

@@ -29,6 +29,12 @@ QString cacheFolder() {
     return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/layerscope";
 }
 
+qint64 cacheBoundBytes() {
+    bool given = false;
+    const qint64 mebibytes = qEnvironmentVariableIntValue("LAYERSCOPE_CACHE_MIB", &given);
+    return (given ? mebibytes : 8192) << 20;
+}
+
 bool makePrivateFolder(const QString& path) {
     const QString above = QFileInfo(path).path();
     if (path.startsWith(dataFolder() + '/') || path.startsWith(cacheFolder() + '/'))

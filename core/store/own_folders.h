@@ -9,6 +9,9 @@ namespace layerscope {
 QString dataFolder();
 QString cacheFolder();
 
+/// What each part of the cache may hold: LAYERSCOPE_CACHE_MIB, or else 8 GiB.
+qint64 cacheBoundBytes();
+
 /// Makes a folder that lies in one of those, and closes it to others even if it was there. Returns whether it exists.
 bool makePrivateFolder(const QString& path);
 

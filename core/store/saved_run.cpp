@@ -1,6 +1,8 @@
 #include "core/store/saved_run.h"
 
 #include "core/base/text.h"
+#include "core/formats/io/byte_source.h"
+#include "core/formats/io/growing_file.h"
 #include "core/imports/scripts/secrets.h"
 #include "core/store/migration.h"
 #include "core/store/packed_sources.h"
@@ -10,11 +12,6 @@
 
 #include <fmt/format.h>
 #include <zlib.h>
-
-#include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 
 namespace layerscope {
 namespace {
@@ -204,25 +201,16 @@ Run parseSavedRun(std::string_view text) {
 }
 
 bool isSavedRun(const std::string& path) {
-    std::error_code ignored;
-    std::string header(headerBytes, '\0');
-    if (std::filesystem::is_regular_file(path, ignored))
-        std::ifstream(path, std::ios::binary).read(header.data(), headerBytes);
-    return path.ends_with(".lsrun") || (header[0] == '{' && contains(header, fmt::format("\"{}\"", formatMark)));
+    const std::string header = firstBytesOf(path, headerBytes);
+    return path.ends_with(".lsrun") || (header.starts_with('{') && contains(header, fmt::format("\"{}\"", formatMark)));
 }
 
 Run readSavedRun(const std::string& path) {
     try {
-        std::error_code code;
-        const auto bytes = std::filesystem::file_size(path, code);
-        if (code)
-            throw Error(code.message() + ".");
-        if (bytes > std::uintmax_t{1} << 29)
+        const auto file = openFile(path);
+        if (file->size() > std::int64_t{1} << 29)
             throw Error("It is over 512 MiB, far more than any saved run.");
-        const std::ifstream file(path, std::ios::binary);
-        if (!file)
-            throw Error(std::string(std::strerror(errno)) + ".");
-        return parseSavedRun((std::ostringstream() << file.rdbuf()).str());
+        return parseSavedRun(file->readUpTo(0, file->size()));
     } catch (const Error& error) {
         throw error.withPrefix("Cannot open " + fileName(path) + ": ");
     }

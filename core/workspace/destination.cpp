@@ -8,6 +8,7 @@
 #include "core/imports/logs/log_reader.h"
 #include "core/imports/scripts/script_reader.h"
 #include "core/imports/traces/trace_file.h"
+#include "core/platform/file_access.h"
 #include "core/store/output_file.h"
 #include "core/store/saved_run.h"
 
@@ -84,8 +85,8 @@ FileKindSeen kindOfExisting(const std::string& path) {
 
 void checkKind(const std::string& path, OutputKind kind) {
     // The user has aimed our own streams there, and /dev/stdout may lead to any file.
-    if (std::error_code ignored; !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored) ||
-                                 path.starts_with("/dev/std") || path.starts_with("/dev/fd/"))
+    if (std::error_code ignored;
+        !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored) || namesOwnStream(path))
         return;
     try {
         if (const FileKindSeen seen = kindOfExisting(path); seen.kind != kind)

@@ -30,9 +30,9 @@ bool mayHaveGraph(const Run& run) {
 }
 
 std::string whyNoGraph(const Run& run) {
-    if (run.trace)
+    if (run.kind() == RunKind::Trace)
         return "A profiler's trace does not say which tensor goes where, so it has no graph. Open its model's file.";
-    if (run.script)
+    if (run.kind() == RunKind::Script)
         return "The graph comes from the script's second step, which has not been recorded.";
     if (!run.runnable())
         return "This file holds no model that can run, so it has no graph.";

@@ -11,7 +11,9 @@
 namespace layerscope {
 
 bool mayHaveTimeline(const Run& run) {
-    return run.trace || (run.script && !run.recording.empty()) || (run.origin == Origin::Measured && run.latency());
+    if (run.kind() == RunKind::Script)
+        return !run.recording.empty();
+    return run.kind() == RunKind::Trace || (run.origin == Origin::Measured && run.latency());
 }
 
 std::shared_ptr<const Timeline> loadTimeline(const Run& run) {
@@ -19,7 +21,7 @@ std::shared_ptr<const Timeline> loadTimeline(const Run& run) {
         return run.timeline;
     if (run.packedTimeline)
         return std::make_shared<const Timeline>(unpackTimeline(*run.packedTimeline));
-    if (run.trace)
+    if (run.kind() == RunKind::Trace)
         throw Error("This trace was too long for its timeline to be kept with its tables. Open " + run.file +
                     " again.");
     if (auto timeline = timelineOf(unpackRecording(run.recording), run))

@@ -12,7 +12,8 @@ namespace layerscope {
 Workspace::Workspace(QStringList libraries) : Workspace(std::move(libraries), std::nullopt) {
     makePreferencesPrivate();
     m_library.keepBetweenStarts();
-    startFollowing();
+    m_followed.emplace(m_library, m_notices);
+    m_scripts.emplace(m_library, m_pending, [this](const HostPath& recording) { open({recording.text()}, {}); });
     connect(&m_queue, &RunQueue::published, this, &Workspace::rememberInputs);
     m_reading.start([](const Background::Ticket& /*ticket*/) { ExportCache::removeAbandonedDrafts(); });
 }
@@ -39,22 +40,9 @@ Workspace::Workspace(QStringList libraries, std::optional<JobOptions> options)
     connect(&m_devices, &KnownDevices::failed, &m_notices, &NoticeBoard::reportError);
     connect(&m_devices, &KnownDevices::changed, this, &Workspace::devicesFound);
     connect(&m_devices, &KnownDevices::changed, this, &Workspace::busyChanged);
-}
-
-void Workspace::startFollowing() {
-    m_following = std::make_unique<Following>(m_library);
-    const auto& [logs, scripts, hostFiles] = *m_following;
-    connect(&logs, &FollowedLogs::restarted, &m_notices, &NoticeBoard::advise);
-    connect(&scripts, &FollowedScripts::begun, &m_library, &RunLibrary::select);
-    connect(&scripts, &FollowedScripts::failed, &m_notices, &NoticeBoard::reportError);
-    connect(&hostFiles, &HostFiles::failed, &m_notices, &NoticeBoard::reportError);
-    connect(&hostFiles, &HostFiles::recovered, &m_notices, &NoticeBoard::dismiss);
-    connect(&hostFiles, &HostFiles::progressed, this, &Workspace::progressed);
-    connect(&hostFiles, &HostFiles::busyChanged, this, &Workspace::busyChanged);
-    connect(&scripts, &FollowedScripts::progressed, this, &Workspace::progressed);
-    connect(&scripts, &FollowedScripts::busyChanged, this, &Workspace::busyChanged);
-    connect(&scripts, &FollowedScripts::startedOnHost, this,
-            [this](const HostPath& recording) { open({recording.text()}, {}); });
+    connect(&m_pending, &PendingFiles::failed, &m_notices, &NoticeBoard::reportError);
+    connect(&m_pending, &PendingFiles::progressed, this, &Workspace::progressed);
+    connect(&m_pending, &PendingFiles::busyChanged, this, &Workspace::busyChanged);
 }
 
 Workspace::~Workspace() {
@@ -100,15 +88,6 @@ FilesInUse Workspace::filesInUse() const {
             files.add(jobOptionsFor(*entry.run->model));
     }
     return files;
-}
-
-bool Workspace::working() const {
-    return m_queue.running() || m_filesBeingRead > 0 ||
-           (m_following && (m_following->hostFiles.isFetching() || m_following->scripts.isConnecting()));
-}
-
-bool Workspace::busy() const {
-    return working() || m_library.loading() || m_matcher.busy() || (m_following && m_following->scripts.isStarting());
 }
 
 void Workspace::findDevices() {
@@ -163,10 +142,7 @@ void Workspace::trust(const Model& model) {
 }
 
 void Workspace::stop() {
-    if (m_following) {
-        m_following->hostFiles.stop();
-        m_following->scripts.stopConnecting();
-    }
+    m_pending.stop();
     *std::exchange(m_mayRead, std::make_shared<std::atomic<bool>>(true)) = false;
     stopRunning();
 }

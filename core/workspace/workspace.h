@@ -3,10 +3,8 @@
 #pragma once
 
 #include "core/workspace/destination.h"
-#include "core/workspace/following/followed_logs.h"
-#include "core/workspace/following/followed_scripts.h"
-#include "core/workspace/following/host_files.h"
-#include "core/workspace/notice_board.h"
+#include "core/workspace/following/followed_files.h"
+#include "core/workspace/following/running_scripts.h"
 #include "core/workspace/opening/open_anything.h"
 #include "core/workspace/preferences/known_devices.h"
 #include "core/workspace/preferences/trust.h"
@@ -32,7 +30,7 @@ public:
     const RunLibrary& library() const { return m_library; }
     NoticeBoard& notices() { return m_notices; }
     /// Only the window's workspace has it.
-    FollowedScripts& scripts() { return m_following->scripts; }
+    RunningScripts& scripts() { return *m_scripts; }
     /// Empty until the worker has answered.
     const DeviceList& devices() const { return m_devices.list(); }
     /// For work on the device that these settings name.
@@ -76,8 +74,8 @@ public:
     void updateDevices() { m_devices.update(); }
 
     /// On something that the user has asked for.
-    bool working() const;
-    bool busy() const;
+    bool working() const { return m_queue.running() || m_filesBeingRead > 0 || m_pending.busy(); }
+    bool busy() const { return working() || m_library.loading() || m_matcher.busy(); }
     bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
     /// Whether runs for a comparison are still being made.
     bool comparing() const { return m_queue.running() && m_queue.running()->reason == Order::Reason::Comparison; }
@@ -97,19 +95,10 @@ signals:
     void comparisonOpened();
 
 private:
-    /// Keeps entries up to date as their files grow.
-    struct Following {
-        explicit Following(RunLibrary& library) : logs(library), scripts(library), hostFiles(library) {}
-
-        FollowedLogs logs;
-        FollowedScripts scripts;
-        HostFiles hostFiles;
-    };
     /// What the main thread does once a file has been read.
     using Finish = std::function<void()>;
 
     Workspace(QStringList libraries, std::optional<JobOptions> options);
-    void startFollowing();
     void rememberInputs(const std::shared_ptr<const Run>& run) const;
     JobOptions jobOptionsFor(const Model& model, const RunSettings& settings = {}) const;
     void openHere(const QStringList& paths, const RunSettings& settings);
@@ -130,8 +119,10 @@ private:
     const std::optional<JobOptions> m_givenOptions;
     RunLibrary m_library;
     NoticeBoard m_notices;
-    /// Null in a command.
-    std::unique_ptr<Following> m_following;
+    PendingFiles m_pending;
+    /// These two are unset in a command.
+    std::optional<FollowedFiles> m_followed;
+    std::optional<RunningScripts> m_scripts;
     TraceMatcher m_matcher{m_library};
     Trust m_trust;
     RunQueue m_queue;

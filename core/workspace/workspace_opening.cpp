@@ -1,5 +1,8 @@
 // How the workspace opens files: each is read, and then joins the library in the way that its kind asks for.
 #include "core/formats/blueprint.h"
+#include "core/workspace/library/same_run.h"
+#include "core/workspace/library/script_recording.h"
+#include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
 #include "core/workspace/workspace.h"
 
@@ -17,32 +20,6 @@ Inputs rememberedInputs(const Model& model) {
     }
 }
 
-/// Whether an entry shows this very file as opening it does, so that opening it again need not add another.
-bool showsOpened(const Entry& entry, const Entry& opened) {
-    const auto& model = entry.run->model;
-    if (!model || entry.settings != opened.settings || !entry.run->label.name.empty() ||
-        model->file != opened.run->file || model->part != opened.run->model->part)
-        return false;
-    return !entry.isRun() || areOfSameFile(*entry.run, *opened.run);
-}
-
-/// The same file with the same figures, so that opening it again need not add an entry.
-bool isOfSameRecording(const Run& one, const Run& other) {
-    const auto figuresOf = [](const Run& run) {
-        const TraceSummary trace = run.trace.value_or(TraceSummary());
-        return std::tuple(run.file, run.origin, run.peakBytes(), trace.rank, trace.wallMilliseconds,
-                          trace.kernelMilliseconds);
-    };
-    return figuresOf(one) == figuresOf(other);
-}
-
-bool isCopyOf(const Run& run, const Run& other) {
-    return run.origin && run.label.date == other.label.date && run.file == other.file &&
-           run.settings == other.settings && run.peakBytes() == other.peakBytes() &&
-           (!run.script || !other.script || run.script->shownRank == other.script->shownRank) &&
-           (!run.history || !other.history || run.history->length() >= other.history->length());
-}
-
 } // namespace
 
 void Workspace::open(const QStringList& paths, const RunSettings& settings) {
@@ -54,8 +31,9 @@ void Workspace::open(const QStringList& paths, const RunSettings& settings) {
             emit scriptOffered(path);
         } else {
             m_notices.clear();
-            m_following->hostFiles.fetch(*remote,
-                                         [this, settings](const QString& copy) { openHere({copy}, settings); });
+            const Login login{remote->host, hostNamed(remote->host).options.python};
+            m_pending.add(QFileInfo(remote->path).fileName(), std::make_unique<Download>(login, remote->path),
+                          &Download::succeeded, [this, settings](const QString& copy) { openHere({copy}, settings); });
         }
     }
     openHere(here, settings);
@@ -165,13 +143,12 @@ void Workspace::choosePart(const std::string& part) {
 /// A run that is not being followed may have come from another machine, or have outlived its recording.
 void Workspace::chooseScriptPart(const Entry& entry, const std::string& part) {
     const QString file = QString::fromStdString(entry.run->file);
-    if (QFileInfo::exists(file) && (m_following->scripts.follows(entry) || entry.run->scriptLines.empty()))
+    if (QFileInfo::exists(file) && (m_followed->follows(entry) || entry.run->scriptLines.empty()))
         return openRecording(file, FileRole::Recording, part);
     readInBackground([this, id = entry.id, saved = entry.run, part](const Background::Ticket& /*ticket*/) -> Finish {
         return [this, id, saved, run = partOfSavedScript(saved, part, false)] {
-            const bool isSame = run->label.id == saved->label.id && m_library.find(id);
-            const EntryId shown =
-                isSame ? m_library.put({.run = run, .id = id}) : m_following->scripts.add(run, nullptr);
+            const bool isSame = isSameRun(*saved, *run) && m_library.find(id);
+            const EntryId shown = m_library.put({.run = run, .id = isSame ? id : m_library.entryOf(*run)});
             m_library.keep(shown);
             m_library.select(shown);
         };
@@ -186,7 +163,8 @@ void Workspace::openModel(const QString& path, const RunSettings& settings, cons
         entry.settings.engine = Engine::Auto; // the worker's dry run is instant
         entry.settings.inputs = rememberedInputs(*opened.run->model);
         for (const Entry& earlier : m_library.entries()) {
-            if (!entry.id && showsOpened(earlier, entry))
+            if (!entry.id && earlier.settings == entry.settings && earlier.run->label.name.empty() &&
+                isSameRun(*entry.run, *earlier.run))
                 entry.id = earlier.id;
         }
         m_library.select(entry.id = m_library.put(entry));
@@ -198,13 +176,8 @@ void Workspace::openModel(const QString& path, const RunSettings& settings, cons
 void Workspace::openRecording(const QString& path, FileRole role, const std::optional<std::string>& part) {
     read(path, {.expected = role, .part = part, .isToBeSaved = true}, [this](const Opened& opened) {
         if (opened.recording)
-            return m_library.select(m_following->scripts.add(opened.run, opened.recording));
-        EntryId id;
-        for (const Entry& earlier : m_library.entries()) {
-            if (isOfSameRecording(*earlier.run, *opened.run))
-                id = earlier.id;
-        }
-        id = m_library.put({.run = opened.run, .id = id});
+            return m_library.select(m_followed->add(opened));
+        const EntryId id = m_library.put({.run = opened.run, .id = m_library.entryOf(*opened.run)});
         m_library.keep(id);
         m_library.select(id);
     });
@@ -213,7 +186,7 @@ void Workspace::openRecording(const QString& path, FileRole role, const std::opt
 void Workspace::addSavedRun(const Run& saved, bool compared) {
     const auto& entries = m_library.entries();
     const auto same =
-        std::find_if(entries.begin(), entries.end(), [&](const Entry& it) { return isCopyOf(*it.run, saved); });
+        std::find_if(entries.begin(), entries.end(), [&](const Entry& it) { return holdsAllOf(*it.run, saved); });
     EntryId id = same == entries.end() ? EntryId() : same->id;
     if (!id) {
         auto run = std::make_shared<Run>(saved);
@@ -232,7 +205,7 @@ void Workspace::addSavedRun(const Run& saved, bool compared) {
 
 void Workspace::openLog(const QString& path, const LogOptions& options) {
     read(path, {.expected = FileRole::Log, .log = options},
-         [this](const Opened& opened) { m_library.select(m_following->logs.add(opened.run, opened.reader)); });
+         [this](const Opened& opened) { m_library.select(m_followed->add(opened)); });
 }
 
 } // namespace layerscope

@@ -1,4 +1,4 @@
-"""Records a command on a host, with no link to Layerscope: supervise.py RECORDING, with its brief on standard input.
+"""Records a command, with no link to Layerscope: supervise.py RECORDING, with its brief on standard input.
 
 It passes on every signal that it gets, keeps what the command prints, and writes how the command ended.
 """
@@ -13,13 +13,14 @@ import subprocess
 import sys
 
 from layerscope.collector import journal, secrets, startup
-from layerscope.host.scripts import MEANS_KILL
 from layerscope.host.slurm import Job
 
 # These are for all that the command has started, as they are from a terminal. Any other would end a loader's workers.
 ENDINGS = (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL)
 # Those that cannot be caught, and those that our own faults, writes and children raise.
 NOT_PASSED = ("SIGKILL", "SIGSTOP", "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGCHLD", "SIGPIPE", "SIGXFSZ")
+# SIGKILL cannot be passed on, so Layerscope sends this one for it. There is no terminal that could send it.
+MEANS_KILL = signal.SIGTTOU
 DRAIN_SECONDS = 5
 
 

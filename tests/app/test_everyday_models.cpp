@@ -157,12 +157,20 @@ private slots:
         QCOMPARE(rankedByModules(found, {}).first().path, "/stray/bin/python");
     }
 
-    void aNameThatIsNotUtf8Opens() {
+    void aNameThatIsNotUtf8IsRefusedWithItsCause() {
         std::filesystem::copy(everyday("spectral.pt2").toStdString(), m_folder.path().toStdString() + "/caf\xe9.pt2");
         // As Qt hands it on, from a drop or a dialog.
-        const Result result = cli({"profile", m_folder.filePath("caf\ufffd.pt2"), "--dry", "--format", "json"});
-        VERIFY_SUCCEEDED(result);
-        QCOMPARE(result.json()["macs"].toInteger(), 4 * 6 * 16 * 9);
+        const Result replaced = cli({"profile", m_folder.filePath("caf\ufffd.pt2"), "--dry"});
+        const Result raw = runProgram({"sh", "-c", R"("$0" profile "$1"/caf*.pt2 --dry)", program(), m_folder.path()});
+        const Result written = runProgram({"sh", "-c", R"sh("$0" inspect "$2" -o "$1/$(printf 'caf\351.txt')")sh",
+                                           program(), m_folder.path(), everyday("spectral.pt2")});
+        for (const Result& result : {replaced, raw, written}) {
+            QCOMPARE(result.status, 1);
+            VERIFY_CONTAINS(result.err, "is not UTF-8");
+        }
+        QVERIFY(QFile::copy(everyday("spectral.pt2"), m_folder.filePath("caf\u00e9 \ufffd.pt2")));
+        const Result valid = cli({"profile", m_folder.filePath("caf\u00e9 \ufffd.pt2"), "--dry", "--format", "json"});
+        QCOMPARE(valid.json()["macs"].toInteger(), 4 * 6 * 16 * 9);
     }
 };
 

@@ -208,6 +208,45 @@ private slots:
         QCOMPARE(library().entries().size(), 2U); // the dry run, and one forecast
     }
 
+    void aFailuresCodePicksTheNextRoute() {
+        using enum Route::Way;
+        const auto routesOf = [](const char* file, const RunSettings& settings) {
+            return routesFor({openAnything(fixture(file).toStdString()).run->model, settings});
+        };
+        const auto next = [](const Routes& routes, NoticeCode failure) {
+            const Routes left = routesAfter(failure, routes);
+            return left.empty() ? std::nullopt : std::optional(left.front().way);
+        };
+        const Routes graph = routesOf("two_linear.pt2", {});
+        QVERIFY(graph.front().way == Worker);
+        QVERIFY(next(graph, NoticeCode::NeedsTorchvision) == WorkerWithTorchvision);
+        QVERIFY(next(graph, NoticeCode::NeedsPython) == PythonOnGraph);
+        QVERIFY(!next(graph, NoticeCode::TooLarge));
+        const Routes checkpoint = routesOf("built/own.ckpt", {});
+        QVERIFY(next(checkpoint, NoticeCode::NoSuchDevice) == PythonOnGraph);
+        QVERIFY(next(checkpoint, NoticeCode::NeedsPython) == PythonLive);
+
+        QVERIFY(!next(routesOf("built/own.ckpt", {.engine = Engine::LibTorch}), NoticeCode::NeedsPython));
+        QVERIFY(!next(routesOf("built/own.ckpt", forecastFor(4)), NoticeCode::NeedsPython));
+        QVERIFY(routesOf("built/own.ckpt", {.engine = Engine::Python}).front().way == PythonLive);
+        QVERIFY(routesOf("built/own.ckpt", {.host = "server"}).front().way == PythonOnGraph);
+        QVERIFY(routesOf("built/own.ckpt", {.task = CountTask(), .host = "server"}).front().way == Worker);
+    }
+
+    void aReplacedRecordingKeepsItsRunAndGetsAnother() {
+        const QString path = m_folder->filePath("job.lsrec");
+        const QByteArray launch = R"({"layerscope-recording":1,"launch":{"date":"2026-01-0DAYT00:00:00.000Z"}})"
+                                  "\n";
+        writeFile(path, QByteArray(launch).replace("DAY", "1"));
+        QVERIFY(open(path) && open(path));
+        QCOMPARE(library().entries().size(), 1U);
+        writeFile(path, QByteArray(launch).replace("DAY", "2"));
+        QTRY_COMPARE_WITH_TIMEOUT(library().entries().size(), 2U, 30'000);
+        QCOMPARE(current().label.date, "2026-01-02T00:00:00.000Z");
+        restart();
+        QCOMPARE(library().entries().size(), 2U);
+    }
+
     void plansCompareTheCpuWithTheFirstAccelerator() {
         QVERIFY(open(fixture("two_linear.pt2")));
         const Order base{library().current()->run};

@@ -1,5 +1,5 @@
 // Recording a script from the window: the dialog, the live page, stopping, and closing the window meanwhile.
-#include "core/workspace/following/followed_scripts.h"
+#include "core/workspace/following/running_scripts.h"
 #include "core/workspace/library/store_bound.h"
 #include "tests/support/files.h"
 #include "tests/support/fresh_preferences.h"
@@ -207,6 +207,18 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
         VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "interrupted");
         QVERIFY(driver.window().close());
+    }
+
+    void aSecondClickKillsAScriptThatIgnoresTheFirst() {
+        WindowDriver driver;
+        driver.drop({script("plain_loop.py")});
+        driver.type("scriptCommand", "trap '' INT; echo deaf; sleep 600");
+        driver.click("startRecording");
+        QTRY_COMPARE_WITH_TIMEOUT(driver.find<QPlainTextEdit>("scriptOutput")->toPlainText(), "deaf\n", timeout);
+        driver.click("stopScript");
+        driver.click("stopScript");
+        QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
+        VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "Killed");
     }
 
     void closingAsksAndDetachedScriptIsFollowedAgain() {

@@ -83,7 +83,7 @@ private slots:
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("built/own.ckpt")));
         QCOMPARE(driver.headline("params"), "40");
-        VERIFY_CONTAINS(driver.notices("warning"), "need a Python with PyTorch, and none was found");
+        VERIFY_CONTAINS(driver.notices("warning"), "its costs need Python. There is no PyTorch in any Python");
         QCOMPARE(driver.notices("error"), "");
     }
 };

@@ -1,6 +1,7 @@
 #include "ui/dialogs/host_dialog.h"
 
 #include "core/base/units.h"
+#include "core/jobs/hosts/ssh_command.h"
 #include "core/report/summary.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"

@@ -1,6 +1,7 @@
 #include "ui/dialogs/script_dialog.h"
 
 #include "core/base/error.h"
+#include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/launch/python_query.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
@@ -22,7 +23,7 @@
 
 namespace layerscope {
 
-ScriptDialog::ScriptDialog(FollowedScripts& scripts, const QString& script, QWidget* parent)
+ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidget* parent)
     : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)), m_hostHint(plainLabel()),
       m_command(new QLineEdit(scripts.lastCommand())), m_folder(new QLineEdit(preferences::scriptFolder.get())),
       m_python(new QComboBox), m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))),
@@ -212,7 +213,7 @@ void askAboutRunningScripts(QWidget* parent, const Runs& running, const std::fun
     box->setDefaultButton(detach);
     QObject::connect(box, &QDialog::finished, parent, [=] {
         for (const auto& run : box->clickedButton() == stop ? running : Runs())
-            FollowedScripts::stop(*run, StopRequest::Terminate);
+            RunningScripts::stop(*run, StopRequest::Terminate);
         if (box->clickedButton() == stop || box->clickedButton() == detach)
             close();
     });

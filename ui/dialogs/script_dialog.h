@@ -1,7 +1,7 @@
 // Asks which script to record, and what is to become of running ones when the window closes.
 #pragma once
 
-#include "core/workspace/following/followed_scripts.h"
+#include "core/workspace/following/running_scripts.h"
 
 #include <QDialog>
 
@@ -23,7 +23,7 @@ class ScriptDialog : public QDialog {
 public:
     /// With a `script`, which may be host:path, it offers to run that; else it offers the last command. It deletes
     /// itself when it closes.
-    ScriptDialog(FollowedScripts& scripts, const QString& script, QWidget* parent);
+    ScriptDialog(RunningScripts& scripts, const QString& script, QWidget* parent);
     ~ScriptDialog() override;
 
 private:
@@ -36,7 +36,7 @@ private:
     void showHost();
     void start();
 
-    FollowedScripts& m_scripts;
+    RunningScripts& m_scripts;
     QComboBox* m_host;
     QLabel* m_hostHint;
     QList<QPushButton*> m_browseButtons;

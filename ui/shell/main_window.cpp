@@ -144,7 +144,6 @@ void MainWindow::connectWorkspace() {
     });
 
     connect(&m_workspace, &Workspace::scriptOffered, this, &MainWindow::askForScript);
-    connect(&m_workspace.scripts(), &FollowedScripts::begun, this, [this] { m_tabs->setCurrentWidget(m_scriptPage); });
     connect(&m_workspace, &Workspace::busyChanged, this, &MainWindow::showBusy);
     connect(&m_workspace, &Workspace::progressed, m_jobStatus, &JobStatus::setProgress);
     connect(&m_workspace, &Workspace::devicesFound, m_toolbar, &RunToolbar::setDevices);

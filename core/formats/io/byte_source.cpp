@@ -1,9 +1,9 @@
 #include "core/formats/io/byte_source.h"
 
 #include "core/base/error.h"
+#include "core/platform/file_access.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -14,10 +14,10 @@ namespace {
 class FileSource : public ByteSource {
 public:
     explicit FileSource(const std::string& path) : m_file(path, std::ios::binary | std::ios::ate) {
-        if (!m_file && errno == EACCES)
+        if (!m_file && lastFileError() == std::errc::permission_denied)
             throw Error("Permission denied. Ask its owner for the right to read it, or change it with chmod.");
         if (!m_file)
-            throw Error(std::string(std::strerror(errno)) + ". Check the path.");
+            throw Error(lastFileError().message() + ". Check the path.");
         m_size = std::max<std::int64_t>(0, m_file.tellg());
     }
 

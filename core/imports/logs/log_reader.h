@@ -1,6 +1,7 @@
 // Reads a log file, and then whatever is added to it.
 #pragma once
 
+#include "core/formats/io/growing_file.h"
 #include "core/imports/logs/series/log.h"
 
 #include <QStringConverter>
@@ -28,14 +29,14 @@ public:
     Change update();
     /// Throws Error or LogQuestion, naming the file.
     Log log() const;
-    const std::string& path() const { return m_path; }
+    const std::string& path() const { return m_file.path(); }
     const LogOptions& options() const { return m_options; }
 
 private:
     void begin(std::string_view firstBytes);
     void feed(std::string_view bytes);
 
-    std::string m_path;
+    GrowingFile m_file;
     LogOptions m_options;
     /// One of the two, once the file has begun.
     std::unique_ptr<LogParser> m_parser;
@@ -43,10 +44,6 @@ private:
     /// The decoder and the encoder are members because they keep a character that is split between two reads.
     QStringDecoder m_decoder;
     QStringEncoder m_encoder;
-    std::int64_t m_offset = 0;
-    /// The first and the last bytes read. If the file no longer has them there, it is another file.
-    std::string m_head;
-    std::string m_tail;
 };
 
 } // namespace layerscope

@@ -5,10 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-#include <filesystem>
-#include <fstream>
-
 namespace layerscope {
 namespace {
 
@@ -34,46 +30,44 @@ void checkRecordingVersion(std::string_view firstLine) {
 } // namespace
 
 bool isScriptRecording(const std::string& path) {
-    std::error_code ignored;
-    std::string start(recordingMark.size() + 3, '\0');
-    if (std::filesystem::is_regular_file(path, ignored))
-        std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-    return path.ends_with(".lsrec") || !fromMark(start).empty();
+    return path.ends_with(".lsrec") || !fromMark(firstBytesOf(path, recordingMark.size() + 3)).empty();
+}
+
+bool ScriptReader::take(std::string_view line, const std::function<void(ScriptLine)>& receive) {
+    if (!m_hasBegun)
+        checkRecordingVersion(line);
+    const std::string_view text = trimmed(m_hasBegun ? line : fromMark(line));
+    std::optional<ScriptLine> decoded;
+    try {
+        decoded = text.empty() ? std::nullopt : decodeScriptLine(text);
+    } catch (const Error&) {
+        return false;
+    }
+    if (decoded) {
+        decoded->text = text;
+        receive(std::move(*decoded));
+    }
+    return true;
 }
 
 bool ScriptReader::update(const std::function<void(ScriptLine)>& receive) {
-    std::ifstream file(m_path, std::ios::binary);
-    if (!file)
-        throw Error(std::string(std::strerror(errno)) + ".");
-    std::string line;
-    std::getline(file, line);
-    if (m_offset > 0 && line != m_firstLine)
-        throw Error({NoticeCode::SourceChanged, "It has been replaced by another file."});
-    checkRecordingVersion(line);
-    m_firstLine = line;
-
-    const std::int64_t before = m_offset;
-    file.clear();
-    file.seekg(m_offset);
-    while (std::getline(file, line)) {
-        const std::string_view text = trimmed(m_offset == 0 ? fromMark(line) : line);
-        std::optional<ScriptLine> decoded;
-        try {
-            decoded = text.empty() ? std::nullopt : decodeScriptLine(text);
-        } catch (const Error&) {
-            if (file.eof() && m_offset == 0)
-                throw Error("It is one line, which is cut off or has lost its line feeds. Copy it again, unchanged.");
-            if (file.eof()) // the rest of it may be on its way
-                break;
-            ++m_damagedLines;
+    const bool hasGrown = m_file.readOn([&](std::string_view bytes) {
+        for (auto end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
+            m_unfinished += bytes.substr(0, end);
+            m_damagedLines += take(m_unfinished, receive) ? 0 : 1;
+            m_unfinished.clear();
+            m_hasBegun = true;
+            bytes.remove_prefix(end + 1);
         }
-        m_offset += std::ssize(line) + (file.eof() ? 0 : 1);
-        if (decoded) {
-            decoded->text = text;
-            receive(std::move(*decoded));
-        }
-    }
-    return m_offset > before;
+        m_unfinished += bytes;
+    });
+    // The last line may lack only its line feed. If it lacks more, the rest may be on its way.
+    if (take(m_unfinished, receive))
+        m_unfinished.clear();
+    else if (!m_hasBegun)
+        throw Error("It is one line, which is cut off or has lost its line feeds. Copy it again, unchanged.");
+    m_hasBegun = true;
+    return hasGrown;
 }
 
 } // namespace layerscope

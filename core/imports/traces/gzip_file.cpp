@@ -1,18 +1,18 @@
 #include "core/imports/traces/gzip_file.h"
 
 #include "core/base/error.h"
+#include "core/platform/file_access.h"
 #include "core/platform/file_identity.h"
 
 #include <zlib.h>
 
-#include <cerrno>
-#include <cstring>
+#include <algorithm>
 
 namespace layerscope {
 
 GzipFile::GzipFile(const std::string& path) : m_file(gzopen(path.c_str(), "rbe")), m_bytes(identityOf(path).bytes) {
     if (!m_file)
-        throw Error(std::string(std::strerror(errno)) + ".");
+        throw Error(lastFileError().message() + ".");
     gzbuffer(m_file, 1 << 16);
 }
 

@@ -25,8 +25,6 @@ QString sampleOf(const QString& path) {
 
 /// Drops the copies that were fetched longest ago, but none of the last hour, until the rest are within the bound.
 void trimCopies() {
-    bool given = false;
-    const qint64 mebibytes = qEnvironmentVariableIntValue("LAYERSCOPE_CACHE_MIB", &given);
     QFileInfoList copies;
     for (QDirIterator files(copiesFolder(), QDir::Files | QDir::Hidden, QDirIterator::Subdirectories); files.hasNext();)
         copies << files.nextFileInfo();
@@ -35,8 +33,7 @@ void trimCopies() {
     qint64 total = 0;
     for (const QFileInfo& copy : std::as_const(copies)) {
         total += copy.size();
-        if (total > (given ? mebibytes : 8192) << 20 &&
-            copy.metadataChangeTime().secsTo(QDateTime::currentDateTime()) > 3600)
+        if (total > cacheBoundBytes() && copy.metadataChangeTime().secsTo(QDateTime::currentDateTime()) > 3600)
             QFile::remove(copy.filePath());
     }
 }
@@ -46,6 +43,7 @@ void trimCopies() {
 Download::Download(Login login, const QString& path)
     : m_login(std::move(login)),
       m_listing(std::make_unique<HostCall>(m_login, "list_files", QJsonObject{{"path", path}})) {
+    QTimer::singleShot(0, this, [this] { emit progressed({"Connecting to " + m_login.host}); });
     connect(m_listing.get(), &HostCall::failed, this, &Download::failed);
     connect(m_listing.get(), &HostCall::succeeded, this, [this](const QJsonObject& listed) {
         m_listed = listed;

@@ -45,12 +45,7 @@ void HostLauncher::receive(const QJsonObject& fields, const QByteArray& payload)
     if (fields["stream"] != "output")
         return takeErrorOutput(payload);
     m_hasSpoken = true;
-    const qsizetype searched = m_output.size();
-    m_output += payload;
-    for (qsizetype end = m_output.indexOf('\n', searched); end >= 0; end = m_output.indexOf('\n')) {
-        emit lineRead(m_output.first(end + 1));
-        m_output.remove(0, end + 1);
-    }
+    takeOutput(payload);
 }
 
 } // namespace layerscope

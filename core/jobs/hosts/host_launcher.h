@@ -25,8 +25,6 @@ private:
     const std::optional<std::string> m_srun;
     std::unique_ptr<HostCall> m_call;
     bool m_hasSpoken = false;
-    /// The start of a line.
-    QByteArray m_output;
 };
 
 } // namespace layerscope

@@ -9,11 +9,12 @@
 namespace layerscope {
 
 struct HostPath {
+    /// "" for this machine.
     std::string host;
     /// From the home folder there, unless it is absolute.
     QString path;
 
-    QString text() const { return QString::fromStdString(host) + ':' + path; }
+    QString text() const { return host.empty() ? path : QString::fromStdString(host) + ':' + path; }
 };
 
 /// Unset for a path of this machine. As with scp, one that exists here or has a slash before its colon is such.

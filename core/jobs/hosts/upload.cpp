@@ -85,16 +85,14 @@ Upload::Upload(Login login, QList<UploadFile> uploads) : m_login(std::move(login
             m_announced << m_paths.size();
         m_paths << (isThere ? original->path : QString());
     }
-    m_hashing.start([this](const Background::Ticket& ticket) {
-        try {
+    m_hashing.start(
+        [this](const Background::Ticket& ticket) {
             QJsonArray files;
             for (const qsizetype place : std::as_const(m_announced))
                 files << announcementOf(m_uploads.at(place), ticket);
             ticket.post([this, files] { announce(files); });
-        } catch (const Error& error) {
-            ticket.post([this, notice = error.notice()] { emit failed(notice); });
-        }
-    });
+        },
+        std::bind_front(&Upload::failed, this));
 }
 
 void Upload::announce(const QJsonArray& files) {

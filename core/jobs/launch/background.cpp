@@ -1,5 +1,7 @@
 #include "core/jobs/launch/background.h"
 
+#include "core/base/error.h"
+
 namespace layerscope {
 
 void Background::Ticket::post(std::function<void()> action) const {
@@ -23,6 +25,16 @@ Background::~Background() {
 
 void Background::start(Work work) {
     m_thread.start([work = std::move(work), ticket = Ticket(m_home, m_cancelled)] { work(ticket); });
+}
+
+void Background::start(Work work, std::function<void(const Notice&)> fail) {
+    start([work = std::move(work), fail = std::move(fail)](const Ticket& ticket) {
+        try {
+            work(ticket);
+        } catch (const std::exception& error) {
+            ticket.post(std::bind_front(fail, noticeOf(error)));
+        }
+    });
 }
 
 void Background::cancel() {

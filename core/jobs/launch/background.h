@@ -1,6 +1,8 @@
 // The one way in which work leaves the main thread.
 #pragma once
 
+#include "core/base/notice.h"
+
 #include <QObject>
 #include <QThreadPool>
 
@@ -40,6 +42,8 @@ public:
 
     /// `work` must not throw.
     void start(Work work);
+    /// If `work` throws, `fail` gets the cause, on the owner's thread.
+    void start(Work work, std::function<void(const Notice&)> fail);
     /// Drops the work that is waiting, and everything that earlier work has posted or will post. It does not wait.
     void cancel();
     /// Waits until all work has run.

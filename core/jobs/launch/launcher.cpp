@@ -31,6 +31,15 @@ void Launcher::logStart() const {
                   "starts as " + (QStringList(m_invocation.program) + m_invocation.arguments).join(' ').toStdString());
 }
 
+void Launcher::takeOutput(const QByteArray& printed) {
+    qsizetype start = 0;
+    for (qsizetype end = 0; (end = printed.indexOf('\n', start) + 1) > 0; start = end) {
+        m_line += printed.sliced(start, end - start);
+        emit lineRead(std::exchange(m_line, {}));
+    }
+    m_line += printed.sliced(start);
+}
+
 void Launcher::takeErrorOutput(const QByteArray& printed) {
     if (m_errorBytes < loggedStart && !printed.isEmpty())
         logDiagnostic(m_invocation.name + " printed", printed.left(loggedStart - m_errorBytes).toStdString());
@@ -52,11 +61,11 @@ void Launcher::conclude(bool exited, int code) {
 }
 
 LocalLauncher::LocalLauncher(Invocation invocation) : Launcher(std::move(invocation)) {
-    connect(&m_process, &QProcess::readyReadStandardOutput, this, &LocalLauncher::readLines);
+    connect(&m_process, &QProcess::readyReadStandardOutput, this, [this] { takeOutput(m_process.readAll()); });
     connect(&m_process, &QProcess::readyReadStandardError, this,
             [this] { takeErrorOutput(m_process.readAllStandardError()); });
     connect(&m_process, &QProcess::finished, this, [this] {
-        readLines();
+        takeOutput(m_process.readAll());
         takeErrorOutput(m_process.readAllStandardError());
         conclude(m_process.exitStatus() == QProcess::NormalExit, m_process.exitCode()); // after a crash, the signal
     });
@@ -93,14 +102,6 @@ void LocalLauncher::closeInput() {
 void LocalLauncher::terminate() {
     m_process.terminate();
     QTimer::singleShot(std::chrono::seconds(1), &m_process, &QProcess::kill);
-}
-
-void LocalLauncher::readLines() {
-    // canReadLine() would search a long line from its start again for each piece of it.
-    while (m_process.bytesAvailable() > 0) {
-        if ((m_line += m_process.readLine()).endsWith('\n'))
-            emit lineRead(std::exchange(m_line, {}));
-    }
 }
 
 } // namespace layerscope

@@ -62,12 +62,15 @@ signals:
 
 protected:
     void logStart() const;
+    void takeOutput(const QByteArray& printed);
     void takeErrorOutput(const QByteArray& printed);
     /// `code` is the exit status, or the signal.
     void conclude(bool exited, int code);
 
 private:
     Invocation m_invocation;
+    /// As much of the next line as has come.
+    QByteArray m_line;
     QByteArray m_errorTail;
     qsizetype m_errorBytes = 0;
 };
@@ -84,11 +87,7 @@ public:
     void terminate() override;
 
 private:
-    void readLines();
-
     QProcess m_process;
-    /// As much of it as has come.
-    QByteArray m_line;
 };
 
 } // namespace layerscope

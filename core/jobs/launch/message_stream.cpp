@@ -110,7 +110,7 @@ void MessageStream::checkGreeting(const Greeting& greeting) const {
 StreamFault MessageStream::faultOf(const ProcessEnd& end) const {
     const Invocation& invocation = m_launcher->invocation();
     if (m_failure && m_failure->kind != FailureKind::Signal)
-        return {m_failure};
+        return {.failure = m_failure, .isReceivers = m_abandoned};
     if (end.how == ProcessEnd::How::Lost && !m_timedOut)
         return {Failure{.notice = end.loss}};
     if (end.how == ProcessEnd::How::NotStarted)

@@ -19,6 +19,8 @@ struct StreamFault {
     std::string what;
     /// What to do about `what`.
     Notice advice;
+    /// `failure` is what the receiver has thrown, and not the engine's.
+    bool isReceivers = false;
 
     /// `where` is put after `what`.
     Notice notice(const std::string& where = "") const;

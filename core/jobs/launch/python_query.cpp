@@ -1,11 +1,11 @@
 #include "core/jobs/launch/python_query.h"
 
 #include "core/jobs/launch/launcher.h"
+#include "core/store/own_folders.h"
 
 #include <QDir>
 #include <QJsonDocument>
 #include <QJsonObject>
-#include <QStandardPaths>
 #include <QVersionNumber>
 
 namespace layerscope {
@@ -77,7 +77,7 @@ QStringList PythonQuery::usualPaths() {
     QStringList paths = activatedPaths();
     for (const QString& folder : qEnvironmentVariable("PATH").split(':'))
         paths << folder + (QFile::exists(folder + "/python3") ? "/python3" : "/python");
-    const QDir ours(QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/layerscope");
+    const QDir ours(cacheFolder());
     if (QFile list(QDir::homePath() + "/.conda/environments.txt"); list.open(QIODevice::ReadOnly)) {
         for (const QString& prefix : QString(list.readAll()).split('\n', Qt::SkipEmptyParts).mid(0, 20))
             paths << (prefix.startsWith(ours.path()) ? QString() : prefix + "/bin/python");

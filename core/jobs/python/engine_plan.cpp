@@ -96,8 +96,7 @@ std::string enginePlan(const Model& model, const RunSettings& settings, bool sha
     for (json& attempt : attempts)
         attempt["takes_turns"] = takesTurns;
     const auto training = settings.training();
-    return jsonText({{"name", fileName(model.file)},
-                     {"attempts", attempts},
+    return jsonText({{"attempts", attempts},
                      {"may_index_badly",
                       shouldSettleOnCpu(model, settings.inputs, planner.planFor(choices[0], settings.batch))},
                      {"input_source", nameOf(settings.inputs.empty() ? model.signature.source : InputSource::User)},

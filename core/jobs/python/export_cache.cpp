@@ -59,12 +59,6 @@ std::unique_ptr<QLockFile> lockOn(const QString& draft) {
     return lock->tryLock() ? std::move(lock) : nullptr;
 }
 
-qint64 capacityBytes() {
-    bool given = false;
-    const qint64 mebibytes = qEnvironmentVariableIntValue("LAYERSCOPE_CACHE_MIB", &given);
-    return (given ? mebibytes : 8192) << 20;
-}
-
 void trim(const QString& kept) {
     std::vector<std::tuple<QDateTime, qint64, QString>> entries;
     for (const QFileInfo& entry : QDir(ExportCache::folder()).entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot)) {
@@ -77,7 +71,7 @@ void trim(const QString& kept) {
     std::sort(entries.rbegin(), entries.rend());
     qint64 total = 0;
     for (const auto& [used, bytes, path] : entries) {
-        if ((total += bytes) > capacityBytes() && path != kept)
+        if ((total += bytes) > cacheBoundBytes() && path != kept)
             QDir(path).removeRecursively();
     }
 }

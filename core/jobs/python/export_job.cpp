@@ -11,26 +11,12 @@
 #include "core/platform/machine.h"
 
 #include <QCryptographicHash>
-#include <QDirIterator>
+#include <QDir>
 #include <QTimer>
 
 namespace layerscope {
 
 namespace {
-
-/// The first with PyTorch among those that have most of what is wanted.
-Interpreter choosePython(const QList<Interpreter>& found, const QList<QStringList>& wanted, const std::string& named) {
-    if (const QList<Interpreter> ranked = rankedByModules(found, wanted); !ranked.isEmpty())
-        return ranked.first();
-    const std::string next =
-        " Install it (pip install torch torchvision timm transformers), or choose a Python that has it.";
-    if (named.empty())
-        throw Error("It has no graph, so its costs need a Python with PyTorch, and none was found." + next,
-                    Remedy::ChoosePython);
-    if (found.at(0).version.isEmpty())
-        throw Error(named + " does not run as Python 3.9 or later.", Remedy::ChoosePython);
-    throw Error(named + " has no PyTorch." + next, Remedy::ChoosePython);
-}
 
 QString hashOf(const QByteArray& bytes) {
     return QCryptographicHash::hash(bytes, QCryptographicHash::Sha256).toHex().left(16);
@@ -73,32 +59,20 @@ ExportJob::ExportJob(std::shared_ptr<const Model> checkpoint, RunSettings settin
     });
 }
 
-void ExportJob::fail(const Notice& notice) {
-    emit failed(Error(notice).withPrefix("Cannot run " + fileName(m_checkpoint->file) + ": ").notice());
-}
-
 void ExportJob::attempt(Background::Work step) {
-    m_background.start([this, step = std::move(step)](const Background::Ticket& ticket) {
-        try {
-            step(ticket);
-        } catch (const std::exception& error) {
-            ticket.post([this, notice = noticeOf(error)] { fail(notice); });
-        }
-    });
+    m_background.start(std::move(step), std::bind_front(&ExportJob::failed, this));
 }
 
 void ExportJob::findPython() {
     emit progressed({"Looking for Python"});
-    const auto wanted = wantedModules(*m_checkpoint, m_options.build);
-    const std::string& named = m_options.build.python;
-    m_query = std::make_unique<PythonQuery>(named.empty() ? PythonQuery::usualPaths()
-                                                          : QStringList(QString::fromStdString(named)),
-                                            std::accumulate(wanted.begin(), wanted.end(), QStringList()));
-    connect(m_query.get(), &PythonQuery::answered, this, [this, wanted](const QList<Interpreter>& found) {
-        attempt([this, wanted, found](const Background::Ticket& ticket) {
-            m_python = choosePython(found, wanted, m_options.build.python);
-            lookInCache(ticket);
-        });
+    m_search = std::make_unique<PythonSearch>(Login{.python = m_options.build.python},
+                                              wantedModules(*m_checkpoint, m_options.build));
+    connect(m_search.get(), &PythonSearch::failed, this, [this](const Notice& why) {
+        emit failed(Error(why).withPrefix("It has no graph, so its costs need Python. ").notice());
+    });
+    connect(m_search.get(), &PythonSearch::found, this, [this](const QList<Interpreter>& found) {
+        m_python = found.first();
+        attempt(std::bind_front(&ExportJob::lookInCache, this));
     });
 }
 
@@ -151,10 +125,10 @@ void ExportJob::startHelper(const std::string& request) {
         if (m_anyLength && m_settings.tokens && fault.notice().remedy == Remedy::EnterInput)
             exportAtOneLength();
         else
-            fail(fault.notice());
+            emit failed(fault.notice());
     });
     connect(m_helper.get(), &MessageStream::succeeded, this,
-            [this] { attempt([this](const Background::Ticket& ticket) { keepGraph(ticket); }); });
+            [this] { attempt(std::bind_front(&ExportJob::keepGraph, this)); });
 }
 
 void ExportJob::keepGraph(const Background::Ticket& ticket) {
@@ -177,7 +151,7 @@ void ExportJob::keepGraph(const Background::Ticket& ticket) {
 }
 
 void ExportJob::useGraph(const Built& report, const Background::Ticket& ticket) {
-    Result result{.graph = m_cache->graph().toStdString(), .settings = settingsForBuilt(m_settings, report)};
+    RunnableModel result{.graph = m_cache->graph().toStdString(), .settings = settingsForBuilt(m_settings, report)};
     const Model graph = readModel(result.graph);
     constexpr std::int64_t usualContext = 4096;
     const std::int64_t longest =
@@ -201,7 +175,7 @@ void ExportJob::exportAtOneLength() {
     m_anyLength = false;
     QTimer::singleShot(0, this, [this] { // not from within the helper's own signal
         m_helper.reset();
-        attempt([this](const Background::Ticket& ticket) { lookInCache(ticket); });
+        attempt(std::bind_front(&ExportJob::lookInCache, this));
     });
 }
 

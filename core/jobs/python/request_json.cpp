@@ -57,7 +57,7 @@ json requestJson(const RunSettings& settings) {
 
 json graphFields(const Model& model, bool shapesOnly) {
     const Archive archive = Archive::open(model.file);
-    json fields{{"name", fileName(model.file)}, {"shapes_only", shapesOnly}, {"paths", HelperNotes(archive).paths()}};
+    json fields{{"shapes_only", shapesOnly}, {"paths", HelperNotes(archive).paths()}};
     if (model.kind == FileKind::ExportedProgram)
         fields["export"] = exportJson(readExportedProgram(archive), shapesOnly);
     return fields;

@@ -1,18 +1,13 @@
 #include "core/workspace/library/run_library.h"
 
 #include "core/analysis/run_assembler.h"
+#include "core/workspace/library/same_run.h"
 #include "core/workspace/preferences/preferences.h"
 
 #include <set>
 
 namespace layerscope {
 namespace {
-
-std::size_t lengthOf(const Run& run) {
-    if (run.script)
-        return run.script->shown() ? run.script->shown()->whole.steps : 0;
-    return run.history ? run.history->length() : 0;
-}
 
 bool isTraining(const Run& run) {
     return run.history && run.training() && run.history->ending.empty() &&
@@ -22,7 +17,7 @@ bool isTraining(const Run& run) {
 } // namespace
 
 std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
-    if (run->script && run->script->state == ScriptState::Running) {
+    if (isRunningScript(*run)) {
         Run stored = *run;
         stored.script->state = ScriptState::Unknown;
         return std::make_shared<const Run>(std::move(stored));
@@ -48,6 +43,12 @@ void RunLibrary::keepBetweenStarts() {
 const Entry* RunLibrary::find(EntryId id) const {
     const auto found = std::find_if(m_entries.begin(), m_entries.end(), [id](const Entry& it) { return it.id == id; });
     return found == m_entries.end() ? nullptr : &*found;
+}
+
+EntryId RunLibrary::entryOf(const Run& run) const {
+    const auto found =
+        std::find_if(m_entries.rbegin(), m_entries.rend(), [&](const Entry& it) { return isSameRun(*it.run, run); });
+    return found == m_entries.rend() ? EntryId() : found->id;
 }
 
 Entry* RunLibrary::withRunId(const std::string& runId) {
@@ -128,7 +129,7 @@ void RunLibrary::keep(EntryId id) {
         keepColour(*entry);
         auto stored = asStored(entry->run);
         // While a script runs, its recording has the lines, and writing them again and again would cost it time.
-        if (entry->run->script && entry->run->script->state == ScriptState::Running) {
+        if (isRunningScript(*entry->run)) {
             Run shortened = *stored;
             shortened.scriptLines.clear();
             stored = std::make_shared<const Run>(std::move(shortened));
@@ -241,15 +242,14 @@ void RunLibrary::suggestComparison() {
             return it.run->file == shown->run->trace->match->model;
         if (shown->run->latency() && it.run->trace && it.run->trace->match)
             return shown->run->file == it.run->trace->match->model;
-        return &it != shown && it.run->origin == shown->run->origin &&
-               it.run->history.has_value() == shown->run->history.has_value() &&
+        return &it != shown && it.run->origin == shown->run->origin && it.run->kind() == shown->run->kind() &&
                it.run->subject() == shown->run->subject();
     });
     if (alike == m_entries.crend())
         return;
     // The baseline is our own run rather than a trace, and else the one that is higher in the list.
     const auto [baseline, other] = std::minmax({&*alike, shown}, [](const Entry* a, const Entry* b) {
-        return std::pair(a->run->trace.has_value(), a) < std::pair(b->run->trace.has_value(), b);
+        return std::pair(a->run->kind() == RunKind::Trace, a) < std::pair(b->run->kind() == RunKind::Trace, b);
     });
     compareOnly({baseline->id, other->id});
 }

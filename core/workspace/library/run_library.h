@@ -17,6 +17,8 @@ public:
     const std::vector<Entry>& entries() const { return m_entries; }
     /// Null if there is none.
     const Entry* find(EntryId id) const;
+    /// The last entry whose run this is again, or a later stage of; none if there is none.
+    EntryId entryOf(const Run& run) const;
     const Entry* current() const { return find(m_current); }
     /// Until the runs that were kept have been read.
     bool loading() const { return m_keeper && m_keeper->loading(); }

@@ -5,7 +5,7 @@
 #include "core/imports/scripts/secrets.h"
 #include "core/jobs/hosts/host_path.h"
 #include "core/jobs/launch/launcher.h"
-#include "core/jobs/run_job.h"
+#include "core/jobs/run_spec.h"
 #include "core/platform/command.h"
 #include "core/store/own_folders.h"
 #include "core/store/packed_recording.h"
@@ -15,6 +15,7 @@
 #include <QDateTime>
 #include <QDir>
 #include <QRegularExpression>
+#include <QSysInfo>
 
 #include <limits>
 
@@ -32,7 +33,7 @@ std::size_t stepRowsFor(bool everyStep) {
 std::optional<bool> isAlive(const std::string& recording, const std::string& host, std::int64_t pid) {
     if (originalOf(recording))
         return runsOnItsHost(recording);
-    return host == hostName() ? std::optional(isProcessAlive(pid)) : std::nullopt;
+    return host == QSysInfo::machineHostName().toStdString() ? std::optional(isProcessAlive(pid)) : std::nullopt;
 }
 
 } // namespace
@@ -62,6 +63,8 @@ bool ScriptRecording::hasEnded() const {
 }
 
 bool ScriptRecording::update() {
+    if (m_reader.wasReplaced())
+        *this = ScriptRecording(m_path, m_options);
     try {
         const auto read = [this] {
             return m_reader.update([this](ScriptLine line) {
@@ -135,8 +138,8 @@ QString newRecordingName(const std::vector<std::string>& command) {
            QString::fromStdString(newRunLabel().id).left(6) + ".lsrec";
 }
 
-std::string newRecordingPath(const std::vector<std::string>& command, const QString& folder) {
-    QStringList places{folder, QDir::tempPath()}; // a server's home folder may be read-only
+std::string newRecordingPath(const std::vector<std::string>& command) {
+    QStringList places{QDir::currentPath(), QDir::tempPath()}; // a server's home folder may be read-only
     if (makePrivateFolder(recordingsFolder()) && !fullStoreNotice())
         places.prepend(recordingsFolder());
     const QString name = newRecordingName(command);
@@ -171,8 +174,9 @@ void appendLines(const std::string& path, const std::string& lines) {
 }
 
 std::string beginRecording(const std::string& path, const std::vector<std::string>& command) {
-    const collected::Launch launch{command, QDir::currentPath().toStdString(), hostName(),
-                                   QCoreApplication::applicationPid(), newRunLabel().date};
+    const collected::Launch launch{command, QDir::currentPath().toStdString(),
+                                   QSysInfo::machineHostName().toStdString(), QCoreApplication::applicationPid(),
+                                   newRunLabel().date};
     appendLines(path, encodeScriptLine(launch));
     // As resources/python/layerscope/collector/startup.py does.
     const QByteArray earlier = qgetenv("PYTHONPATH");

@@ -22,7 +22,6 @@ public:
 
     /// Reads what is new, and returns whether run() has changed. Both throw Error, naming the file.
     bool update();
-    /// Every stage has the same id.
     std::shared_ptr<const Run> run();
     /// Whether it is known that nothing more will be written to it, as of the last update().
     bool hasEnded() const;
@@ -49,9 +48,10 @@ std::shared_ptr<const Run> partOfSavedScript(const std::shared_ptr<const Run>& s
 /// After the command's script and the time.
 QString newRecordingName(const std::vector<std::string>& command);
 
-/// Makes an empty, private file of such a name in the store; in `folder` if the store is full or cannot be written.
-std::string newRecordingPath(const std::vector<std::string>& command, const QString& folder);
-/// Where a script that the window started has its output.
+/// Makes an empty, private file of such a name in the store; in the current folder if the store is full or cannot be
+/// written.
+std::string newRecordingPath(const std::vector<std::string>& command);
+/// Where a script that ScriptLauncher has started has its output.
 std::string outputPathOf(const std::string& recording);
 
 /// Throws Error unless the file is missing, empty, or a recording that this version can add to.

@@ -4,6 +4,7 @@
 #include "core/base/units.h"
 #include "core/store/own_folders.h"
 #include "core/workspace/library/run_keeper.h"
+#include "core/workspace/library/same_run.h"
 #include "core/workspace/library/script_recording.h"
 
 #include <QDateTime>
@@ -77,8 +78,7 @@ StoreSurplus storeSurplus(const std::vector<Entry>& entries, EntryId shown) {
     std::multimap<QDateTime, StoredItem> byAge;
     for (const Entry& entry : entries) {
         const Run& run = *entry.run;
-        if (!entry.kept || entry.isValued() || entry.id == shown || entry.followedWith ||
-            (run.script && run.script->state == ScriptState::Running))
+        if (!entry.kept || entry.isValued() || entry.id == shown || entry.followedWith || isRunningScript(run))
             continue;
         const QFileInfo kept(RunKeeper::folder() + '/' + QString::fromStdString(run.label.id) + ".lsrun");
         StoredItem item{QString::fromStdString(run.name()), entry.id, {}, kept.size()};

@@ -1,17 +1,18 @@
 #include "core/workspace/opening/open_anything.h"
 
 #include "core/analysis/model_run.h"
+#include "core/analysis/run_assembler.h"
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
 #include "core/formats/io/sniff.h"
 #include "core/formats/read_model.h"
 #include "core/imports/snapshots/snapshot_reader.h"
 #include "core/imports/traces/trace_file.h"
-#include "core/jobs/run_job.h"
+#include "core/jobs/run_spec.h"
+#include "core/store/output_file.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/library/script_recording.h"
 #include "core/workspace/opening/open_recording.h"
-#include "core/workspace/opening/readable_path.h"
 #include "core/workspace/preferences/card_table.h"
 
 #include <QDir>
@@ -36,12 +37,14 @@ std::vector<std::string> eventFilesIn(const std::string& folder) {
     return paths.empty() || holdsModel(folder) ? std::vector<std::string>() : paths;
 }
 
-/// Only a script's run has more than the part that it shows.
+/// For any run but a script's, which alone has more than the part that it shows.
 bool showsPart(const Run& run, const std::string& part) {
-    if (run.trace)
+    if (run.kind() == RunKind::Trace)
         return run.trace->rank && std::to_string(*run.trace->rank) == part;
-    if (run.snapshot && run.snapshot->contents && !run.snapshot->contents->devices.empty())
-        return std::to_string(run.snapshot->contents->devices[0].device) == part;
+    if (run.kind() == RunKind::Snapshot) {
+        const auto& contents = run.snapshot->contents;
+        return contents && !contents->devices.empty() && std::to_string(contents->devices[0].device) == part;
+    }
     return run.model && run.model->part == part;
 }
 
@@ -71,8 +74,7 @@ Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions&
 
 } // namespace
 
-FileRole roleOf(const std::string& given) {
-    const std::string path = readablePath(given);
+FileRole roleOf(const std::string& path) {
     if (isModelName(path) || isModelConfig(path))
         return FileRole::Model;
     if (isSavedRun(path))
@@ -90,8 +92,10 @@ FileRole roleOf(const std::string& given) {
     return isEmptyLog(path) || (!isMeantAsModel(path) && mayBeLog(path)) ? FileRole::Log : FileRole::Model;
 }
 
-Opened openAnything(const std::string& given, const OpenOptions& options) {
-    const std::string path = readablePath(given);
+Opened openAnything(const std::string& path, const OpenOptions& options) {
+    if (!hasUtf8Name(path) && !isModelName(path))
+        throw Error("Cannot open " + QString::fromStdString(path).toStdString() +
+                    ": Its name, or that of a folder above it, is not UTF-8. Rename it.");
     const FileRole role = roleOf(path);
     const bool saysWhatItIs = role == FileRole::Trace || role == FileRole::Snapshot || role == FileRole::Recording;
     if (role == FileRole::SavedRun || (options.expected == FileRole::SavedRun && !saysWhatItIs))

@@ -13,7 +13,7 @@ enum class FileRole { SavedRun, Model, Log, Trace, Snapshot, Recording, Script }
 class ScriptRecording;
 
 /// By its first bytes. What cannot be read counts as a model, whose reader has the clearest errors.
-FileRole roleOf(const std::string& given);
+FileRole roleOf(const std::string& path);
 
 struct OpenOptions {
     /// What a file that is no saved run, trace, snapshot or recording must be; unset for whatever it looks like.
@@ -41,7 +41,7 @@ struct Opened {
 };
 
 /// Throws Error, naming the file, LogQuestion or Cancelled.
-Opened openAnything(const std::string& given, const OpenOptions& options = {});
+Opened openAnything(const std::string& path, const OpenOptions& options = {});
 
 /// The run of what `reader` has read, with a new label. Throws as LogReader::log() does.
 std::shared_ptr<const Run> runOf(const LogReader& reader);

@@ -43,7 +43,7 @@ void CalibrationJob::start(const RunSettings& settings, const std::function<void
     QTimer::singleShot(0, this, [=, this] {
         try {
             const auto model = std::make_shared<const Model>(readModel(resourcePath("calibration.pt").toStdString()));
-            m_job = std::make_unique<RunJob>(RunJob::Spec{model, settings, m_options});
+            m_job = std::make_unique<RunJob>(RunSpec{model, settings, m_options});
         } catch (const Error& error) {
             return emit failed(error.notice());
         }

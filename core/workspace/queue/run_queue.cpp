@@ -82,14 +82,12 @@ void RunQueue::startNext() {
     if (!m_running && !m_waiting.empty()) {
         m_running = std::move(m_waiting.front());
         m_waiting.pop_front();
-        m_preparing.start([this, order = *m_running](const Background::Ticket& ticket) {
-            try {
+        m_preparing.start(
+            [this, order = *m_running](const Background::Ticket& ticket) {
                 const RunLabel label = order.label.value_or(newRunLabel());
                 ticket.post([this, label, ready = prepare(order, label)] { launch(ready, label); });
-            } catch (const std::exception& error) {
-                ticket.post([this, notice = noticeOf(error)] { end(notice); });
-            }
-        });
+            },
+            std::bind_front(&RunQueue::end, this));
         emit started(*m_running);
     }
     emit busyChanged();
@@ -115,9 +113,9 @@ void RunQueue::launch(const Preparation& ready, const RunLabel& label) {
         emit trustNeeded(model);
         return;
     }
-    m_job = std::make_unique<RunJob>(RunJob::Spec{model, m_running->settings, std::move(options), label,
-                                                  ready.replayed ? ready.replayed->recording : PackedRecording(),
-                                                  m_running->takesTurns});
+    m_job = std::make_unique<RunJob>(RunSpec{model, m_running->settings, std::move(options), label,
+                                             ready.replayed ? ready.replayed->recording : PackedRecording(),
+                                             m_running->takesTurns});
     listenToJob();
 }
 

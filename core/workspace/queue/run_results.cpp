@@ -1,6 +1,7 @@
 #include "core/workspace/queue/run_results.h"
 
 #include "core/base/error.h"
+#include "core/workspace/library/same_run.h"
 
 namespace layerscope {
 namespace {
@@ -22,11 +23,6 @@ bool isReplacedBy(const Entry& earlier, const Order& order) {
 
 bool staysBesideAnotherCard(const Entry& entry) {
     return entry.isValued() || (entry.run->forecast && !entry.run->forecast->cards.empty());
-}
-
-bool areOfSameFile(const Run& one, const Run& other) {
-    return !one.model->sources.empty() && !other.model->sources.empty() &&
-           one.model->sources[0] == other.model->sources[0];
 }
 
 RunResults::RunResults(RunQueue& queue, RunLibrary& library) : m_queue(queue), m_library(library) {

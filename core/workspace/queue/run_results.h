@@ -11,9 +11,6 @@ namespace layerscope {
 /// True of a forecast that the user values, and of the table of all cards, which is what the user goes back to.
 bool staysBesideAnotherCard(const Entry& entry);
 
-/// Whether both runs are known to be of one file, as it was. Runs of version 1 of the format do not say.
-bool areOfSameFile(const Run& one, const Run& other);
-
 class RunResults : public QObject {
     Q_OBJECT
 

@@ -75,8 +75,7 @@ void SelfCheckJob::runSample(const char* kind, const std::string& file, const Ru
         nextStep();
     };
     try {
-        m_job =
-            std::make_unique<RunJob>(RunJob::Spec{std::make_shared<const Model>(readModel(file)), settings, m_options});
+        m_job = std::make_unique<RunJob>(RunSpec{std::make_shared<const Model>(readModel(file)), settings, m_options});
     } catch (const Error& error) {
         return fail(error.notice());
     }

@@ -1,6 +1,7 @@
 // Runs the sample models on one device, and checks what comes out.
 #pragma once
 
+#include "core/jobs/python/python_engine.h"
 #include "core/jobs/run_job.h"
 #include "core/model/self_check.h"
 

@@ -2,9 +2,11 @@
 
 #include "core/report/charts/history_chart.h"
 #include "core/report/charts/script_charts.h"
+#include "core/jobs/hosts/host_path.h"
 #include "core/report/csv.h"
 #include "core/report/script_report.h"
-#include "core/workspace/following/followed_scripts.h"
+#include "core/workspace/following/running_scripts.h"
+#include "core/workspace/library/script_recording.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/script/findings_pane.h"
 #include "ui/pages/script/output_pane.h"
@@ -96,7 +98,7 @@ void ScriptPage::showBar(const Script& script) {
     m_state->setToolTip(toolTipText(
         tr("%1\nIn %2\nRecorded to %3")
             .arg(qtText(command), qtText(script.folder), original ? original->text() : qtText(m_run->file))));
-    m_stop->setVisible(FollowedScripts::canStop(*m_run));
+    m_stop->setVisible(RunningScripts::canStop(*m_run));
     m_stop->setText(m_interrupted == m_run->file ? tr("Kill Script") : tr("Stop Script"));
     m_stop->setToolTip(m_interrupted == m_run->file ? tr("Ends it at once") : tr("Interrupts it, as Ctrl+C would"));
     m_unit->setVisible(!script.epochs.empty());
@@ -127,8 +129,8 @@ void ScriptPage::showCharts() {
 }
 
 void ScriptPage::stopScript() {
-    FollowedScripts::stop(*m_run, std::exchange(m_interrupted, m_run->file) == m_run->file ? StopRequest::Kill
-                                                                                           : StopRequest::Interrupt);
+    RunningScripts::stop(*m_run, std::exchange(m_interrupted, m_run->file) == m_run->file ? StopRequest::Kill
+                                                                                          : StopRequest::Interrupt);
     if (m_run->script)
         showBar(*m_run->script);
 }

@@ -122,9 +122,8 @@ class Step:
 
 
 class Graph:
-    def __init__(self, graph: dict[str, Any], placement: Placement, file: str) -> None:
+    def __init__(self, graph: dict[str, Any], placement: Placement) -> None:
         self._placement = placement
-        self._file = file
         self._inputs = graph["inputs"]
         self._outputs = reader_of(graph["outputs"])
         # This assertion would demand the device and dtype that the model was exported with.
@@ -159,8 +158,8 @@ class Graph:
             return Step(lambda frame, _: function(*read(frame)), one_or_all, [])
         name = target.rpartition(".")[2]
         if name not in HIGHER_ORDER:
-            raise Problem(f"{self._file} uses the higher-order operator {name}, which this version cannot run.")
-        graphs = [Graph(inner, self._placement, self._file).run for inner in node["graphs"]]
+            raise Problem(f"It uses the higher-order operator {name}, which this version cannot run.")
+        graphs = [Graph(inner, self._placement).run for inner in node["graphs"]]
         return Step(
             lambda frame, scopes: HIGHER_ORDER[name](Call(graphs, self._placement.device, read(frame), scopes)),
             one_or_all if results and isinstance(one_or_all, list) else results,
@@ -168,7 +167,7 @@ class Graph:
         )
 
     def _call_of(self, node: dict[str, Any]) -> Callable[[Frame, Scopes | None], Any]:
-        overload = operators.find(node["target"], self._file)
+        overload = operators.find(node["target"])
         name, given = overload._schema.name, dict(node["arguments"])
         constants, readers = {}, []
         for argument in overload._schema.arguments:

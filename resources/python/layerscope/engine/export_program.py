@@ -20,7 +20,7 @@ class ExportProgram:
         arguments = [each for node in nodes_in(export["graph"]) for each in node["arguments"]]
         self.mode = training_mode([value for name, value in arguments if name in TRAINING_FLAGS])
         placement.switches_to_training = placement.for_training and self.mode == "switched"
-        self._graph = Graph(export["graph"], placement, request["name"])
+        self._graph = Graph(export["graph"], placement)
         # With the weights in their places, and None for the user's inputs.
         self._graph_inputs: list[Any] = [None] * len(export["graph"]["inputs"])
         files = stored.Files()

@@ -57,8 +57,8 @@ def refusal_of(operator: str) -> Problem:
     )
 
 
-def absence_of(operator: str, file: str) -> Problem:
-    start = f"{file} uses {operator}, which PyTorch {torch.__version__} does not have. "
+def absence_of(operator: str) -> Problem:
+    start = f"It uses {operator}, which PyTorch {torch.__version__} does not have. "
     if operator.startswith(("aten::", "prim::")):
         return Problem(start + "It may come from a newer PyTorch.", "choose python")
     if operator.startswith("torchvision::"):
@@ -66,12 +66,12 @@ def absence_of(operator: str, file: str) -> Problem:
     return Problem(start + "Load the library or the Python file that defines it.", "load library", "needs python")
 
 
-def find(target: str, file: str) -> Any:
+def find(target: str) -> Any:
     """The overload for "torch.ops.aten.conv2d.default"."""
     parts = target.split(".")
     if len(parts) != 5 or not target.startswith("torch.ops."):
         raise Problem(
-            f"{file} calls the Python function {target}, and opening a file runs none of its Python. "
+            f"It calls the Python function {target}, and opening a file runs none of its Python. "
             "Open its checkpoint with its code."
         )
     namespace, name, overload = parts[2:]
@@ -80,7 +80,7 @@ def find(target: str, file: str) -> Any:
     schemas = C._jit_get_schemas_for_operator(f"{namespace}::{name}") if name.isidentifier() else []
     schema = next((each for each in schemas if (each.overload_name or "default") == overload), None)
     if schema is None:
-        raise absence_of(f"{namespace}::{name}", file)
+        raise absence_of(f"{namespace}::{name}")
     if touches_files(schema):
         raise refusal_of(schema.name)
     return getattr(getattr(getattr(torch.ops, namespace), name), overload)

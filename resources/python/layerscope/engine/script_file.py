@@ -54,22 +54,22 @@ def write_from_outline(outline: str, file: IO[bytes]) -> None:
 
 def load(request: dict[str, Any]) -> Any:
     if not request["shapes_only"]:
-        return load_file(request["file"], request["name"])
+        return load_file(request["file"])
     with tempfile.NamedTemporaryFile() as file:
         write_from_outline(request["file"], file.file)
         file.flush()
-        return load_file(file.name, request["name"])
+        return load_file(file.name)
 
 
-def load_file(path: str, name: str) -> Any:
+def load_file(path: str) -> Any:
     with zipfile.ZipFile(path) as archive:
         if not any(entry.endswith("/constants.pkl") for entry in archive.namelist()):
-            raise Problem(f"Cannot run {name} from inside another zip. Unzip it first.")
+            raise Problem("It is inside another zip. Unzip it first.")
         check_code(archive)
     try:
         return torchscript.load(path, "cpu")
     except RuntimeError as error:
         if missing := re.search(r"Unknown builtin op: (\S+)\.\s|Unknown type name '__torch__\.([^']+)", str(error)):
-            raise operators.absence_of(missing[1] or missing[2], name) from None
+            raise operators.absence_of(missing[1] or missing[2]) from None
         cause = message_of(error).partition("\n")[0]
-        raise Problem(f"PyTorch {torch.__version__} cannot load {name}: {cause}", "choose python") from None
+        raise Problem(f"PyTorch {torch.__version__} cannot load it: {cause}", "choose python") from None

@@ -44,7 +44,7 @@ class ScriptProgram:
         self._module = script_file.load(request)
         self._paths = request["paths"]
         if not self._module._c._has_method("forward"):
-            raise Problem(f"{request['name']} has no forward method, so there is nothing to run.")
+            raise Problem("It has no forward method, so there is nothing to run.")
         self._module.train(placement.for_training)
         self._schema = self._module._c._get_method("forward").schema
         modules = [(path_for(path, self._paths), module) for path, module in self._module.named_modules()]

@@ -35,7 +35,7 @@ def trainable_parameters(loaded: Loaded) -> list[Tensor]:
     trainable = list({id(tensor): tensor for _, tensor in named if tensor.requires_grad}.values())
     if not trainable:
         why = " once those layers are frozen. Freeze fewer." if named else ". Save it before freezing or quantizing it."
-        raise Problem(f"{loaded.plan['name']} has no parameters to train{why}")
+        raise Problem(f"It has no parameters to train{why}")
     return trainable
 
 

@@ -1,4 +1,4 @@
-"""Starts the user's own script so that it outlives the link, and finds it again."""
+"""Starts the user's own script so that it outlives the window and the link, and finds it again."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from .cache import make_private_folder, size_of
 from .link import Call, Refusal
 from .slurm import Job
 
-# The supervisor cannot pass on SIGKILL, so it takes this one for it. It has no terminal that could send it.
-MEANS_KILL = signal.SIGTTOU
 DEFAULT_STORE_MIB = 2048
 
 
@@ -46,7 +44,7 @@ def is_running(recording: str) -> bool | None:
 def signal_script(_call: Call, path: str, name: str) -> dict[str, Any]:
     """`name` is as in "XCPU" or "RTMIN+2", since the numbers differ between systems."""
     base, _, offset = name.partition("+")
-    number = MEANS_KILL if name == "KILL" else getattr(signal, "SIG" + base, None)
+    number = getattr(signal, "SIG" + base, None)
     if number and (supervisor := supervisor_of(path)) and is_running(path):
         os.kill(supervisor[1], number + int(offset or 0))
     return {}
@@ -82,13 +80,13 @@ def start_script(_call: Call, order: dict[str, Any], code: str) -> dict[str, Any
     if not os.path.isdir(folder):
         raise Refusal(f"has no folder {order['folder']}.")
     job = None if order["srun"] is None else [order["srun"], Job(order["srun"]).name]
-    brief = {"command": order["command"], "errors_apart": order["errors_apart"], "job": job}
+    spec = {"command": order["command"], "errors_apart": order["errors_apart"], "job": job}
     try:
         recording = make_recording(order, folder)
         with open(recording + ".log", "ab") as output:
             supervisor = subprocess.Popen(
                 # The profile's PYTHONPATH and PYTHONHOME are for the script's Python, which may be another.
-                [sys.executable, "-E", "-S", os.path.join(code, "supervise.py"), recording],
+                [sys.executable, "-BES", os.path.join(code, "supervise.py"), recording],
                 cwd=folder,
                 env=environment_for(order),
                 stdin=subprocess.PIPE,
@@ -98,7 +96,7 @@ def start_script(_call: Call, order: dict[str, Any], code: str) -> dict[str, Any
             )
         assert supervisor.stdin
         with supervisor.stdin as pipe:  # other users can read a command line
-            pipe.write(json.dumps(brief).encode())
+            pipe.write(json.dumps(spec).encode())
     except OSError as error:
         raise Refusal(f"cannot write {error.filename or 'the recording'}: {error.strerror}.") from None
     while not supervisor_of(recording):

@@ -1,4 +1,4 @@
-#include "core/workspace/notice_board.h"
+#include "core/workspace/library/notice_board.h"
 
 #include "core/jobs/launch/diagnostic_log.h"
 
