@@ -21,7 +21,8 @@ ORDER = """
     core/analysis/script core/analysis/graph core/analysis
     core/engine/runtime core/engine/meta core/engine/program core/engine/torchscript core/engine/exported
     core/engine/measure core/engine/training core/engine/tasks
-    core/report core/report/graph core/report/charts
+    core/report/tables core/report/formats core/report/sections core/report/kinds core/report/compare
+    core/report/timeline core/report/graph core/report/charts core/report
     core/store core/jobs/launch core/jobs/hosts core/jobs/images core/jobs/python core/jobs
     core/workspace/preferences core/workspace/settings core/workspace/library core/workspace/opening
     core/workspace/following core/workspace/queue core/workspace

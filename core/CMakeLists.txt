@@ -42,7 +42,7 @@ if(LAYERSCOPE_WORKER_ONLY)
 endif()
 
 layerscope_library(report)
-target_link_libraries(layerscope_report PUBLIC layerscope_analysis PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(layerscope_report PUBLIC layerscope_analysis nlohmann_json::nlohmann_json PRIVATE fmt::fmt)
 
 layerscope_library(store)
 target_link_libraries(layerscope_store PUBLIC layerscope_protocol layerscope_imports

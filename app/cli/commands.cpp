@@ -10,11 +10,10 @@
 #include "app/cli/wording.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/python_query.h"
-#include "core/report/csv.h"
-#include "core/report/json_report.h"
+#include "core/report/devices_report.h"
+#include "core/report/formats/text_format.h"
+#include "core/report/kinds/kind.h"
 #include "core/report/self_check_report.h"
-#include "core/report/text_report.h"
-#include "core/report/text_table.h"
 #include "core/workspace/file_settings.h"
 #include "core/workspace/queue/calibration_job.h"
 #include "core/workspace/timelines.h"
@@ -31,25 +30,21 @@ void printNote(const Notice& notice) {
     std::cerr << "Note: " << printable(withRemedy(notice)) << '\n';
 }
 
-std::string devicesReport(const Options& options) {
-    const DeviceList list = findDevices(options);
-    return options.format == Format::Json  ? devicesJson(list)
-           : options.format == Format::Csv ? devicesCsv(list)
-                                           : devicesText(list);
-}
-
 /// Returns the exit status.
 int selfCheck(const Options& options, const Outputs& outputs) {
     const SelfCheckResult result = runSelfCheck(options);
-    outputs.write(options.format == Format::Json  ? selfCheckJson(result)
-                  : options.format == Format::Csv ? selfCheckCsv(result)
-                                                  : selfCheckText(result));
+    outputs.write(formatted(selfCheckReport(result), options));
     return result.passed() ? 0 : 1;
 }
 
-std::string calibrationReport(const Options& options) {
+Report calibrationReport(const Options& options) {
     CalibrationJob job(options.settings, options.job, options.name);
-    return printable(calibrationText(resultOf(job, &CalibrationJob::succeeded))) + '\n';
+    const Card card = resultOf(job, &CalibrationJob::succeeded);
+    ListTable measured(std::vector(card.tuning.measured.begin(), card.tuning.measured.end()));
+    measured.addConstant("card", card.name);
+    measured.add("kernel", std::identity());
+    return listReport({.title = "Calibration", .sections = {{.paragraphs = {calibrationText(card)}}}}, measured,
+                      "measured");
 }
 
 /// With copies in place of the files on hosts.
@@ -63,21 +58,22 @@ Options withFilesHere(Options options) {
     return options;
 }
 
-std::string pythonsReport() {
+Report pythonsReport() {
     const PythonQuery query(PythonQuery::usualPaths(), {});
-    std::vector<TextLine> lines{{"Interpreter", "Python", "torch", "torchvision", "timm", "transformers"}};
+    std::vector<Interpreter> pythons;
     QEventLoop loop;
     QObject::connect(&query, &PythonQuery::answered, [&](const QList<Interpreter>& found) {
-        for (const Interpreter& python : found) {
-            TextLine line{python.path.toStdString(), python.version.toStdString()};
-            while (line.size() < lines[0].size())
-                line.push_back(python.packages.value(lines[0][line.size()].c_str(), "\u2013").toStdString());
-            lines.push_back(std::move(line));
-        }
+        pythons.assign(found.begin(), found.end());
         loop.quit();
     });
     loop.exec();
-    return alignedAfterNames(lines, lines[0].size());
+
+    ListTable table(std::move(pythons));
+    table.add("path", "Interpreter", Unit::Text, [](auto& it) { return it.path.toStdString(); });
+    table.add("python", "Python", Unit::Text, [](auto& it) { return textCell(it.version.toStdString()); });
+    for (const char* name : {"torch", "torchvision", "timm", "transformers"})
+        table.add(name, name, Unit::Text, [name](auto& it) { return textCell(it.packages.value(name).toStdString()); });
+    return listReport({.title = "Python interpreters", .sections = {{.table = table}}}, table, "pythons");
 }
 
 /// Asks the workspace for what the command does with the file that it has just opened.
@@ -144,13 +140,13 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     Workspace workspace(options.job);
     const auto [id, opened] = workspace.openNow(
         options.file,
-        {expected, options.part, options.log, {}, options.scriptRows == XUnit::Step, !options.save.empty()});
+        {expected, options.part, options.log, {}, options.by == View::Step, !options.save.empty()});
     outputs.protect(*opened.run);
     refuseUnusedOptions(options, opened);
     if (asksForValues(options)) {
         if (!opened.run->model->contents)
             throw UsageError(fileName(options.file) + " is no model file, so it holds no tensors or values.");
-        return outputs.write(valuesReport(*opened.run->model, options));
+        return outputs.write(formatted(reportOnValues(*opened.run->model, options), options));
     }
     const auto named = [name = options.name.empty() ? opened.run->label.name : options.name](const auto& run) {
         return run->label.name == name ? run : renamed(*run, name);
@@ -180,9 +176,9 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     } catch (const Error& error) {
         failure = error.notice();
     }
-    for (const Notice& notice : reportHasNotices(*run, options) ? Notices() : run->notices)
+    for (const Notice& notice : outputHasNotices(*run, options) ? Notices() : run->notices)
         printNote(notice);
-    outputs.write(runReport(run, options));
+    outputs.write(runOutput(run, options));
     // Freeing a large model's many small parts would take a tenth of the whole time, and the process ends here.
     [[maybe_unused]] static const auto* const neverFreed = new auto(run);
     if (failure)
@@ -198,16 +194,18 @@ void compare(const Options& options, Outputs& outputs) {
     Runs runs;
     for (const Entry& entry : workspace.library().entries())
         runs.push_back(entry.run);
-    outputs.write(comparisonReport(std::move(runs), options));
+    outputs.write(comparisonOutput(runs, options));
 }
 
-std::string diagnosticsReport() {
-    std::string report;
+Report diagnosticsReport() {
+    std::vector<std::string> lines;
     for (const QString& line : diagnosticLogText().split('\n', Qt::SkipEmptyParts))
-        report += printable(line.toStdString()) + '\n';
-    printNote({.text = (report.empty() ? "Nothing has been logged yet in " : "This is ") +
+        lines.push_back(line.toStdString());
+    printNote({.text = (lines.empty() ? "Nothing has been logged yet in " : "This is ") +
                        diagnosticLogPath().toStdString() + "."});
-    return report;
+    ListTable table(lines);
+    table.add("text", std::identity());
+    return listReport({.title = "Diagnostic log", .sections = {{.paragraphs = lines}}}, table, "lines");
 }
 
 } // namespace
@@ -222,13 +220,13 @@ int runCommand(const Options& given) {
         if (options.command == Command::Record && !options.settings.host.empty())
             return recordOnHost(options, outputs);
         if (options.command == Command::Devices)
-            outputs.write(devicesReport(options));
+            outputs.write(formatted(devicesReport(findDevices(options)), options));
         else if (options.command == Command::Calibrate)
-            outputs.write(calibrationReport(options));
+            outputs.write(formatted(calibrationReport(options), options));
         else if (options.command == Command::Pythons)
-            outputs.write(pythonsReport());
+            outputs.write(formatted(pythonsReport(), options));
         else if (options.command == Command::Diagnostics)
-            outputs.write(diagnosticsReport());
+            outputs.write(formatted(diagnosticsReport(), options));
         else if (options.command == Command::Compare)
             compare(options, outputs);
         else if (options.command == Command::Record)

@@ -4,10 +4,8 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/values/tensor_values.h"
-#include "core/report/csv.h"
 #include "core/report/file_report.h"
-#include "core/report/json_report.h"
-#include "core/report/text_table.h"
+#include "core/report/kinds/kind.h"
 
 namespace layerscope::cli {
 namespace {
@@ -34,44 +32,20 @@ const StoredTensor& findTensor(const Model& model, const std::string& name) {
     return *byEnd;
 }
 
-std::string tensorReport(const Model& model, const Options& options) {
-    const StoredTensor& tensor = findTensor(model, options.tensor);
-    const TensorStatistics statistics = tensorStatistics(*model.contents, tensor, always).value_or(TensorStatistics());
-    if (options.format == Format::Json)
-        return statisticsJson(options.tensor, tensor, statistics);
-    if (options.format == Format::Csv) {
-        return csvLine({"path", "count", "min", "max", "mean", "zeros", "nan", "inf"}) +
-               csvLine({options.tensor, statistics.count, cellOf(statistics.min), cellOf(statistics.max),
-                        cellOf(statistics.mean), statistics.zeros, statistics.nans, statistics.infinities});
-    }
-    std::vector<TextLine> lines;
-    for (const auto& [title, figure] : statisticsLines(statistics))
-        lines.push_back({title, figure});
-    return alignedAfterNames(lines, 1) + (statistics.note.empty() ? "" : printable(statistics.note) + "\n");
-}
-
-std::string checkReport(const FileContents& contents, Format format) {
-    const WeightCheck check = checkWeights(contents, always).value_or(WeightCheck());
-    if (format != Format::Table)
-        return format == Format::Json ? checkJson(contents, check) : checkCsv(contents, check);
-    std::vector<TextLine> lines;
-    for (const auto& fault : check.faults)
-        lines.push_back({contents.pathOf(fault.value), faultText(fault)});
-    return aligned(lines, {false, false}) + checkText(check) + "\n";
-}
-
 } // namespace
 
 bool asksForValues(const Options& options) {
-    return options.checkWeights || !options.tensor.empty() || (options.byValue && options.format != Format::Json);
+    return options.checkWeights || !options.tensor.empty() || (options.by == View::Value && options.format != "json");
 }
 
-std::string valuesReport(const Model& model, const Options& options) {
+Report reportOnValues(const Model& model, const Options& options) {
     if (options.checkWeights)
-        return checkReport(*model.contents, options.format);
-    if (!options.tensor.empty())
-        return tensorReport(model, options);
-    return options.format == Format::Csv ? valuesCsv(*model.contents) : valuesText(*model.contents);
+        return checkReport(model, checkWeights(*model.contents, always).value_or(WeightCheck()));
+    if (options.tensor.empty())
+        return valuesReport(model);
+    const StoredTensor& tensor = findTensor(model, options.tensor);
+    return tensorReport(options.tensor, tensor,
+                        tensorStatistics(*model.contents, tensor, always).value_or(TensorStatistics()));
 }
 
 } // namespace layerscope::cli

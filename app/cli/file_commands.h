@@ -3,12 +3,13 @@
 
 #include "app/cli/options.h"
 #include "core/model/layers/model.h"
+#include "core/report/formats/report.h"
 
 namespace layerscope::cli {
 
 /// Whether the options ask for one of them.
 bool asksForValues(const Options& options);
 
-std::string valuesReport(const Model& model, const Options& options);
+Report reportOnValues(const Model& model, const Options& options);
 
 } // namespace layerscope::cli

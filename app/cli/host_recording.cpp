@@ -7,7 +7,7 @@
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/python/script_launcher.h"
 #include "core/platform/signals.h"
-#include "core/report/text_table.h"
+#include "core/report/formats/text_format.h"
 #include "core/store/output_file.h"
 
 #include <QSocketNotifier>

@@ -12,22 +12,6 @@
 namespace layerscope::cli {
 namespace {
 
-template <typename Value>
-CLI::Option* addChoice(CLI::App& command, const std::string& name, Value& value,
-                       const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
-    std::vector<std::string> words;
-    words.reserve(choices.size());
-    for (const auto& choice : choices)
-        words.push_back(choice.first);
-    const auto choose = [&value, choices](const std::string& word) {
-        for (const auto& choice : choices) {
-            if (choice.first == word)
-                value = choice.second;
-        }
-    };
-    return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(words))->type_name("");
-}
-
 void addDepthOption(CLI::App& command, Options& options, const char* help) {
     command.add_option("--depth", options.depth, help)->check(CLI::Range(0, 1000).description(""))->type_name("N");
 }
@@ -37,10 +21,18 @@ void addOutputOption(CLI::App& command, Options& options) {
         ->type_name("FILE");
 }
 
+void addFormatOption(CLI::App& command, Options& options, const std::vector<std::string>& formats) {
+    command.add_option("--format", options.format, "Default: by the extension of --output, else " + formats.front())
+        ->check(CLI::IsMember(formats))
+        ->type_name("");
+}
+
 void addResultOptions(CLI::App& command, Options& options) {
-    addChoice(command, "--format", options.format,
-              {{"table", Format::Table}, {"csv", Format::Csv}, {"json", Format::Json}},
-              "Default: by the extension of --output, else table");
+    std::vector<std::string> formats;
+    formats.reserve(reportFormats.size());
+    for (const Format& format : reportFormats)
+        formats.emplace_back(format.name);
+    addFormatOption(command, options, formats);
     addOutputOption(command, options);
 }
 
@@ -51,19 +43,7 @@ void addSaveOptions(CLI::App& command, Options& options) {
 }
 
 void addRowOptions(CLI::App& command, Options& options, const std::vector<std::string>& kinds, const char* help) {
-    const auto choose = [&options](const std::string& kind) {
-        options.byBatch = kind == "batch";
-        options.byValue = kind == "value";
-        options.byMemory = kind == "memory";
-        if (kind == "epoch" || kind == "step") {
-            options.scriptRows = valueNamed<XUnit>(kind);
-            return;
-        }
-        options.grouping = kind == "kernel"     ? Grouping::Kernel
-                           : kind == "layer"    ? Grouping::Layer
-                           : kind == "operator" ? Grouping::Operator
-                                                : Grouping::Tree;
-    };
+    const auto choose = [&options](const std::string& kind) { options.by = valueNamed<View>(kind); };
     command.add_option_function<std::string>("--by", choose, help)->check(CLI::IsMember(kinds))->type_name("");
     addDepthOption(command, options, "Show the table only this deep");
 }
@@ -121,7 +101,7 @@ void addRecordOptions(CLI::App& command, Options& options) {
 }
 
 void addCalibrateOptions(CLI::App& command, Options& options) {
-    addOutputOption(command, options);
+    addResultOptions(command, options);
     command.add_option("--name", options.name, "The card's name. Default: the device's")->type_name("TEXT");
 }
 
@@ -151,8 +131,7 @@ void addGraphOptions(CLI::App& command, Options& options) {
         ->type_name("FILE");
     addDepthOption(command, options,
                    "Open the layers above this depth. Default: a screenful in a picture, and all in JSON");
-    addChoice(command, "--format", options.format, {{"svg", Format::Svg}, {"dot", Format::Dot}, {"json", Format::Json}},
-              "Default: by the extension of --output, else svg");
+    addFormatOption(command, options, {"svg", "dot", "json", "markdown", "html"});
     addOutputOption(command, options);
     command.add_option("--part", options.part, "The key of the model in a checkpoint with several")->type_name("KEY");
 }
@@ -161,8 +140,8 @@ struct Subcommand {
     const char* name;
     Command command;
     const char* help;
-    /// Adds the options that are no settings; null for none.
-    void (*addOptions)(CLI::App&, Options&) = nullptr;
+    /// Adds the options that are no settings.
+    void (*addOptions)(CLI::App&, Options&);
     /// It decides which settings the command takes; unset for none.
     std::optional<Activity> activity;
 };
@@ -174,8 +153,10 @@ constexpr auto subcommands = std::to_array<Subcommand>({
      addResultOptions, ForDeviceTests},
     {"calibrate", Command::Calibrate, "Time operators on a device, and save it as a card",
      addCalibrateOptions, ForDeviceTests},
-    {"pythons", Command::Pythons, "List the Python interpreters that can build a checkpoint's model"},
-    {"diagnostics", Command::Diagnostics, "Print the log of what the worker and Python were asked and said"},
+    {"pythons", Command::Pythons, "List the Python interpreters that can build a checkpoint's model",
+     addResultOptions},
+    {"diagnostics", Command::Diagnostics, "Print the log of what the worker and Python were asked and said",
+     addResultOptions},
     {"show", Command::Show, "Show any file as a drop on the window would", addShowOptions, ForShowing},
     {"inspect", Command::Inspect, "Show layers and parameters without running anything",
      addInspectOptions, ForInspecting},
@@ -203,9 +184,10 @@ void settle(const CLI::App& command, const Subcommand& subcommand, Options& opti
         static_cast<SettingValues&>(options) = valuesFor(*subcommand.activity, options.given, options.file);
     if (!options.given.contains("format")) {
         const std::string extension = lowercase(lastName(options.output));
-        options.format = extension == "csv" ? Format::Csv : extension == "json" ? Format::Json : Format::Table;
-        if (options.command == Command::Graph && options.format != Format::Json)
-            options.format = isOneOf(extension, "dot gv") ? Format::Dot : Format::Svg;
+        if (const Format* chosen = formatWithExtension(extension))
+            options.format = chosen->name;
+        if (options.command == Command::Graph && !isOneOf(options.format, "json markdown html"))
+            options.format = isOneOf(extension, "dot gv") ? "dot" : "svg";
     }
 }
 
@@ -218,8 +200,7 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     app.require_subcommand(0, 1);
     for (const Subcommand& subcommand : subcommands) {
         CLI::App* command = app.add_subcommand(subcommand.name, subcommand.help);
-        if (subcommand.addOptions)
-            subcommand.addOptions(*command, options);
+        subcommand.addOptions(*command, options);
         if (subcommand.activity)
             addSettingOptions(*command, *subcommand.activity, options.given);
         command->callback([&, command] { settle(*command, subcommand, options); });

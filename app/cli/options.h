@@ -1,7 +1,8 @@
 // The command line of layerscope-cli, parsed.
 #pragma once
 
-#include "core/report/columns.h"
+#include "core/report/formats/formats.h"
+#include "core/report/kinds/kind.h"
 #include "core/workspace/settings/setting_values.h"
 
 namespace layerscope::cli {
@@ -22,7 +23,6 @@ enum class Command {
     Calibrate,
     Graph
 };
-enum class Format { Table, Csv, Json, Svg, Dot };
 
 /// The exit status.
 constexpr int wrongUsage = 2;
@@ -39,19 +39,12 @@ struct Options : SettingValues {
     std::string folder;
     /// Whether the collector samples steps in it.
     bool samples = true;
-    Format format = Format::Table;
+    /// The name of one of reportFormats, or for a graph also "svg" or "dot".
+    std::string format{reportFormats.front().name};
     /// "" for standard output.
     std::string output;
-    /// Unset for the tree, or for the epochs of a run that has them.
-    std::optional<Grouping> grouping;
-    /// The rows are the batch sizes of a sweep.
-    bool byBatch = false;
-    /// The rows are the steps of a trace, or the events of a snapshot, with their memory.
-    bool byMemory = false;
-    /// The rows of a recorded script; unset for its epochs if it has several, and else its steps.
-    std::optional<XUnit> scriptRows;
-    /// The rows are the values in the file.
-    bool byValue = false;
+    /// Unset for the rows that suit the run.
+    std::optional<View> by;
     /// The key of the model in a checkpoint; unset for the main one.
     std::optional<std::string> part;
     /// For `inspect`: the tensor whose values to read, or "", and whether to read all of them.

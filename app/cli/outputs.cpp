@@ -1,6 +1,6 @@
 #include "app/cli/outputs.h"
 
-#include "core/report/chrome_trace.h"
+#include "core/report/timeline/chrome_trace.h"
 #include "core/store/output_file.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/library/run_library.h"

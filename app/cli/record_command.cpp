@@ -5,7 +5,8 @@
 #include "core/base/error.h"
 #include "core/jobs/python/script_launcher.h"
 #include "core/platform/command.h"
-#include "core/report/text_table.h"
+#include "core/report/formats/text_format.h"
+#include "core/report/kinds/kind.h"
 #include "core/workspace/library/script_recording.h"
 #include "core/workspace/library/store_bound.h"
 
@@ -62,7 +63,7 @@ CommandEnd waitAndSave(UsersCommand& command, ScriptRecording& recording, const 
 } // namespace
 
 ScriptRecording recordingFor(const std::string& path, const Options& options, const std::string& date) {
-    return ScriptRecording(path, {{.date = date}, options.scriptRows == XUnit::Step, !options.save.empty()});
+    return ScriptRecording(path, {{.date = date}, options.by == View::Step, !options.save.empty()});
 }
 
 Reported reportOnRecording(ScriptRecording& recording, const Options& options, Outputs& outputs) {
@@ -91,8 +92,8 @@ Reported reportOnRecording(ScriptRecording& recording, const Options& options, O
         sayLeftAlone(options.save);
     attempt([&] {
         if (!isFutile || !holdsSomething(options.output))
-            return outputs.write(runReport(run, options));
-        std::cerr << runReport(run, Options{.command = Command::Record});
+            return outputs.write(runOutput(run, options));
+        std::cerr << runOutput(run, Options{.command = Command::Record});
         sayLeftAlone(options.output);
     });
     // A command that ends well with nothing trained may have left the training to a job in a queue.

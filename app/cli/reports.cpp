@@ -1,98 +1,84 @@
 #include "app/cli/reports.h"
 
 #include "app/cli/wording.h"
-#include "core/analysis/compare/comparison.h"
-#include "core/analysis/memory/snapshot_analysis.h"
-#include "core/base/error.h"
 #include "core/report/comparison_report.h"
-#include "core/report/csv.h"
-#include "core/report/forecast_report.h"
+#include "core/report/formats/formats.h"
 #include "core/report/graph/dot.h"
 #include "core/report/graph/graph_json.h"
 #include "core/report/graph/svg.h"
-#include "core/report/json_report.h"
-#include "core/report/script_report.h"
-#include "core/report/snapshot_report.h"
-#include "core/report/text_report.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/run_report.h"
 #include "core/workspace/graphs.h"
 
 #include <QString>
+
+#include <nlohmann/json.hpp>
 
 #include <limits>
 
 namespace layerscope::cli {
 namespace {
 
-std::string snapshotReport(const Run& run, const Options& options) {
-    const Snapshot& snapshot = snapshotOf(run);
-    const DeviceMemory& memory = snapshot.devices.at(0);
-    if (options.format != Format::Csv)
-        return headingText(run) + snapshotText(snapshot);
-    return options.byMemory ? levelsCsv(memory)
-                            : liveLinesCsv(snapshot, stateAt(snapshot, memory, levelsOf(memory).peakMoment()));
+ReportOptions reportOptionsOf(const Options& options) {
+    return {options.by, options.depth, options.prices, withRemedy, graphDrawing};
 }
 
-std::string graphReport(const std::shared_ptr<const Run>& run, const Options& options) {
+Table edgesTable(const Picture& picture) {
+    Table table{picture.arrows.size()};
+    const auto addEnd = [&](const char* title, int Graph::Edge::*end) {
+        table.columns.push_back({"", title, Unit::Text, [&picture, end](std::size_t row) {
+                                     return picture.nodes[picture.graph.edges[row].*end].heading();
+                                 }});
+    };
+    addEnd("From", &Graph::Edge::from);
+    addEnd("To", &Graph::Edge::to);
+    table.columns.push_back(
+        {"", "Tensors", Unit::Text, [&picture](std::size_t row) { return picture.arrows[row].label; }});
+    return table;
+}
+
+std::string graphOutput(const std::shared_ptr<const Run>& run, const Options& options) {
     const auto operatorLog = loadOperatorLog(*run);
-    if (options.format == Format::Json) {
+    if (options.format == "json") {
         const ModelGraph model = exactGraph(run, *operatorLog);
-        return nodesAndEdgesJson(model, openingToDepth(model, options.depth.value_or(std::numeric_limits<int>::max())));
+        const Opening opening = openingToDepth(model, options.depth.value_or(std::numeric_limits<int>::max()));
+        return writeJson({.json = [&] { return nodesAndEdgesJson(model, opening); }});
     }
     const ModelGraph model = foldedGraph(run, *operatorLog);
     const Picture picture = pictureOf(
         model, options.depth ? openingToDepth(model, *options.depth) : fittingOpening(model), {&usualCostOf(*run)});
-    // Through QString, since a name need not be valid UTF-8.
-    return QString::fromStdString(options.format == Format::Dot
-                                      ? dotText(picture)
-                                      : svgText(laidOut(picture), run->name() + " \u00b7 " + conditionsText(*run)))
-        .toStdString();
+    const auto document = [&](Detail detail) {
+        Section section{.table = edgesTable(picture)};
+        if (detail == Detail::FullWithCharts)
+            section.drawings = {{"Graph", svgText(laidOut(picture), "")}};
+        return Document{.title = run->name(), .conditions = conditionsText(*run), .sections = {section}};
+    };
+    const std::string text = options.format == "dot" ? dotText(picture)
+                             : options.format == "svg"
+                                 ? svgText(laidOut(picture), dotted({run->name(), conditionsText(*run)}))
+                                 : formatted({document}, options);
+    return QString::fromStdString(text).toStdString(); // a name need not be valid UTF-8
 }
 
 } // namespace
 
-std::string runReport(const std::shared_ptr<const Run>& result, const Options& options) {
-    const Run& run = *result;
+std::string formatted(const Report& report, const Options& options) {
+    return formatNamed(options.format).write(report);
+}
+
+std::string runOutput(const std::shared_ptr<const Run>& run, const Options& options) {
     if (options.command == Command::Graph)
-        return graphReport(result, options);
-    if (options.format == Format::Json)
-        return runJson(run, withRemedy, options.prices);
-    if (run.snapshot)
-        return snapshotReport(run, options);
-    if (run.script && options.format == Format::Csv && (!options.grouping || options.byMemory))
-        return historyCsv(run, options.scriptRows);
-    if (run.script && reportHasNotices(run, options))
-        return scriptText(run, *run.script, options.scriptRows, withRemedy);
-    if (run.script && run.layers.empty())
-        throw Error("This script trained no model, so it has no layers.");
-    if (options.byBatch)
-        return options.format == Format::Csv ? sweepCsv({result}) : sweepText({result});
-    if (run.forecast && !options.grouping && !run.forecast->cards.empty())
-        return options.format == Format::Csv ? cardsCsv(run, options.prices) : cardsText(run, options.prices);
-    if (run.forecast && !options.grouping)
-        return options.format == Format::Csv
-                   ? forecastCsv(run)
-                   : forecastText(run) + (run.sweep.empty() ? "" : "\n" + sweepText({result}));
-    if (options.byMemory || (run.history && !run.trace && !options.grouping))
-        return options.format == Format::Csv ? historyCsv(run) : historyText(run);
-    const Grouping grouping = options.grouping.value_or(Grouping::Tree);
-    if (options.format == Format::Csv)
-        return runCsv(run, grouping);
-    const int depth = options.depth.value_or(grouping == Grouping::Operator ? 0 : std::numeric_limits<int>::max());
-    return runText(run, grouping, depth, withRemedy) + (run.sweep.empty() ? "" : "\n" + sweepText({result}));
+        return graphOutput(run, options);
+    return formatted(runReport(run, reportOptionsOf(options)), options);
 }
 
-std::string comparisonReport(Runs runs, const Options& options) {
-    if (options.byBatch && options.format != Format::Json)
-        return options.format == Format::Csv ? sweepCsv(runs) : sweepText(runs);
-    const Comparison comparison = compareRuns(std::move(runs));
-    return options.format == Format::Json ? comparisonJson(comparison)
-           : options.format == Format::Csv
-               ? comparisonCsv(comparison)
-               : comparisonText(comparison, options.depth.value_or(suggestedDepth(comparison)));
+std::string comparisonOutput(const Runs& runs, const Options& options) {
+    return formatted(comparisonReport(runs, reportOptionsOf(options)), options);
 }
 
-bool reportHasNotices(const Run& run, const Options& options) {
-    return run.script && options.format == Format::Table && (!options.grouping || options.byMemory);
+bool outputHasNotices(const Run& run, const Options& options) {
+    return run.kind() == RunKind::Script && options.format == "table" &&
+           (!options.by || (options.by >= View::Memory && options.by != View::Batch));
 }
 
 } // namespace layerscope::cli

@@ -5,8 +5,9 @@
 #include "core/jobs/hosts/download.h"
 #include "core/platform/signals.h"
 #include "core/platform/system.h"
-#include "core/report/summary.h"
-#include "core/report/text_table.h"
+#include "core/report/formats/text_format.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/conditions.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/queue/self_check_job.h"
 
@@ -21,7 +22,7 @@ namespace {
 void announceEpoch(const Run& run, const Epoch& epoch) {
     showStatus("");
     std::cerr << "Epoch " << epoch.number << " of " << run.training()->settings.epochs << ": "
-              << bytesText(epoch.peakAllocatedBytes.value_or(0)) << " peak " << memoryName(run) << ", "
+              << bytesText(epoch.peakAllocatedBytes.value_or(0)) << " peak " << kindOf(run)->memoryName() << ", "
               << quantityText(epoch.seconds.value_or(0), Unit::Seconds) << '\n';
 }
 

@@ -31,18 +31,18 @@ void checkFileNames(const Options& options) {
     if (const std::string extension = foreignExtension(options.timeline, "json"); !extension.empty())
         throw UsageError("--timeline cannot write ." + extension + ". A Chrome trace is a .json file.");
     const bool isGraph = options.command == Command::Graph;
-    const bool isText = options.command == Command::Calibrate;
-    const std::string extension = foreignExtension(options.output, isGraph  ? "svg dot gv json"
-                                                                   : isText ? "txt"
-                                                                            : "csv json");
+    std::vector<std::string> own;
+    own.reserve(reportFormats.size());
+    for (const Format& format : reportFormats)
+        own.emplace_back(format.extensions);
+    const std::string extension =
+        foreignExtension(options.output, isGraph ? "svg dot gv json html htm" : join(own, " "));
     if (extension.empty() || options.given.contains("format"))
         return;
-    const char* instead = isGraph                ? "A graph is written as svg, dot or json. The window exports PNG."
-                          : isText               ? "The result of calibrating is text."
-                          : extension == "lsrun" ? "--save writes a run."
-                          : isOneOf(extension, "html htm")
-                              ? "Use .txt, .csv or .json. The window exports a run as a web page."
-                              : "Use .txt, .csv or .json.";
+    const std::string instead =
+        isGraph ? "A graph is written as svg, dot or json, or in a report as markdown or html. The window exports PNG."
+        : extension == "lsrun" ? "--save writes a run."
+                               : "Use one of these: " + join(own, " ") + ".";
     throw UsageError("--output cannot write ." + extension + ". " + instead);
 }
 
@@ -60,12 +60,12 @@ struct RowsOnOffer {
     bool showsLayers = false;
 };
 
-RowsOnOffer rowsOfRun(const Run& run, Format format) {
+RowsOnOffer rowsOfRun(const Run& run, const Options& options) {
     const RunKind kind = run.kind();
     const bool isScript = kind == RunKind::Script; // its report says so if it has trained no model
     return {.layers = isScript || !run.layers.empty(),
             .kernels = run.hasKernelTimes(),
-            .memory = isScript || run.history || (run.snapshot && format != Format::Table),
+            .memory = isScript || run.history || (run.snapshot && isOneOf(options.format, "csv json")),
             .batches = !run.sweep.empty() || run.latency(),
             .epochs = isScript || kind == RunKind::Training,
             .steps = isScript,
@@ -90,28 +90,28 @@ RowsOnOffer rowsOfTask(const Model& model, const Options& options) {
 /// Why --by has no such rows; null if it has.
 const char* whyNoRows(const Options& options, const RowsOnOffer& rows) {
     const auto unless = [](bool has, const char* why) { return has ? nullptr : why; };
-    if (options.scriptRows)
-        return unless(options.scriptRows == XUnit::Epoch ? rows.epochs : rows.steps,
+    if (options.by == View::Epoch || options.by == View::Step)
+        return unless(options.by == View::Epoch ? rows.epochs : rows.steps,
                       "Only a recorded script has a choice between epochs and steps.");
-    if (options.byValue)
+    if (options.by == View::Value)
         return unless(rows.values, "This is no model file, so it holds no tensors or values.");
-    if (options.byBatch)
+    if (options.by == View::Batch)
         return unless(rows.batches,
                       "This run has no time at any batch size. A timed run has, and a forecast for a card.");
-    if (options.byMemory)
+    if (options.by == View::Memory)
         return unless(rows.memory, "This run has no table of memory over time. Training, a log, and a trace with "
                                    "profile_memory=True have one, and a snapshot has it as CSV.");
-    if (options.grouping == Grouping::Kernel)
+    if (options.by == View::Kernel)
         return unless(rows.kernels, "This run has no kernels. Only a trace of a GPU has them.");
-    return unless(!options.grouping || rows.layers, "This run has no layers.");
+    return unless(!options.by || rows.layers, "This run has no layers.");
 }
 
 void checkDepth(const Options& options, bool showsLayers) {
     if (options.command == Command::Graph)
         return;
-    if (options.format != Format::Table)
+    if (formatNamed(options.format).isForPrograms)
         refuseAnyOf(options.given, "depth", "It limits a table. CSV and JSON have every row, each with its depth.");
-    if (options.byBatch || options.byMemory || options.byValue || !(showsLayers || options.grouping))
+    if (options.by ? options.by > View::Kernel : !showsLayers)
         refuseAnyOf(options.given, "depth", "This table has no tree. Choose one that has, such as --by tree.");
 }
 
@@ -126,7 +126,7 @@ void checkRows(const Options& options, const RowsOnOffer& rows) {
 void checkValueOptions(const Options& options) {
     if (options.checkWeights || !options.tensor.empty())
         refuseAllBut(options, "tensor check-weights format output part", "Reading tensors makes no run and no rows.");
-    else if (options.byValue && options.format != Format::Json)
+    else if (options.by == View::Value && options.format != "json")
         refuseAllBut(options, "by format output part", "--by value lists what the file holds, and runs nothing.");
 }
 
@@ -150,7 +150,7 @@ void refuseUnusedOptions(const Options& options, const Opened& opened) {
         return checkRows(options, rowsOfTask(*opened.run->model, options));
     }
     refuseAnyOf(options.given, "tensor check-weights", name + " is no model file, so it holds no tensors or values.");
-    RowsOnOffer rows = rowsOfRun(*opened.run, options.format);
+    RowsOnOffer rows = rowsOfRun(*opened.run, options);
     rows.batches |= forecastsTime(options.settings); // of a saved forecast, on another card
     checkRows(options, rows);
 }

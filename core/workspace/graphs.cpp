@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/jobs/launch/launcher.h"
 #include "core/report/graph/dot.h"
+#include "core/report/graph/svg.h"
 #include "core/store/packed_recording.h"
 
 #include <QDeadlineTimer>
@@ -75,6 +76,17 @@ Picture laidOut(Picture picture, const std::function<bool()>& isCancelled) {
                     dot.readAllStandardError().trimmed().toStdString());
     applyLayout(picture, {layout.constData(), static_cast<std::size_t>(layout.size())});
     return picture;
+}
+
+Drawing graphDrawing(const std::shared_ptr<const Run>& run) {
+    if (!mayHaveGraph(*run))
+        return {};
+    try {
+        const ModelGraph model = foldedGraph(run, *loadOperatorLog(*run));
+        return {"Graph", svgText(laidOut(pictureOf(model, fittingOpening(model), {&usualCostOf(*run)})), "")};
+    } catch (const Error& error) {
+        return {error.what()};
+    }
 }
 
 } // namespace layerscope

@@ -1,8 +1,10 @@
 // Saving runs, opening them without their model, comparing them, and the timing of work that completes late.
 #include "core/analysis/run_assembler.h"
 #include "core/base/error.h"
-#include "core/report/csv.h"
-#include "core/report/json_report.h"
+#include "core/report/formats/formats.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/run_json.h"
+#include "core/report/run_report.h"
 #include "core/store/packed_recording.h"
 #include "core/store/saved_run.h"
 #include "tests/support/command_line.h"
@@ -19,10 +21,6 @@ using namespace layerscope;
 using namespace layerscope::test;
 
 namespace {
-
-std::string plainText(const Notice& notice) {
-    return notice.text;
-}
 
 /// The path of the first value that `earlier` has and `later` lacks or has changed; "" if there is none.
 QString firstLoss(const QJsonValue& earlier, const QJsonValue& later, const QString& path = "run") {
@@ -127,7 +125,8 @@ private slots:
         const Run saved = readSavedRun(path("r.lsrun").toStdString());
         const Run again =
             RunAssembler(saved.model, saved.settings, unpackRecording(saved.recording)).run().value_or(Run());
-        QCOMPARE(runCsv(again, Grouping::Operator), runCsv(saved, Grouping::Operator));
+        QCOMPARE(writeCsv(runReport(std::make_shared<Run>(again), {View::Operator})),
+                 writeCsv(runReport(std::make_shared<Run>(saved), {View::Operator})));
         QCOMPARE(again.sweep.size(), 2U);
 
         PackedRecording damaged = saved.recording;
@@ -202,9 +201,9 @@ private slots:
                     text.replace(digit, 1, *rc::gen::element<std::string>("7", "-1", "99999999999", "null", "[]"));
             }
             try {
-                const Run run = parseSavedRun(text);
-                return !runJson(run, plainText).empty() && !runCsv(run, Grouping::Operator).empty() &&
-                       !historyCsv(run).empty();
+                const auto run = std::make_shared<const Run>(parseSavedRun(text));
+                return !writeJson(runReport(run)).empty() && !writeCsv(runReport(run, {View::Operator})).empty() &&
+                       !writeCsv(runReport(run, {View::Memory})).empty();
             } catch (const Error& error) {
                 return *error.what() != '\0';
             }

@@ -2,8 +2,9 @@
 // and real ones of GPUs from LAYERSCOPE_REFERENCE_DIR.
 #include "core/analysis/timeline/span_tallies.h"
 #include "core/base/error.h"
-#include "core/report/columns.h"
 #include "core/report/findings.h"
+#include "core/report/kinds/layer_table.h"
+#include "core/report/tables/columns.h"
 #include "core/workspace/opening/open_anything.h"
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
@@ -218,7 +219,7 @@ private slots:
         const auto layer = std::ranges::find(findings, "Net_0.Linear_0", &Finding::layer);
         QVERIFY(layer != findings.end());
         QCOMPARE(layer->title, "62.5% of the time"); // 100 µs forward and 200 backward, of 480
-        QCOMPARE(column("time_percent").titleFor(*run), "Share, both passes");
+        QCOMPARE(columnTitle(*run, column("time_percent")), "Share, both passes");
     }
 
     void onlyATraceOfLikeWorkHasASpeedup() {

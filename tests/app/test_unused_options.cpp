@@ -43,14 +43,14 @@ private slots:
         add("show model.pt2 --base .", "LoRA adapter");
         add("profile model.pt2 --model code.py:Net", "graph of its own");
         add("profile model.pt2 --architecture timm:resnet18", "graph of its own");
-        add("profile model.pt2 --output new.html", "cannot write .html");
+        add("profile model.pt2 --output new.docx", "cannot write .docx");
         add("compare timed.lsrun timed.lsrun -o new.PDF", "cannot write .pdf");
         add("log log.csv --output new.xlsx", "cannot write .xlsx");
         add("graph model.pt2 --output new.png", "svg, dot or json");
         add("devices --output new.svg", "cannot write .svg");
-        add("calibrate --output new.json", "cannot write .json");
+        add("calibrate --output new.yaml", "cannot write .yaml");
         add("profile model.pt2 --output new.lsrun", "--save");
-        add("record --output new.html -- touch new.txt", "cannot write .html");
+        add("record --output new.pdf -- touch new.txt", "cannot write .pdf");
         add("show trace.json --timeline new.html", "Chrome trace");
         add("profile model.pt2 --dry --timeline new.json", "has a timeline");
         add("profile model.pt2 --dry --repeat 5", "--repeat");
@@ -113,6 +113,37 @@ private slots:
         const Result result = cli(QString(QTest::currentDataTag()).split(' '));
         VERIFY_SUCCEEDED(result);
         VERIFY_CONTAINS(result.out, shown);
+    }
+
+    void everyCommandWritesAPageAndMarkdown_data() {
+        QTest::addColumn<QString>("shown");
+        QTest::addColumn<bool>("hasCharts");
+        const auto add = [](const char* command, const char* shown, bool hasCharts) {
+            QTest::newRow(command) << shown << hasCharts;
+        };
+        add("show timed.lsrun", "Operators", true);
+        add("show forecast.lsrun", "fits in T4", true);
+        add("show log.csv", "110 MiB", true);
+        add("show trace.json", "Where the wall time", true);
+        add("show snapshot.pickle", "Alive at the peak", true);
+        add("compare timed.lsrun forecast.lsrun", "is a forecast, not a measurement", true);
+        add("graph timed.lsrun", "Tensors", true);
+        add("inspect model.pt2 --by value", "Path", false);
+        add("inspect model.pt2 --tensor 0.weight", "Zeros", false);
+        add("inspect model.pt2 --check-weights", "No NaN or Inf", false);
+        add("devices --engine libtorch", "CPU threads by default", false);
+        add("diagnostics", "Diagnostic log", false);
+    }
+
+    void everyCommandWritesAPageAndMarkdown() {
+        QFETCH(const QString, shown);
+        QFETCH(const bool, hasCharts);
+        for (const char* name : {"report.html", "report.md"}) {
+            VERIFY_SUCCEEDED(cli(QString(QTest::currentDataTag()).split(' ') << "--output" << name));
+            VERIFY_CONTAINS(readFile(name), shown);
+        }
+        QVERIFY(readFile("report.html").startsWith("<!DOCTYPE html>") && readFile("report.md").startsWith("# "));
+        QCOMPARE(readFile("report.html").contains("<img"), hasCharts);
     }
 
     void aFormatThatIsNamedOverridesTheExtension() {

@@ -1,8 +1,9 @@
 // Speed-ups, noise, matching by path and overtaking, on runs whose times are given.
 #include "core/analysis/model_run.h"
 #include "core/base/text.h"
+#include "core/report/compare/comparison_summary.h"
 #include "core/report/comparison_report.h"
-#include "core/report/comparison_summary.h"
+#include "core/report/formats/formats.h"
 #include "tests/support/command_line.h"
 
 using namespace layerscope;
@@ -58,16 +59,16 @@ Comparison comparisonOf(const Run& baseline, const Run& other) {
 }
 
 QString headlineSpeedup(const Comparison& comparison) {
-    const auto lines = comparisonHeadlines(comparison);
-    return QString::fromStdString(lines.at(2).at(std::ranges::find(lines[0], speedupTitle) - lines[0].begin()));
+    const Table table = comparisonHeadlines(comparison);
+    return QString::fromStdString(std::ranges::find(table.columns, speedupTitle, &TableColumn::title)->text(1));
 }
 
 Record csvRow(const Comparison& comparison, const QString& path) {
-    return recordFor(records(QString::fromStdString(comparisonCsv(comparison))), path);
+    return recordFor(records(QString::fromStdString(writeCsv(comparisonReport(comparison.runs)))), path);
 }
 
 QJsonObject jsonOf(const Comparison& comparison) {
-    return QJsonDocument::fromJson(QByteArray::fromStdString(comparisonJson(comparison))).object();
+    return QJsonDocument::fromJson(QByteArray::fromStdString(writeJson(comparisonReport(comparison.runs)))).object();
 }
 
 Comparison example() {
@@ -112,13 +113,14 @@ private slots:
     }
 
     void exportsTheRatios() {
-        const auto csv = records(QString::fromStdString(comparisonCsv(example())));
+        const auto csv = records(QString::fromStdString(writeCsv(comparisonReport(example().runs))));
         QCOMPARE(recordFor(csv, "a.x")["speedup"].toDouble(), 10.0);
         QCOMPARE(recordFor(csv, "a")["time_ms_b"].toDouble(), 25.0);
         QCOMPARE(recordFor(csv, "a.y")["within_noise"], "true");
         QCOMPARE(recordFor(csv, "b")["within_noise"], "false");
         QCOMPARE(recordFor(csv, "b")["run_b"], "bfloat16");
-        const QJsonObject json = QJsonDocument::fromJson(QByteArray::fromStdString(comparisonJson(example()))).object();
+        const QJsonObject json =
+            QJsonDocument::fromJson(QByteArray::fromStdString(writeJson(comparisonReport(example().runs)))).object();
         QCOMPARE(json["speedup"].toDouble(), 100.01 / 40.1);
         QCOMPARE(json["layers"][1]["path"], "a");
         QCOMPARE(json["layers"][1]["speedup"].toDouble(), 70.0 / 25);
@@ -169,7 +171,7 @@ private slots:
             QVERIFY(headline.endsWith(csvRow(comparison, "")["speedup_warning"]));
             QCOMPARE(jsonOf(comparison)["speedup"], hasWhole ? QJsonValue(4) : QJsonValue());
             QCOMPARE(csvRow(comparison, "a")["speedup"], hasLayers ? "1.000000" : "");
-            QCOMPARE(contains(comparisonText(comparison, 1), "×"), hasLayers);
+            QCOMPARE(contains(writeText(comparisonReport(comparison.runs, {.depth = 1})), "×"), hasLayers);
             QVERIFY(!speedupPerSample(comparison, 1));
         }
     }

@@ -1,6 +1,6 @@
 #include "tests/support/window_driver.h"
 
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 
 #include <QAbstractSpinBox>
 #include <QApplication>

@@ -1,5 +1,5 @@
 // Forecasts of time in the window: cards under Device, comparing with one, the table of all, and models by name.
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 #include "core/workspace/preferences/card_table.h"
 #include "tests/support/window_driver.h"
 #include "ui/charts/chart_view.h"
@@ -14,9 +14,15 @@ class TestCardsWindow : public QObject {
 
     static const Run& shown(WindowDriver& driver) { return *driver.window().workspace().library().current()->run; }
 
-    static QPoint cellOf(const QTreeWidget& table, const QString& card, int column) {
-        const QRect row = table.visualItemRect(table.findItems(card, Qt::MatchExactly).at(0));
-        return {table.columnViewportPosition(column) + 20, row.center().y()};
+    static QModelIndex indexOf(const QTreeView& table, const QString& card, int column) {
+        return table.model()
+            ->match(table.model()->index(0, 0), Qt::DisplayRole, card, 1, Qt::MatchExactly)
+            .at(0)
+            .siblingAtColumn(column);
+    }
+
+    static QPoint cellOf(const QTreeView& table, const QString& card, int column) {
+        return table.visualRect(indexOf(table, card, column)).center();
     }
 
     std::unique_ptr<FreshPreferences> m_preferences;
@@ -74,17 +80,18 @@ private slots:
         driver.choose("card", "All cards");
         driver.click("forecastButton");
         QVERIFY(driver.settle());
-        auto* table = driver.find<QTreeWidget>("allCards");
-        QCOMPARE(table->topLevelItemCount(), std::ssize(commonCards()));
+        auto* table = driver.find<QTreeView>("allCards");
+        QCOMPARE(table->model()->rowCount(), std::ssize(commonCards()));
         for (int click = 0; click < 2; ++click)
             QTest::mouseClick(table->header()->viewport(), Qt::LeftButton, {},
                               {table->columnViewportPosition(3) + 20, 8});
-        QCOMPARE(table->topLevelItem(0)->text(0), "B200"); // it has the most memory, and so the largest batch
+        QCOMPARE(table->model()->index(0, 0).data().toString(),
+                 "B200"); // it has the most memory, and so the largest batch
 
         QTest::mouseClick(table->viewport(), Qt::LeftButton, {}, cellOf(*table, "H200", 9));
         QTest::keyClicks(QApplication::focusWidget(), "$3,6");
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
-        QTRY_COMPARE(table->findItems("H200", Qt::MatchExactly).at(0)->text(9), "3.60");
+        QTRY_COMPARE(indexOf(*table, "H200", 9).data().toString(), "3.60");
         driver.press(Qt::Key_E, Qt::ControlModifier);
         driver.answerFileDialog(m_preferences->filePath("cards.csv"));
         QTRY_VERIFY(QFile::exists(m_preferences->filePath("cards.csv")));

@@ -1,4 +1,5 @@
 // Comparing runs in the window, and keeping them.
+#include "core/report/tables/cell.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/settings/remembered.h"
 #include "tests/support/command_line.h"
@@ -103,9 +104,13 @@ private slots:
                 QCOMPARE(speedups[layer], timeOf(*compared[0], layer) / timeOf(*compared[1], layer));
             }
             VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "not GPU measurements");
-            QVERIFY(driver.find<QTreeWidget>("summary")->headerItem()->text(8).contains("Moving weights"));
+            QVERIFY(driver.find<QTreeView>("summary")
+                        ->model()
+                        ->headerData(8, Qt::Horizontal)
+                        .toString()
+                        .contains("Moving weights"));
             const QAbstractItemModelTester tester(driver.find<QTreeView>("differences")->model());
-            QVERIFY(driver.find<QTreeWidget>("gainLeast")->topLevelItemCount() > 0); // how many depends on times
+            QVERIFY(driver.find<QTreeView>("gainLeast")->model()->rowCount() > 0); // how many depends on times
 
             driver.click("speedupsExportButton");
             driver.answerFileDialog(m_preferences->filePath("chart.pdf"));
@@ -180,10 +185,10 @@ private slots:
             QTRY_VERIFY(workersOf(QCoreApplication::applicationPid()).isEmpty());
         }
         QCOMPARE(driver.notices("error"), "");
-        const auto* summary = driver.find<QTreeWidget>("summary");
-        QCOMPARE(summary->headerItem()->text(7), "Weights");
-        QCOMPARE(summary->topLevelItem(0)->text(6), "167 k");    // 100 × (20 × 21 + 20 + 30 × 41)
-        QCOMPARE(summary->topLevelItem(1)->text(7), "1.66 KiB"); // 850 of two bytes
+        const auto* summary = driver.find<QTreeView>("summary");
+        QCOMPARE(summary->model()->headerData(7, Qt::Horizontal).toString(), "Weights");
+        QCOMPARE(summary->model()->index(0, 6).data().toString(), "167 k");    // 100 × (20 × 21 + 20 + 30 × 41)
+        QCOMPARE(summary->model()->index(1, 7).data().toString(), "1.66 KiB"); // 850 of two bytes
         QCOMPARE(driver.find<QTreeView>("differences")->model()->index(0, 4).data().toString(), "");
     }
 
@@ -215,11 +220,11 @@ private slots:
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.notices("error"), "cut.lsrun");
         VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "but in other: 0, 1.");
-        QCOMPARE(driver.find<QTreeWidget>("summary")->topLevelItemCount(), 3);
+        QCOMPARE(driver.find<QTreeView>("summary")->model()->rowCount(), 3);
         clickRun(driver, 2, true);
         driver.choose("baseline", "sgd");
-        QCOMPARE(driver.find<QTreeWidget>("summary")->topLevelItemCount(), 2);
-        QCOMPARE(driver.find<QTreeWidget>("summary")->topLevelItem(0)->text(0), "sgd");
+        QCOMPARE(driver.find<QTreeView>("summary")->model()->rowCount(), 2);
+        QCOMPARE(driver.find<QTreeView>("summary")->model()->index(0, 0).data().toString(), "sgd");
         const Run adam = readSavedRun(files[0].toStdString());
         QCOMPARE(driver.find<ChartView>("comparedHistory")->graph(1)->data()->at(2)->value,
                  static_cast<double>(adam.peakBytes().value_or(0)));
@@ -240,9 +245,9 @@ private slots:
         driver.drop({saved("foreseen", {"forecast", fixture("convnet.pt2"), "--gpu", "T4", "--inference"}),
                      saved("trained", {"train", fixture("two_linear.pt2"), "--steps", "1"})});
         QVERIFY(driver.settle());
-        const auto* summary = driver.find<QTreeWidget>("summary");
-        QCOMPARE(summary->headerItem()->text(5), "Speed-up");
-        QCOMPARE(summary->topLevelItem(1)->text(5), "none: training against inference");
+        const auto* summary = driver.find<QTreeView>("summary");
+        QCOMPARE(summary->model()->headerData(5, Qt::Horizontal).toString(), "Speed-up");
+        QCOMPARE(summary->model()->index(1, 5).data().toString(), "none: training against inference");
         QVERIFY(barsOf(*driver.find<ChartView>("speedups"), {}).isEmpty());
 
         driver.showTab("Memory over epochs", "compareViews");

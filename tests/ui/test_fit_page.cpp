@@ -49,8 +49,10 @@ private slots:
         const QCPGraph* allocated = driver.find<QCustomPlot>("fitChart")->graph(0);
         QCOMPARE(allocated->pen().style(), Qt::DashLine);
         QCOMPARE(allocated->data()->findBegin(128, false)->value, static_cast<double>(forecast.peaks.allocatedBytes));
-        const auto halved = driver.find<QTreeWidget>("alternatives")->findItems("Microbatches of 64", Qt::MatchExactly);
-        QVERIFY(halved.size() == 1 && halved[0]->text(2).startsWith(u'\u2212'));
+        const QAbstractItemModel* changes = driver.find<QTreeView>("alternatives")->model();
+        const auto halved =
+            changes->match(changes->index(0, 0), Qt::DisplayRole, "Microbatches of 64", -1, Qt::MatchExactly);
+        QVERIFY(halved.size() == 1 && halved[0].siblingAtColumn(2).data().toString().startsWith(u'\u2212'));
 
         driver.type("cardText", "a big one");
         driver.click("forecastButton");

@@ -49,9 +49,9 @@ private slots:
         driver.click("forecastButton");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "batch 256 of 4,096 tokens does not fit");
-        auto* answers = driver.find<QTreeWidget>("answers");
+        auto* answers = driver.find<QTreeView>("answers");
         QVERIFY(answers->isVisible());
-        VERIFY_CONTAINS(answers->topLevelItem(0)->text(0), "microbatches of");
+        VERIFY_CONTAINS(answers->model()->index(0, 0).data().toString(), "microbatches of");
 
         driver.choose("task", "Serve");
         QVERIFY(!driver.find<QSpinBox>("forecast lora")->isVisible() &&
@@ -60,7 +60,7 @@ private slots:
         driver.click("forecastButton");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "Serving fits in T4");
-        QCOMPARE(answers->topLevelItem(1)->text(1), "768 B"); // 6 layers, keys and values, 2 heads of 32
+        QCOMPARE(answers->model()->index(1, 1).data().toString(), "768 B"); // 6 layers, keys and values, 2 heads of 32
         const QCPGraph* limit = driver.find<QCustomPlot>("fitChart")->graph(0);
         QCOMPARE(limit->data()->at(limit->dataCount() - 1)->key, 8192.0);
         VERIFY_CONTAINS(driver.find<QLabel>("leftOut")->text(), "not checked against a server");

@@ -6,8 +6,7 @@
 
 #include <QLabel>
 #include <QPlainTextEdit>
-#include <QTableWidget>
-#include <QTreeWidget>
+#include <QTreeView>
 
 using namespace layerscope;
 using namespace layerscope::test;
@@ -107,7 +106,7 @@ private slots:
     void opensAnotherRank() {
         QVERIFY(m_driver->dropAndSettle(fixture("recordings/ranks")));
         showTimeline();
-        auto* ranks = m_driver->find<QTableWidget>("ranks");
+        auto* ranks = m_driver->find<QTreeView>("ranks");
         clickFirstCell(ranks, 1);
         QTest::keyClick(ranks, Qt::Key_Return);
         QVERIFY(m_driver->settle());
@@ -141,15 +140,15 @@ private slots:
     void aSnapshotShowsWhatIsAliveAtAnyMoment() {
         QVERIFY(m_driver->dropAndSettle(fixture("recordings/small/fragmented.pickle")));
         VERIFY_CONTAINS(m_driver->notices("warning"), "The cause is fragmentation");
-        auto* lines = m_driver->find<QTreeWidget>("liveLines");
-        QTRY_COMPARE(lines->topLevelItemCount(), 3);
-        QCOMPARE(lines->topLevelItem(0)->text(0), "train.py:20 (step)");
+        auto* lines = m_driver->find<QTreeView>("liveLines");
+        QTRY_COMPARE(lines->model()->rowCount(), 3);
+        QCOMPARE(lines->model()->index(0, 0).data().toString(), "train.py:20 (step)");
         auto* chart = m_driver->find<ChartView>("snapshot");
         chart->replot();
         QTest::mouseClick(chart, Qt::LeftButton, {},
                           QPoint(static_cast<int>(chart->xAxis->coordToPixel(11.5)), chart->axisRect()->center().y()));
-        QTRY_COMPARE(lines->topLevelItemCount(), 1);
-        QCOMPARE(lines->topLevelItem(0)->text(1), "12.0 MiB");
+        QTRY_COMPARE(lines->model()->rowCount(), 1);
+        QCOMPARE(lines->model()->index(0, 1).data().toString(), "12.0 MiB");
         clickFirstCell(lines, 0);
         VERIFY_CONTAINS(m_driver->find<QPlainTextEdit>("stack")->toPlainText(), "torch/nn/linear.py:125");
     }

@@ -75,7 +75,7 @@ private slots:
         QCOMPARE(html.count(" src=\""), html.count(" src=\"data:image/"));
         QCOMPARE(html.count("data:image/svg+xml"), 2); // the icicle chart and the graph
         QCOMPARE(html.count("href=\""), html.count("href=\"#"));
-        for (const char* part : {"&#60;b&#62;bold&#60;", "<h2>Findings", "dry run, on shapes alone", "<h2>Layers"})
+        for (const char* part : {"&#60;b&#62;bold&#60;", "<h2>Findings", "dry run, on shapes alone", ">Layers</h2>"})
             QVERIFY2(html.contains(part), part);
     }
 

@@ -1,6 +1,6 @@
 #include "ui/dialogs/calibration_dialog.h"
 
-#include "core/report/summary.h"
+#include "core/report/sections/conditions.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/device_box.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/base/units.h"
 #include "core/jobs/hosts/ssh_command.h"
-#include "core/report/summary.h"
+#include "core/report/sections/conditions.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 

@@ -1,7 +1,8 @@
 #include "ui/dialogs/self_check_dialog.h"
 
+#include "core/report/formats/formats.h"
+#include "core/report/sections/conditions.h"
 #include "core/report/self_check_report.h"
-#include "core/report/summary.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/device_box.h"
 
@@ -64,9 +65,9 @@ void SelfCheckDialog::start(const RunSettings& settings) {
     connect(m_job.get(), &SelfCheckJob::progressed, this,
             [this](const Progress& step) { m_status->setText(qtText(progressText(step))); });
     connect(m_job.get(), &SelfCheckJob::checked, this,
-            [this] { m_report->setPlainText(qtText(selfCheckText(m_job->result(), false))); });
+            [this] { m_report->setPlainText(qtText(writeText(selfCheckReport(m_job->result(), false)))); });
     connect(m_job.get(), &SelfCheckJob::finished, this, [this] {
-        m_report->setPlainText(qtText(selfCheckText(m_job->result())));
+        m_report->setPlainText(qtText(writeText(selfCheckReport(m_job->result()))));
         m_status->setText(tr("Done. %1").arg(qtText(selfCheckVerdict(m_job->result()))));
         m_start->setEnabled(true);
     });

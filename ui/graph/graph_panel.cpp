@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/report/graph/dot.h"
 #include "core/report/graph/svg.h"
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
 #include "core/workspace/graphs.h"
 #include "ui/graph/graph_view.h"
 #include "ui/style/qt_text.h"

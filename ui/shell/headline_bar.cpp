@@ -1,6 +1,6 @@
 #include "ui/shell/headline_bar.h"
 
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/elided_label.h"
@@ -44,7 +44,7 @@ void HeadlineBar::setRun(const Run& run) {
     m_conditions->setText(conditions);
     m_conditions->setToolTip(toolTipText(qtText(run.file) + "\n" + qtText(conditionsText(run))));
 
-    const auto figures = headlines(run);
+    const auto figures = kindOf(run)->headlines();
     while (m_figures.size() < figures.size())
         addFigure();
     for (std::size_t i = 0; i < m_figures.size(); ++i) {

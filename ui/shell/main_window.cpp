@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/blueprint.h"
-#include "core/report/csv.h"
+#include "core/report/kinds/kind.h"
 #include "core/store/saved_run.h"
 #include "core/workspace/preferences/preferences.h"
 #include "ui/charts/chart_panel.h"
@@ -267,7 +267,7 @@ void MainWindow::runIfAutomatic() {
 void MainWindow::exportCsv() {
     const auto run = m_library.current()->shown();
     save(page()->csvExport().value_or(
-        csvOf(qtText(run->file), "layers", [run] { return runCsv(*run, Grouping::Tree); })));
+        csvOf(run, "layers", {run->layers.empty() ? std::nullopt : std::optional(View::Tree)})));
 }
 
 void MainWindow::saveRun() {
@@ -343,11 +343,19 @@ void MainWindow::showEntry() {
 }
 
 Page* MainWindow::pageFor(const Run& run) const {
-    if (run.script)
+    switch (run.kind()) {
+    case RunKind::Script:
         return m_scriptPage;
-    if (run.forecast && !std::get<ForecastTask>(run.settings.task).standsForRun)
-        return m_fitPage;
-    return run.snapshot || (run.history && !run.trace) ? static_cast<Page*>(m_memoryPage) : m_layersPage;
+    case RunKind::Forecast:
+    case RunKind::Serving:
+        return std::get<ForecastTask>(run.settings.task).standsForRun ? static_cast<Page*>(m_layersPage) : m_fitPage;
+    case RunKind::Training:
+    case RunKind::Log:
+    case RunKind::Snapshot:
+        return m_memoryPage;
+    default:
+        return m_layersPage;
+    }
 }
 
 void MainWindow::showFinding(const Finding& finding) {

@@ -1,4 +1,4 @@
-// A run's report, with its charts and its graph.
+// A run's report, as the command line writes it.
 #pragma once
 
 #include "core/workspace/library/run_library.h"

@@ -1,6 +1,6 @@
 #include "ui/shell/run_list.h"
 
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
 #include "ui/shell/run_delegate.h"
 #include "ui/shell/run_lines.h"
 #include "ui/style/qt_text.h"

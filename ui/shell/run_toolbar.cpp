@@ -1,7 +1,6 @@
 #include "ui/shell/run_toolbar.h"
 
 #include "core/model/layers/input_binding.h"
-#include "core/report/summary.h"
 #include "core/workspace/preferences/card_table.h"
 #include "core/workspace/settings/remembered.h"
 #include "ui/style/qt_text.h"

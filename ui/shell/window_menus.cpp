@@ -1,6 +1,6 @@
 #include "ui/shell/window_menus.h"
 
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
 #include "core/workspace/settings/remembered.h"

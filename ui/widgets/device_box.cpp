@@ -1,6 +1,6 @@
 #include "ui/widgets/device_box.h"
 
-#include "core/report/summary.h"
+#include "core/report/sections/conditions.h"
 #include "core/workspace/preferences/card_table.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"

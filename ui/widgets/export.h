@@ -20,6 +20,8 @@ struct Export {
     std::function<std::string(const QString& extension)> render;
 };
 
-Export csvOf(const QString& source, const QString& subject, std::function<std::string()> render);
+Export csvOf(const QString& source, const QString& subject, std::function<Table()> table);
+/// The same table as the command line writes.
+Export csvOf(const std::shared_ptr<const Run>& run, const QString& subject, const ReportOptions& options);
 
 } // namespace layerscope

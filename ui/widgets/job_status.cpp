@@ -1,6 +1,6 @@
 #include "ui/widgets/job_status.h"
 
-#include "core/report/summary.h"
+#include "core/report/sections/conditions.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/labelled_fields.h"
 

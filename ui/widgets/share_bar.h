@@ -1,7 +1,7 @@
 // One bar that shows what some bytes, or some time, are made of, with its legend below.
 #pragma once
 
-#include "core/report/columns.h"
+#include "core/report/tables/cell.h"
 
 #include <QWidget>
 

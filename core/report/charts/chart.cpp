@@ -1,7 +1,7 @@
 #include "core/report/charts/chart.h"
 
 #include "core/base/text.h"
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/report/charts/colour.h"
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 
 #include <functional>
 

@@ -3,8 +3,8 @@
 #include "core/base/text.h"
 #include "core/report/charts/batch_chart.h"
 #include "core/report/charts/history_chart.h"
-#include "core/report/comparison_summary.h"
-#include "core/report/summary.h"
+#include "core/report/compare/comparison_summary.h"
+#include "core/report/kinds/kind.h"
 
 #include <fmt/format.h>
 

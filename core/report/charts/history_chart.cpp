@@ -3,8 +3,9 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/charts/labels.h"
-#include "core/report/forecast_report.h"
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/forecast.h"
+#include "core/report/sections/history.h"
 
 #include <fmt/format.h>
 
@@ -97,7 +98,7 @@ Chart historyChart(const Run& about, const std::vector<MemoryLine>& lines) {
     };
     std::set<std::string> memories;
     for (const MemoryLine& line : lines) {
-        memories.insert(memoryName(*line.run));
+        memories.insert(kindOf(*line.run)->memoryName());
         chart.series.push_back(line.series ? measuredSeries(line)
                                            : Chart::Series{.name = line.label,
                                                            .colour = line.colour,

@@ -3,7 +3,7 @@
 #include "core/analysis/timing/roofline.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
-#include "core/report/comparison_summary.h"
+#include "core/report/kinds/layer_table.h"
 
 #include <fmt/format.h>
 
@@ -90,8 +90,9 @@ Chart::Hit blockHit(const Run& run, const Column& cost, const std::vector<Icicle
                                : row.type.empty() ? ""
                                                   : " \u00b7 " + row.type;
     const double value = block->ownPart ? block->width : numberIn(cost.cell(row)).value_or(0);
-    return {fmt::format("{}{}\n{}: {} ({})", row.path.empty() ? run.subject() : row.path, detail, cost.titleFor(run),
-                        quantityText(value, cost.unit), percentText(100 * block->width / blocks[0].width)),
+    return {fmt::format("{}{}\n{}: {} ({})", row.path.empty() ? run.subject() : row.path, detail,
+                        columnTitle(run, cost), quantityText(value, cost.unit),
+                        percentText(100 * block->width / blocks[0].width)),
             block->layer.place()};
 }
 
@@ -136,7 +137,7 @@ Chart::Hit rooflineHit(const Run& run, const Chart::Pointer& pointer) {
 } // namespace
 
 Chart icicleChart(const std::shared_ptr<const Run>& run, const Column& cost) {
-    Chart chart = chartAbout(*run, "Icicle chart: " + cost.titleFor(*run), std::string(cost.key));
+    Chart chart = chartAbout(*run, "Icicle chart: " + columnTitle(*run, cost), std::string(cost.key));
     const auto blocks = std::make_shared<const std::vector<IcicleBlock>>(icicleBlocks(*run, cost));
     if (blocks->empty())
         return chart;
@@ -150,7 +151,7 @@ Chart icicleChart(const std::shared_ptr<const Run>& run, const Column& cost) {
     constexpr double mostLevelsShown = 8;
     const Interval whole{0, blocks->front().width};
     const double levels = std::max(3.0, boundsOf(chart.series).y.high + 0.5);
-    chart.x = {.title = cost.titleFor(*run), .unit = cost.unit, .range = whole, .hasGrid = false, .limits = whole};
+    chart.x = {.title = columnTitle(*run, cost), .unit = cost.unit, .range = whole, .hasGrid = false, .limits = whole};
     chart.y = {.title = "Depth",
                .unit = Unit::Count,
                .range = {-0.5, std::min(levels, mostLevelsShown) - 0.5},

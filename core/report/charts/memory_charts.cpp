@@ -3,8 +3,9 @@
 #include "core/base/units.h"
 #include "core/report/charts/batch_chart.h"
 #include "core/report/charts/labels.h"
-#include "core/report/forecast_report.h"
-#include "core/report/summary.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/forecast.h"
+#include "core/report/sections/history.h"
 
 #include <fmt/format.h>
 
@@ -109,7 +110,7 @@ Chart stepChart(const std::shared_ptr<const Run>& run) {
                .range = all,
                .hasGrid = false,
                .limits = all};
-    chart.y = {.title = capitalised(tensorMemoryName(*run)),
+    chart.y = {.title = capitalised(kindOf(*run)->tensorMemoryName()),
                .unit = Unit::Bytes,
                .range = {0, 1.3 * std::max(1.0, top.y)}, // room for the labels
                .motion = Chart::Motion::Fixed};

@@ -5,6 +5,8 @@
 #include "core/report/charts/layer_charts.h"
 #include "core/report/charts/memory_charts.h"
 #include "core/report/charts/script_charts.h"
+#include "core/report/charts/svg.h"
+#include "core/report/tables/columns.h"
 
 #include <algorithm>
 
@@ -61,6 +63,13 @@ std::vector<Chart> chartsOf(const Comparison& comparison, std::optional<int> dep
     }
     std::erase_if(charts, std::mem_fn(&Chart::empty));
     return charts;
+}
+
+Section chartsSection(const std::vector<Chart>& charts) {
+    Section section{.heading = "Charts"};
+    for (const Chart& chart : charts)
+        section.drawings.push_back({chart.title, svgText(chart)});
+    return section;
 }
 
 } // namespace layerscope

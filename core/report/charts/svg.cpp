@@ -2,7 +2,8 @@
 
 #include "core/report/charts/labels.h"
 #include "core/report/charts/ticks.h"
-#include "core/report/markup.h"
+#include "core/report/formats/markup.h"
+#include "core/report/tables/table.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include "core/report/graph/box_figures.h"
 
-#include "core/report/comparison_summary.h"
+#include "core/report/compare/comparison_summary.h"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,11 @@
 #include "core/report/graph/graph_json.h"
 
-#include "core/report/json_values.h"
+#include "core/report/formats/json_format.h"
+#include "core/report/kinds/kind.h"
 
 namespace layerscope {
 
-std::string nodesAndEdgesJson(const ModelGraph& model, const Opening& opening) {
+Json nodesAndEdgesJson(const ModelGraph& model, const Opening& opening) {
     const Graph graph = graphOf(model, opening);
     std::vector<int> ids;
     Json nodes = Json::array();
@@ -38,7 +39,7 @@ std::string nodesAndEdgesJson(const ModelGraph& model, const Opening& opening) {
     addSource(report, *model.run);
     report["nodes"] = std::move(nodes);
     report["edges"] = std::move(edges);
-    return reportText(report);
+    return report;
 }
 
 } // namespace layerscope

@@ -2,9 +2,10 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/report/formats/text_format.h"
 #include "core/report/graph/box_figures.h"
-#include "core/report/summary.h"
-#include "core/report/text_table.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/kinds/layer_table.h"
 
 #include <fmt/format.h>
 
@@ -124,8 +125,8 @@ void giveSize(Picture::Node& node) {
 
 std::string legendOf(const Run& run, const Shading& shading) {
     if (shading.baseline)
-        return "Blue is faster than the run " + originText(*shading.baseline) + ", and orange slower.";
-    return shading.cost ? shading.cost->titleFor(run) + ": orange is most." : "";
+        return "Blue is faster than the run " + kindOf(*shading.baseline)->origin() + ", and orange slower.";
+    return shading.cost ? columnTitle(run, *shading.cost) + ": orange is most." : "";
 }
 
 } // namespace

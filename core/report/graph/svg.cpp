@@ -1,6 +1,6 @@
 #include "core/report/graph/svg.h"
 
-#include "core/report/markup.h"
+#include "core/report/formats/markup.h"
 
 #include <fmt/format.h>
 

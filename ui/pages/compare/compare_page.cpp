@@ -1,7 +1,8 @@
 #include "ui/pages/compare/compare_page.h"
 
 #include "core/base/text.h"
-#include "core/report/comparison_report.h"
+#include "core/report/compare/comparison_summary.h"
+#include "core/report/compare/comparison_tables.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/compare/compare_offer.h"
@@ -180,10 +181,10 @@ std::optional<Export> ComparePage::csvExport() const {
         return std::nullopt;
     const QString file = qtText(m_shown->runs()[0]->file);
     if (m_views->currentWidget() == m_sweep)
-        return csvOf(file, "batches", [shown = m_shown] { return sweepCsv(shown->runs()); });
+        return csvOf(file, "batches", [shown = m_shown] { return sweepSection(shown->runs()).table; });
     if (m_views->currentWidget() == m_history)
-        return csvOf(file, "memory", [shown = m_shown] { return historiesCsv(shown->runs()); });
-    return csvOf(file, "comparison", [shown = m_shown] { return comparisonCsv(shown->comparison); });
+        return csvOf(file, "memory", [shown = m_shown] { return historiesTable(shown->runs()); });
+    return csvOf(file, "comparison", [shown = m_shown] { return comparisonTable(shown->comparison); });
 }
 
 } // namespace layerscope

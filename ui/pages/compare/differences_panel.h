@@ -5,12 +5,9 @@
 
 #include <QWidget>
 
-class QTreeView;
-class QTreeWidget;
-
 namespace layerscope {
 
-class DifferenceModel;
+class TableView;
 
 class DifferencesPanel : public QWidget {
     Q_OBJECT
@@ -28,9 +25,10 @@ private:
     void listLeastGaining();
 
     std::shared_ptr<const ShownComparison> m_shown;
-    DifferenceModel* m_model;
-    QTreeView* m_tree;
-    QTreeWidget* m_least;
+    TableView* m_tree;
+    TableView* m_least;
+    /// The paths of its rows.
+    std::vector<std::string> m_leastPaths;
 };
 
 } // namespace layerscope

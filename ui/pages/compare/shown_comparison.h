@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/report/charts/comparison_charts.h"
-#include "core/report/columns.h"
-#include "core/report/comparison_summary.h"
+#include "core/report/tables/columns.h"
 
 #include <QColor>
 #include <QStringList>

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "ui/pages/compare/shown_comparison.h"
-
-#include <QTreeWidget>
+#include "ui/widgets/table_view.h"
 
 namespace layerscope {
 
-class SummaryTable : public QTreeWidget {
+class SummaryTable : public TableView {
     Q_OBJECT
 public:
     explicit SummaryTable(QWidget* parent = nullptr);

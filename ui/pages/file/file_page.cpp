@@ -1,23 +1,23 @@
 #include "ui/pages/file/file_page.h"
 
 #include "core/report/file_report.h"
+#include "core/report/sections/contents.h"
 #include "ui/pages/file/tensor_pane.h"
-#include "ui/pages/file/value_model.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/import_list.h"
 #include "ui/widgets/job_status.h"
 #include "ui/widgets/labelled_fields.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/share_bar.h"
+#include "ui/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QLabel>
 #include <QLineEdit>
+#include <QStyle>
 #include <QToolButton>
-#include <QTreeView>
 
 namespace layerscope {
 
@@ -26,7 +26,7 @@ FilePage::FilePage(QWidget* parent)
       m_filter(filterField("valueFilter", tr("Filter by name or value (Ctrl+F)"))),
       m_check(namedAction("checkWeights", tr("Check &Weights"), this)),
       m_stop(namedAction("stopCheck", tr("Stop"), this)), m_progress(new JobStatus(m_stop)), m_outcome(plainLabel()),
-      m_values(new ValueModel(this)), m_tree(new QTreeView), m_tensor(new TensorPane), m_imports(new ImportList) {
+      m_tree(new TableView("values", tr("Values"))), m_tensor(new TensorPane), m_imports(new ImportList) {
     m_format->setObjectName("format");
     m_format->setWordWrap(true);
     m_format->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -51,22 +51,12 @@ FilePage::FilePage(QWidget* parent)
     connect(m_filter, &QLineEdit::returnPressed, m_tree, qOverload<>(&QWidget::setFocus));
     connect(
         m_tree->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
-        [this](const QModelIndex& current) { m_tensor->showValue(m_model->contents, ValueModel::placeOf(current)); });
+        [this](const QModelIndex& current) { m_tensor->showValue(m_model->contents, TableModel::placeOf(current)); });
 }
 
 QWidget* FilePage::makeTree() {
-    m_tree->setObjectName("values");
-    m_tree->setAccessibleName(tr("Values"));
-    m_tree->setModel(m_values);
-    m_tree->setItemDelegate(new CostBarDelegate(this));
-    m_tree->setUniformRowHeights(true);
-    m_tree->setAlternatingRowColors(true);
-    m_tree->setAllColumnsShowFocus(true);
     m_tree->setTextElideMode(Qt::ElideMiddle);
-    m_tree->setIndentation(14);
-    m_tree->setIconSize({14, 14});
-    m_tree->setColumnWidth(0, 36 * fontMetrics().horizontalAdvance('0'));
-    m_tree->setColumnWidth(1, 14 * fontMetrics().horizontalAdvance('0'));
+    m_tree->header()->setStretchLastSection(true);
 
     auto* controls = new QHBoxLayout;
     controls->addWidget(m_filter, 1);
@@ -97,24 +87,61 @@ void FilePage::showEntries(const RunLibrary& list) {
         shares.push_back({qtText(share.title), contents.shares.*share.bytes, colours.at(shares.size())});
     m_shares->setShares(std::move(shares));
     m_imports->setImports(contents.imports);
-    m_values->setContents(model->contents);
+    showValues({});
+    m_tree->setColumnWidth(0, 36 * fontMetrics().horizontalAdvance('0'));
+    m_tree->setColumnWidth(1, 14 * fontMetrics().horizontalAdvance('0'));
     m_filter->clear();
     applyFilter();
+}
+
+/// A row's place in the table is that of its value in the file. The root's children are the top rows.
+void FilePage::showValues(const std::vector<WeightCheck::Fault>& faults) {
+    const FileContents& contents = *m_model->contents;
+    std::map<int, std::string> marks;
+    for (const auto& fault : faults)
+        marks[fault.value] = "not finite: " + faultText(fault) + " \u00b7 ";
+    const auto textOf = [&contents, marks](int place) {
+        return (marks.contains(place) ? marks.at(place) : "") + contents.values[place].text;
+    };
+
+    TableExtras extras{m_model};
+    for (const FileValue& value : contents.values) {
+        extras.order.push_back(static_cast<int>(extras.parents.size()));
+        extras.parents.push_back(value.parent > 0 ? value.parent : -1);
+    }
+    Table table = valuesTable(contents, extras.order);
+    table.columns[0].title = "Name";
+    table.columns[0].shown = [&contents](auto row) { return row == 0 ? "(top level)" : contents.values[row].name; };
+    table.columns[1].shown = [&contents](auto row) { return std::string(lastName(contents.values[row].type)); };
+    table.columns[2].shown = textOf;
+    if (extras.order.size() > 1)
+        extras.order.erase(extras.order.begin());
+    extras.searched = [&contents, textOf](int place) {
+        const FileValue& value = contents.values[place];
+        return (value.parent > 0 ? contents.pathOf(place) : value.name) + " " + value.type + " " + textOf(place);
+    };
+    extras.data = [this, marks](int place, int column, int role) {
+        return role == Qt::DecorationRole && column == 0 && marks.contains(place)
+                   ? style()->standardIcon(QStyle::SP_MessageBoxWarning)
+                   : QVariant();
+    };
+    m_tree->rows().setTable(std::move(table), std::move(extras));
 }
 
 /// With no filter, small groups such as hyper-parameters and metrics are open.
 void FilePage::applyFilter() {
     constexpr int smallGroup = 24;
     constexpr int mostOpened = 500;
-    m_values->setWords(m_filter->text());
+    m_tree->rows().setWords(m_filter->text());
     m_tensor->showValue(m_model->contents, -1);
     m_tree->reset(); // postpones the layout, so that expanding rows costs little
     const auto& values = m_model->contents->values;
     for (int place = 0, opened = 0; place < std::ssize(values) && opened < mostOpened; ++place) {
         const FileValue& value = values[place];
         const bool small = value.parent == 0 && value.childCount <= smallGroup && value.role == FileValue::Role::Group;
-        if (value.childCount > 0 && m_values->indexOf(place).isValid() && (m_values->isFiltering() || small)) {
-            m_tree->expand(m_values->indexOf(place));
+        if (value.childCount > 0 && m_tree->rows().indexOf(place).isValid() &&
+            (m_tree->rows().isFiltering() || small)) {
+            m_tree->expand(m_tree->rows().indexOf(place));
             ++opened;
         }
     }
@@ -129,7 +156,7 @@ void FilePage::startCheck() {
     connect(m_checking.get(), &TensorJob::progressed, this, show);
     connect(m_checking.get(), &TensorJob::failed, this, &FilePage::endCheck);
     connect(m_checking.get(), &TensorJob::checked, this, [this](const WeightCheck& check) {
-        m_values->setFaults(check.faults);
+        showValues(check.faults);
         m_filter->setText(check.faults.empty() ? m_filter->text() : "not finite:");
         applyFilter();
         endCheck(qtText(checkText(check)));
@@ -151,7 +178,7 @@ void FilePage::endCheck(const QString& outcome) {
 }
 
 std::optional<Export> FilePage::csvExport() const {
-    return csvOf(qtText(m_model->file), "values", [contents = m_model->contents] { return valuesCsv(*contents); });
+    return csvOf(qtText(m_model->file), "values", [model = m_model] { return valuesReport(*model).table(); });
 }
 
 } // namespace layerscope

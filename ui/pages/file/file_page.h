@@ -7,15 +7,14 @@
 class QLabel;
 class QLineEdit;
 class QToolButton;
-class QTreeView;
 
 namespace layerscope {
 
 class ImportList;
 class JobStatus;
 class ShareBar;
+class TableView;
 class TensorPane;
-class ValueModel;
 
 class FilePage : public Page {
     Q_OBJECT
@@ -30,6 +29,8 @@ public:
 
 private:
     QWidget* makeTree();
+    /// The faults are marked, and have "not finite" in their text.
+    void showValues(const std::vector<WeightCheck::Fault>& faults);
     void applyFilter();
     void startCheck();
     void endCheck(const QString& outcome);
@@ -42,8 +43,7 @@ private:
     QAction* m_stop;
     JobStatus* m_progress;
     QLabel* m_outcome;
-    ValueModel* m_values;
-    QTreeView* m_tree;
+    TableView* m_tree;
     TensorPane* m_tensor;
     ImportList* m_imports;
     std::unique_ptr<TensorJob> m_checking;

@@ -23,9 +23,9 @@ TensorPane::TensorPane(QWidget* parent)
     m_panel->addControl(m_title, 10);
     auto* figures = new QGridLayout;
     figures->setVerticalSpacing(2);
-    for (const auto& [title, figure] : statisticsLines({})) {
+    for (const NamedValue& line : statisticsLines({})) {
         const int place = static_cast<int>(m_figures.size());
-        QLabel* caption = plainLabel(qtText(title));
+        QLabel* caption = plainLabel(qtText(line.name));
         caption->setForegroundRole(QPalette::PlaceholderText);
         QLabel* value = m_figures.emplace_back(plainLabel());
         value->setObjectName("tensor " + caption->text());
@@ -69,7 +69,7 @@ void TensorPane::showValue(const std::shared_ptr<const FileContents>& contents, 
 void TensorPane::showStatistics(const TensorStatistics& statistics) {
     const auto lines = statisticsLines(statistics);
     for (std::size_t i = 0; i < lines.size(); ++i)
-        m_figures[i]->setText(qtText(statistics.count > 0 ? lines[i].second : unknownText));
+        m_figures[i]->setText(qtText(statistics.count > 0 ? lines[i].value : unknownText));
     m_note->setText(qtText(statistics.note));
     m_note->setVisible(!statistics.note.empty());
 }

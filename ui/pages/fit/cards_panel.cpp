@@ -7,79 +7,25 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/labelled_fields.h"
+#include "ui/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QLabel>
 #include <QRegularExpression>
 #include <QSpinBox>
-#include <QTreeWidget>
 
 namespace layerscope {
-namespace {
-
-constexpr int sortRole = Qt::UserRole + 20;
-
-int cardColumnAt(std::string_view key) {
-    const auto all = cardColumns();
-    return static_cast<int>(std::find_if(all.begin(), all.end(), [&](auto& it) { return it.key == key; }) -
-                            all.begin());
-}
-
-/// Sorts numbers by their values, and what is unknown after them.
-class CardItem : public QTreeWidgetItem {
-public:
-    using QTreeWidgetItem::QTreeWidgetItem;
-
-    bool operator<(const QTreeWidgetItem& other) const override {
-        const int column = treeWidget()->sortColumn();
-        const QVariant mine = data(column, sortRole);
-        const QVariant theirs = other.data(column, sortRole);
-        if (mine.isValid() != theirs.isValid())
-            return mine.isValid() == (treeWidget()->header()->sortIndicatorOrder() == Qt::AscendingOrder);
-        return mine.isValid() ? mine.toDouble() < theirs.toDouble()
-                              : isNaturallyBefore(text(column).toStdString(), other.text(column).toStdString());
-    }
-};
-
-/// Only a price can be typed, and whatever is there is replaced.
-class PriceDelegate : public CostBarDelegate {
-public:
-    using CostBarDelegate::CostBarDelegate;
-
-    QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem& option,
-                          const QModelIndex& index) const override {
-        return index.column() == cardColumnAt("price_per_hour") ? CostBarDelegate::createEditor(parent, option, index)
-                                                                : nullptr;
-    }
-};
-
-} // namespace
 
 CardsPanel::CardsPanel(QWidget* parent)
-    : QWidget(parent), m_caption(plainLabel()), m_samples(new QSpinBox), m_table(new QTreeWidget) {
+    : QWidget(parent), m_caption(plainLabel()), m_samples(new QSpinBox),
+      m_table(new TableView("allCards", tr("All cards"))) {
     m_caption->setWordWrap(true);
     m_samples->setRange(1, 2'000'000'000);
     m_samples->setGroupSeparatorShown(true);
     m_samples->setValue(remembered("epoch-samples").toInt());
-    m_table->setObjectName("allCards");
-    m_table->setAccessibleName(tr("All cards"));
-    m_table->setRootIsDecorated(false);
-    m_table->setAlternatingRowColors(true);
-    m_table->setItemDelegate(new PriceDelegate(this));
     m_table->setEditTriggers(QAbstractItemView::CurrentChanged | QAbstractItemView::SelectedClicked |
                              QAbstractItemView::AnyKeyPressed);
-    for (const CardColumn& column : cardColumns()) {
-        const int place = cardColumnAt(column.key);
-        m_table->headerItem()->setText(place, qtText(column.title));
-        m_table->headerItem()->setTextAlignment(place,
-                                                Qt::AlignVCenter | (place == 0 ? Qt::AlignLeft : Qt::AlignRight));
-    }
-    m_table->header()->setStretchLastSection(false);
-    m_table->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-    m_table->header()->setSectionResizeMode(cardColumnAt("samples_per_second"), QHeaderView::Stretch);
-    m_table->setSortingEnabled(true);
-    m_table->sortByColumn(cardColumnAt("latency_ms"), Qt::AscendingOrder);
 
     auto* below = new QHBoxLayout;
     below->addWidget(plainLabel(tr("Click a price to type it. Double-click a card for its whole forecast.")), 1);
@@ -89,10 +35,10 @@ CardsPanel::CardsPanel(QWidget* parent)
     layout->addWidget(m_caption);
     layout->addWidget(m_table, 1);
     layout->addLayout(below);
-    connect(m_table, &QTreeWidget::itemChanged, this, &CardsPanel::takePrice);
-    connect(m_table, &QTreeWidget::itemDoubleClicked, this, [this](const QTreeWidgetItem* item, int column) {
-        if (column != cardColumnAt("price_per_hour"))
-            emit cardActivated(item->text(0).toStdString());
+    connect(&m_table->rows(), &TableModel::edited, this, &CardsPanel::takePrice);
+    connect(m_table, &QTreeView::doubleClicked, this, [this](const QModelIndex& index) {
+        if (!index.flags().testFlag(Qt::ItemIsEditable))
+            emit cardActivated(m_run->forecast.value().cards.at(TableModel::placeOf(index)).name);
     });
     connect(m_samples, &QSpinBox::valueChanged, this, [this](int samples) {
         remember("epoch-samples", QString::number(samples));
@@ -115,46 +61,46 @@ void CardsPanel::setRun(std::shared_ptr<const Run> run) {
 }
 
 void CardsPanel::fill() {
-    const auto rows = m_run ? cardRows(*m_run, prices()) : std::vector<std::vector<Cell>>();
-    const QSignalBlocker quiet(m_table);
-    m_table->setSortingEnabled(false);
-    if (rows.size() != m_items.size()) {
-        m_table->clear();
-        m_items.clear();
-        while (m_items.size() < rows.size())
-            m_items.push_back(new CardItem(m_table));
+    if (!m_run)
+        return;
+    const Table table = cardsTable(*m_run, prices());
+    const auto& cards = m_run->forecast.value().cards;
+    const auto placeOf = [&](std::string_view key) { return static_cast<int>(table.placeOf(key)); };
+    const int rate = placeOf("samples_per_second");
+
+    TableExtras extras{.source = m_run, .editable = placeOf("price_per_hour")};
+    std::vector<double> rates;
+    for (int card = 0; card < std::ssize(cards); ++card) {
+        extras.order.push_back(card);
+        rates.push_back(numberIn(table.columns[rate].cell(card)).value_or(0));
     }
-    const int rate = cardColumnAt("samples_per_second");
-    double quickest = 0;
-    for (const auto& row : rows)
-        quickest = std::max(quickest, numberIn(row[rate]).value_or(0));
-    for (std::size_t place = 0; place < rows.size(); ++place) {
-        QTreeWidgetItem& item = *m_items[place];
-        const auto& row = rows[place];
-        const bool fits = rawText(row[cardColumnAt("fits")]) == "true";
-        item.setFlags(item.flags() | Qt::ItemIsEditable);
-        for (int column = 0; column < m_table->columnCount(); ++column) {
-            const auto number = numberIn(row[column]);
-            item.setText(column, qtText(cardCellText(row[column], cardColumns()[column])));
-            item.setData(column, sortRole, number ? QVariant(*number) : QVariant());
-            item.setData(column, Qt::TextAlignmentRole, m_table->headerItem()->data(column, Qt::TextAlignmentRole));
-            item.setData(column, Qt::ForegroundRole, fits ? QVariant() : QVariant(mutedText(palette())));
-        }
-        item.setData(rate, CostBarDelegate::BarRole, quickest > 0 ? numberIn(row[rate]).value_or(0) / quickest : 0);
-        item.setData(rate, CostBarDelegate::HatchedRole, true);
-    }
+    std::ranges::sort(extras.order, isNaturallyBefore, [&](int card) -> std::string_view { return cards[card].name; });
+    extras.data = [this, &cards, rate, rates, quickest = std::ranges::max(rates)](int card, int column,
+                                                                                  int role) -> QVariant {
+        if (card >= 0 && role == Qt::ForegroundRole && cards[card].fits != true)
+            return mutedText(palette());
+        if (card >= 0 && role == CostBarDelegate::BarRole && column == rate && quickest > 0)
+            return rates[card] / quickest;
+        return role == CostBarDelegate::HatchedRole ? true : QVariant();
+    };
+
+    if (m_table->isSortingEnabled())
+        return m_table->rows().updateTable(table, std::move(extras));
+    m_table->showList(table, std::move(extras), rate);
     m_table->setSortingEnabled(true);
+    m_table->sortByColumn(placeOf("latency_ms"), Qt::AscendingOrder);
 }
 
 /// A currency's sign is passed over, and a comma is a decimal point. Anything else removes the price.
-void CardsPanel::takePrice(QTreeWidgetItem* item, int column) {
+void CardsPanel::takePrice(int card, QString text) {
     static const QRegularExpression signs(R"([\p{Sc}\s])");
+    const QString name = qtText(m_run->forecast.value().cards.at(card).name);
     QVariantMap stored = preferences::hourlyPrices.get();
-    const auto price = parseReal(item->text(column).remove(signs).replace(',', '.').toStdString());
+    const auto price = parseReal(text.remove(signs).replace(',', '.').toStdString());
     if (price && *price >= 0 && *price < 1e9)
-        stored[item->text(0)] = *price;
+        stored[name] = *price;
     else
-        stored.remove(item->text(0));
+        stored.remove(name);
     preferences::hourlyPrices.set(stored);
     QMetaObject::invokeMethod(this, &CardsPanel::fill, Qt::QueuedConnection); // once the editor has closed
 }

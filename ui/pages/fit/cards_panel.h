@@ -1,16 +1,16 @@
 // The table of all cards, with the prices that the user types into it.
 #pragma once
 
-#include "core/report/cards_report.h"
+#include "core/report/sections/cards.h"
 
 #include <QWidget>
 
 class QLabel;
 class QSpinBox;
-class QTreeWidget;
-class QTreeWidgetItem;
 
 namespace layerscope {
+
+class TableView;
 
 class CardsPanel : public QWidget {
     Q_OBJECT
@@ -28,14 +28,12 @@ signals:
 
 private:
     void fill();
-    void takePrice(QTreeWidgetItem* item, int column);
+    void takePrice(int card, QString text);
 
     std::shared_ptr<const Run> m_run;
     QLabel* m_caption;
     QSpinBox* m_samples;
-    QTreeWidget* m_table;
-    /// In the order of the run's cards.
-    std::vector<QTreeWidgetItem*> m_items;
+    TableView* m_table;
 };
 
 } // namespace layerscope

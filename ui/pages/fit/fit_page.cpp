@@ -2,60 +2,27 @@
 
 #include "core/base/error.h"
 #include "core/report/charts/memory_charts.h"
-#include "core/report/forecast_report.h"
-#include "core/report/left_out.h"
-#include "core/report/serving_report.h"
+#include "core/report/sections/forecast.h"
+#include "core/report/sections/left_out.h"
+#include "core/report/sections/serving.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/fit/card_bar.h"
 #include "ui/pages/fit/cards_panel.h"
 #include "ui/pages/fit/more_options.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
-#include "ui/widgets/cost_bar_delegate.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/settings_form.h"
 #include "ui/widgets/share_bar.h"
+#include "ui/widgets/table_view.h"
 #include "ui/widgets/train_bar.h"
 
 #include <QAction>
 #include <QBoxLayout>
-#include <QHeaderView>
 #include <QLabel>
 #include <QStackedWidget>
-#include <QTreeWidget>
 
 namespace layerscope {
-
-namespace {
-
-QTreeWidget* plainTable(const char* name, const QString& description) {
-    auto* table = new QTreeWidget;
-    table->setObjectName(name);
-    table->setAccessibleName(description);
-    table->setRootIsDecorated(false);
-    table->setItemDelegate(new CostBarDelegate(table));
-    table->header()->setStretchLastSection(false);
-    return table;
-}
-
-/// The first line has the titles. A table with no other is hidden.
-void showLines(QTreeWidget& table, const std::vector<TextLine>& lines) {
-    table.clear();
-    table.setColumnCount(static_cast<int>(lines.at(0).size()));
-    table.header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-    table.header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-        QTreeWidgetItem* item = line == 0 ? table.headerItem() : new QTreeWidgetItem(&table);
-        item->setToolTip(0, toolTipText(qtText(lines[line].at(0))));
-        for (int column = 0; column < table.columnCount(); ++column) {
-            item->setText(column, qtText(lines[line].at(column)));
-            item->setTextAlignment(column, Qt::AlignVCenter | (column == 0 ? Qt::AlignLeft : Qt::AlignRight));
-        }
-    }
-    table.setVisible(lines.size() > 1);
-}
-
-} // namespace
 
 FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget* parent)
     : Page(parent), m_chosen(std::move(chosen)),
@@ -63,8 +30,8 @@ FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget
       m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, ForTrainingForecast)),
       m_more(new MoreOptions(m_trainBar->form())), m_stack(new QStackedWidget), m_verdict(plainLabel()),
       m_largest(plainLabel()), m_speed(plainLabel()), m_cards(new CardsPanel), m_parts(new ShareBar),
-      m_chart(new ChartPanel("fitChart", Qt::Horizontal, true)), m_answers(plainTable("answers", tr("What would fit"))),
-      m_alternatives(plainTable("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
+      m_chart(new ChartPanel("fitChart", Qt::Horizontal, true)), m_answers(new TableView("answers", tr("What would fit"))),
+      m_alternatives(new TableView("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
     QLabel* empty = plainLabel(tr("Will it fit, and how quick is it? Choose a card, or all, and press Forecast.\n\nIt "
                                   "needs no GPU. A few steps run "
                                   "on shapes alone, and their memory\ngoes through a model of CUDA's allocator."));
@@ -192,13 +159,10 @@ void FitPage::showParts(const Run& run) {
 }
 
 void FitPage::showTables(const Run& run) {
-    std::vector<TextLine> figures{{"Serving", "Forecast"}};
-    for (const ServingFigure& figure : run.forecast->serving ? servingFigures(run) : std::vector<ServingFigure>()) {
-        if (!figure.text.empty())
-            figures.push_back({figure.title, figure.text});
-    }
-    showLines(*m_answers, run.forecast->serving ? figures : combinationLines(run));
-    showLines(*m_alternatives, alternativeLines(run));
+    m_answers->showList(run.forecast->serving ? servingFiguresTable(run) : combinationsTable(run));
+    m_alternatives->showList(alternativesTable(run));
+    for (TableView* table : {m_answers, m_alternatives})
+        table->setVisible(table->rows().rowCount() > 0);
     m_answers->parentWidget()->setVisible(!m_answers->isHidden() || !m_alternatives->isHidden());
 }
 
@@ -237,9 +201,7 @@ bool FitPage::changeCard(RunSettings& settings) const {
 std::optional<Export> FitPage::csvExport() const {
     if (!m_run->forecast)
         return std::nullopt;
-    if (!m_run->forecast->cards.empty())
-        return csvOf(qtText(m_run->file), "cards", [run = m_run] { return cardsCsv(*run, CardsPanel::prices()); });
-    return csvOf(qtText(m_run->file), "forecast", [run = m_run] { return forecastCsv(*run); });
+    return csvOf(m_run, m_run->forecast->cards.empty() ? "forecast" : "cards", {.prices = CardsPanel::prices()});
 }
 
 } // namespace layerscope

@@ -5,7 +5,6 @@
 
 class QLabel;
 class QStackedWidget;
-class QTreeWidget;
 
 namespace layerscope {
 
@@ -14,6 +13,7 @@ class CardsPanel;
 class ChartPanel;
 class MoreOptions;
 class ShareBar;
+class TableView;
 class TrainBar;
 
 class FitPage : public Page {
@@ -69,8 +69,8 @@ private:
     ShareBar* m_parts;
     ChartPanel* m_chart;
     /// Its combinations if it does not fit, or the figures of serving.
-    QTreeWidget* m_answers;
-    QTreeWidget* m_alternatives;
+    TableView* m_answers;
+    TableView* m_alternatives;
     QLabel* m_leftOut;
     std::shared_ptr<const Run> m_run;
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/units.h"
+#include "core/report/kinds/layer_table.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -52,7 +53,7 @@ QString figuresHtml(const Run& run, const Row& row) {
         const Cell cell = source.cell(row);
         const bool onlyIfAny = isOneOf(source.key, "buffers host_transfers host_transfer_bytes sparsity_percent");
         if (!isOneOf(source.key, "path type depth") && !rawText(cell).empty() && !(onlyIfAny && numberIn(cell) == 0))
-            rows += pair(htmlText(source.titleFor(run)), valueHtml(cell, source.unit), source.unit != Unit::Count);
+            rows += pair(htmlText(columnTitle(run, source)), valueHtml(cell, source.unit), source.unit != Unit::Count);
     }
     return table(rows);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/graph/flow.h"
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 
 #include <QTextBrowser>
 

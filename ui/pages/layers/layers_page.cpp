@@ -2,7 +2,7 @@
 
 #include "core/analysis/compare/likeness.h"
 #include "core/report/charts/layer_charts.h"
-#include "core/report/csv.h"
+#include "core/report/kinds/kind.h"
 #include "ui/graph/graph_panel.h"
 #include "ui/pages/layers/details_pane.h"
 #include "ui/pages/layers/icicle_panel.h"
@@ -164,7 +164,7 @@ void LayersPage::showEntries(const RunLibrary& list) {
     m_run = std::move(run);
     m_groupings->button(static_cast<int>(Grouping::Kernel))->setVisible(m_run->hasKernelTimes());
     m_groupings->button(static_cast<int>(Grouping::Kernel))->setEnabled(m_run->hasKernelTimes());
-    if (grouping() >= Grouping::Operator && tableOf(*m_run, grouping()).empty() &&
+    if (grouping() >= Grouping::Operator && rowsOf(*m_run, grouping()).empty() &&
         (!m_run->runnable() || grouping() == Grouping::Kernel))
         m_groupings->button(static_cast<int>(Grouping::Tree))->setChecked(true);
     if (showsGraph() && m_run->kind() == RunKind::Trace)
@@ -180,11 +180,10 @@ void LayersPage::showEntries(const RunLibrary& list) {
 }
 
 std::optional<Export> LayersPage::csvExport() const {
-    return csvOf(qtText(m_run->file),
-                 grouping() == Grouping::Kernel     ? "kernels"
-                 : grouping() == Grouping::Operator ? "operators"
-                                                    : "layers",
-                 [run = m_run, rows = grouping()] { return runCsv(*run, rows); });
+    const QString subject = grouping() == Grouping::Kernel     ? "kernels"
+                            : grouping() == Grouping::Operator ? "operators"
+                                                               : "layers";
+    return csvOf(m_run, subject, {static_cast<View>(grouping())});
 }
 
 void LayersPage::selectLayer(const std::string& path) {

@@ -1,7 +1,7 @@
 // The Layers page: the tree or the graph, the details of the selected row, and the charts, kept in step.
 #pragma once
 
-#include "core/report/columns.h"
+#include "core/report/tables/columns.h"
 #include "ui/pages/page.h"
 
 #include <QWidget>

@@ -1,5 +1,7 @@
 #include "ui/pages/layers/row_columns.h"
 
+#include "core/report/kinds/kind.h"
+#include "core/report/kinds/layer_table.h"
 #include "ui/style/qt_text.h"
 
 #include <QApplication>
@@ -13,6 +15,10 @@ namespace {
 
 /// Widths are judged from this many rows.
 constexpr std::size_t sampled = 500;
+
+ColumnSet columnSetOf(const Run* run) {
+    return run ? kindOf(*run)->usualColumns() : ColumnSet::Inference;
+}
 
 } // namespace
 
@@ -57,21 +63,20 @@ void RowColumns::buildMenu() {
 
 bool RowColumns::isOffered(const Column& source) const {
     const auto& run = m_rows.run();
-    if (source.has(Column::ofRoof | Column::ofForecast) && !(run && run->roof))
-        return false;
-    if (!run || (!run->trace && !source.has(Column::ofForecast | Column::ofPruning)))
-        return !source.has(Column::ofKernels | Column::ofPruning) &&
-               (!source.has(Column::ofTraining) || (run && run->training()));
+    // What running would add is offered beforehand, so that the columns stay in place when the run ends.
+    const bool isOfEveryRun =
+        !source.has(Column::ofTraining | Column::ofKernels | Column::ofRoof | Column::ofForecast | Column::ofPruning);
+    if (!run || (isOfEveryRun && run->kind() == RunKind::Index))
+        return isOfEveryRun;
     const auto known = columnsOf(*run);
     return std::count(known.begin(), known.end(), &source) > 0;
 }
 
 const preferences::Preference<QStringList>& RowColumns::choice() const {
-    const auto& run = m_rows.run();
-    return run && run->trace                   ? preferences::shownTraceColumns
-           : run && run->forecast && run->roof ? preferences::shownForecastColumns
-           : run && run->training()            ? preferences::shownTrainingColumns
-                                               : preferences::shownColumns;
+    // In the order of ColumnSet.
+    const std::array choices{&preferences::shownColumns, &preferences::shownTrainingColumns,
+                             &preferences::shownForecastColumns, &preferences::shownTraceColumns};
+    return *choices.at(static_cast<std::size_t>(columnSetOf(m_rows.run())));
 }
 
 void RowColumns::showChosen() {
@@ -89,8 +94,7 @@ void RowColumns::showChosen() {
                                           : !weightsOnly || source.has(Column::fromIndex);
         const bool always = byOperator ? source.key == "calls" : weightsOnly && source.has(Column::addsUp);
         QAction* action = m_menu->actions().at(i);
-        action->setChecked(chosen.isEmpty() ? (run ? source.isDefault(*run) : source.has(Column::shownByDefault))
-                                            : chosen.contains(qtText(source.key)));
+        action->setChecked(chosen.isEmpty() ? isUsual(source, columnSetOf(run)) : chosen.contains(qtText(source.key)));
         action->setVisible(isOffered(source));
         action->setEnabled(applies && !always);
         m_view.setColumnHidden(i, !applies || !action->isVisible() || !(always || action->isChecked()));
@@ -102,9 +106,8 @@ int RowColumns::naturalWidth(int section) const {
     const QFontMetrics metrics = m_view.fontMetrics();
     const int digit = metrics.horizontalAdvance('0');
     int width = metrics.horizontalAdvance(source.unit == Unit::Bytes ? "99.9 MiB" : "99.9 ms");
-    for (std::size_t place = 0; source.unit == Unit::Text && place < std::min(sampled, m_rows.table().size());
-         ++place) {
-        const QString text = qtText(displayText(source.cell(m_rows.table()[place]), source.unit));
+    for (std::size_t place = 0; source.unit == Unit::Text && place < std::min(sampled, m_rows.tree().size()); ++place) {
+        const QString text = qtText(displayText(source.cell(m_rows.tree()[place]), source.unit));
         width = std::max(width, std::min(metrics.horizontalAdvance(text), 22 * digit));
     }
     const int title =
@@ -121,8 +124,8 @@ int RowColumns::widthForNames() const {
     const int digit = metrics.horizontalAdvance('0');
     int width = 18 * digit;
     if (m_rows.grouping() == Grouping::Layer) {
-        for (std::size_t place = 0; place < std::min(sampled, m_rows.table().size()); ++place)
-            width = std::max(width, metrics.horizontalAdvance(qtText(m_rows.table()[place].path)) + 2 * digit);
+        for (std::size_t place = 0; place < std::min(sampled, m_rows.tree().size()); ++place)
+            width = std::max(width, metrics.horizontalAdvance(qtText(m_rows.tree()[place].path)) + 2 * digit);
     }
     return std::min(width, 44 * digit);
 }

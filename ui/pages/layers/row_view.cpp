@@ -1,6 +1,8 @@
 #include "ui/pages/layers/row_view.h"
 
-#include "core/report/csv.h"
+#include "core/report/formats/csv_format.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/kinds/layer_table.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
@@ -14,6 +16,14 @@
 #include <QScrollBar>
 
 namespace layerscope {
+namespace {
+
+/// The column by which a flat list is first sorted.
+std::string_view rankingKey(RunKind kind) {
+    return kind == RunKind::Trace ? "time_percent" : kind == RunKind::Index ? "params" : "flops";
+}
+
+} // namespace
 
 RowView::RowView(QWidget* parent) : QTreeView(parent), m_columns(*this, m_rows) {
     setObjectName("rows");
@@ -34,8 +44,8 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     const bool sameFile = m_rows.run() && run && m_rows.run()->file == run->file &&
                           m_rows.run()->layers[0].type == run->layers[0].type &&
                           (!run->model || !m_rows.run()->model || m_rows.run()->model->part == run->model->part) &&
-                          (!run->trace || m_rows.run()->layers.size() == run->layers.size());
-    const bool sameView = sameFile && grouping == m_rows.grouping() && !m_rows.table().empty();
+                          (run->kind() != RunKind::Trace || m_rows.run()->layers.size() == run->layers.size());
+    const bool sameView = sameFile && grouping == m_rows.grouping() && !m_rows.tree().empty();
     const bool regrouped = !m_rows.run() || grouping != m_rows.grouping();
     const auto expanded = expandedRows();
     const std::optional<Row> current = currentRow() ? std::optional(*currentRow()) : std::nullopt;
@@ -47,10 +57,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
     if (regrouped && grouping == Grouping::Tree)
         sortByColumn(0, Qt::AscendingOrder);
     else if (regrouped)
-        sortByColumn(columnIndex(m_rows.run() && m_rows.run()->trace       ? "time_percent"
-                                 : m_rows.run() && m_rows.run()->execution ? "flops"
-                                                                           : "params"),
-                     Qt::DescendingOrder);
+        sortByColumn(columnIndex(rankingKey(m_rows.run()->kind())), Qt::DescendingOrder);
     setRootIsDecorated(grouping != Grouping::Layer);
     setTextElideMode(grouping == Grouping::Layer ? Qt::ElideMiddle : Qt::ElideRight); // paths differ at their ends
     m_columns.refresh();
@@ -61,7 +68,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
         expandRows(expanded);
     else
         expandToFill();
-    const RowTree& table = m_rows.table();
+    const RowTree& table = m_rows.tree();
     const auto same = std::find_if(table.begin(), table.end(), [&](const Row& row) {
         return sameFile && current && row.path == current->path && (!sameView || row.type == current->type) &&
                !row.layer == !current->layer && (sameView || grouping < Grouping::Operator);
@@ -80,7 +87,7 @@ void RowView::setRun(std::shared_ptr<const Run> run, Grouping grouping) {
 
 std::set<RowView::RowKey> RowView::expandedRows() const {
     std::set<RowKey> keys;
-    const RowTree& table = m_rows.table();
+    const RowTree& table = m_rows.tree();
     for (int place = 0; place + 1 < std::ssize(table); ++place) {
         if (table[place + 1].parent == RowIndex(place) && isExpanded(m_rows.indexOf(place)))
             keys.emplace(table[place].path, table[place].type);
@@ -90,8 +97,8 @@ std::set<RowView::RowKey> RowView::expandedRows() const {
 
 void RowView::expandRows(const std::set<RowKey>& keys) {
     scheduleDelayedItemsLayout(); // one layout at the end, rather than one for each row
-    for (int place = 0; place < std::ssize(m_rows.table()); ++place) {
-        if (const Row& row = m_rows.table()[place];
+    for (int place = 0; place < std::ssize(m_rows.tree()); ++place) {
+        if (const Row& row = m_rows.tree()[place];
             m_rows.rowCount(m_rows.indexOf(place)) > 0 && keys.contains({row.path, row.type}))
             expand(m_rows.indexOf(place));
     }
@@ -103,7 +110,7 @@ void RowView::expandToFill() {
         return;
     constexpr std::size_t screenful = 30;
     std::map<int, std::size_t> rowsAtDepth;
-    for (const Row& row : m_rows.table())
+    for (const Row& row : m_rows.tree())
         ++rowsAtDepth[row.depth];
     int deepest = 1;
     for (std::size_t shown = 1 + rowsAtDepth[1]; rowsAtDepth[deepest + 1] > 0; shown += rowsAtDepth[++deepest]) {
@@ -130,7 +137,7 @@ void RowView::setFilter(const QString& text) {
 void RowView::expandMatches() {
     scheduleDelayedItemsLayout();
     int left = 2000;
-    const RowTree& table = m_rows.table();
+    const RowTree& table = m_rows.tree();
     for (int place = 0; place + 1 < std::ssize(table) && left > 0; ++place) {
         if (const QModelIndex index = m_rows.indexOf(place); index.isValid() && m_rows.rowCount(index) > 0) {
             expand(index);
@@ -140,7 +147,7 @@ void RowView::expandMatches() {
 }
 
 bool RowView::selectLayer(RowIndex layer) {
-    const RowTree& table = m_rows.table();
+    const RowTree& table = m_rows.tree();
     for (int place = 0; place < std::ssize(table); ++place) {
         if (table[place].layer == layer && m_rows.indexOf(place).isValid()) {
             selectionModel()->setCurrentIndex(m_rows.indexOf(place),
@@ -169,10 +176,10 @@ void RowView::fillSortMenu(QMenu& menu) {
 }
 
 void RowView::copyRows() const {
-    std::vector<const Row*> rows;
+    std::vector<std::size_t> rows;
     for (QModelIndex index = m_rows.index(0, 0); index.isValid(); index = indexBelow(index)) {
         if (selectionModel()->isSelected(index))
-            rows.push_back(&m_rows.rowAt(index));
+            rows.push_back(RowModel::placeOf(index));
     }
     std::vector<const Column*> shown;
     for (int place = 0; place < header()->count(); ++place) {
@@ -182,7 +189,8 @@ void RowView::copyRows() const {
             shown.push_back(&columns()[section]);
     }
     if (!rows.empty())
-        QApplication::clipboard()->setText(qtText(rowsTsv(rows, shown)));
+        QApplication::clipboard()->setText(
+            qtText(tsvText(withRows(layerTable(*m_rows.run(), m_rows.grouping(), shown), rows))));
 }
 
 void RowView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
@@ -203,11 +211,11 @@ void RowView::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setPen(mutedText(palette()));
     painter.drawText(viewport()->rect(), Qt::AlignCenter,
-                     !m_rows.table().empty()                      ? tr("No layer matches the filter.")
-                     : m_rows.run()->trace || m_rows.run()->range ? tr("Nothing of this kind ran here.")
-                     : !m_rows.run()->runnable() ? tr("This file has no graph, so it has no operators.")
-                     : m_rows.run()->execution   ? tr("This model ran no operators.")
-                                                 : tr("Operators are listed here once the model has run."));
+                     !m_rows.tree().empty()                ? tr("No layer matches the filter.")
+                     : kindOf(*m_rows.run())->summedOver() ? tr("Nothing of this kind ran here.")
+                     : !m_rows.run()->runnable()           ? tr("This file has no graph, so it has no operators.")
+                     : m_rows.run()->execution             ? tr("This model ran no operators.")
+                                                           : tr("Operators are listed here once the model has run."));
 }
 
 void RowView::keyPressEvent(QKeyEvent* event) {

@@ -1,6 +1,6 @@
 #include "ui/pages/memory/history_panel.h"
 
-#include "core/report/comparison_summary.h"
+#include "core/report/compare/comparison_summary.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 

@@ -1,19 +1,18 @@
 #include "ui/pages/memory/memory_page.h"
 
 #include "core/report/charts/memory_charts.h"
-#include "core/report/csv.h"
-#include "core/report/forecast_report.h"
-#include "core/report/script_report.h"
-#include "ui/pages/memory/history_model.h"
+#include "core/report/kinds/kind.h"
 #include "ui/pages/memory/history_panel.h"
 #include "ui/pages/memory/snapshot_panel.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/settings_form.h"
+#include "ui/widgets/table_model.h"
 #include "ui/widgets/train_bar.h"
 
 #include <QHeaderView>
 #include <QLabel>
+#include <QRegularExpression>
 #include <QScrollBar>
 #include <QTableView>
 #include <QToolButton>
@@ -34,11 +33,21 @@ QString whyNoStep(RunKind kind) {
     }
 }
 
+/// A long title keeps only its start and its end, which are where names differ.
+QString onTwoLines(const QString& title) {
+    constexpr qsizetype line = 16;
+    if (title.size() > 2 * line)
+        return title.left(line - 1) + "…\n…" + title.right(line - 1);
+    static const QRegularExpression gap("[ ._]");
+    const auto place = title.lastIndexOf(gap, title.size() * 2 / 3);
+    return place > 0 ? title.left(place + 1).trimmed() + '\n' + title.mid(place + 1) : title;
+}
+
 } // namespace
 
 MemoryPage::MemoryPage(QAction* train, QWidget* parent)
     : Page(parent), m_trainBar(new TrainBar(train, ForTraining)), m_history(new HistoryPanel),
-      m_epochs(new HistoryModel(this)), m_table(new QTableView), m_step(new ChartPanel("step", Qt::Vertical, false)),
+      m_epochs(new TableModel(this)), m_table(new QTableView), m_step(new ChartPanel("step", Qt::Vertical, false)),
       m_snapshot(new SnapshotPanel) {
     m_table->setObjectName("epochTable");
     m_table->setAccessibleName(tr("Epochs"));
@@ -115,11 +124,17 @@ void MemoryPage::showTable(const Run& run) {
     const bool sameFile = m_run && m_run->file == run.file;
     const bool following = sameFile && bar->value() == bar->maximum();
     const int scrolled = sameFile ? bar->value() : 0;
-    m_epochs->setTable(tableOverTime(run));
+    const Table table = forPeople(run.history ? kindOf(run)->memory({}, Detail::Full).table : Table());
+    const auto header = [table](int row, int column, int role) -> QVariant {
+        if (row < 0 && role == Qt::TextAlignmentRole)
+            return QVariant::fromValue(Qt::AlignRight | Qt::AlignBottom);
+        return row < 0 && role == Qt::DisplayRole ? onTwoLines(qtText(table.columns[column].title)) : QVariant();
+    };
+    m_epochs->setTable(table, {.data = header});
     constexpr int mostThatFit = 7;
     m_table->horizontalHeader()->setSectionResizeMode(
-        m_epochs->columnCount({}) <= mostThatFit ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
-    m_table->setVisible(m_epochs->rowCount({}) > 0);
+        m_epochs->columnCount() <= mostThatFit ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
+    m_table->setVisible(m_epochs->rowCount() > 0);
     if (following)
         m_table->scrollToBottom();
     else
@@ -144,8 +159,7 @@ std::optional<Export> MemoryPage::csvExport() const {
         return m_snapshot->csvExport();
     if (!m_run->history && !m_run->forecast)
         return std::nullopt;
-    return csvOf(qtText(m_run->file), "memory",
-                 [run = m_run] { return run->forecast ? forecastCsv(*run) : historyCsv(*run); });
+    return csvOf(m_run, "memory", {m_run->history ? std::optional(View::Memory) : std::nullopt});
 }
 
 } // namespace layerscope

@@ -10,9 +10,9 @@ class QTableView;
 namespace layerscope {
 
 class ChartPanel;
-class HistoryModel;
 class HistoryPanel;
 class SnapshotPanel;
+class TableModel;
 class TrainBar;
 
 class MemoryPage : public Page {
@@ -40,7 +40,7 @@ private:
     QWidget* m_logBar = nullptr;
     QWidget* m_changeFigure = nullptr;
     HistoryPanel* m_history;
-    HistoryModel* m_epochs;
+    TableModel* m_epochs;
     QTableView* m_table;
     ChartPanel* m_step;
     /// A snapshot is shown in place of the charts above.

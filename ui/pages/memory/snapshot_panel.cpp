@@ -2,27 +2,27 @@
 
 #include "core/base/units.h"
 #include "core/report/charts/memory_charts.h"
-#include "core/report/snapshot_report.h"
+#include "core/report/sections/snapshot.h"
+#include "core/report/tables/table.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/share_bar.h"
+#include "ui/widgets/table_view.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
-#include <QHeaderView>
 #include <QLabel>
 #include <QPlainTextEdit>
 #include <QSplitter>
-#include <QTreeWidget>
 
 namespace layerscope {
 
 SnapshotPanel::SnapshotPanel(QWidget* parent)
     : QWidget(parent), m_chart(new ChartPanel("snapshot", Qt::Horizontal, true)),
       m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar),
-      m_lines(new QTreeWidget), m_stack(new QPlainTextEdit) {
+      m_lines(new TableView("liveLines", tr("What is alive"))), m_stack(new QPlainTextEdit) {
     m_byTime->setObjectName("byTime");
     m_chart->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
     m_chart->addControl(m_byTime);
@@ -33,7 +33,7 @@ SnapshotPanel::SnapshotPanel(QWidget* parent)
         rememberedSplitter("snapshotAndLines", Qt::Vertical, {m_chart, 300, true}, {makeMomentPane(), 300, true}));
 
     connect(m_chart->view(), &ChartView::itemClicked, this, &SnapshotPanel::goTo);
-    connect(m_lines, &QTreeWidget::currentItemChanged, this, &SnapshotPanel::showStack);
+    connect(m_lines->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &SnapshotPanel::showStack);
     connect(m_byTime, &QCheckBox::clicked, this, &SnapshotPanel::drawChart);
 }
 
@@ -41,16 +41,6 @@ QWidget* SnapshotPanel::makeMomentPane() {
     m_momentLabel->setObjectName("moment");
     m_momentLabel->setWordWrap(true);
     m_fragmentation->setObjectName("fragmentation");
-    m_lines->setObjectName("liveLines");
-    m_lines->setAccessibleName(tr("What is alive"));
-    m_lines->setHeaderLabels({tr("Allocated by"), tr("Requested"), tr("Share"), tr("Blocks")});
-    m_lines->setRootIsDecorated(false);
-    m_lines->setUniformRowHeights(true);
-    m_lines->setAlternatingRowColors(true);
-    m_lines->header()->setStretchLastSection(false);
-    m_lines->header()->setSectionResizeMode(0, QHeaderView::Stretch);
-    for (int column = 1; column < m_lines->columnCount(); ++column)
-        m_lines->headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
     m_stack->setObjectName("stack");
     m_stack->setAccessibleName(tr("Stack"));
     m_stack->setReadOnly(true);
@@ -102,7 +92,7 @@ void SnapshotPanel::goTo(std::size_t moment) {
 }
 
 void SnapshotPanel::showState(MemoryState state) {
-    m_lines->clear();
+    m_stack->clear();
     m_momentLabel->clear();
     m_state = std::move(state);
     const Fragmentation& free = m_state.fragmentation;
@@ -110,21 +100,12 @@ void SnapshotPanel::showState(MemoryState state) {
         {{tr("In use"), m_state.reservedBytes - free.strandedBytes - free.emptyBytes, memoryPartColour(0)},
          {tr("Stranded between blocks"), free.strandedBytes, memoryPartColour(3)},
          {tr("Empty segments"), free.emptyBytes, Qt::gray}});
-    for (const LiveLine& line : m_state.lines) {
-        const auto bytes = static_cast<double>(line.bytes);
-        auto* item = new QTreeWidgetItem(
-            m_lines, {qtText(lineName(*m_snapshot, line)), qtText(bytesText(bytes)),
-                      qtText(percentText(100 * bytes / std::max(1.0, static_cast<double>(m_state.requestedBytes)))),
-                      qtText(groupedText(line.blocks))});
-        item->setToolTip(0, line.frame ? toolTipText(qtText(m_snapshot->frames[line.frame].file)) : QString());
-        item->setToolTip(1, qtText(exactText(line.bytes, Unit::Bytes)));
-        for (int column = 1; column < m_lines->columnCount(); ++column)
-            item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
-    }
+    static const Snapshot none;
+    m_lines->showList(liveLinesTable(m_snapshot ? *m_snapshot : none, m_state), {m_snapshot});
 }
 
 void SnapshotPanel::showStack() {
-    const int row = m_lines->indexOfTopLevelItem(m_lines->currentItem());
+    const int row = TableModel::placeOf(m_lines->currentIndex());
     const StackIndex stack = row < 0 ? StackIndex() : m_state.lines.at(row).stack;
     m_stack->setPlainText(stack     ? qtText(stackText(*m_snapshot, stack))
                           : row < 0 ? QString()
@@ -132,8 +113,11 @@ void SnapshotPanel::showStack() {
 }
 
 Export SnapshotPanel::csvExport() const {
-    return csvOf(qtText(m_run->file), "alive",
-                 [run = m_run, state = m_state] { return liveLinesCsv(snapshotOf(*run), state); });
+    return csvOf(qtText(m_run->file), "alive", [run = m_run, state = m_state] {
+        Table table = liveLinesTable(snapshotOf(*run), state);
+        table.addConstant("origin", "snapshot");
+        return table;
+    });
 }
 
 } // namespace layerscope

@@ -10,12 +10,12 @@
 class QCheckBox;
 class QLabel;
 class QPlainTextEdit;
-class QTreeWidget;
 
 namespace layerscope {
 
 class ChartPanel;
 class ShareBar;
+class TableView;
 
 class SnapshotPanel : public QWidget {
     Q_OBJECT
@@ -39,7 +39,7 @@ private:
     QCheckBox* m_byTime;
     QLabel* m_momentLabel;
     ShareBar* m_fragmentation;
-    QTreeWidget* m_lines;
+    TableView* m_lines;
     QPlainTextEdit* m_stack;
     std::shared_ptr<const Run> m_run;
     /// Null if the run has kept only its peaks.

@@ -2,7 +2,7 @@
 
 #include "core/analysis/script/script_findings.h"
 #include "core/base/text.h"
-#include "core/report/script_report.h"
+#include "core/report/sections/script.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
@@ -20,16 +20,15 @@ QString findingHtml(const std::string& text) {
 }
 
 QString ranksHtml(const Script& script) {
-    const HistoryTable table = rankTable(script);
+    const Table table = forPeople(scriptRanksTable(script));
     QString html = "<table cellspacing=0 cellpadding=4 style='margin-top:8px'>";
-    for (std::size_t line = 0; line <= table.rows.size(); ++line) {
+    for (std::size_t line = 0; line <= table.rows; ++line) {
         html += "<tr>";
         for (std::size_t column = 0; column < table.columns.size(); ++column) {
-            const HistoryColumn& source = table.columns[column];
+            const TableColumn& source = table.columns[column];
             if (!isOneOf(source.key, "name peak_allocated_bytes data_wait_ms forward_ms backward_ms"))
                 continue;
-            const QString text =
-                htmlText(line == 0 ? source.title : displayText(table.rows[line - 1][column], source.unit));
+            const QString text = htmlText(line == 0 ? source.title : source.text(line - 1));
             html += QStringLiteral("<td align=%1>%2</td>")
                         .arg(column == 0 ? "left" : "right", line == 0 ? "<i>" + text + "</i>" : text);
         }

@@ -3,8 +3,8 @@
 #include "core/report/charts/history_chart.h"
 #include "core/report/charts/script_charts.h"
 #include "core/jobs/hosts/host_path.h"
-#include "core/report/csv.h"
-#include "core/report/script_report.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/script.h"
 #include "core/workspace/following/running_scripts.h"
 #include "core/workspace/library/script_recording.h"
 #include "ui/charts/chart_panel.h"
@@ -136,8 +136,7 @@ void ScriptPage::stopScript() {
 }
 
 std::optional<Export> ScriptPage::csvExport() const {
-    return csvOf(qtText(m_run->file), unit() == XUnit::Epoch ? "epochs" : "steps",
-                 [run = m_run, rows = unit()] { return historyCsv(*run, rows); });
+    return unit() == XUnit::Epoch ? csvOf(m_run, "epochs", {View::Epoch}) : csvOf(m_run, "steps", {View::Step});
 }
 
 } // namespace layerscope

@@ -1,30 +1,25 @@
 #include "ui/pages/timeline/time_share_panel.h"
 
-#include "core/report/trace_report.h"
+#include "core/report/sections/trace.h"
+#include "core/report/tables/table.h"
 #include "ui/pages/timeline/timeline_painter.h"
 #include "ui/style/qt_text.h"
 #include "ui/widgets/share_bar.h"
+#include "ui/widgets/table_view.h"
 
 #include <QGridLayout>
-#include <QHeaderView>
 #include <QLabel>
-#include <QTableWidget>
 
 namespace layerscope {
 
 TimeSharePanel::TimeSharePanel(QWidget* parent)
-    : QWidget(parent), m_title(plainLabel()), m_bar(new ShareBar), m_idle(plainLabel()), m_ranks(new QTableWidget) {
+    : QWidget(parent), m_title(plainLabel()), m_bar(new ShareBar), m_idle(plainLabel()),
+      m_ranks(new TableView("ranks", tr("Ranks"))) {
     m_bar->setObjectName("timeShares");
     m_bar->setUnit(Unit::Milliseconds);
     m_idle->setObjectName("idleCauses");
     m_idle->setWordWrap(true);
-    m_ranks->setObjectName("ranks");
-    m_ranks->setToolTip(tr("Double-click a rank to open it"));
-    m_ranks->setEditTriggers(QAbstractItemView::NoEditTriggers);
-    m_ranks->setSelectionBehavior(QAbstractItemView::SelectRows);
-    m_ranks->verticalHeader()->hide();
-    m_ranks->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 4);
-    m_ranks->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
+
     auto* layout = new QGridLayout(this);
     layout->setContentsMargins(4, 0, 4, 0);
     layout->setVerticalSpacing(2);
@@ -33,8 +28,10 @@ TimeSharePanel::TimeSharePanel(QWidget* parent)
     layout->addWidget(m_idle, 1, 0, 1, 2);
     layout->addWidget(m_ranks, 2, 0, 1, 2);
     layout->setColumnStretch(1, 1);
-    connect(m_ranks, &QTableWidget::cellActivated, this,
-            [this](int row) { emit rankChosen(m_ranks->item(row, 1)->text().toStdString()); });
+    connect(m_ranks, &QTreeView::activated, this, [this](const QModelIndex& index) {
+        const Table& ranks = m_ranks->rows().table();
+        emit rankChosen(ranks.columns[ranks.placeOf("file")].text(index.row()));
+    });
 }
 
 void TimeSharePanel::setRun(const Run& run) {
@@ -54,26 +51,12 @@ void TimeSharePanel::setRun(const Run& run) {
                      : run.trace->steps > 0 ? tr("Wall time of a step")
                                             : tr("Wall time of the trace"));
     m_idle->setText(qtText(idleText(shares)));
-    showRanks(*run.trace);
-}
-
-void TimeSharePanel::showRanks(const TraceSummary& trace) {
-    constexpr int mostInSight = 4;
-    const auto lines = rankLines(trace);
-    const int count = static_cast<int>(trace.ranks.size());
-    m_ranks->setVisible(count > 0);
-    m_ranks->setRowCount(count);
-    m_ranks->setColumnCount(static_cast<int>(lines[0].size()));
-    for (int column = 0; column < m_ranks->columnCount(); ++column) {
-        m_ranks->setHorizontalHeaderItem(column, new QTableWidgetItem(qtText(lines[0][column])));
-        for (int row = 0; row < count; ++row) {
-            auto* item = new QTableWidgetItem(qtText(lines[row + 1][column]));
-            item->setTextAlignment(Qt::AlignCenter);
-            m_ranks->setItem(row, column, item);
-        }
-    }
-    m_ranks->setFixedHeight(m_ranks->horizontalHeader()->sizeHint().height() +
-                            std::min(count, mostInSight) * m_ranks->verticalHeader()->defaultSectionSize() + 4);
+    const auto hint = [](int /*row*/, int /*column*/, int role) {
+        return role == Qt::ToolTipRole ? tr("Double-click a rank to open it") : QVariant();
+    };
+    m_ranks->showList(traceRanksTable(*run.trace), {.data = hint}, 1);
+    m_ranks->fitRows(4);
+    m_ranks->setVisible(!run.trace->ranks.empty());
 }
 
 } // namespace layerscope

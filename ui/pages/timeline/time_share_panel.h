@@ -6,11 +6,11 @@
 #include <QWidget>
 
 class QLabel;
-class QTableWidget;
 
 namespace layerscope {
 
 class ShareBar;
+class TableView;
 
 class TimeSharePanel : public QWidget {
     Q_OBJECT
@@ -26,12 +26,10 @@ signals:
     void rankChosen(const std::string& file);
 
 private:
-    void showRanks(const TraceSummary& trace);
-
     QLabel* m_title;
     ShareBar* m_bar;
     QLabel* m_idle;
-    QTableWidget* m_ranks;
+    TableView* m_ranks;
 };
 
 } // namespace layerscope

@@ -2,7 +2,8 @@
 
 #include "core/analysis/timeline/span_tallies.h"
 #include "core/base/error.h"
-#include "core/report/chrome_trace.h"
+#include "core/report/timeline/chrome_trace.h"
+#include "core/report/timeline/timeline_lanes.h"
 #include "ui/pages/timeline/time_share_panel.h"
 #include "ui/pages/timeline/timeline_view.h"
 #include "ui/style/qt_text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
-#include "core/report/timeline_lanes.h"
+#include "core/report/timeline/timeline_lanes.h"
 
 #include <QString>
 

@@ -1,0 +1,16 @@
+#include "core/report/formats/markup.h"
+
+namespace layerscope {
+
+std::string markupText(std::string_view text) {
+    std::string safe;
+    for (const unsigned char letter : text) {
+        if (std::string_view("<>&\"'").find(static_cast<char>(letter)) != std::string_view::npos)
+            safe += "&#" + std::to_string(letter) + ";";
+        else
+            safe += letter < ' ' && letter != '\n' ? '?' : static_cast<char>(letter);
+    }
+    return safe;
+}
+
+} // namespace layerscope

@@ -1,0 +1,9 @@
+// A report as aligned text that is safe to print on a terminal.
+#pragma once
+
+namespace layerscope {
+
+/// Text from a file, with the control characters that could drive a terminal replaced.
+std::string printable(std::string text);
+
+} // namespace layerscope

@@ -1,0 +1,152 @@
+// The recording of a user's own script.
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+#include "core/report/formats/json_format.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/conditions.h"
+#include "core/report/sections/script.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+namespace layerscope {
+namespace {
+
+class ScriptKind : public Kind {
+public:
+    using Kind::Kind;
+
+    std::string_view title() const override { return titleOf(FileKind::Live); }
+
+    Words conditions() const override {
+        if (!run.execution || !m_script.shown())
+            return {std::string(title()),
+                    m_script.state == ScriptState::Ended ? "nothing was trained" : "waiting for it to train"};
+        const Conditions& used = run.execution->conditions;
+        Words parts{std::string(title()), "on " + placeText(used), std::string(dtypeName(used.precision))};
+        if (m_script.runs > 1)
+            parts.push_back(fmt::format("run {} of {}", m_script.shownRun, m_script.runs));
+        if (m_script.ranks.size() > 1)
+            parts.push_back(fmt::format("{} of {}", m_script.rankName(m_script.shownRank), m_script.ranks.size()));
+        if (!used.inputs.empty())
+            parts.push_back("input " + shortInputsText(used.inputs));
+        if (run.training())
+            parts.push_back(trainingText(*run.training()));
+        return parts;
+    }
+
+    Headlines headlines() const override {
+        const TimeSplit step = m_script.shown() ? m_script.shown()->steady.seconds : TimeSplit();
+        const auto latency = run.latency();
+        return {wholeModel("params", "params"),
+                {"peak " + memoryName(), cellOf(run.peakBytes()), Unit::Bytes,
+                 "The highest of any step, on the fullest device"},
+                {"a step", latency ? Cell(latency->milliseconds) : Cell(), Unit::Milliseconds,
+                 "The median of the ordinary steps, without the first and the sampled ones"},
+                {"samples a second", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
+                {"waiting for data",
+                 step.total() > 0 && hasLoader(m_script) ? Cell(100 * step.data / step.total()) : Cell(), Unit::Percent,
+                 "The share of an ordinary step that is spent in the DataLoader"},
+                leakHeadline()};
+    }
+
+    std::vector<Words> listLines(const std::string& when) const override {
+        return {{m_script.state == ScriptState::Running ? "running" : "recorded", when},
+                {pluralText(m_script.shown() ? m_script.shown()->whole.steps : 0, "step"), peakText()}};
+    }
+
+    std::string memoryName() const override {
+        return run.execution && run.execution->conditions.device.kind == DeviceKind::Cpu ? "process memory"
+                                                                                         : tensorMemoryName();
+    }
+
+    /// The median of its steps.
+    std::optional<std::int64_t> samplesInPass() const override {
+        std::vector<std::int64_t> samples{0};
+        for (const Period& steps : m_script.steps)
+            samples.push_back(steps.samples / std::max<std::int64_t>(steps.steps, 1));
+        std::ranges::sort(samples);
+        const auto isRank = [](const ScriptRank& each) { return each.rank.has_value(); };
+        const bool isJob = m_script.shown() && isRank(*m_script.shown());
+        const std::int64_t all = samples[samples.size() / 2] *
+                                 (isJob ? std::ranges::count_if(m_script.ranks, isRank) : 1) *
+                                 run.settings.training().value_or(TrainSettings()).accumulation;
+        return all > 0 ? std::optional(all) : std::nullopt;
+    }
+
+    ColumnSet usualColumns() const override { return ColumnSet::Training; }
+    Content overview(const ReportOptions& options, Detail detail) const override { return memory(options, detail); }
+
+    Content layers(Grouping grouping, const ReportOptions& options, Detail detail) const override {
+        if (run.layers.empty())
+            throw Error("This script trained no model, so it has no layers.");
+        return Kind::layers(grouping, options, detail);
+    }
+
+    /// The summary of `record`. It is all that a terminal gets, so there it ends with the notices.
+    Content memory(const ReportOptions& options, Detail detail) const override {
+        constexpr std::size_t rowsUnlessAsked = 20;
+        const bool isAsked = options.by == View::Epoch || options.by == View::Step;
+        const bool byEpoch = isAsked ? options.by == View::Epoch : m_script.hasEpochs();
+        Content content = historyContent(run, scriptTable(m_script, byEpoch ? XUnit::Epoch : XUnit::Step));
+        if (m_script.steps.empty())
+            content.sections.clear();
+        else if (!isAsked)
+            content.sections[0].rowsInTerminal = rowsUnlessAsked;
+        if (m_script.ranks.size() > 1)
+            content.sections.push_back({.table = scriptRanksTable(m_script)});
+        Section ending{.paragraphs = {scriptStateText(m_script) + "."}};
+        if (detail == Detail::Summary)
+            std::ranges::transform(run.notices, std::back_inserter(ending.paragraphs), options.wording);
+        content.sections.push_back(std::move(ending));
+        return content;
+    }
+
+    void addFigures(Json& report) const override {
+        Kind::addFigures(report);
+        if (run.execution) // the first size of an input need not be the batch: a detector's is its channels
+            report.update({{"engine", nameOf(Engine::Python)}, {"batch", orNull(largestBatchOf(m_script))}});
+    }
+    void addDetails(Json& report, const ReportOptions& /*options*/) const override { addScript(report, m_script); }
+
+    std::map<std::string_view, std::string> aspects() const override {
+        return {{"command", commandText(m_script)}, {"engine", ""}};
+    }
+
+    void addComparisonNotes(Words& notes, const std::string& label, const Runs& others) const override {
+        if (run.execution && std::ranges::any_of(others, [](const auto& it) { return it->kind() != RunKind::Script; }))
+            notes.push_back(
+                fmt::format("The latency of {} is a whole step of its script, with loading, and its peak is of {}.",
+                            label, memoryName()));
+    }
+
+private:
+    Headline leakHeadline() const {
+        double bytes = 0;
+        for (const Leak& leak : m_script.leaks)
+            bytes += leak.bytesPerStep;
+        if (!m_script.leaks.empty())
+            return {"leak a step", bytes > 0 ? "+" + bytesText(bytes) : "a graph", Unit::Text,
+                    "Most of it is made at " + lineText(m_script.leaks[0].line)};
+        if (run.history && run.history->growth)
+            return {"growth a step", "+" + bytesText(run.history->growth->bytesPerX), Unit::Text,
+                    "Held memory rises, but no line was seen to keep its tensors"};
+        const bool wasWatched = run.history && run.history->trend != Trend::TooShort;
+        return {"leak", wasWatched ? Cell("none seen") : Cell(), Unit::Text,
+                "Held memory shows no steady rise from tensors"};
+    }
+
+    const Script& m_script = run.script.value();
+};
+
+} // namespace
+
+std::unique_ptr<Kind> scriptKind(const Run& run) {
+    return std::make_unique<ScriptKind>(run);
+}
+
+} // namespace layerscope

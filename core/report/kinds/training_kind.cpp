@@ -1,0 +1,46 @@
+// Epochs of training that Layerscope has run.
+#include "core/base/text.h"
+#include "core/model/layers/input_binding.h"
+#include "core/report/kinds/kind.h"
+#include "core/report/sections/conditions.h"
+#include "core/report/sections/history.h"
+
+namespace layerscope {
+namespace {
+
+class TrainingKind : public Kind {
+public:
+    using Kind::Kind;
+
+    Headlines headlines() const override {
+        if (!run.training() || !run.history)
+            return Kind::headlines();
+        return {
+            {"trainable params", run.training()->trainableParams, Unit::Count,
+             "Elements of the parameters that get a gradient"},
+            {"peak " + memoryName(), cellOf(run.history->highestBytes()), Unit::Bytes, "The highest peak of any epoch"},
+            wholeModel("saved for backward", "saved_bytes"),
+            wholeModel("backward FLOPs", "backward_flops"),
+            latencyHeadline(),
+            growthHeadline(*run.history)};
+    }
+
+    std::vector<Words> listLines(const std::string& when) const override {
+        const Conditions& used = run.execution.value().conditions;
+        return {{shortDeviceText(used), "training", runnerText(used)},
+                {run.training() ? shortTrainingText(run.training()->settings) : "",
+                 "batch " + std::to_string(batchSizeOf(used.inputs))},
+                {pluralText(run.history ? std::ssize(run.history->epochs) : 0, "epoch"), peakText(), when}};
+    }
+
+    ColumnSet usualColumns() const override { return ColumnSet::Training; }
+    Content overview(const ReportOptions& options, Detail detail) const override { return memory(options, detail); }
+};
+
+} // namespace
+
+std::unique_ptr<Kind> trainingKind(const Run& run) {
+    return std::make_unique<TrainingKind>(run);
+}
+
+} // namespace layerscope
