@@ -13,8 +13,10 @@ set_target_properties(stub_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_executable(plain_forward benchmark/plain_forward.cpp)
 target_link_libraries(plain_forward PRIVATE LibTorch::LibTorch)
 
+add_library(card_samples STATIC cards/samples.cpp)
+target_link_libraries(card_samples PUBLIC layerscope_analysis nlohmann_json::nlohmann_json)
 add_executable(fit_cards cards/fit_cards.cpp)
-target_link_libraries(fit_cards PRIVATE layerscope_analysis nlohmann_json::nlohmann_json)
+target_link_libraries(fit_cards PRIVATE card_samples)
 
 # LAYERSCOPE_PYTHON, or else the Python that came with LibTorch, writes the model files.
 add_test(NAME fixtures
@@ -41,8 +43,9 @@ set(some_case_skipped "Totals: [0-9]+ passed, 0 failed, [1-9][0-9]* skipped")
 
 function(layerscope_test source)
     get_filename_component(name "${source}" NAME_WE)
-    add_executable(${name} ${source})
-    set_target_properties(${name} PROPERTIES AUTOMOC ON)
+    qt_generate_moc(${source} moc/${name}.moc) # AUTOMOC would compile one more file for each test
+    add_executable(${name} ${source} moc/${name}.moc)
+    target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/moc")
     target_link_libraries(${name} PRIVATE test_support ${ARGN})
     if(source MATCHES "^ui/")
         target_precompile_headers(${name} REUSE_FROM window_support)
@@ -105,10 +108,12 @@ layerscope_test(app/test_recorded_accelerator.cpp)
 layerscope_test(app/test_recording_harm.cpp)
 layerscope_test(app/test_recording_files.cpp)
 
+layerscope_test(app/test_both_engines.cpp)
 layerscope_test(app/test_python_engine.cpp)
 layerscope_test(app/test_pytorch_versions.cpp)
 layerscope_test(app/test_cuda_path.cpp)
 layerscope_test(app/test_hosts.cpp)
+add_test(NAME python_package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/python/run")
 add_test(NAME installer COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/installer/test_installer.py")
 
 # The collector, the helper and the Python engine on the oldest PyTorch and Python that they support, and on the newest
@@ -155,10 +160,14 @@ add_test(NAME language_files
 set_tests_properties(language_files PROPERTIES FIXTURES_SETUP language)
 set_tests_properties(test_language test_language_window test_targets PROPERTIES FIXTURES_REQUIRED "models;language")
 
+layerscope_test(cards/test_constants.cpp card_samples)
 add_test(NAME graphs_to_fit
          COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]
                  "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/cards/test_graphs.py"
                  $<TARGET_FILE:layerscope-worker>)
+
+# The longest start first, so that none is left to run alone at the end.
+set_tests_properties(test_language test_hosts test_both_engines test_reference test_building PROPERTIES COST 200)
 
 foreach(source IN ITEMS benchmark/window_probe.cpp screenshots/screenshots.cpp)
     get_filename_component(name "${source}" NAME_WE)

@@ -139,8 +139,7 @@ void reportOnFile(const Options& options, Outputs& outputs) {
                               : std::optional(options.command == Command::Log ? FileRole::Log : FileRole::Model);
     Workspace workspace(options.job);
     const auto [id, opened] = workspace.openNow(
-        options.file,
-        {expected, options.part, options.log, {}, options.by == View::Step, !options.save.empty()});
+        options.file, {expected, options.part, options.log, {}, options.by == View::Step, !options.save.empty()});
     outputs.protect(*opened.run);
     refuseUnusedOptions(options, opened);
     if (asksForValues(options)) {

@@ -9,10 +9,12 @@ from layerscope.helper import channel
 
 
 def serve(request: dict[str, object]) -> None:
-    if request["weightless"]:
-        gc.disable()  # it would take a quarter of the time, and there are no large tensors to free
+    gc.disable()  # collecting garbage would take a third of the time of importing PyTorch
     from layerscope.helper import task
 
+    gc.freeze()
+    if not request["weightless"]:  # otherwise there are no large tensors to free
+        gc.enable()
     task.run(request)
 
 

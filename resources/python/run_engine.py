@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import os
 
 from layerscope.helper import channel
 
 
 def serve(request: dict[str, object]) -> None:
+    gc.disable()  # collecting garbage would take a third of the time of importing PyTorch
     from layerscope.engine import tasks
 
+    gc.freeze()
+    gc.enable()
     tasks.carry_out(request)
 
 

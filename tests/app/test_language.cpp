@@ -49,6 +49,10 @@ class TestLanguage : public QObject {
     const ScopedVariable m_cache{"XDG_CACHE_HOME", m_home.filePath("cache")};
     const ScopedVariable m_config{"XDG_CONFIG_HOME", m_home.filePath("config")};
     const ScopedVariable m_hub{"HF_HUB_CACHE", m_home.filePath("hub")};
+    // The helper sets these two before it imports transformers, and here that is imported ahead.
+    const ScopedVariable m_offline{"HF_HUB_OFFLINE", "1"};
+    const ScopedVariable m_noHubKernels{"USE_HUB_KERNELS", "NO"};
+    const ScopedVariable m_warm{"WARM_PYTHON_MODULES", "torch.export._trace transformers.models.llama.modeling_llama"};
     const ScopedVariable m_path{"PATH", QFileInfo(fixturePython()).path() + ":" + qEnvironmentVariable("PATH")};
 
 private slots:

@@ -1,4 +1,4 @@
-// The Python engine: against the worker, on what only it can run, and that it runs none of a file's Python.
+// What only the Python engine can run, and that it runs none of a file's Python. test_both_engines.cpp has the rest.
 
 #include "tests/support/command_line.h"
 #include "tests/support/files.h"
@@ -28,72 +28,6 @@ private slots:
         qputenv("XDG_CACHE_HOME", m_folder.filePath("cache").toUtf8());
         qputenv("LAYERSCOPE_PYTHON", scriptPython().toUtf8());
         qputenv("PATH", "/usr/bin:/bin"); // so that few Pythons are looked at
-    }
-
-    void countsEqualTheWorkersOnEveryReferenceModel() {
-        const QDir folder(qEnvironmentVariable("LAYERSCOPE_MODELS_DIR", fixture("well_known")));
-        const QStringList names = folder.entryList({"*.expected.json"});
-        QVERIFY(names.size() >= 13);
-        for (const QString& name : names) {
-            const QString export2 = folder.filePath(name.section('.', 0, 0) + ".pt2");
-            const QString traced = folder.filePath(name.section('.', 0, 0) + ".script.pt");
-            const QStringList one{"profile", export2, "--repeat", "0"};
-            const QStringList other{"profile", QFile::exists(traced) ? traced : export2, "--repeat", "0"};
-            const auto ofPython = cliTwice(in("python", one), in("python", other));
-            const auto ofWorker = cliTwice(in("libtorch", one), in("libtorch", other));
-            for (const auto& [python, worker] :
-                 {std::pair(ofPython.first, ofWorker.first), {ofPython.second, ofWorker.second}}) {
-                VERIFY_SUCCEEDED(python);
-                QCOMPARE(python.json()["engine"], "python");
-                QCOMPARE(worker.json()["engine"], "libtorch");
-                QCOMPARE(python.json()["macs"], readJson(folder.filePath(name))["macs"]);
-                QCOMPARE(layerCounts(python.json()), layerCounts(worker.json()));
-            }
-        }
-    }
-
-    void agreesWithTheWorker_data() {
-        QTest::addColumn<QStringList>("command");
-        const auto add = [](const char* name, const QStringList& command) { QTest::newRow(name) << command; };
-        const QString sample = QCoreApplication::applicationDirPath() + "/../share/layerscope/sample.pt";
-        add("sub-graphs", {"profile", fixture("dynamic.pt2"), "--repeat", "1"});
-        add("a guess that fails", {"profile", fixture("needs_32.pt"), "--repeat", "1"});
-        add("microbatches and a sweep",
-            {"profile", sample, "--batch", "5", "--microbatch", "2", "--sweep", "1,4", "--repeat", "1"});
-        add("bfloat16 on a device",
-            QStringList{"profile", fixture("language.script.pt"), "--dtype", "bfloat16", "--repeat", "2"} +
-                onTestDevice());
-        add("training on a device",
-            QStringList{"train", fixture("convnet.pt2"), "--epochs", "1", "--steps", "2", "--amp", "bf16"} +
-                onTestDevice());
-        add("training on data",
-            {"train", fixture("engine/classifier.pt"), "--input", "file:" + fixture("engine/data.pt"), "--batch", "4",
-             "--epochs", "1", "--steps", "3", "--optimizer", "sgd", "--freeze", "bias"});
-        add("a checkpoint", {"profile", fixture("built/own.ckpt"), "--model",
-                             fixture("built/users_code.py") + ":Net(6)", "--input", "5x3", "--repeat", "1"});
-    }
-
-    void agreesWithTheWorker() {
-        QFETCH(const QStringList, command);
-        const auto [python, worker] = cliTwice(in("python", command), in("libtorch", command));
-        VERIFY_SUCCEEDED(python);
-        VERIFY_SUCCEEDED(worker);
-        const QJsonObject ours = python.json();
-        const QJsonObject theirs = worker.json();
-        QCOMPARE(layerCounts(ours), layerCounts(theirs));
-        for (const char* key : {"inputs", "device", "dtype", "microbatch", "trainable_params", "loss"})
-            QCOMPARE(ours[key], theirs[key]);
-        QCOMPARE(figuresOf(ours["sweep"], "peak_bytes").size(), figuresOf(theirs["sweep"], "peak_bytes").size());
-        for (const char* key : {"peak_bytes", "saved_bytes"}) // but for a few scalars
-            QVERIFY2(std::abs(ours[key].toDouble() - theirs[key].toDouble()) < 128, key);
-        QVERIFY(ours["latency_ms"].toDouble() > 0 && ours["layers"][0]["time_ms"].toDouble() > 0);
-        if (command[0] == "train") {
-            QVERIFY(std::abs(ours["epochs"][0]["mean_loss"].toDouble() - theirs["epochs"][0]["mean_loss"].toDouble()) <
-                    1e-3);
-            QVERIFY(std::abs(ours["epochs"][0]["peak_allocated_bytes"].toDouble() -
-                             theirs["epochs"][0]["peak_allocated_bytes"].toDouble()) < 128);
-        }
-        QVERIFY(!QFile::exists("unpickled"));
     }
 
     void timeGoesToTheLayerThatKeepsTheDeviceBusy() {
@@ -179,21 +113,22 @@ private slots:
         VERIFY_CONTAINS(greedy.err, "ran out of memory on cpu in layer bad");
     }
 
-    void selfCheckSaysPassOrFailForEachCheck() {
+    void theSelfCheckPassesOnASoundDevice() {
+        // The delays of its four products are most of a pass, so that other work on this machine barely sways the
+        // times.
+        const ScopedVariable delay("TEST_DEVICE_DELAY", "aten::addmm=100");
+        const ScopedVariable oneThread("OMP_NUM_THREADS", "1");
         const Result result = cli(QStringList{"selfcheck", "--format", "json"} + onTestDevice());
         QStringList kinds;
-        bool anyFailed = false;
-        for (const auto each : result.json()["checks"].toArray()) {
-            const QJsonObject check = each.toObject();
+        for (const QJsonValue check : result.json()["checks"].toArray()) {
             kinds << check["check"].toString();
-            anyFailed |= check["result"] == "fail";
-            // A busy machine may fail the times.
-            QVERIFY2(check["result"] == "pass" || (check["check"] == "timing" && check["result"] == "fail"),
-                     qPrintable(result.out));
+            QVERIFY2(check["result"] == "pass", qPrintable(result.out));
         }
         QCOMPARE(kinds.join(' '), "counts timing peak counts timing peak forecast");
-        QCOMPARE(result.status, anyFailed ? 1 : 0);
+        VERIFY_SUCCEEDED(result);
+    }
 
+    void theSelfCheckFailsOnAMissingDevice() {
         const Result missing = cli({"selfcheck", "--device", "nosuch:0"});
         QCOMPARE(missing.status, 1);
         VERIFY_CONTAINS(missing.out, "fail  counts  sample.pt  Cannot run on nosuch:0");

@@ -38,6 +38,7 @@ private slots:
     }
 
     void torchScriptRunsAndTrainsInThePythonEngine() {
+        const ColdPython cold;
         const Result profiled =
             cli(asJson({"profile", fixture("convnet.script.pt"), "--engine", "python", "--repeat", "1"}));
         VERIFY_SUCCEEDED(profiled);
@@ -53,6 +54,7 @@ private slots:
     }
 
     void theHelperTracesWhatItCannotExport() {
+        const ColdPython cold;
         const Result result = cli(asJson({"profile", fixture("built/own.ckpt"), "--model",
                                           fixture("built/users_code.py:Branching(6)"), "--input", "5x3", "--dry"}));
         VERIFY_SUCCEEDED(result);

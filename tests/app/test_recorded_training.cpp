@@ -4,6 +4,8 @@
 
 #include <QTest>
 
+#include <memory>
+
 using namespace layerscope::test;
 
 #define VERIFY_EXACT_AND_UNHARMED(run)                                                                                 \
@@ -121,6 +123,8 @@ private slots:
 
     void unusualModel() {
         QFETCH(QString, kind);
+        // The compiler must be imported after the collector has patched PyTorch, as it is in a user's script.
+        const auto cold = kind == "compiled" ? std::make_unique<ColdPython>() : nullptr;
         const RecordedScript run({script("unusual_model.py"), kind});
         VERIFY_EXACT_AND_UNHARMED(run);
         QCOMPARE(run.report["total_steps"], 6);

@@ -27,11 +27,12 @@ def trace_line(worker, graph, settings):
     return next((line for line in answer.splitlines() if line.startswith('{"trace"')), None)
 
 
-def write_measurements(build, tables, file):
+def write_measurements(build, file, chosen_images=None, chosen_transformers=None):
     """Each line has a trace, and the rows of the tables that timed it."""
+    tables = Path(os.environ["LAYERSCOPE_REFERENCE_DIR"], "timing")
     graphs = build / "cards/graphs"
     graphs.mkdir(parents=True, exist_ok=True)
-    measured = [*image_models(tables), *transformers(tables, graphs)]
+    measured = [*image_models(tables, chosen_images), *transformers(tables, graphs, chosen_transformers)]
     write_graphs(graphs, dict(each.graph for each in measured))
     by_work = defaultdict(list)
     for each in measured:
@@ -50,7 +51,7 @@ def write_measurements(build, tables, file):
 def fit(build):
     """Returns the text of fitted.json, and the errors on data that were left out of the fit."""
     measurements, fitted = build / "cards/measurements.jsonl", build / "cards/fitted.json"
-    write_measurements(build, Path(os.environ["LAYERSCOPE_REFERENCE_DIR"], "timing"), measurements)
+    write_measurements(build, measurements)
     errors = subprocess.check_output([build / "bin/fit_cards", CARDS / "datasheets.json", measurements, fitted])
     return fitted.read_text(), json.loads(errors)
 

@@ -2,12 +2,10 @@
 //
 // fit.py writes the measurements. Families of models are left out a fifth at a time, and cards one at a time.
 #include "core/analysis/timing/fitting.h"
-#include "core/analysis/timing/schedule.h"
 #include "core/base/text.h"
-#include "core/protocol/messages.h"
 #include "core/protocol/value_fields.h"
+#include "tests/cards/samples.h"
 
-#include <deque>
 #include <fstream>
 #include <iostream>
 
@@ -18,56 +16,7 @@ namespace {
 
 constexpr std::size_t foldCount = 5;
 
-struct Sample {
-    std::string group;
-    std::string family;
-    std::string name;
-    std::shared_ptr<const Workload> workload;
-    Observation observation;
-    std::size_t fold = 0;
-    /// Measurement over forecast, with its family left out of the fit, and with its card left out.
-    double withoutFamily = 1;
-    double withoutCard = 1;
-
-    bool isModel() const { return group != "operators"; }
-};
-
-using Samples = std::deque<Sample>;
 using Choice = std::function<bool(const Sample&)>;
-
-std::size_t placeOfCard(const std::vector<Card>& cards, const std::string& driversName) {
-    const std::string name = driversName.substr(driversName.starts_with("NVIDIA ")  ? 7
-                                                : driversName.starts_with("Tesla ") ? 6
-                                                                                    : 0);
-    for (std::size_t place = 0; place < cards.size(); ++place) {
-        const auto& others = cards[place].otherNames;
-        if (cards[place].name == name || std::find(others.begin(), others.end(), name) != others.end())
-            return place;
-    }
-    throw Error("There is no datasheet for " + driversName);
-}
-
-void addSamples(const std::string& line, const std::vector<Card>& cards, Samples& samples) {
-    const OperatorLog operatorLog = std::get<OperatorLog>(decodeMessage(line).value());
-    const json rows = json::parse(line.substr(line.rfind("\"rows\":") + 7, line.size() - line.rfind("\"rows\":") - 8));
-    Workload workload = workloadOf(operatorLog);
-    if (!rows.at(0).at("has_optimizer"))
-        std::erase_if(workload,
-                      [&](const Launch& it) { return operatorLog.operations[it.operation].phase == Phase::Optimizer; });
-    Kernels kernels;
-    for (const Launch& launch : workload)
-        kernels.insert(kernels.end(), launch.kernels.begin(), launch.kernels.end());
-    const auto shared = std::make_shared<const Workload>(std::move(workload));
-    for (const json& row : rows) {
-        const std::size_t card = placeOfCard(cards, row.at("card"));
-        // Nothing in the tables was measured with TF32.
-        Sample& sample = samples.emplace_back(Sample{row.at("group"), row.at("family"), row.at("name"), shared,
-                                                     Observation(kernels, cards[card], Tf32::Never, row.at("ms"))});
-        sample.observation.card = card;
-        // There are few transformers, and many operators, whose shapes are not all those of real models.
-        sample.observation.weight = sample.group == "transformers" ? 3 : sample.isModel() ? 1 : 0.1;
-    }
-}
 
 /// Within a group the families take turns, in the order of their names.
 void assignFolds(Samples& samples) {
@@ -100,20 +49,14 @@ Tuning fitCards(const Samples& samples, const Choice& choice, std::vector<Card>&
     return general;
 }
 
-/// A model's forecast is the product's own, with the time of launching.
-double ratioOf(const Sample& sample, const Card& card) {
-    return sample.observation.milliseconds / (sample.isModel()
-                                                  ? scheduleOf(*sample.workload, card, Tf32::Never).whole.milliseconds
-                                                  : sample.observation.forecast(measuredConstantsOf(card.tuning)));
-}
-
 void leaveOutFamilies(Samples& samples, std::vector<Card> cards) {
     for (std::size_t fold = 0; fold < foldCount; ++fold) {
         fitCards(
             samples, [&](const Sample& it) { return it.fold != fold; }, cards);
         for (Sample& sample : samples) {
+            const Card& card = cards[sample.observation.card];
             if (sample.fold == fold)
-                sample.withoutFamily = ratioOf(sample, cards[sample.observation.card]);
+                sample.withoutFamily = ratioOf(sample, card, measuredConstantsOf(card.tuning));
         }
     }
 }
@@ -126,7 +69,7 @@ void leaveOutCards(Samples& samples, std::vector<Card> cards) {
         cards[card].tuning = {namedConstants(fitAnyCard(chosen(samples, isOther)))};
         for (Sample& sample : samples) {
             if (!isOther(sample))
-                sample.withoutCard = ratioOf(sample, cards[card]);
+                sample.withoutCard = ratioOf(sample, cards[card], measuredConstantsOf(cards[card].tuning));
         }
     }
 }
@@ -138,11 +81,6 @@ std::vector<double> ratiosOf(const Samples& samples, double Sample::*ratio, cons
             ratios.push_back(sample.*ratio);
     }
     return ratios;
-}
-
-double quantile(std::vector<double> values, double share) {
-    std::sort(values.begin(), values.end());
-    return values.at(static_cast<std::size_t>(std::round(share * static_cast<double>(values.size() - 1))));
 }
 
 /// It holds 88% of these, so that it holds 80% of others with some certainty.
@@ -227,10 +165,7 @@ int main(int argc, char** argv) try {
     const std::vector<std::string> arguments(argv, argv + argc);
     std::vector<Card> cards;
     fromJson(json::parse(std::ifstream(arguments.at(1))), cards);
-    Samples samples;
-    std::ifstream measurements(arguments.at(2));
-    for (std::string line; std::getline(measurements, line);)
-        addSamples(line, cards, samples);
+    Samples samples = readSamples(arguments.at(2), cards);
     assignFolds(samples);
     leaveOutFamilies(samples, cards);
     leaveOutCards(samples, cards);

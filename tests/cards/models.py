@@ -50,19 +50,24 @@ def forecast_of(row, training, **settings):
     return {"task": {"forecast": {"training": training}}, "batch": int(row["batch"]), **settings}
 
 
-def image_models(folder):
+def some_of_each_family(rows):
     """Exporting all 1,200 would take hours. So of each family it takes two, and more of a large one."""
-    rows = [row for row in read_rows(folder / "image_models.csv.gz") if row["layout"] == "nchw"]
     by_family = defaultdict(set)
     for row in rows:
         family = family_of(row["model"])
         if family and family not in REPARAMETERISED and not row["model"].startswith((*REPARAMETERISED, "test_")):
             by_family[family].add((row["model"], int(row["image_size"])))
     trained = {(row["model"], int(row["image_size"])) for row in rows if row["task"] == "training"}
-    chosen = {
+    return {
         "inference": {it for each in by_family.values() for it in evenly(sorted(each), 2 + len(each) // 12)},
         "training": {it for each in by_family.values() for it in evenly(sorted(each & trained), 1 + len(each) // 20)},
     }
+
+
+def image_models(folder, chosen=None):
+    """`chosen` has the names and image sizes of the models for each task."""
+    rows = [row for row in read_rows(folder / "image_models.csv.gz") if row["layout"] == "nchw"]
+    chosen = chosen or some_of_each_family(rows)
     for row in rows:
         name, size, training = row["model"], int(row["image_size"]), row["task"] == "training"
         if (name, size) in chosen[row["task"]]:
@@ -73,10 +78,13 @@ def image_models(folder):
             yield Measured(group, family_of(name), row["gpu"], label, float(row["step_ms"]), graph, settings)
 
 
-def transformers(folder, graph_folder):
+def transformers(folder, graph_folder, chosen=None):
+    """`chosen` has the names of the models."""
     configs = json.loads((folder / "transformers_fp32_configs.json").read_text())
     for row in read_rows(folder / "transformers_fp32.csv"):
         name, training = row["model"], row["task"] != "inference"
+        if chosen and name not in chosen:
+            continue
         graph = text_graph(graph_folder, name, configs[name], int(row["tokens"]), training)
         settings = forecast_of(row, {"optimizer": "sgd"} if training else None)
         label, family = f"{name}, {row['task']}, batch {row['batch']}", configs[name]["model_type"]

@@ -107,8 +107,7 @@ private slots:
         }
     }
 
-    void aCountDependsOnNeitherTaskNorEngineNorDevice() {
-        const ScopedVariable python("LAYERSCOPE_PYTHON", fixturePython());
+    void aCountDependsOnNeitherTaskNorDevice() {
         const auto counts = [](const Result& result) {
             QStringList all{result.status == 0 ? "" : result.err};
             for (const auto each : result.json()["layers"].toArray()) {
@@ -122,13 +121,12 @@ private slots:
         };
         for (const QString& file : QDir(model("")).entryList({"*.pt2"})) {
             const QStringList training{"train", model(file), "--epochs", "1", "--steps", "1", "--format", "json"};
-            const auto [inPython, onDevice] =
-                cliTwice(training + QStringList{"--engine", "python"},
-                         training + QStringList{"--device", testDevice, "--load-library", testDeviceLibrary()});
+            const Result onDevice =
+                cli(training + QStringList{"--device", testDevice, "--load-library", testDeviceLibrary()});
             const auto [onCpu, forecast] = cliTwice(training, {"forecast", model(file), "--format", "json"});
             VERIFY_SUCCEEDED(onCpu);
             QCOMPARE(onCpu.json()["macs"], readJson(model(file.section('.', 0, 0) + ".expected.json"))["macs"]);
-            for (const Result& other : {inPython, onDevice, forecast})
+            for (const Result& other : {onDevice, forecast})
                 QCOMPARE(QStringList(file) + counts(other), QStringList(file) + counts(onCpu));
         }
     }

@@ -17,7 +17,8 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
 SCRIPT = TESTS / "scripts/on_accelerator.py"
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(TESTS.parent / "resources/python"), "PYTHONDONTWRITEBYTECODE": "1"}
+PATH = os.pathsep.join(filter(None, [str(TESTS.parent / "resources/python"), os.environ.get("PYTHONPATH")]))
+ENVIRONMENT = {**os.environ, "PYTHONPATH": PATH, "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def run(device, *options, recording=None):

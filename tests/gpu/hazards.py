@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(HERE.parents[1] / "resources/python"), "PYTHONDONTWRITEBYTECODE": "1"}
+PATH = os.pathsep.join(filter(None, [str(HERE.parents[1] / "resources/python"), os.environ.get("PYTHONPATH")]))
+ENVIRONMENT = {**os.environ, "PYTHONPATH": PATH, "PYTHONDONTWRITEBYTECODE": "1"}
 DEVICE = sys.argv[1]
 ON_GPU = DEVICE.startswith("cuda")
 # The places of these in a recording's iterations.

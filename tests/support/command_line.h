@@ -38,6 +38,11 @@ private:
     QByteArray m_before;
 };
 
+/// For its life, each Python imports PyTorch itself, as a user's does. See tests/warm_python.
+struct ColdPython : ScopedVariable {
+    ColdPython() : ScopedVariable("WARM_PYTHON_MODULES", "") {}
+};
+
 #define VERIFY_SUCCEEDED(result)                                                                                       \
     do {                                                                                                               \
         const ::layerscope::test::Result& ended = (result);                                                            \

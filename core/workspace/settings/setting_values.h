@@ -4,7 +4,7 @@
 #include "core/imports/logs/series/log.h"
 #include "core/jobs/launch/job_options.h"
 #include "core/model/settings/run_settings.h"
-#include "core/report/cards_report.h"
+#include "core/report/sections/cards.h"
 
 #include <map>
 #include <string>

@@ -30,7 +30,8 @@ FitPage::FitPage(QAction* forecast, std::function<RunSettings()> chosen, QWidget
       m_cardBar(new CardBar), m_trainBar(new TrainBar(forecast, ForTrainingForecast)),
       m_more(new MoreOptions(m_trainBar->form())), m_stack(new QStackedWidget), m_verdict(plainLabel()),
       m_largest(plainLabel()), m_speed(plainLabel()), m_cards(new CardsPanel), m_parts(new ShareBar),
-      m_chart(new ChartPanel("fitChart", Qt::Horizontal, true)), m_answers(new TableView("answers", tr("What would fit"))),
+      m_chart(new ChartPanel("fitChart", Qt::Horizontal, true)),
+      m_answers(new TableView("answers", tr("What would fit"))),
       m_alternatives(new TableView("alternatives", tr("What each change would save"))), m_leftOut(plainLabel()) {
     QLabel* empty = plainLabel(tr("Will it fit, and how quick is it? Choose a card, or all, and press Forecast.\n\nIt "
                                   "needs no GPU. A few steps run "

@@ -1,8 +1,8 @@
 #include "ui/pages/script/script_page.h"
 
+#include "core/jobs/hosts/host_path.h"
 #include "core/report/charts/history_chart.h"
 #include "core/report/charts/script_charts.h"
-#include "core/jobs/hosts/host_path.h"
 #include "core/report/kinds/kind.h"
 #include "core/report/sections/script.h"
 #include "core/workspace/following/running_scripts.h"
