@@ -140,7 +140,7 @@ private:
     std::vector<std::string> m_names;
     std::unordered_map<std::string, RollUp::Name> m_nameOf;
     /// What the tallies point to.
-    std::deque<SpanWork> m_heaviest;
+    std::deque<OperatorWork> m_heaviest;
 };
 
 } // namespace

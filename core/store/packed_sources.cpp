@@ -35,7 +35,7 @@ void describe(auto& fields, Track& track) {
     fields("spans", track.spans);
 }
 
-void describe(auto& fields, SpanWork& work) {
+void describe(auto& fields, OperatorWork& work) {
     fields("costs", work.costs);
     fields("family", work.family);
     fields("formula", work.formula);

@@ -1,4 +1,4 @@
-"""Records a command, with no link to Layerscope: supervise.py RECORDING, with its brief on standard input.
+"""Records a command, with no link to Layerscope: supervise.py RECORDING, with its spec on standard input.
 
 It passes on every signal that it gets, keeps what the command prints, and writes how the command ended.
 """
@@ -72,13 +72,13 @@ def run(words: list[str], job: Job | None, outputs: list[subprocess.Popen[bytes]
 
 
 def main() -> None:
-    recording, brief = sys.argv[1], json.load(sys.stdin)
+    recording, spec = sys.argv[1], json.load(sys.stdin)
     arrived = catch_signals()
-    if not journal.add_launch(recording, brief["command"]):
+    if not journal.add_launch(recording, spec["command"]):
         sys.exit(1)
     os.environ.update(startup.environment_for(recording))
-    outputs = [output_to(recording + suffix) for suffix in ([".log", ".err"] if brief["errors_apart"] else [".log"])]
-    status = run(brief["command"], Job(*brief["job"]) if brief["job"] else None, outputs, arrived)
+    outputs = [output_to(recording + suffix) for suffix in ([".log", ".err"] if spec["errors_apart"] else [".log"])]
+    status = run(spec["command"], Job(*spec["job"]) if spec["job"] else None, outputs, arrived)
     for output in outputs:
         with contextlib.suppress(subprocess.TimeoutExpired):  # something that the command has left may print on
             output.communicate(timeout=DRAIN_SECONDS)

@@ -56,7 +56,7 @@ def write_graph(job):
         task.write_graph({**PLAIN_REQUEST, **request, "graph": str(draft)}, False, checkpointing.Marker())
         draft.rename(path)
     except Exception as error:
-        path.with_suffix(".failed").write_text(channel.brief(error))
+        path.with_suffix(".failed").write_text(channel.error_summary(error))
 
 
 def write_graphs(folder, requests):

@@ -8,7 +8,6 @@ from layerscope.engine import failures, microbatches, operators
 from layerscope.engine.loss import Loss
 from layerscope.helper.channel import Failure, Problem
 
-
 WHOLE_BATCH = range(4)
 
 

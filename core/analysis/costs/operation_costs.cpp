@@ -178,8 +178,8 @@ CountedOperation countNest(Nest nest, const Dataflow& dataflow) {
     return counted;
 }
 
-SpanWork workOf(const CountedOperation& counted) {
-    SpanWork work{counted.costs, counted.family, counted.formula};
+OperatorWork workOf(const CountedOperation& counted) {
+    OperatorWork work{counted.costs, counted.family, counted.formula};
     for (const Argument& argument : counted.operation->arguments) {
         for (const TensorUse& input : argument.tensors)
             work.inputs.push_back(input.spec);

@@ -25,7 +25,7 @@ Nest firstNest(Nest operations);
 CountedOperation countNest(Nest nest, const Dataflow& dataflow);
 
 /// With the shapes of its tensors.
-SpanWork workOf(const CountedOperation& counted);
+OperatorWork workOf(const CountedOperation& counted);
 
 /// Leaves out the operations of the loss and the optimizer.
 std::vector<CountedOperation> countOperations(const OperatorLog& operatorLog, const Dataflow& dataflow);

@@ -223,7 +223,7 @@ Flow withoutViews(const Flow& flow) {
             works[call] = 1;
     }
     Flow shortened{.calls = flow.calls};
-    std::vector<int> places; // of each step in `brief`, or of what feeds it; -1 for a view of a constant
+    std::vector<int> places; // of each step in `shortened`, or of what feeds it; -1 for a view of a constant
     for (Flow::Step step : flow.steps) {
         for (Flow::Source& source : step.sources)
             source.step = places[source.step];

@@ -40,7 +40,7 @@ struct Tally {
     double flopsDone = 0;
     std::array<std::int64_t, static_cast<std::size_t>(Family::Other) + 1> flopsByFamily{};
     /// The call with the most FLOPs, whose formula and shapes stand for all.
-    const SpanWork* heaviest = nullptr;
+    const OperatorWork* heaviest = nullptr;
 
     TimeTally& timeIn(Phase phase) { return phase == Phase::Backward ? backward : forward; }
     double nanoseconds() const { return forward.nanoseconds + backward.nanoseconds; }

@@ -74,7 +74,7 @@ std::vector<TracedModel> tracedModels(const Timeline& timeline) {
             for (std::size_t inner = index + 1;
                  model.calls == 0 && inner < track.spans.size() && startsWithin(track.spans[inner], module); ++inner) {
                 const Span& span = track.spans[inner];
-                if (const SpanWork* work = span.work ? &timeline.works[span.work] : nullptr;
+                if (const OperatorWork* work = span.work ? &timeline.works[span.work] : nullptr;
                     work && (work->costs.flops > 0 || !work->weight.empty()))
                     model.walk.add({.layer = span.layer, .family = work->family, .weight = work->weight});
             }

@@ -72,7 +72,7 @@ private:
         /// Of the timeline's layer that stands highest among those matched to this row.
         LayerIndex counted;
         /// Its first operator with arithmetic in the forward pass.
-        const SpanWork* first = nullptr;
+        const OperatorWork* first = nullptr;
         bool hasOperatorsBelow = false;
     };
 
@@ -161,7 +161,7 @@ private:
             above = m_run.layers[above].parent;
         if (!span.work)
             return;
-        const SpanWork& work = m_timeline.works[span.work];
+        const OperatorWork& work = m_timeline.works[span.work];
         use.addCosts({.macs = work.costs.macs, .flops = work.costs.flops, .uncounted = work.costs.uncounted},
                      work.family, span.phase);
         use.heaviest = use.isLighterThan(work.costs) ? &work : use.heaviest;

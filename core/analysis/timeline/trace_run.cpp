@@ -89,7 +89,7 @@ void addKernelTotals(const Timeline& timeline, TraceSummary& summary) {
 
 void addInputAndPrecision(const Timeline& timeline, TraceSummary& summary) {
     std::map<DType, double> macs;
-    for (const SpanWork& work : timeline.works) {
+    for (const OperatorWork& work : timeline.works) {
         if (work.costs.macs > 0 && !work.outputs.empty() && isPrecision(work.outputs[0].dtype))
             macs[work.outputs[0].dtype] += static_cast<double>(work.costs.macs);
     }

@@ -231,7 +231,7 @@ Shape weightShapeOf(const Operation& operation) {
     return shape;
 }
 
-std::optional<SpanWork> workOf(const std::string& name, const TracedInputs& inputs, const TensorSpec* output) {
+std::optional<OperatorWork> workOf(const std::string& name, const TracedInputs& inputs, const TensorSpec* output) {
     const TracedForm* form = formOf(name);
     Operation operation = operationOf(name, inputs, form);
     const CostRule* rule = findCostRule(operation);
@@ -239,7 +239,7 @@ std::optional<SpanWork> workOf(const std::string& name, const TracedInputs& inpu
         return std::nullopt;
     try {
         const Operands operands(operation);
-        SpanWork work{
+        OperatorWork work{
             .family = rule->family, .formula = std::string(rule->formula), .weight = weightShapeOf(operation)};
         if (form) {
             operation.outputs.push_back(

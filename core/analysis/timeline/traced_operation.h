@@ -9,7 +9,8 @@ namespace layerscope {
 
 /// Unset if it has no cost rule, or if the trace lacks something that its rule needs. `output` stands in where that is
 /// only the shape of a convolution's output.
-std::optional<SpanWork> workOf(const std::string& name, const TracedInputs& inputs, const TensorSpec* output = nullptr);
+std::optional<OperatorWork> workOf(const std::string& name, const TracedInputs& inputs,
+                                   const TensorSpec* output = nullptr);
 
 /// Whether it is a convolution whose stride and padding the trace does not have, as before PyTorch 2.1.
 bool lacksConvolutionSettings(const std::string& name, const TracedInputs& inputs);

@@ -88,7 +88,7 @@ struct Checkpoint : autograd::Function<Checkpoint> {
     /// `sources` are the activations among its inputs, and then one that makes sure that the backward pass comes here.
     static autograd::variable_list forward(autograd::AutogradContext* context, at::TensorList /*sources*/,
                                            const c10::intrusive_ptr<KeptSegment>& kept, SegmentValues* results) {
-        context->saved_data["stretch"] = c10::IValue::make_capsule(kept);
+        context->saved_data["segment"] = c10::IValue::make_capsule(kept);
         context->set_materialize_grads(false);
         *results = kept->segment(kept->inputs, false);
         autograd::variable_list outputs;
@@ -97,7 +97,7 @@ struct Checkpoint : autograd::Function<Checkpoint> {
     }
 
     static autograd::variable_list backward(autograd::AutogradContext* context, autograd::variable_list gradients) {
-        const auto kept = c10::static_intrusive_pointer_cast<KeptSegment>(context->saved_data["stretch"].toCapsule());
+        const auto kept = c10::static_intrusive_pointer_cast<KeptSegment>(context->saved_data["segment"].toCapsule());
         auto [outputs, leaves] = runAgain(*kept);
         for (std::size_t place = outputs.size(); place-- > 0;) {
             if (!outputs[place].requires_grad() || !gradients.at(place).defined()) {

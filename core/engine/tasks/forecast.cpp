@@ -76,7 +76,7 @@ void forecast(const std::string& file, const RunSettings& settings, const Send& 
     onShapesAlone(file, settings, send, [&](LoadedModel& loaded) {
         checkTextLength(tokensOf(loaded.operatorLog.conditions.inputs).value_or(0),
                         loaded.model().signature.longestText);
-        send(Progress{"Rehearsing a few steps"});
+        send(Progress{"Simulating a few steps"});
         const Plan asked{.batch = batchSizeOf(loaded.operatorLog.conditions.inputs),
                          .microbatch = settings.microbatch,
                          .training = settings.training(),

@@ -19,7 +19,7 @@ constexpr std::int64_t windowBytes = 1 << 18;
 
 struct Stopped {};
 
-/// A stretch of a storage that moves forwards without reading anything twice, as a compressed entry needs.
+/// A part of a storage that moves forwards without reading anything twice, as a compressed entry needs.
 class Window {
 public:
     Window(std::shared_ptr<ByteSource> source, std::int64_t start, std::int64_t bytes)

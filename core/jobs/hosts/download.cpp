@@ -1,6 +1,7 @@
 #include "core/jobs/hosts/download.h"
 
 #include "core/base/units.h"
+#include "core/jobs/launch/qt_json.h"
 #include "core/store/own_folders.h"
 
 #include <QCryptographicHash>
@@ -42,41 +43,45 @@ void trimCopies() {
 
 Download::Download(Login login, const QString& path)
     : m_login(std::move(login)),
-      m_listing(std::make_unique<HostCall>(m_login, "list_files", QJsonObject{{"path", path}})) {
+      m_listing(std::make_unique<HostCall>(m_login, "list_files", nlohmann::json{{"path", path}})) {
     QTimer::singleShot(0, this, [this] { emit progressed({"Connecting to " + m_login.host}); });
     connect(m_listing.get(), &HostCall::failed, this, &Download::failed);
-    connect(m_listing.get(), &HostCall::succeeded, this, [this](const QJsonObject& listed) {
-        m_listed = listed;
-        m_waiting = listed["files"].toArray();
+    connect(m_listing.get(), &HostCall::succeeded, this, [this](const nlohmann::json& listed) {
+        m_path = fieldOf<QString>(listed, "path");
+        if (const auto running = fieldOf<nlohmann::json>(listed, "running"); running.is_boolean())
+            m_isRunning = running.get<bool>();
+        for (const auto& file : fieldOf<nlohmann::json>(listed, "files"))
+            m_waiting << ListedFile{fieldOf<QString>(file, "path"), fieldOf<qint64>(file, "size"),
+                                    fieldOf<qint64>(file, "modified")};
         fetchNext();
     });
 }
 
 void Download::fetchNext() {
     while (!m_waiting.isEmpty()) {
-        m_current = m_waiting.takeAt(0).toObject();
-        const QFileInfo copy(copyPathOf({m_login.host, m_current["path"].toString()}));
-        if (copy.exists() && copy.size() == m_current["size"].toInteger() &&
-            copy.lastModified().toMSecsSinceEpoch() == m_current["modified"].toInteger())
+        m_current = m_waiting.takeFirst();
+        const QFileInfo copy(copyPathOf({m_login.host, m_current.path}));
+        if (copy.exists() && copy.size() == m_current.size &&
+            copy.lastModified().toMSecsSinceEpoch() == m_current.modified)
             continue;
         const auto& call = m_readings.emplace_back(std::make_unique<HostCall>(
             m_login, "read_file",
-            QJsonObject{{"path", m_current["path"]}, {"size", copy.size()}, {"sample", sampleOf(copy.filePath())}}));
+            nlohmann::json{{"path", m_current.path}, {"size", copy.size()}, {"sample", sampleOf(copy.filePath())}}));
         connect(call.get(), &HostCall::received, this, &Download::receive);
         connect(call.get(), &HostCall::succeeded, this, &Download::finishFile);
         connect(call.get(), &HostCall::failed, this, &Download::failed);
         return;
     }
-    const QString copy = copyPathOf({m_login.host, m_listed["path"].toString()});
-    if (m_listed["running"].isBool())
-        noteRunsOnItsHost(copy, m_listed["running"].toBool());
+    const QString copy = copyPathOf({m_login.host, m_path});
+    if (m_isRunning)
+        noteRunsOnItsHost(copy, *m_isRunning);
     emit succeeded(copy);
 }
 
-void Download::receive(const QJsonObject& fields, const QByteArray& payload) {
-    const QString path = copyPathOf({m_login.host, m_current["path"].toString()});
+void Download::receive(const nlohmann::json& fields, const QByteArray& payload) {
+    const QString path = copyPathOf({m_login.host, m_current.path});
     if (fields.contains("start")) {
-        const qint64 start = fields["start"].toInteger();
+        const auto start = fieldOf<qint64>(fields, "start");
         if (start == 0) {
             makePrivateFolder(QFileInfo(path).path());
             trimCopies();
@@ -89,16 +94,17 @@ void Download::receive(const QJsonObject& fields, const QByteArray& payload) {
     }
     if (!m_file || m_file->write(payload) != payload.size())
         return failToWrite();
-    const qint64 size = std::max<qint64>(m_current["size"].toInteger(), 1);
+    const qint64 size = std::max<qint64>(m_current.size, 1);
     emit progressed({"Fetching " + QFileInfo(path).fileName().toStdString() + " (" + bytesText(size) + ") from " +
                          m_login.host + ", percent",
                      static_cast<int>(std::min<qint64>(100 * m_file->pos() / size, 100)), 100});
 }
 
-void Download::finishFile(const QJsonObject& result) {
+void Download::finishFile(const nlohmann::json& result) {
     if (!m_file || !m_file->flush())
         return failToWrite();
-    m_file->setFileTime(QDateTime::fromMSecsSinceEpoch(result["modified"].toInteger()), QFile::FileModificationTime);
+    m_file->setFileTime(QDateTime::fromMSecsSinceEpoch(fieldOf<qint64>(result, "modified")),
+                        QFile::FileModificationTime);
     if (auto* whole = qobject_cast<QSaveFile*>(m_file.get()); whole && !whole->commit())
         return failToWrite();
     m_file.reset();
@@ -108,7 +114,7 @@ void Download::finishFile(const QJsonObject& result) {
 void Download::failToWrite() {
     m_readings.back()->disconnect(this);
     emit failed({NoticeCode::CacheUnwritable,
-                 "The copy of " + m_current["path"].toString().toStdString() + " cannot be written to " +
+                 "The copy of " + m_current.path.toStdString() + " cannot be written to " +
                      copiesFolder().toStdString() + (m_file ? ": " + m_file->errorString().toStdString() : "") +
                      ". Make room there, or set XDG_CACHE_HOME to a folder that you may write in."});
 }

@@ -6,7 +6,6 @@
 #include "core/protocol/messages.h"
 
 #include <QFileDevice>
-#include <QJsonArray>
 
 namespace layerscope {
 
@@ -24,17 +23,25 @@ signals:
     void failed(const layerscope::Notice& notice);
 
 private:
+    struct ListedFile {
+        QString path;
+        qint64 size = 0;
+        /// In milliseconds since 1970.
+        qint64 modified = 0;
+    };
+
     void fetchNext();
-    void receive(const QJsonObject& fields, const QByteArray& payload);
-    void finishFile(const QJsonObject& result);
+    void receive(const nlohmann::json& fields, const QByteArray& payload);
+    void finishFile(const nlohmann::json& result);
     void failToWrite();
 
     const Login m_login;
     std::unique_ptr<HostCall> m_listing;
-    QJsonObject m_listed;
-    QJsonArray m_waiting;
-    /// As the host has listed it.
-    QJsonObject m_current;
+    /// The path that was asked for, made absolute by the host, and whether a script still writes it.
+    QString m_path;
+    std::optional<bool> m_isRunning;
+    QList<ListedFile> m_waiting;
+    ListedFile m_current;
     std::vector<std::unique_ptr<HostCall>> m_readings;
     std::unique_ptr<QFileDevice> m_file;
 };

@@ -1,6 +1,6 @@
 #include "core/jobs/hosts/host_launcher.h"
 
-#include <QJsonArray>
+#include "core/jobs/launch/qt_json.h"
 
 namespace layerscope {
 
@@ -11,11 +11,11 @@ void HostLauncher::start() {
     logStart();
     m_call = std::make_unique<HostCall>(
         m_login, "run",
-        QJsonObject{{"command", QJsonArray::fromStringList(QStringList(invocation().program) + invocation().arguments)},
-                    {"srun", m_srun ? QJsonValue(QString::fromStdString(*m_srun)) : QJsonValue()}});
+        nlohmann::json{{"command", QStringList(invocation().program) + invocation().arguments},
+                       {"srun", toJson(m_srun)}});
     connect(m_call.get(), &HostCall::received, this, &HostLauncher::receive);
-    connect(m_call.get(), &HostCall::succeeded, this, [this](const QJsonObject& result) {
-        const int status = result["status"].toInt(); // minus the signal that ended it
+    connect(m_call.get(), &HostCall::succeeded, this, [this](const nlohmann::json& result) {
+        const int status = fieldOf<int>(result, "status"); // minus the signal that ended it
         conclude(status >= 0, std::abs(status));
     });
     connect(m_call.get(), &HostCall::failed, this,
@@ -39,10 +39,10 @@ void HostLauncher::terminate() {
         emit ended({.how = ProcessEnd::How::Lost, .loss = {.text = invocation().name + " was stopped."}});
 }
 
-void HostLauncher::receive(const QJsonObject& fields, const QByteArray& payload) {
+void HostLauncher::receive(const nlohmann::json& fields, const QByteArray& payload) {
     if (fields.contains("waiting") && !m_hasSpoken)
-        return emit waiting(fields["waiting"].toString());
-    if (fields["stream"] != "output")
+        return emit waiting(fieldOf<QString>(fields, "waiting"));
+    if (fieldOf<std::string>(fields, "stream") != "output")
         return takeErrorOutput(payload);
     m_hasSpoken = true;
     takeOutput(payload);

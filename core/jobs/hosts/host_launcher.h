@@ -19,7 +19,7 @@ public:
     void terminate() override;
 
 private:
-    void receive(const QJsonObject& fields, const QByteArray& payload);
+    void receive(const nlohmann::json& fields, const QByteArray& payload);
 
     const Login m_login;
     const std::optional<std::string> m_srun;

@@ -5,11 +5,10 @@
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/launcher.h"
+#include "core/jobs/launch/qt_json.h"
 
 #include <QCoreApplication>
 #include <QFile>
-#include <QJsonArray>
-#include <QJsonDocument>
 
 namespace layerscope {
 namespace {
@@ -26,11 +25,10 @@ QByteArray resourceBytes(const QString& name) {
 
 /// Each after those that it imports.
 QByteArray agentSources() {
-    QJsonArray modules{QJsonValue(QJsonArray{"layerscope_host", ""})};
+    std::vector<std::array<QString, 2>> modules{{"layerscope_host", ""}};
     for (const QString name : {"link", "login", "cache", "pythons", "slurm", "processes", "scripts", "files", "agent"})
-        modules.append(
-            QJsonArray{"layerscope_host." + name, QString(resourceBytes("layerscope/host/" + name + ".py"))});
-    return QJsonDocument(modules).toJson(QJsonDocument::Compact) + '\n';
+        modules.push_back({"layerscope_host." + name, resourceBytes("layerscope/host/" + name + ".py")});
+    return QByteArray::fromStdString(jsonText(modules) + '\n');
 }
 
 QList<HostLink*> openLinks() {
@@ -39,7 +37,7 @@ QList<HostLink*> openLinks() {
 
 } // namespace
 
-HostCall::HostCall(const Login& login, const QString& service, const QJsonObject& arguments)
+HostCall::HostCall(const Login& login, const QString& service, const nlohmann::json& arguments)
     : m_link(HostLink::to(login)), m_number(++m_link->m_lastNumber) {
     m_link->m_calls[m_number] = this;
     m_link->write({{"call", m_number}, {"service", service}, {"arguments", arguments}});
@@ -113,9 +111,9 @@ void HostLink::start() {
                 resourceBytes("start_agent.sh") + "}\n");
 }
 
-void HostLink::write(QJsonObject header, const QByteArray& payload) {
+void HostLink::write(nlohmann::json header, const QByteArray& payload) {
     header["bytes"] = payload.size();
-    const QByteArray frame = QJsonDocument(header).toJson(QJsonDocument::Compact) + '\n' + payload;
+    const QByteArray frame = QByteArray::fromStdString(jsonText(header) + '\n') + payload;
     if (m_greeted)
         m_ssh.write(frame);
     else
@@ -139,18 +137,19 @@ void HostLink::readFrames() {
     while (m_greeted) {
         if (m_header.isEmpty() && !m_ssh.canReadLine())
             return;
-        if (m_header.isEmpty()) // what is no header was printed by a job that a start-up file left behind
-            m_header = QJsonDocument::fromJson(m_ssh.readLine()).object();
-        const qint64 bytes = m_header.value("bytes").toInteger();
+        if (m_header.isEmpty())
+            m_header = m_ssh.readLine();
+        const nlohmann::json header = answerIn(m_header);
+        const auto bytes = fieldOf<qint64>(header, "bytes");
         if (m_ssh.bytesAvailable() < bytes)
             return;
-        const QJsonObject header = std::exchange(m_header, {});
+        m_header.clear();
         dispatch(header, m_ssh.read(bytes));
     }
 }
 
-void HostLink::dispatch(const QJsonObject& header, const QByteArray& payload) {
-    const auto found = m_calls.find(header["call"].toInt());
+void HostLink::dispatch(const nlohmann::json& header, const QByteArray& payload) {
+    const auto found = m_calls.find(fieldOf<int>(header, "call"));
     if (found == m_calls.end())
         return;
     HostCall* call = found->second;
@@ -158,9 +157,9 @@ void HostLink::dispatch(const QJsonObject& header, const QByteArray& payload) {
         return emit call->received(header, payload);
     m_calls.erase(found);
     if (header.contains("done"))
-        return emit call->succeeded(header["done"].toObject());
-    emit call->failed({.text = m_login.host + " " + withoutEscapes(header["refused"].toString().toStdString()),
-                       .remedy = valueNamed<Remedy>(header["remedy"].toString().toStdString()).value_or(Remedy::None)});
+        return emit call->succeeded(header["done"]);
+    emit call->failed({.text = m_login.host + " " + withoutEscapes(fieldOf<std::string>(header, "refused")),
+                       .remedy = valueNamed<Remedy>(fieldOf<std::string>(header, "remedy")).value_or(Remedy::None)});
 }
 
 /// Beats are counted rather than seconds, so that a while in which this process was busy is not held against the host.

@@ -3,10 +3,11 @@
 
 #include "core/base/notice.h"
 
-#include <QJsonObject>
 #include <QPointer>
 #include <QProcess>
 #include <QTimer>
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <map>
 #include <memory>
@@ -30,15 +31,15 @@ class HostCall : public QObject {
 
 public:
     /// It logs in unless there is a link already. Its signals come from the event loop.
-    HostCall(const Login& login, const QString& service, const QJsonObject& arguments);
+    HostCall(const Login& login, const QString& service, const nlohmann::json& arguments);
     ~HostCall() override;
 
     void send(const QByteArray& payload);
 
 signals:
-    void received(const QJsonObject& fields, const QByteArray& payload);
+    void received(const nlohmann::json& fields, const QByteArray& payload);
     /// Exactly one of these comes last. A slot may call deleteLater(), but not destroy the call.
-    void succeeded(const QJsonObject& result);
+    void succeeded(const nlohmann::json& result);
     void failed(const layerscope::Notice& notice);
 
 private:
@@ -61,10 +62,10 @@ private:
     static HostLink* to(const Login& login);
 
     void start();
-    void write(QJsonObject header, const QByteArray& payload = {});
+    void write(nlohmann::json header, const QByteArray& payload = {});
     void readGreeting();
     void readFrames();
-    void dispatch(const QJsonObject& header, const QByteArray& payload);
+    void dispatch(const nlohmann::json& header, const QByteArray& payload);
     void beat();
     void conclude(int status);
     void end(const Notice& why);
@@ -77,8 +78,8 @@ private:
     /// What came before the greeting, and on standard error.
     QByteArray m_noise;
     QByteArray m_errors;
-    /// Of the frame whose bytes are awaited.
-    QJsonObject m_header;
+    /// The first line of the frame whose bytes are awaited.
+    QByteArray m_header;
     QTimer m_heart;
     int m_silentBeats = 0;
     std::map<int, HostCall*> m_calls;

@@ -4,6 +4,7 @@
 #include "core/base/units.h"
 #include "core/jobs/hosts/host_path.h"
 #include "core/jobs/launch/launcher.h"
+#include "core/jobs/launch/qt_json.h"
 #include "core/store/own_folders.h"
 
 #include <QBuffer>
@@ -11,7 +12,6 @@
 #include <QDateTime>
 #include <QDir>
 #include <QDirIterator>
-#include <QJsonDocument>
 #include <QSettings>
 
 namespace layerscope {
@@ -23,13 +23,13 @@ constexpr qint64 mostUnacknowledgedBytes = 1 << 23;
 
 QByteArray bundledPython() {
     const QDir folder(resourcePath("python"));
-    QJsonObject texts;
+    nlohmann::json texts;
     for (QDirIterator files(folder.path(), {"*.py", "*.txt"}, QDir::Files, QDirIterator::Subdirectories);
          files.hasNext();) {
         if (QFile file(files.next()); file.open(QIODevice::ReadOnly))
-            texts[folder.relativeFilePath(file.fileName())] = QString(file.readAll());
+            texts[folder.relativeFilePath(file.fileName()).toStdString()] = file.readAll().toStdString();
     }
-    return QJsonDocument(texts).toJson(QJsonDocument::Compact);
+    return QByteArray::fromStdString(jsonText(texts));
 }
 
 /// It is remembered for as long as the file stays the same, since hashing gigabytes takes seconds.
@@ -59,7 +59,7 @@ QString hashOfFile(const QString& path, const Background::Ticket& ticket) {
     return hash.result().toHex();
 }
 
-QJsonObject announcementOf(const UploadFile& upload, const Background::Ticket& ticket) {
+nlohmann::json announcementOf(const UploadFile& upload, const Background::Ticket& ticket) {
     const QFileInfo file(upload.path);
     return {{"name", file.fileName()},
             {"size", upload.content ? upload.content->size() : file.size()},
@@ -75,40 +75,43 @@ Upload::Upload(Login login) : Upload(std::move(login), {{"bundle.json", bundledP
 }
 
 Upload::Upload(Login login, QList<UploadFile> uploads) : m_login(std::move(login)), m_uploads(std::move(uploads)) {
+    nlohmann::json originals = nlohmann::json::array(); // as they were copied, for the host to check
     for (const UploadFile& upload : std::as_const(m_uploads)) {
         const auto original = upload.content ? std::nullopt : originalOf(upload.path.toStdString());
         const bool isThere = original && original->host == m_login.host;
         if (const QFileInfo copy(upload.path); isThere)
-            m_originals << QJsonObject{
-                {"path", original->path}, {"size", copy.size()}, {"modified", copy.lastModified().toMSecsSinceEpoch()}};
+            originals.push_back({{"path", original->path},
+                                 {"size", copy.size()},
+                                 {"modified", copy.lastModified().toMSecsSinceEpoch()}});
         else
             m_announced << m_paths.size();
         m_paths << (isThere ? original->path : QString());
     }
     m_hashing.start(
-        [this](const Background::Ticket& ticket) {
-            QJsonArray files;
+        [this, originals](const Background::Ticket& ticket) {
+            nlohmann::json files = nlohmann::json::array();
             for (const qsizetype place : std::as_const(m_announced))
-                files << announcementOf(m_uploads.at(place), ticket);
-            ticket.post([this, files] { announce(files); });
+                files.push_back(announcementOf(m_uploads.at(place), ticket));
+            ticket.post([this, files, originals] { announce(files, originals); });
         },
         std::bind_front(&Upload::failed, this));
 }
 
-void Upload::announce(const QJsonArray& files) {
+void Upload::announce(const nlohmann::json& files, const nlohmann::json& originals) {
     m_call = std::make_unique<HostCall>(
-        m_login, "store", QJsonObject{{"files", files}, {"originals", m_originals}, {"is_code", m_isCode}});
+        m_login, "store", nlohmann::json{{"files", files}, {"originals", originals}, {"is_code", m_isCode}});
     connect(m_call.get(), &HostCall::received, this, &Upload::receive);
     connect(m_call.get(), &HostCall::failed, this, &Upload::failed);
-    connect(m_call.get(), &HostCall::succeeded, this, [this](const QJsonObject& result) {
+    connect(m_call.get(), &HostCall::succeeded, this, [this](const nlohmann::json& result) {
+        const auto stored = fieldOf<QStringList>(result, "paths");
         for (qsizetype i = 0; i < m_announced.size(); ++i)
-            m_paths[m_announced[i]] = result["paths"][i].toString();
+            m_paths[m_announced[i]] = stored.value(i);
         emit succeeded(m_paths);
     });
 }
 
-void Upload::receive(const QJsonObject& fields) {
-    if (const int wanted = fields["want"].toInt(-1); wanted >= 0 && wanted < m_announced.size()) {
+void Upload::receive(const nlohmann::json& fields) {
+    if (const int wanted = fieldOf(fields, "want", -1); wanted >= 0 && wanted < m_announced.size()) {
         UploadFile& upload = m_uploads[m_announced[wanted]];
         m_name = m_isCode ? "the collector" : QFileInfo(upload.path).fileName();
         m_source = upload.content ? std::unique_ptr<QIODevice>(new QBuffer(&*upload.content))
@@ -123,7 +126,7 @@ void Upload::receive(const QJsonObject& fields) {
         return static_cast<int>(100 * m_acknowledged / std::max<qint64>(m_source->size(), 1));
     };
     const int before = m_acknowledged == 0 ? -1 : percent();
-    m_acknowledged += fields["got"].toInteger();
+    m_acknowledged += fieldOf<qint64>(fields, "got");
     if (percent() != before)
         emit progressed({"Sending " + m_name.toStdString() + " (" + bytesText(m_source->size()) + ") to " +
                              m_login.host + ", percent",

@@ -6,7 +6,6 @@
 #include "core/protocol/messages.h"
 
 #include <QFile>
-#include <QJsonArray>
 
 namespace layerscope {
 
@@ -34,8 +33,8 @@ signals:
     void failed(const layerscope::Notice& notice);
 
 private:
-    void announce(const QJsonArray& files);
-    void receive(const QJsonObject& fields);
+    void announce(const nlohmann::json& files, const nlohmann::json& originals);
+    void receive(const nlohmann::json& fields);
     void sendMore();
 
     const Login m_login;
@@ -44,8 +43,6 @@ private:
     /// The places in the uploads of those that are announced, and the paths of the others.
     QList<qsizetype> m_announced;
     QStringList m_paths;
-    /// Those others as they were copied, for the host to check.
-    QJsonArray m_originals;
     std::unique_ptr<HostCall> m_call;
     /// What is being sent.
     QString m_name;

@@ -1,11 +1,10 @@
 #include "core/jobs/launch/python_query.h"
 
 #include "core/jobs/launch/launcher.h"
+#include "core/jobs/launch/qt_json.h"
 #include "core/store/own_folders.h"
 
 #include <QDir>
-#include <QJsonDocument>
-#include <QJsonObject>
 #include <QVersionNumber>
 
 namespace layerscope {
@@ -38,23 +37,20 @@ bool Interpreter::matchesLibTorch() const {
     return torchVersionOf(*this) == QVersionNumber::fromString(LIBTORCH_VERSION);
 }
 
-QList<Interpreter> interpretersIn(const QList<QJsonObject>& answers) {
+QList<Interpreter> interpretersIn(const nlohmann::json& answers) {
     QList<Interpreter> found;
     QStringList prefixes;
-    for (const QJsonObject& answer : answers) {
-        const QString path = answer["path"].toString();
-        const QString prefix = answer["prefix"].toString(path) + answer["python"].toString();
+    for (const nlohmann::json& answer : answers) {
+        const auto path = fieldOf<QString>(answer, "path");
+        const auto version = fieldOf<QString>(answer, "python");
+        const QString prefix = fieldOf(answer, "prefix", path) + version;
         if (prefixes.contains(prefix))
             continue;
         prefixes << prefix;
-        Interpreter& interpreter = found.emplace_back(Interpreter{path,
-                                                                  answer["python"].toString(),
-                                                                  {},
-                                                                  answer["accelerated"].toBool(),
-                                                                  answer["torchvision_library"].toString()});
-        const QJsonObject packages = answer["packages"].toObject();
-        for (auto package = packages.begin(); package != packages.end(); ++package)
-            interpreter.packages[package.key()] = package->toString();
+        found << Interpreter{
+            path, version, {}, fieldOf<bool>(answer, "accelerated"), fieldOf<QString>(answer, "torchvision_library")};
+        for (const auto& [name, itsVersion] : fieldOf<std::map<std::string, QString>>(answer, "packages"))
+            found.last().packages[QString::fromStdString(name)] = itsVersion;
     }
     return found;
 }
@@ -116,10 +112,10 @@ void PythonQuery::concludeIfDone() {
     if (!m_timeout.isActive() || std::any_of(m_probes.cbegin(), m_probes.cend(), runs))
         return;
     m_timeout.stop();
-    QList<QJsonObject> answers;
+    nlohmann::json answers;
     for (QProcess* probe : std::as_const(m_probes)) {
-        answers << QJsonDocument::fromJson(probe->readAllStandardOutput().trimmed().split('\n').constLast()).object();
-        answers.last()["path"] = probe->program();
+        answers.push_back(answerIn(probe->readAllStandardOutput().trimmed().split('\n').constLast()));
+        answers.back()["path"] = probe->program();
     }
     emit answered(interpretersIn(answers));
 }

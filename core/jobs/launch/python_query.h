@@ -1,11 +1,12 @@
 // Finds Python interpreters, and asks each what it has.
 #pragma once
 
-#include <QJsonObject>
 #include <QMap>
 #include <QObject>
 #include <QProcess>
 #include <QTimer>
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <memory>
 
@@ -26,8 +27,8 @@ struct Interpreter {
     bool matchesLibTorch() const;
 };
 
-/// From what probe.py prints, each with its "path". An environment that is there twice counts once.
-QList<Interpreter> interpretersIn(const QList<QJsonObject>& answers);
+/// From a list of what probe.py prints, each with its "path". An environment that is there twice counts once.
+QList<Interpreter> interpretersIn(const nlohmann::json& answers);
 
 /// Those with PyTorch, with the ones that have most of what is wanted first. Any one module of a group will do.
 /// Of equals, one that the user has chosen or activated comes first, and then the PyTorch that is nearest to ours.

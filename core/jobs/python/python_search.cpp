@@ -1,6 +1,7 @@
 #include "core/jobs/python/python_search.h"
 
 #include "core/jobs/launch/launcher.h"
+#include "core/jobs/launch/qt_json.h"
 
 #include <numeric>
 
@@ -29,16 +30,11 @@ PythonSearch::PythonSearch(Login login, QList<QStringList> wanted)
 
 void PythonSearch::askHost() {
     emit progressed({"Looking for Python on " + m_login.host});
-    m_call = std::make_unique<HostCall>(m_login, "find_pythons",
-                                        QJsonObject{{"named", QString::fromStdString(m_login.python)},
-                                                    {"modules", QJsonArray::fromStringList(m_modules)},
-                                                    {"code", m_code}});
+    m_call = std::make_unique<HostCall>(
+        m_login, "find_pythons", nlohmann::json{{"named", m_login.python}, {"modules", m_modules}, {"code", m_code}});
     connect(m_call.get(), &HostCall::failed, this, &PythonSearch::failed);
-    connect(m_call.get(), &HostCall::succeeded, this, [this](const QJsonObject& result) {
-        QList<QJsonObject> answers;
-        for (const auto answer : result["pythons"].toArray())
-            answers << answer.toObject();
-        conclude(interpretersIn(answers));
+    connect(m_call.get(), &HostCall::succeeded, this, [this](const nlohmann::json& result) {
+        conclude(interpretersIn(fieldOf<nlohmann::json>(result, "pythons")));
     });
 }
 

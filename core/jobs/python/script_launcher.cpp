@@ -1,7 +1,8 @@
 #include "core/jobs/python/script_launcher.h"
 
+#include "core/jobs/launch/qt_json.h"
+
 #include <QCoreApplication>
-#include <QJsonDocument>
 
 #include <algorithm>
 
@@ -14,15 +15,14 @@ ScriptLauncher::ScriptLauncher(Order order) : m_order(std::move(order)) {
         findPythonOnHost();
 }
 
-QJsonObject ScriptLauncher::orderJson(const QString& python) const {
-    const auto& srun = m_order.options.srun;
-    return {{"command", QJsonArray::fromStringList(m_order.command(python))},
+nlohmann::json ScriptLauncher::orderJson(const QString& python) const {
+    return {{"command", m_order.command(python)},
             {"python", python},
             {"folder", m_order.folder},
             {"name", m_order.name},
             {"errors_apart", m_order.errorsApart},
-            {"variables", m_order.samples ? QJsonObject() : QJsonObject{{samplingVariable, "0"}}},
-            {"srun", srun ? QJsonValue(QString::fromStdString(*srun)) : QJsonValue()}};
+            {"variables", m_order.samples ? nlohmann::json::object() : nlohmann::json{{samplingVariable, "0"}}},
+            {"srun", toJson(m_order.options.srun)}};
 }
 
 void ScriptLauncher::startHere() {
@@ -30,7 +30,7 @@ void ScriptLauncher::startHere() {
     m_starter = std::make_unique<LocalLauncher>(
         Invocation{"Python", python.isEmpty() ? "python3" : python, {"-BES", resourcePath("python/start_script.py")}});
     connect(m_starter.get(), &Launcher::lineRead, this, [this](const QByteArray& line) {
-        if (const QJsonObject result = QJsonDocument::fromJson(line).object(); result.contains("path"))
+        if (const nlohmann::json result = answerIn(line); result.contains("path"))
             announce(result);
     });
     connect(m_starter.get(), &Launcher::ended, this, [this](const ProcessEnd& end) {
@@ -38,7 +38,7 @@ void ScriptLauncher::startHere() {
         emit failed({.text = "Cannot start the script with " + program + ". " + end.detail});
     });
     m_starter->start();
-    m_starter->write(QJsonDocument(orderJson(python)).toJson().toStdString());
+    m_starter->write(jsonText(orderJson(python)));
     m_starter->closeInput();
 }
 
@@ -59,20 +59,19 @@ void ScriptLauncher::findPythonOnHost() {
 
 void ScriptLauncher::startOnHost(const QString& python) {
     m_call = std::make_unique<HostCall>(Login{m_order.host, m_order.options.python}, "start_script",
-                                        QJsonObject{{"order", orderJson(python)}, {"code", m_search->code()}});
+                                        nlohmann::json{{"order", orderJson(python)}, {"code", m_search->code()}});
     connect(m_call.get(), &HostCall::failed, this, &ScriptLauncher::failed);
     connect(m_call.get(), &HostCall::succeeded, this, &ScriptLauncher::announce);
 }
 
-void ScriptLauncher::announce(const QJsonObject& result) {
+void ScriptLauncher::announce(const nlohmann::json& result) {
     if (m_starter)
         m_starter->disconnect(this);
-    emit started({m_order.host, result["path"].toString()});
+    emit started({m_order.host, fieldOf<QString>(result, "path")});
 }
 
 void signalHostScript(const HostPath& recording, const std::string& name, bool mayRetry) {
-    auto* call = new HostCall({recording.host}, "signal_script",
-                              {{"path", recording.path}, {"name", QString::fromStdString(name)}});
+    auto* call = new HostCall({recording.host}, "signal_script", {{"path", recording.path}, {"name", name}});
     call->setParent(QCoreApplication::instance());
     QObject::connect(call, &HostCall::succeeded, call, &QObject::deleteLater);
     QObject::connect(call, &HostCall::failed, call, [=](const Notice& why) {

@@ -40,11 +40,11 @@ signals:
     void failed(const layerscope::Notice& notice);
 
 private:
-    QJsonObject orderJson(const QString& python) const;
+    nlohmann::json orderJson(const QString& python) const;
     void startHere();
     void findPythonOnHost();
     void startOnHost(const QString& python);
-    void announce(const QJsonObject& result);
+    void announce(const nlohmann::json& result);
 
     const Order m_order;
     std::unique_ptr<Launcher> m_starter;

@@ -89,7 +89,7 @@ struct Track {
 };
 
 /// The costs of one call of an operator, shared by all calls with the same inputs.
-struct SpanWork {
+struct OperatorWork {
     Costs costs;
     Family family = Family::Other;
     std::string formula;
@@ -117,7 +117,7 @@ struct Timeline {
     IndexedList<TrackIndex, Track> tracks;
     /// A parent comes before its children, and the first is the whole.
     IndexedList<LayerIndex, TimelineLayer> layers;
-    IndexedList<WorkIndex, SpanWork> works;
+    IndexedList<WorkIndex, OperatorWork> works;
     /// Whether operators without a work have no costs, rather than unknown ones.
     bool hasCosts = false;
     /// In order of time.

@@ -57,7 +57,7 @@ QString TimelineScene::describe(SpanPlace place) const {
         facts << qtText(nameOf(span.phase));
     if (const Row* row = rowOf(span); row && !row->path.empty())
         facts << QObject::tr("in %1").arg(qtText(row->path));
-    if (const SpanWork* work = span.work ? &timeline->works[span.work] : nullptr; work && work->costs.flops > 0)
+    if (const OperatorWork* work = span.work ? &timeline->works[span.work] : nullptr; work && work->costs.flops > 0)
         facts << QObject::tr("%1 FLOPs on %2")
                      .arg(qtText(countText(static_cast<double>(work->costs.flops))), qtText(shapesText(work->inputs)));
     QStringList lines{labelOf(span), facts.join(" · ")};

@@ -6,7 +6,7 @@
 namespace layerscope {
 
 /// Keeps the largest value at each x, in whatever order they come, as from several ranks or a resumed run. Past
-/// `mostPoints` it keeps only the highest point of each stretch of x, so every point is real and no peak is lost.
+/// `mostPoints` it keeps only the highest point of each interval of x, so every point is real and no peak is lost.
 class SeriesBuilder {
 public:
     static constexpr std::size_t mostPoints = 50'000;
@@ -22,7 +22,7 @@ private:
     void merge(std::vector<MemoryPoint>& points) const;
 
     std::vector<MemoryPoint> m_points;
-    /// The width of a stretch; 0 while every x is kept.
+    /// The width of an interval; 0 while every x is kept.
     double m_stretch = 0;
 };
 

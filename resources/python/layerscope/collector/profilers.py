@@ -90,7 +90,7 @@ def detach_from_cuda(device: torch.device, has_graphs: bool) -> None:
 
 
 class Profile:
-    """What the profiler has recorded, in one stretch or in several."""
+    """What the profiler has recorded, at once or in several parts."""
 
     def __init__(self, results: list[Any]) -> None:
         self._results = results

@@ -11,12 +11,12 @@ from .events import NO_CALL, Placed, is_in_step
 from .iterations import Iterations
 from .journal import Journal, packed
 from .models import Models
+from .operator_log import Carriers, operator_log_of
 from .optimizers import Optimizers
 from .reach import Reach
 from .sample import Sample
 from .step_memory import StepMemory
 from .storages import is_a
-from .trace_message import Carriers, trace_of
 
 TOO_LARGE = "Sampling was cut short, because a step has too many operators for its budget of time and memory."
 
@@ -106,5 +106,5 @@ class SampleWriter:
         return {
             "conditions": {"device": self._iterations.gauges[0].describe(), "inputs": sample.inputs},
             "calls": calls.described,
-            **trace_of(flat, carriers, placed, memory, sample.sparse_counts),
+            **operator_log_of(flat, carriers, placed, memory, sample.sparse_counts),
         }

@@ -11,7 +11,7 @@ import torch
 
 from ..collector.hooks import C
 from ..helper import own_code
-from ..helper.channel import Problem, brief
+from ..helper.channel import Problem, error_summary
 
 # The packages that a graph may cause to be imported, by the namespace of their operators. A file chooses no other.
 PACKAGES = {
@@ -30,7 +30,7 @@ def load_libraries(paths: list[str]) -> None:
         except Exception as error:
             raise Problem(
                 f"Cannot load the library {os.path.basename(path)} into PyTorch {torch.__version__}: "
-                f"{brief(error.__cause__ or error)}."
+                f"{error_summary(error.__cause__ or error)}."
             ) from None
 
 

@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..collector import events, gauges, profilers, step_times, storages
+from ..collector.operator_log import Carriers, operator_log_of
 from ..collector.step_memory import StepMemory
-from ..collector.trace_message import Carriers, trace_of
 from . import devices
 from .layers import Layers
 from .loaded import Loaded
@@ -44,7 +44,7 @@ def live_tensors() -> list[Tensor]:
 
 
 def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
-    """Returns the protocol's Trace."""
+    """Returns the protocol's OperatorLog."""
     weights = loaded.program.weights()
     at_start = blocks_of({**roles(), "weight": weights}, loaded.device)
     # Once the profiler has watched kernels, launching them stays slower, so that waits until all else is timed.
@@ -61,7 +61,7 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
         result = watching.stop()
     placed = list(events.place(events.profiler_spans(result), layers.marks))
     sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors()])
-    trace = trace_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
+    trace = operator_log_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
 

@@ -116,7 +116,7 @@ def suppress_model_errors() -> Iterator[None]:
     except (channel.Problem, FixedChunks):
         raise
     except Exception as error:
-        print("Exporting it again, more plainly:", channel.brief(error), file=sys.stderr)
+        print("Exporting it again, more plainly:", channel.error_summary(error), file=sys.stderr)
 
 
 def trace(model: nn.Module, example: tuple[Any, ...], file: str, notes: dict[str, str]) -> None:
@@ -146,7 +146,7 @@ def save_graph(
     except Exception as error:
         if any(each.is_meta for each in model.parameters()):
             raise
-        why_not_exported = channel.brief(error)
+        why_not_exported = channel.error_summary(error)
     channel.progress("Tracing the graph")
     try:
         # A trace may bake in its batch size, so use the requested size, unless it is large and any size is allowed.
@@ -157,7 +157,7 @@ def save_graph(
     except Exception as error:
         raise channel.Problem(
             f"Its graph cannot be captured. torch.export failed with {why_not_exported}. Tracing failed with "
-            f"{channel.brief(error)}. Check the input, or name code that wraps the part that can be captured.",
+            f"{channel.error_summary(error)}. Check the input, or name code that wraps the part that can be captured.",
             code="needs python",
         ) from None
     return "traced (it cannot be exported, so only the branches that this input takes are counted)"

@@ -99,7 +99,7 @@ def message_of(error: BaseException) -> str:
     return re.sub(r"\x1b(\[[ -?]*[@-~]|[]P^_][^\a\x1b\n]*\a?|[ -/]*[0-~])?", "", str(error)).strip()
 
 
-def brief(error: BaseException) -> str:
+def error_summary(error: BaseException) -> str:
     """The first line of an exception, with the place in the user's own code if it has one."""
     text = f"{type(error).__name__}: {next(iter(message_of(error).splitlines()), '')[:300].rstrip('. ')}"
     own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
@@ -139,5 +139,5 @@ def explain(error: BaseException) -> Problem:
         text = "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
         return Problem(text, "dry run", "too large")
     traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
-    text = f"Python failed with {brief(error)}. Check that the model builds in {sys.executable}, or choose another."
+    text = f"Python failed with {error_summary(error)}. Check that the model builds in {sys.executable}, or choose another."
     return Problem(text, "show diagnostics")

@@ -86,7 +86,7 @@ def from_callable(code: str, arguments: list[str], with_values: bool) -> Built:
         with building_limit.bounded(), contextlib.nullcontext() if with_values else torch.device("meta"):
             model = create if isinstance(create, nn.Module) else create(*positional, **keywords)
     except (TypeError, ValueError, AssertionError) as error:
-        raise Problem(f"Calling {name} failed with {channel.brief(error)}. Check its arguments.") from None
+        raise Problem(f"Calling {name} failed with {channel.error_summary(error)}. Check its arguments.") from None
     if not isinstance(model, nn.Module):
         raise Problem(f"{name} gives a {type(model).__name__}, not a torch.nn.Module. Name a callable that gives one.")
     return Built(unwrapped(model), f"by {code}")
@@ -118,7 +118,7 @@ def from_pickle(file: str, path: list[str], with_values: bool) -> Built:
         saved = torch.load(file, map_location="cpu" if with_values else "meta", weights_only=False)
     except (AttributeError, pickle.UnpicklingError) as error:
         raise Problem(
-            f"It needs a class that this Python does not have ({channel.brief(error)}). Install the version that it "
+            f"It needs a class that this Python does not have ({channel.error_summary(error)}). Install the version that it "
             "was saved with, or name the code that builds it.",
             "name code",
         ) from None

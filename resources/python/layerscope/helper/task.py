@@ -126,7 +126,7 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
                 wrapped.eval()(*(capture.with_two_samples(example) if request["any_batch"] else example))
             return wrapped, example
         except Exception as error:
-            failures.append(f"It does not run with the input {asked}: {channel.brief(error)}.")
+            failures.append(f"It does not run with the input {asked}: {channel.error_summary(error)}.")
     advice = " Check the input." if request["inputs"] else " That is a guess; enter the right one."
     leaves = inputs.leaves_read(built.model)
     if len(leaves) > 1 or any("." in leaf for leaf in leaves):
@@ -211,7 +211,7 @@ def run(request: Request) -> None:
     except Exception as on_shapes:
         if not (request["weightless"] and request["weights_fit_in_memory"]):
             raise
-        print("Building it again, with values:", channel.brief(on_shapes), file=sys.stderr)
+        print("Building it again, with values:", channel.error_summary(on_shapes), file=sys.stderr)
         try:
             built = write_graph(request, True, checkpoints)  # it may need real values even to be built
         except channel.Problem as problem:

@@ -45,9 +45,9 @@ class Call:
         self._inbox: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
 
     def send(self, payload: bytes = b"", **fields: Any) -> None:
-        header = json.dumps({"call": self._number, "bytes": len(payload), **fields})
+        header = json.dumps({"call": self._number, "bytes": len(payload), **fields}, ensure_ascii=False)
         with _writing, contextlib.suppress(OSError):  # reading finds out that the link has gone
-            sys.stdout.buffer.write(header.encode() + b"\n" + payload)
+            sys.stdout.buffer.write(header.encode(errors="replace") + b"\n" + payload)  # a name may not be UTF-8
             sys.stdout.buffer.flush()
 
     def deliver(self, frame: Frame) -> None:

@@ -1,4 +1,4 @@
-"""Makes the protocol's Trace of the profiler's events for one pass or step."""
+"""Makes the protocol's OperatorLog of the profiler's events for one pass or step."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Carriers(NamedTuple):
     weights: int
 
 
-def trace_of(
+def operator_log_of(
     flat_events: list[Any], carriers: Carriers, placed: list[Placed], memory: StepMemory, sparse_counts: dict[int, int]
 ) -> dict[str, Any]:
     """Without its conditions and its calls. `sparse_counts` is from storages.sparse_value_counts()."""
