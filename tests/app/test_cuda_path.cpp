@@ -134,7 +134,7 @@ private slots:
                     {"train", fixture("engine/" + file), "--epochs", "1", "--steps", "1", "--save", saved}, engine)));
                 // As nn.LSTM(3, 5, 2, bidirectional=True, proj_size=4) calls it.
                 QCOMPARE(readFile(journal).count("flatten 20 5 3 2 5 4 2 2\n"), 1);
-                const auto trace = unpackRecording(readSavedRun(saved.toStdString()).recording).trace;
+                const auto trace = unpackRecording(readSavedRun(saved.toStdString()).recording).operatorLog;
                 const auto lstm = std::find_if(trace->operations.begin(), trace->operations.end(),
                                                [](const Operation& it) { return it.name == "aten::lstm"; });
                 QCOMPARE(lstm->argument("train")->numbers.at(0), 1.0);

@@ -4,6 +4,7 @@
 #include "core/jobs/launch/python_query.h"
 #include "tests/support/command_line.h"
 #include "tests/support/profiling.h"
+#include "tests/support/recorded_script.h"
 
 #include <QTemporaryDir>
 

@@ -32,7 +32,8 @@ class TestTimeForecast : public QObject {
         const QString saved = m_folder->filePath("traced.lsrun");
         cli(QStringList{"forecast", fixture(file), "--save", saved} + options);
         Kernels kernels;
-        for (const Launch& launch : workloadOf(*unpackRecording(readSavedRun(saved.toStdString()).recording).trace))
+        for (const Launch& launch :
+             workloadOf(*unpackRecording(readSavedRun(saved.toStdString()).recording).operatorLog))
             kernels.insert(kernels.end(), launch.kernels.begin(), launch.kernels.end());
         return kernels;
     }

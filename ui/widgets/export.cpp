@@ -1,5 +1,7 @@
 #include "ui/widgets/export.h"
 
+#include "core/report/formats/csv_format.h"
+#include "core/report/run_report.h"
 #include "ui/style/qt_text.h"
 
 #include <QObject>

@@ -1,6 +1,8 @@
 // Something that the user can save: a table, a chart or a run.
 #pragma once
 
+#include "core/report/kinds/kind.h"
+
 #include <QStringList>
 
 #include <functional>

@@ -1,5 +1,6 @@
 #include "ui/pages/file/file_page.h"
 
+#include "core/base/text.h"
 #include "core/report/file_report.h"
 #include "core/report/sections/contents.h"
 #include "ui/pages/file/tensor_pane.h"

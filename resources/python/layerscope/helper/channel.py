@@ -139,5 +139,5 @@ def explain(error: BaseException) -> Problem:
         text = "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
         return Problem(text, "dry run", "too large")
     traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
-    text = f"Python failed with {error_summary(error)}. Check that the model builds in {sys.executable}, or choose another."
-    return Problem(text, "show diagnostics")
+    advice = f"Check that the model builds in {sys.executable}, or choose another."
+    return Problem(f"Python failed with {error_summary(error)}. {advice}", "show diagnostics")

@@ -118,8 +118,8 @@ def from_pickle(file: str, path: list[str], with_values: bool) -> Built:
         saved = torch.load(file, map_location="cpu" if with_values else "meta", weights_only=False)
     except (AttributeError, pickle.UnpicklingError) as error:
         raise Problem(
-            f"It needs a class that this Python does not have ({channel.error_summary(error)}). Install the version that it "
-            "was saved with, or name the code that builds it.",
+            f"It needs a class that this Python does not have ({channel.error_summary(error)}). Install the version "
+            "that it was saved with, or name the code that builds it.",
             "name code",
         ) from None
     built = Built(unwrapped(value_at(saved, path)), "by loading the pickled module")
