@@ -40,8 +40,9 @@ class TestBothEngines : public QObject {
             add(profile);
             if (file.endsWith(".pt2") || oneOfEachKind.contains(model))
                 add(train);
-            if (oneOfEachKind.contains(model)) {
+            if (oneOfEachKind.contains(model))
                 add(profile, {"--dtype", "bfloat16"});
+            if (oneOfEachKind.contains(model) && model != "lstm") { // PyTorch's own fails on a CPU without bfloat16
                 add(profile, {"--autocast", "bf16"});
                 add(train, {"--amp", "bf16"});
             }
@@ -67,12 +68,15 @@ class TestBothEngines : public QObject {
                                 fixture("built/users_code.py") + ":Net(6)", "--input", "5x3", "--repeat", "1"});
     }
 
-    /// "" if they differ by no more than a few scalars.
+    /// "" if they are within a thousandth. Python's optimizers keep a scalar for each parameter.
     static QString gapInBytes(const QString& key, const QJsonValue& python, const QJsonValue& worker) {
         const qint64 gap = python[key].toInteger() - worker[key].toInteger();
-        return std::abs(gap) < 128
+        return std::abs(gap) < 128 + worker[key].toInteger() / 1000
                    ? ""
-                   : QString("%1 is %2 more in Python. ").arg(key).arg(gap) + QString::number(worker[key].toInteger());
+                   : QString("%1 is %2 in Python and %3 in the worker. ")
+                         .arg(key)
+                         .arg(python[key].toInteger())
+                         .arg(worker[key].toInteger());
     }
 
     QTemporaryDir m_folder;
@@ -113,8 +117,9 @@ private slots:
         QCOMPARE(gapInBytes("peak_bytes", python, worker) + gapInBytes("saved_bytes", python, worker) +
                      gapInBytes("peak_allocated_bytes", python["epochs"][0], worker["epochs"][0]),
                  "");
-        QVERIFY(std::abs(python["epochs"][0]["mean_loss"].toDouble() - worker["epochs"][0]["mean_loss"].toDouble()) <
-                1e-3);
+        const double loss = worker["epochs"][0]["mean_loss"].toDouble();
+        const bool isRandom = inWorker.out.contains("dropout"); // the engines draw other masks
+        QVERIFY(std::abs(python["epochs"][0]["mean_loss"].toDouble() - loss) < 1e-3 + (isRandom ? 0.05 * loss : 0));
         QVERIFY(!QFile::exists("unpickled"));
     }
 };

@@ -41,6 +41,7 @@ Run timedRun(const std::string& name, double first, double second) {
     return {.label = {.name = name},
             .file = "model.pt",
             .origin = Origin::Measured,
+            .model = std::make_shared<const Model>(),
             .execution = Execution{.latency = Duration{first + second, 0.1}},
             .layers = {row("", 0, first + second), row("a", 1, first), row("b", 2, second)},
             .flatLayers = {row("a", 1, first), row("b", 2, second)}};

@@ -72,7 +72,7 @@ def test_a_loss_that_cannot_be_made_says_why(output, target, text):
 
 
 def test_an_operator_is_found_by_its_overload():
-    assert operators.find("torch.ops.aten.add.Tensor", "a.pt2") is torch.ops.aten.add.Tensor
+    assert operators.find("torch.ops.aten.add.Tensor") is torch.ops.aten.add.Tensor
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_an_operator_is_found_by_its_overload():
 )
 def test_a_files_text_reaches_nothing_but_harmless_operators(target, text):
     with pytest.raises(Problem, match=text):
-        operators.find(target, "a.pt2")
+        operators.find(target)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import torch
 from ..helper import channel
 from ..helper.channel import Failure, Problem
 from . import failures
-from .autocast_program import AutocastProgram
+from .autocast_program import AutocastProgram, cover_traced_convolutions
 from .batches import Batches
 from .devices import Device
 from .layers import WHOLE_MODEL, Layers
@@ -65,6 +65,8 @@ class Loaded:
             on_host = Placement(torch.device("cpu"), plan, {"task": {}})
             with contextlib.suppress(Problem), self._unless_only_the_cpu_fails():
                 settled = settle(load(on_host), on_host, attempts, smallest=True)
+        if self.placement.autocast and self.device.type == "cpu":
+            cover_traced_convolutions()
         self.program: Program = load(self.placement)
         if self.placement.autocast and "train" not in settings["task"]:
             self.program = AutocastProgram(self.program, self.device, self.placement.autocast)
