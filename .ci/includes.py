@@ -27,8 +27,7 @@ ORDER = """
     core/workspace/preferences core/workspace/settings core/workspace/library core/workspace/opening
     core/workspace/following core/workspace/queue core/workspace
     ui/style ui/widgets ui/charts ui/graph ui/dialogs
-    ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/fit ui/pages/file ui/pages/timeline
-    ui/pages/script
+    ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/gpus ui/pages/file ui/pages/timeline
     ui/shell
     app/cli app
 """.split()  # noqa: SIM905

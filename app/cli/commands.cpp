@@ -175,8 +175,10 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     } catch (const Error& error) {
         failure = error.notice();
     }
-    for (const Notice& notice : outputHasNotices(*run, options) ? Notices() : run->notices)
-        printNote(notice);
+    for (const Notice& notice : run->notices) {
+        if (!outputHasNotice(*run, notice, options))
+            printNote(notice);
+    }
     outputs.write(runOutput(run, options));
     // Freeing a large model's many small parts would take a tenth of the whole time, and the process ends here.
     [[maybe_unused]] static const auto* const neverFreed = new auto(run);

@@ -2,6 +2,7 @@
 
 #include "app/cli/wording.h"
 #include "core/report/comparison_report.h"
+#include "core/report/findings.h"
 #include "core/report/formats/formats.h"
 #include "core/report/graph/dot.h"
 #include "core/report/graph/graph_json.h"
@@ -9,6 +10,7 @@
 #include "core/report/kinds/kind.h"
 #include "core/report/run_report.h"
 #include "core/workspace/graphs.h"
+#include "core/workspace/source_lines.h"
 
 #include <QString>
 
@@ -20,7 +22,7 @@ namespace layerscope::cli {
 namespace {
 
 ReportOptions reportOptionsOf(const Options& options) {
-    return {options.by, options.depth, options.prices, withRemedy, graphDrawing};
+    return {options.by, options.depth, options.prices, withRemedy, graphDrawing, sourceLineOf};
 }
 
 Table edgesTable(const Picture& picture) {
@@ -76,9 +78,9 @@ std::string comparisonOutput(const Runs& runs, const Options& options) {
     return formatted(comparisonReport(runs, reportOptionsOf(options)), options);
 }
 
-bool outputHasNotices(const Run& run, const Options& options) {
-    return run.kind() == RunKind::Script && options.format == "table" &&
-           (!options.by || (options.by >= View::Memory && options.by != View::Batch));
+bool outputHasNotice(const Run& run, const Notice& notice, const Options& options) {
+    return options.format == "table" && options.by != View::Batch &&
+           (run.kind() == RunKind::Script || isFinding(notice.code));
 }
 
 } // namespace layerscope::cli

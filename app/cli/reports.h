@@ -12,7 +12,7 @@ std::string formatted(const Report& report, const Options& options);
 std::string runOutput(const std::shared_ptr<const Run>& run, const Options& options);
 std::string comparisonOutput(const Runs& runs, const Options& options);
 
-/// Whether runOutput() has the run's notices in it, so that they need not be printed beside it.
-bool outputHasNotices(const Run& run, const Options& options);
+/// Whether runOutput() has this notice in it, so that it need not be printed beside it.
+bool outputHasNotice(const Run& run, const Notice& notice, const Options& options);
 
 } // namespace layerscope::cli

@@ -63,11 +63,13 @@ struct RowsOnOffer {
 RowsOnOffer rowsOfRun(const Run& run, const Options& options) {
     const RunKind kind = run.kind();
     const bool isScript = kind == RunKind::Script; // its report says so if it has trained no model
+    const bool hasEpochs = run.settings.training() && (kind == RunKind::Training || kind == RunKind::Forecast);
     return {.layers = isScript || !run.layers.empty(),
             .kernels = run.hasKernelTimes(),
-            .memory = isScript || run.history || (run.snapshot && isOneOf(options.format, "csv json")),
+            .memory = isScript || run.history || hasEpochs ||
+                      (run.snapshot && options.command != Command::Graph && formatNamed(options.format).isForPrograms),
             .batches = !run.sweep.empty() || run.latency(),
-            .epochs = isScript || kind == RunKind::Training,
+            .epochs = isScript || hasEpochs,
             .steps = isScript,
             .timeline = mayHaveTimeline(run),
             .showsLayers =
@@ -79,10 +81,10 @@ RowsOnOffer rowsOfTask(const Model& model, const Options& options) {
     const bool trains = options.command == Command::Train;
     const bool isTimed = trains || (profile && profile->repeat != 0);
     return {.layers = true,
-            .memory = trains,
+            .memory = options.settings.training().has_value(),
             .batches = isTimed || forecastsTime(options.settings) || (profile && !profile->sweep.empty()),
             .values = model.contents != nullptr,
-            .epochs = trains,
+            .epochs = options.settings.training().has_value(),
             .timeline = isTimed,
             .showsLayers = !trains && options.command != Command::Forecast};
 }

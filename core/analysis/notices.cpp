@@ -94,9 +94,10 @@ void addForecastNotices(const Run& run, const Forecast& forecast, const Card& ca
     if (forecast.waitingShare > 0.5)
         notices.push_back(
             {NoticeCode::LaunchBound,
-             fmt::format("Launching bounds {:.0f}% of this time, by a rough figure for a usual host. A quicker "
-                         "card would hardly help; a larger batch or CUDA graphs would.",
-                         100 * forecast.waitingShare)});
+             fmt::format(
+                 "At batch {} the GPU mostly waits for Python to launch kernels. That is about {:.0f}% of the time on "
+                 "a usual host, so a faster card would hardly help. Try a larger batch, or CUDA graphs.",
+                 groupedText(forecast.peaks.batch), 100 * forecast.waitingShare)});
 }
 
 void addTimingNotices(const Duration& latency, const Duration& layers, LayerClock clock, Notices& notices) {
@@ -157,9 +158,10 @@ void addTrainingNotices(const Run& run, Notices& notices) {
                                         ", above every epoch so far: the first step starts without optimizer state."});
     }
     const auto diverged = [](const Epoch& epoch) { return !epoch.meanLoss || !std::isfinite(*epoch.meanLoss); };
-    if (std::any_of(run.history->epochs.begin(), run.history->epochs.end(), diverged))
-        notices.push_back({NoticeCode::LossNotFinite,
-                           "The loss is not finite. Memory is as it would be otherwise, but times may differ."});
+    if (const auto first = std::ranges::find_if(run.history->epochs, diverged); first != run.history->epochs.end())
+        notices.push_back({NoticeCode::LossNotFinite, fmt::format("The loss became NaN or infinite in epoch {}. Memory "
+                                                                  "is as it would be otherwise, but times may differ.",
+                                                                  first->number)});
 }
 
 void addConditionNotices(const Run& run, const Conditions& conditions, Notices& notices) {

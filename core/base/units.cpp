@@ -55,6 +55,8 @@ std::string groupedText(std::int64_t number) {
 }
 
 std::string rateText(double rate) {
+    if (std::abs(rate) >= 999.5e9)
+        return fmt::format("{:.3g}", rate);
     return rate > 0 && rate < 0.1 ? fmt::format("{:#.2g}", rate) : scaled(rate, 1000, {"", "k", "M", "G"}, false);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/devices/duration.h"
+#include "core/model/recording/recording.h"
 
 namespace layerscope {
 
@@ -22,6 +23,8 @@ struct Alternative {
     int gpus = 1;
     /// The one change is to turn mixed precision on.
     bool addsMixedPrecision = false;
+    /// Unset in a run that an earlier version saved.
+    std::optional<Plan> plan;
 };
 
 /// How many sequences of one length the cache holds.
@@ -65,6 +68,8 @@ struct CardForecast {
     std::optional<bool> fits;
     std::optional<std::int64_t> largestBatch;
     std::optional<Duration> time;
+    /// Of that time, the share in which it waits for launches.
+    double waitingShare = 0;
 };
 
 struct Forecast {

@@ -147,6 +147,8 @@ struct RunLabel {
     std::string name;
     /// When it started, in ISO 8601 and UTC.
     std::string date;
+    /// Tells it from earlier runs of its model that have the same name.
+    int number = 1;
 };
 
 struct Run {

@@ -149,15 +149,6 @@ void describe(auto& fields, AllocationEvent& event) {
     fields("bytes", event.bytes);
 }
 
-void describe(auto& fields, Plan& plan) {
-    fields("batch", plan.batch);
-    fields("microbatch", plan.microbatch);
-    fields("training", plan.training);
-    fields("traced", plan.traced);
-    fields("tokens", plan.tokens);
-    fields("quantize", plan.quantization);
-}
-
 void describe(auto& fields, Simulation& simulation) {
     fields("plan", simulation.plan);
     fields("events", simulation.events);

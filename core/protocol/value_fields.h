@@ -4,6 +4,7 @@
 #include "core/base/json_form.h"
 #include "core/model/layers/live_model.h"
 #include "core/model/recording/operator_log.h"
+#include "core/model/recording/recording.h"
 #include "core/model/settings/run_settings.h"
 
 #include <array>
@@ -127,6 +128,15 @@ void describe(auto& fields, TrainSettings& settings) {
     fields("accumulation", settings.accumulation);
     fields("gpus", settings.gpus);
     fields("shard", settings.sharding);
+}
+
+void describe(auto& fields, Plan& plan) {
+    fields("batch", plan.batch);
+    fields("microbatch", plan.microbatch);
+    fields("training", plan.training);
+    fields("traced", plan.traced);
+    fields("tokens", plan.tokens);
+    fields("quantize", plan.quantization);
 }
 
 void describe(auto& fields, Datasheet& sheet) {

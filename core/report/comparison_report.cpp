@@ -6,6 +6,8 @@
 #include "core/report/charts/report_charts.h"
 #include "core/report/compare/comparison_summary.h"
 #include "core/report/compare/comparison_tables.h"
+#include "core/report/compare/verdict.h"
+#include "core/report/findings.h"
 #include "core/report/formats/json_format.h"
 
 #include <algorithm>
@@ -48,10 +50,11 @@ Json comparedRunJson(const Comparison& comparison, std::size_t index, const std:
     return object;
 }
 
-Json comparisonJson(const Comparison& comparison) {
+Json comparisonJson(const Comparison& comparison, const ReportOptions& options) {
     const auto labels = runLabels(comparison.runs);
     Json report = Json::object();
     addSpeedup(report, comparison, comparison.layers.at(0), 1);
+    report["findings"] = findingsJson(findingsOf(comparison, options));
     report["notes"] = comparisonNotes(comparison);
     report["differences"] = Json::object();
     for (const auto& [what, values] : differences(comparison.runs))
@@ -73,7 +76,8 @@ Json comparisonJson(const Comparison& comparison) {
 }
 
 Sections comparisonSections(const Comparison& comparison, std::optional<int> depth) {
-    Sections sections{{.table = comparisonHeadlines(comparison)}, {.paragraphs = comparisonNotes(comparison)}};
+    Sections sections{{.heading = "Runs", .table = comparisonHeadlines(comparison)},
+                      {.paragraphs = comparisonNotes(comparison)}};
     const auto labels = runLabels(comparison.runs);
     const auto layers = layersAtDepth(comparison, depth.value_or(suggestedDepth(comparison)));
     if (!layers.empty())
@@ -92,7 +96,55 @@ Sections comparisonSections(const Comparison& comparison, std::optional<int> dep
     return sections;
 }
 
+/// For a page: what the Compare page has besides, which is every layer, the memory of each run, and its conditions.
+void addWholeComparison(Sections& sections, const std::shared_ptr<const Comparison>& comparison) {
+    const auto labels = runLabels(comparison->runs);
+    const std::shared_ptr<const std::vector<ComparedLayer>> layers(comparison, &comparison->layers);
+    for (const Column* cost : {&column("time_ms"), &column("flops"), &column("params"), &column("peak_bytes")}) {
+        const auto changes = [&](const ComparedLayer& layer) {
+            for (std::size_t run = 1; run < labels.size(); ++run) {
+                if (changeIn(layer, *cost, run).value_or(0) != 0)
+                    return true;
+            }
+            return false;
+        };
+        if (std::ranges::none_of(*layers, changes))
+            continue;
+        Table table = differenceTable(layers, labels, *cost, true);
+        table.depth = [layers](std::size_t row) { return (*layers)[row].depth; };
+        if (cost->key != "time_ms")
+            std::erase_if(table.columns, [](const TableColumn& each) { return each.title == speedupTitle; });
+        sections.push_back({.heading = std::string(cost->title) + " of every layer", .table = std::move(table)});
+    }
+    Section conditions{.heading = "Conditions"};
+    for (std::size_t place = 0; place < labels.size(); ++place) {
+        const Run& run = *comparison->runs[place];
+        if (const Sections own = run.history ? kindOf(run)->memory({}, Detail::Full).sections : Sections();
+            !own.empty())
+            sections.push_back({.heading = "Memory of " + labels[place], .table = own[0].table});
+        conditions.paragraphs.push_back(labels[place] + ": " + dotted({run.subject(), conditionsText(run)}));
+    }
+    sections.push_back(std::move(conditions));
+}
+
 } // namespace
+
+Findings findingsOf(const Comparison& comparison, const ReportOptions& options) {
+    Findings found = findingsBetween(comparison);
+    const auto labels = runLabels(comparison.runs);
+    for (std::size_t run = 0; run < labels.size(); ++run) {
+        for (Finding& finding : findingsOf(*comparison.runs[run], options)) {
+            if (finding.severity == Severity::Problem || finding.code == nameOf(NoticeCode::LaunchBound)) {
+                finding.title = labels[run] + ": " + finding.title;
+                finding.trial.reset(); // it would be made of whichever run is current
+                found.push_back(std::move(finding));
+            }
+        }
+    }
+    std::stable_sort(found.begin() + 1, found.end(),
+                     [](const auto& a, const auto& b) { return a.severity < b.severity; });
+    return found;
+}
 
 Report comparisonReport(const Runs& runs, const ReportOptions& options) {
     const auto comparison = std::make_shared<const Comparison>(compareRuns(runs));
@@ -100,11 +152,16 @@ Report comparisonReport(const Runs& runs, const ReportOptions& options) {
     const auto document = [=](Detail detail) {
         Sections sections = byBatch ? Sections{sweepSection(runs)} : comparisonSections(*comparison, options.depth);
         if (detail == Detail::FullWithCharts)
-            sections.push_back(chartsSection(chartsOf(*comparison, options.depth)));
-        return Document{.title = join(runLabels(runs), " against "), .sections = std::move(sections)};
+            sections.insert(sections.begin(), chartsSection(chartsOf(*comparison, options.depth)));
+        if (detail != Detail::Summary && !byBatch)
+            addWholeComparison(sections, comparison);
+        return Document{.title = join(runLabels(runs), " against "),
+                        .headlines = verdictFigures(*comparison),
+                        .findings = byBatch ? Findings() : findingsOf(*comparison, options),
+                        .sections = std::move(sections)};
     };
     return {document, [=] { return byBatch ? sweepSection(runs).table : comparisonTable(*comparison); },
-            [=] { return comparisonJson(*comparison); }};
+            [=] { return comparisonJson(*comparison, options); }};
 }
 
 } // namespace layerscope

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/kinds/layer_table.h"
+#include "core/report/sections/card_advice.h"
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/forecast.h"
 #include "core/report/sections/history.h"
@@ -12,8 +13,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
-#include <span>
+#include <cmath>
 
 namespace layerscope {
 namespace {
@@ -29,172 +29,36 @@ std::string layerText(const Row& row) {
     return name.empty() ? "The top module" : row.type.empty() ? name : name + " (" + row.type + ")";
 }
 
-bool hasNotice(const Run& run, NoticeCode code) {
-    return std::ranges::count(run.notices, code, &Notice::code) > 0;
-}
+/// A notice that analysis has worded already. Its first sentence becomes the title.
+struct NoticeRule {
+    NoticeCode code;
+    Severity severity;
+    Where place;
+};
 
-// Each rule below adds what it finds. The table after them says which kinds of run it is asked about, so a rule may
-// take the sections of those kinds for granted.
+/// The gravest first.
+constexpr auto noticeRules = std::to_array<NoticeRule>({
+    {NoticeCode::OutOfMemory, Severity::Problem, Where::Memory},
+    {NoticeCode::LossNotFinite, Severity::Problem, Where::Memory},
+    {NoticeCode::Leak, Severity::Problem, Where::Memory},
+    {NoticeCode::Growth, Severity::Problem, Where::Memory},
+    {NoticeCode::EndedEarly, Severity::Problem, Where::Memory},
+    {NoticeCode::Starved, Severity::Problem, Where::Memory},
+    {NoticeCode::NothingTrained, Severity::Problem, Where::Memory},
+    {NoticeCode::RecordingOff, Severity::Problem, Where::Memory},
+    {NoticeCode::HostWaits, Severity::Advice, Where::Memory},
+    {NoticeCode::HostReads, Severity::Advice, Where::Layer},
+    {NoticeCode::LaunchBound, Severity::Advice, Where::Gpus},
+    {NoticeCode::SlowestRank, Severity::Info, Where::Memory},
+    {NoticeCode::NoLeak, Severity::Info, Where::Memory},
+});
 
-void scriptOutOfMemory(const Run& run, Findings& found) {
-    if (const auto& failure = run.script->outOfMemory)
-        found.push_back({fmt::format("Out of memory in step {}", failure->step),
-                         fmt::format("In the {} phase, at {}.", failure->phase, lineText(failure->line)),
-                         Where::Training, "", true});
-}
-
-void leaks(const Run& run, Findings& found) {
-    constexpr std::size_t most = 2;
-    for (const Leak& leak : std::span(run.script->leaks).first(std::min(most, run.script->leaks.size())))
-        found.push_back(
-            {leak.bytesPerStep > 0 ? "Leaks " + bytesText(leak.bytesPerStep) + " a step" : "Leaks a graph each step",
-             "What " + lineText(leak.line) + " makes stays in memory.", Where::Training, "", true});
-}
-
-void slowLoader(const Run& run, Findings& found) {
-    if (const ScriptRank* rank = run.script->shown(); rank && hasNotice(run, NoticeCode::Starved))
-        found.push_back({shareText(rank->steady.seconds.data, rank->steady.seconds.total()) + " waiting for data",
-                         "The loader does not keep up. Give it more workers.", Where::Training, "", true});
-}
-
-void hostWaits(const Run& run, Findings& found) {
-    const Script& script = *run.script;
-    if (!script.shown() || script.waits.empty() || !hasNotice(run, NoticeCode::HostWaits))
-        return;
-    const Period& steady = script.shown()->steady;
-    const HostWait& wait = *std::ranges::max_element(script.waits, {}, &HostWait::milliseconds);
-    found.push_back({"The host waits " + timeText(wait.milliseconds),
-                     fmt::format("At {}, in a step of {}.", lineText(wait.line),
-                                 timeText(steady.millisecondsInStep(steady.seconds.total()))),
-                     Where::Training, "", true});
-}
-
-void memoryMargin(const Run& run, Findings& found) {
-    const bool fits = run.forecast->peaks.fits;
-    if (const auto margin = run.forecast->marginBytes)
-        found.push_back({fits ? bytesText(*margin) + " to spare" : bytesText(-*margin) + " short",
-                         "The forecast for " + cardText(run) + ".", Where::Fit, "", !fits});
-}
-
-void fittingSequences(const Run& run, Findings& found) {
-    if (const Serving& serving = *run.forecast->serving; run.card())
-        found.push_back({groupedText(serving.sequences) + " sequences fit",
-                         fmt::format("The forecast at {} tokens each.", groupedText(serving.contextTokens)), Where::Fit,
-                         "", serving.sequences == 0});
-}
-
-void fittingCards(const Run& run, Findings& found) {
-    const auto& cards = run.forecast->cards;
-    const auto judged = std::ranges::count_if(cards, [](const CardForecast& it) { return it.fits.has_value(); });
-    const auto others = std::ssize(cards) - judged;
-    if (!cards.empty())
-        found.push_back(
-            {fmt::format("Fits {} of {} cards", std::ranges::count(cards, true, &CardForecast::fits), judged),
-             fmt::format("The forecast at batch {}.", run.forecast->peaks.batch) +
-                 (others > 0 ? fmt::format(" It leaves out {}, which would run other kernels.", others) : ""),
-             Where::Fit});
-}
-
-void forecastMixedPrecision(const Run& run, Findings& found) {
-    const Forecast& forecast = *run.forecast;
-    const auto mixed = std::ranges::find_if(forecast.alternatives, &Alternative::addsMixedPrecision);
-    if (mixed != forecast.alternatives.end() && mixed->peaks.allocatedBytes < forecast.peaks.allocatedBytes)
-        found.push_back({bytesText(forecast.peaks.allocatedBytes - mixed->peaks.allocatedBytes) + " less if mixed",
-                         "Mixed precision would save that, by the forecast.", Where::Fit});
-}
-
-void launchBound(const Run& run, Findings& found) {
-    if (hasNotice(run, NoticeCode::LaunchBound))
-        found.push_back({percentText(100 * run.forecast->waitingShare) + " waiting for launches",
-                         "By the forecast. A larger batch would use the card better.", Where::Fit});
-}
-
-void wastedGpuTime(const Run& run, Findings& found) {
-    constexpr double worthAWord = 0.1;
-    const TimeShares shares = run.trace->shares.value_or(TimeShares());
-    if (shares.idle > worthAWord * shares.total())
-        found.push_back({"The GPU idles " + shareText(shares.idle, shares.total()),
-                         shares.idleCauses.empty()
-                             ? "Of the traced time."
-                             : "Meanwhile the CPU is mostly in: " + shares.idleCauses[0].what + ".",
-                         Where::Timeline, "", shares.idle > shares.computing / 2});
-    if (shares.communication > worthAWord * shares.total())
-        found.push_back({shareText(shares.communication, shares.total()) + " communication",
-                         "No computing overlaps it.", Where::Timeline});
-}
-
-void snapshotPeak(const Run& run, Findings& found) {
-    const SnapshotSection& section = *run.snapshot;
-    found.push_back({bytesText(section.peakRequestedBytes) + " at the peak",
-                     "The allocator reserved up to " + bytesText(section.peakReservedBytes) + ".", Where::Memory});
-    if (!section.contents)
-        return;
-    const Snapshot& snapshot = *section.contents;
-    const DeviceMemory& memory = snapshot.devices.at(0);
-    if (const auto failures = outOfMemoryEvents(snapshot, memory); !failures.empty())
-        found.push_back(
-            {"Out of memory for " + bytesText(failures.back().askedBytes),
-             failures.back().isFragmentation() ? "Enough was free, but not in one piece." : "The card was full.",
-             Where::Memory, "", true});
-    const MemoryState state = stateAt(snapshot, memory, levelsOf(memory).peakMoment());
-    if (!state.lines.empty())
-        found.push_back(
-            {bytesText(state.lines[0].bytes) + " from one place", lineName(snapshot, state.lines[0]), Where::Memory});
-    found.push_back({bytesText(state.fragmentation.strandedBytes) + " stranded",
-                     "It lies between blocks at the peak, and cannot be given back.", Where::Memory});
-}
-
-/// False where there is no series, or where a script's leak has been traced to its line, which says more.
-bool hasTrendToTell(const Run& run) {
-    return run.history && run.history->highestBytes() && (!run.script || run.script->leaks.empty());
-}
-
-void memoryGrowth(const Run& run, Findings& found) {
-    if (!hasTrendToTell(run) || !run.history->growth)
-        return;
-    const auto [bytes, period] = growthRate(*run.history);
-    found.push_back(
-        {"Grows " + bytesText(bytes) + " " + period, "A steady rise suggests a leak.", Where::Memory, "", true});
-}
-
-void highestMemory(const Run& run, Findings& found) {
-    const auto highest = run.history ? run.history->highestBytes() : std::nullopt;
-    if (!highest)
-        return;
-    const auto capacity = run.history->capacityBytes();
-    found.push_back({bytesText(*highest) + " at most",
-                     capacity > 0
-                         ? fmt::format("That is {} of the device's {}.",
-                                       shareText(static_cast<double>(*highest), static_cast<double>(*capacity)),
-                                       bytesText(*capacity))
-                         : fmt::format("The highest point of the memory ({}).", seriesText(run.history->series[0])),
-                     Where::Memory});
-}
-
-void levelMemory(const Run& run, Findings& found) {
-    if (hasTrendToTell(run) && !run.history->growth && run.history->trend == Trend::Level)
-        found.push_back({"Level over " + pluralText(static_cast<std::int64_t>(run.history->length()), "point"),
-                         trendText(*run.history), Where::Memory});
-}
-
-void courseOfLog(const Run& run, Findings& found) {
-    if (!hasTrendToTell(run))
-        return;
-    const auto& points = run.history->series[0].points;
-    if (!run.history->growth && run.history->trend != Trend::Level)
-        found.push_back(
-            {"No verdict from " + pluralText(std::ssize(points), "point"), trendText(*run.history), Where::Memory});
-    if (points.size() > 1)
-        found.push_back({bytesText(points.back().bytes) + " at the end",
-                         "It began at " + bytesText(points.front().bytes) + ".", Where::Memory});
-}
-
-/// The one of the rows at or above `depth` with most of the cost; null if none has any.
-const Row* costliest(const RowTree& rows, const Column& cost, int depth) {
+/// The row with most of the cost among those that pass the test; null if none has any.
+const Row* costliest(const RowTree& rows, const Column& cost, const std::function<bool(const Row&)>& passes = {}) {
     const Row* best = nullptr;
     double most = 0;
     for (const Row& row : rows) {
-        if (const double value = row.depth <= depth ? numberIn(cost.cell(row)).value_or(0) : 0; value > most) {
+        if (const double value = !passes || passes(row) ? numberIn(cost.cell(row)).value_or(0) : 0; value > most) {
             most = value;
             best = &row;
         }
@@ -202,21 +66,209 @@ const Row* costliest(const RowTree& rows, const Column& cost, int depth) {
     return best;
 }
 
-/// From the top, for as long as one child has nearly all of its parent's cost.
-const Row* costliestPart(const Run& run, const Column& cost) {
-    constexpr double nearlyAll = 0.8;
-    constexpr double standsOut = 0.15; // one of many equal blocks says less than their list
-    const auto valueOf = [&](const Row& row) { return numberIn(cost.cell(row)).value_or(0); };
-    IndexedList<RowIndex, const Row*> largestChild(run.layers.size(), nullptr);
-    for (const Row& row : run.layers) {
-        if (row.parent && (!largestChild[row.parent] || valueOf(row) > valueOf(*largestChild[row.parent])))
-            largestChild[row.parent] = &row;
+std::optional<Finding::Trial> atBatch(const Run& run, std::int64_t batch) {
+    if (run.model->signature.locked() || batch == run.forecast.value().peaks.batch)
+        return std::nullopt;
+    RunSettings settings = run.settings;
+    settings.batch = static_cast<int>(batch);
+    return Finding::Trial{"Try Batch " + groupedText(batch), settings};
+}
+
+/// Adds what the words of a notice lack: the line, the layer or the run to try.
+void pinDown(Finding& finding, NoticeCode code, const Run& run) {
+    const Script none;
+    const Script& script = run.script ? *run.script : none;
+    if (code == NoticeCode::OutOfMemory && script.outOfMemory) {
+        finding.line = script.outOfMemory->line;
+        finding.layer = script.outOfMemory->layer;
+    } else if (code == NoticeCode::Leak && !script.leaks.empty()) {
+        finding.title = "Memory leaks " + leakRateText(run) + ".";
+        finding.line = script.leaks[0].line;
+    } else if (code == NoticeCode::HostWaits && !script.waits.empty()) {
+        finding.line = std::ranges::max_element(script.waits, {}, &HostWait::milliseconds)->line;
+    } else if (code == NoticeCode::HostReads) {
+        if (const Row* reader = costliest(run.flatLayers, column("host_transfers")))
+            finding.layer = reader->path;
+    } else if (code == NoticeCode::LaunchBound && run.forecast && run.forecast->peaks.fits) {
+        const std::int64_t larger = 16 * run.forecast->peaks.batch;
+        finding.trial = atBatch(run, std::min(larger, run.forecast->largestBatch.value_or(larger)));
+    } else if (code == NoticeCode::EndedEarly && run.kind() != RunKind::Script) {
+        finding.severity = Severity::Info; // the user has stopped it, or has had the error
     }
-    const Row* part = largestChild[topRow];
-    while (part && largestChild[part->layer] && valueOf(*part) > nearlyAll * valueOf(run.layers[topRow]) &&
-           valueOf(*largestChild[part->layer]) > standsOut * valueOf(*part))
-        part = largestChild[part->layer];
-    return part;
+}
+
+// Each rule below adds what it finds. The table after them says which kinds of run it is asked about, so a rule may
+// take the sections of those kinds for granted.
+
+void fromNotices(const Run& run, Findings& found) {
+    for (const auto& [code, severity, place] : noticeRules) {
+        if (code == NoticeCode::Growth && run.script && !run.script->leaks.empty()) // the line says more
+            continue;
+        for (const Notice& notice : run.notices) {
+            if (notice.code != code)
+                continue;
+            const std::size_t end = std::min(notice.text.find(". "), notice.text.size() - 1) + 1;
+            found.push_back({std::string(nameOf(code)), severity, notice.text.substr(0, end),
+                             std::string(trimmed(notice.text.substr(end))), place});
+            found.back().remedy = notice.remedy;
+            pinDown(found.back(), code, run);
+        }
+    }
+}
+
+void loggedLossNotFinite(const Run& run, Findings& found) {
+    const auto& epochs = run.history.value().epochs;
+    const auto diverged = [](const Epoch& epoch) { return !std::isfinite(epoch.meanLoss.value_or(0)); };
+    if (const auto first = std::ranges::find_if(epochs, diverged); first != epochs.end())
+        found.push_back({"loss not finite", Severity::Problem,
+                         fmt::format("The loss became {} in epoch {}.",
+                                     std::isnan(first->meanLoss.value_or(0)) ? "NaN" : "infinite", first->number),
+                         "", Where::Memory});
+}
+
+void fitsTheCard(const Run& run, Findings& found) {
+    const Forecast& forecast = run.forecast.value();
+    if (!run.card())
+        return;
+    if (forecast.peaks.fits) {
+        const std::string largest = forecast.largestBatch ? largestBatchText(run) : "";
+        return found.push_back({"fits", Severity::Info, verdictText(run), largest, Where::Gpus});
+    }
+    Finding shortage{"does not fit", Severity::Problem, verdictText(run), largestBatchText(run), Where::Gpus};
+    if (!forecast.combinations.empty()) {
+        const Alternative& quickest = forecast.combinations[0];
+        shortage.text = "It would fit with " + quickest.change + ". " + shortage.text;
+        if (const auto settings = withChange(run.settings, quickest))
+            shortage.trial = {"Apply That", *settings};
+    } else if (forecast.largestBatch > 0) {
+        shortage.trial = atBatch(run, *forecast.largestBatch);
+    }
+    found.push_back(std::move(shortage));
+}
+
+void fitsSomeCard(const Run& run, Findings& found) {
+    if (run.forecast.value().cards.empty())
+        return;
+    const auto picks = recommendedCards(run, {});
+    if (picks.empty())
+        found.push_back({"no card fits", Severity::Problem, "It fits none of the cards.",
+                         "Choose one of them to see which changes would make it fit.", Where::Gpus});
+    else
+        found.push_back({"card", Severity::Info, "The smallest card that fits is " + picks[0].card + ".",
+                         picks.size() > 1 ? "The fastest is " + picks[1].card + "." : "", Where::Gpus});
+}
+
+void idleGpu(const Run& run, Findings& found) {
+    constexpr double worthAWord = 0.1;
+    const TimeShares shares = run.trace.value().shares.value_or(TimeShares());
+    if (shares.idle > worthAWord * shares.total())
+        found.push_back(
+            {"gpu idle", shares.idle > shares.computing / 2 ? Severity::Problem : Severity::Advice,
+             "The GPU is idle for " + shareText(shares.idle, shares.total()) + " of the time.",
+             shares.idleCauses.empty() ? "" : "Meanwhile the CPU is mostly in: " + shares.idleCauses[0].what + ".",
+             Where::Timeline});
+    if (shares.communication > worthAWord * shares.total())
+        found.push_back({"communication", Severity::Advice,
+                         "Communication takes " + shareText(shares.communication, shares.total()) + " of the time.",
+                         "No computing overlaps it.", Where::Timeline});
+}
+
+void mixedPrecisionSaves(const Run& run, Findings& found) {
+    const Forecast& forecast = run.forecast.value();
+    const auto mixed = std::ranges::find_if(forecast.alternatives, &Alternative::addsMixedPrecision);
+    const std::int64_t peak = forecast.peaks.allocatedBytes;
+    if (mixed == forecast.alternatives.end() || peak - mixed->peaks.allocatedBytes < peak / 10)
+        return;
+    found.push_back({"mixed precision", Severity::Advice,
+                     "Mixed precision would save " + bytesText(peak - mixed->peaks.allocatedBytes) + ".",
+                     "The peak would be " + bytesText(mixed->peaks.allocatedBytes) + ", by the forecast.",
+                     Where::Gpus});
+    if (const auto settings = withChange(run.settings, *mixed))
+        found.back().trial = {"Try Mixed Precision", *settings};
+}
+
+void largeWeightsInFloat32(const Run& run, Findings& found) {
+    constexpr std::int64_t worthAWord = std::int64_t{1} << 30;
+    const std::int64_t bytes = run.layers.at(topRow).sizes.value_or(Sizes()).weightBytes;
+    if (bytes < worthAWord || weightQuantization(run) != Quantization::None ||
+        run.execution.value().conditions.precision != DType::Float32)
+        return;
+    RunSettings halved = run.settings;
+    halved.precision = DType::BFloat16;
+    found.push_back({.code = "16-bit weights",
+                     .severity = Severity::Advice,
+                     .title = "16-bit weights would save up to " + bytesText(bytes / 2) + ".",
+                     .trial = Finding::Trial{"Try bfloat16", halved}});
+}
+
+void snapshotHolders(const Run& run, Findings& found) {
+    if (!run.snapshot.value().contents)
+        return;
+    const Snapshot& snapshot = snapshotOf(run);
+    const DeviceMemory& memory = snapshot.devices.at(0);
+    const MemoryState state = stateAt(snapshot, memory, levelsOf(memory).peakMoment());
+    if (const std::int64_t stranded = state.fragmentation.strandedBytes; stranded > state.reservedBytes / 10)
+        found.push_back({"fragmentation", Severity::Advice,
+                         "Fragmentation wastes " + bytesText(stranded) + " at the peak.",
+                         "Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.", Where::Memory});
+    if (!state.lines.empty())
+        found.push_back({"largest holder", Severity::Info,
+                         fmt::format("At the peak, the most memory comes from {}: {}.",
+                                     lineName(snapshot, state.lines[0]), bytesText(state.lines[0].bytes)),
+                         "", Where::Memory});
+}
+
+void nearlyFull(const Run& run, Findings& found) {
+    const auto highest = run.history ? run.history->highestBytes() : std::nullopt;
+    const auto capacity = run.history ? run.history->capacityBytes() : std::nullopt;
+    if (highest && capacity > 0 && *highest > *capacity / 10 * 9)
+        found.push_back({"nearly full", Severity::Advice,
+                         fmt::format("The peak fills {} of the device's {}.",
+                                     shareText(static_cast<double>(*highest), static_cast<double>(*capacity)),
+                                     bytesText(*capacity)),
+                         "A slightly larger batch may run out of memory.", Where::Memory});
+}
+
+void noGrowth(const Run& run, Findings& found) {
+    if (!isKnownNotToLeak(run))
+        return;
+    const MemorySeries& series = run.history.value().series.at(0);
+    const auto count = static_cast<std::int64_t>(
+        series.xUnit == XUnit::Step ? series.points.back().x : static_cast<double>(series.points.size()));
+    const std::string extent =
+        series.xUnit == XUnit::Second ? longTimeText(series.points.back().x) : pluralText(count, nameOf(series.xUnit));
+    found.push_back({"no growth", Severity::Info, "No memory growth in " + extent + ".", "", Where::Memory});
+}
+
+/// From the top down, the deepest layer that has much of the cost and far more than any layer beside it. One of several
+/// equal blocks is none. Null if there is no such layer.
+const Row* hotspotOf(const Run& run, const Column& cost) {
+    constexpr double much = 0.3;
+    constexpr double farMore = 1.5;
+    const auto valueOf = [&](const Row* row) { return row ? numberIn(cost.cell(*row)).value_or(0) : 0; };
+    const Row* hotspot = nullptr;
+    IndexedList<RowIndex, std::array<const Row*, 2>> largestChildren(run.layers.size(), {nullptr, nullptr});
+    for (const Row& row : run.layers) {
+        if (!row.parent)
+            continue;
+        auto& [first, second] = largestChildren[row.parent];
+        if (!first || valueOf(&row) > valueOf(first))
+            second = std::exchange(first, &row);
+        else if (!second || valueOf(&row) > valueOf(second))
+            second = &row;
+    }
+    for (RowIndex parent = topRow;;) {
+        const auto [first, second] = largestChildren[parent];
+        if (!first || valueOf(first) < much * valueOf(&run.layers[topRow]) ||
+            valueOf(first) < farMore * valueOf(second))
+            break;
+        hotspot = second ? first : hotspot; // an only child is no news
+        parent = first->layer;
+    }
+    // Nor is it news that the list of all blocks has nearly everything.
+    const bool isWholeBody =
+        hotspot && largestChildren[hotspot->layer][1] && valueOf(hotspot) > 0.8 * valueOf(&run.layers[topRow]);
+    return isWholeBody ? nullptr : hotspot;
 }
 
 void largestCosts(const Run& run, Findings& found) {
@@ -227,91 +279,94 @@ void largestCosts(const Run& run, Findings& found) {
     const Column& cost = column(isTimed ? "time_percent" : whole.costs ? "flops" : "params");
     const std::string time = std::string(run.origin == Origin::Forecast ? "forecast " : "") +
                              (run.hasBackward() && !sharesBothPasses(run) ? "forward time" : "time");
-    const std::string what = isTimed ? time : whole.costs ? "FLOPs" : "parameters";
     const double total = numberIn(cost.cell(whole)).value_or(0);
     if (total <= 0)
         return;
-    const auto titleOf = [&](const Row& row) {
-        return shareText(numberIn(cost.cell(row)).value_or(0), total) + " of the " + what;
+    const auto shareOf = [&](const Row& row) { return numberIn(cost.cell(row)).value_or(0) / total; };
+    const auto takes = [&](const Row& row) {
+        return fmt::format(" takes {} of the {}.", percentText(100 * shareOf(row)),
+                           isTimed       ? time
+                           : whole.costs ? "FLOPs"
+                                         : "parameters");
     };
-    const Row* layer = costliest(run.flatLayers, cost, std::numeric_limits<int>::max());
-    if (const Row* part = costliestPart(run, cost); part && (!layer || part->layer != layer->layer))
-        found.push_back({titleOf(*part), layerText(*part) + " is the largest part.", Where::Layer, part->path});
-    if (layer)
-        found.push_back(
-            {titleOf(*layer), layerText(*layer) + " is the largest single layer.", Where::Layer, layer->path});
-    if (const Row* kind = costliest(run.operators, cost, 0))
-        found.push_back({titleOf(*kind), kind->type + " is the costliest kind of operator.", Where::Operators});
+    if (const Row* layer = hotspotOf(run, cost))
+        found.push_back({"hotspot", Severity::Info, layerText(*layer) + takes(*layer), "", Where::Layer, layer->path});
+    // That matrix products and convolutions take the time goes without saying.
+    const auto isLight = [](const Row& row) { return row.depth == 0 && row.costs && row.costs->macs == 0; };
+    if (const Row* kind = isTimed ? costliest(run.operators, cost, isLight) : nullptr;
+        kind && shareOf(*kind) > 0.2 && whole.costs && whole.costs->macs > 0)
+        found.push_back({"slow operator", Severity::Info, "The operator " + kind->type + takes(*kind),
+                         "It has no matrix product, so its FLOPs understate it.", Where::Operators});
 }
 
-void readsBackToHost(const Run& run, Findings& found) {
-    if (const Row* reader = costliest(run.flatLayers, column("host_transfers"), std::numeric_limits<int>::max()))
-        found.push_back({pluralText(run.layers[topRow].costs.value_or(Costs()).hostTransfers, "wait") + " for the host",
-                         "Each reads a value back, as .item() does, which stalls a GPU. Most are in " +
-                             (reader->path.empty() ? "the top module's own code" : reader->path) + ".",
-                         Where::Layer, reader->path, true});
-}
-
-bool isAllInFloat32(const Run& run) {
-    return weightQuantization(run) == Quantization::None && run.settings.mixedPrecision() == MixedPrecision::Off &&
-           (run.execution ? run.execution->conditions.precision : run.model->savedPrecision()) == DType::Float32;
-}
-
-void activationsInFloat32(const Run& run, Findings& found) {
-    if (const auto saved = run.layers[topRow].backward.value_or(BackwardCosts()).savedBytes;
-        saved > 0 && isAllInFloat32(run))
-        found.push_back({"Up to " + bytesText(*saved / 2) + " less if mixed",
-                         "Mixed precision halves at most the saved activations. A forecast tells how much.",
-                         Where::Fit});
-}
-
-void weightsInFloat32(const Run& run, Findings& found) {
-    if (const Sizes sizes = run.layers[topRow].sizes.value_or(Sizes()); sizes.params > 0 && isAllInFloat32(run))
-        found.push_back({"Up to " + bytesText(sizes.weightBytes / 2) + " less in 16 bits",
-                         "That is half of its weights, which are in float32.", Where::Layer, ""});
+void notTimed(const Run& run, Findings& found) {
+    if (run.origin == Origin::Dry && run.model->quantization == Quantization::None)
+        found.push_back({.code = "not timed",
+                         .title = "FLOPs and memory were counted without running the model.",
+                         .text = "Run it to measure time too.",
+                         .remedy = Remedy::Run});
 }
 
 struct FindingRule {
     void (*find)(const Run&, Findings&);
     /// Empty for every kind.
     std::vector<RunKind> kinds;
+    /// It may find a problem, and so it must be quick: the run list asks it of every run.
+    bool findsProblems = false;
 };
 
-/// The most telling first.
+/// Within each severity, the most telling first.
 const std::vector<FindingRule> findingRules{
-    {scriptOutOfMemory, {RunKind::Script}},
-    {leaks, {RunKind::Script}},
-    {slowLoader, {RunKind::Script}},
-    {hostWaits, {RunKind::Script}},
-    {memoryMargin, {RunKind::Forecast}},
-    {fittingSequences, {RunKind::Serving}},
-    {fittingCards, {RunKind::Forecast, RunKind::Serving}},
-    {forecastMixedPrecision, {RunKind::Forecast, RunKind::Serving}},
-    {launchBound, {RunKind::Forecast, RunKind::Serving}},
-    {wastedGpuTime, {RunKind::Trace}},
-    {snapshotPeak, {RunKind::Snapshot}},
-    {memoryGrowth, {RunKind::Training, RunKind::Log, RunKind::Script}},
-    {highestMemory, {RunKind::Training, RunKind::Log, RunKind::Script}},
-    {levelMemory, {RunKind::Training, RunKind::Log, RunKind::Script}},
-    {courseOfLog, {RunKind::Log}},
+    {fromNotices, {}, true},
+    {loggedLossNotFinite, {RunKind::Log}, true},
+    {fitsTheCard, {RunKind::Forecast, RunKind::Serving}, true},
+    {fitsSomeCard, {RunKind::Forecast, RunKind::Serving}, true},
+    {idleGpu, {RunKind::Trace}, true},
+    {mixedPrecisionSaves, {RunKind::Forecast}},
+    {largeWeightsInFloat32, {RunKind::Profile}},
+    {snapshotHolders, {RunKind::Snapshot}},
+    {nearlyFull, {RunKind::Training, RunKind::Log, RunKind::Script}},
+    {noGrowth, {RunKind::Training, RunKind::Log, RunKind::Script}},
     {largestCosts, {}},
-    {readsBackToHost, {}},
-    {activationsInFloat32, {RunKind::Training}},
-    {weightsInFloat32, {RunKind::Index, RunKind::Profile}},
+    {notTimed, {RunKind::Profile}},
 };
+
+Findings foundByRules(const Run& run, bool onlyProblems) {
+    Findings found;
+    for (const FindingRule& rule : findingRules) {
+        if ((rule.findsProblems || !onlyProblems) && (rule.kinds.empty() || std::ranges::count(rule.kinds, run.kind())))
+            rule.find(run, found);
+    }
+    std::ranges::stable_sort(found, {}, &Finding::severity);
+    return found;
+}
 
 } // namespace
 
 Findings findingsOf(const Run& run) {
-    constexpr std::size_t most = 5;
-    Findings found;
-    for (const FindingRule& rule : findingRules) {
-        if (rule.kinds.empty() || std::ranges::count(rule.kinds, run.kind()) > 0)
-            rule.find(run, found);
+    return foundByRules(run, false);
+}
+
+Findings findingsOf(const Run& run, const ReportOptions& options) {
+    Findings found = findingsOf(run);
+    for (Finding& finding : found) {
+        if (finding.remedy != Remedy::None)
+            finding.text = trimmed(
+                options.wording({.text = finding.sentences(), .remedy = finding.remedy}).substr(finding.title.size()));
+        if (options.sourceLine && !finding.line.file.empty())
+            finding.source = options.sourceLine(run, finding.line);
     }
-    std::stable_partition(found.begin(), found.end(), [](const Finding& each) { return each.isProblem; });
-    found.resize(std::min(found.size(), most));
     return found;
+}
+
+Findings problemsOf(const Run& run) {
+    Findings found = foundByRules(run, true);
+    std::erase_if(found, [](const Finding& each) { return each.severity != Severity::Problem; });
+    return found;
+}
+
+bool isFinding(NoticeCode code) {
+    return std::ranges::count(noticeRules, code, &NoticeRule::code) > 0;
 }
 
 } // namespace layerscope

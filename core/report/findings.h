@@ -1,12 +1,19 @@
 // The few things that are most worth knowing of a run.
 #pragma once
 
-#include "core/model/run.h"
-#include "core/report/formats/report.h"
+#include "core/report/kinds/kind.h"
 
 namespace layerscope {
 
-/// At most five, with the problems first.
+/// The most important first.
 Findings findingsOf(const Run& run);
+/// The same as a report has them, with their lines of source and with their remedies in words.
+Findings findingsOf(const Run& run, const ReportOptions& options);
+
+/// Only the problems, which are quick to find.
+Findings problemsOf(const Run& run);
+
+/// Whether a notice with this code is told as a finding, and so need not be shown beside the findings.
+bool isFinding(NoticeCode code);
 
 } // namespace layerscope

@@ -1,5 +1,6 @@
 #include "core/report/run_json.h"
 
+#include "core/report/findings.h"
 #include "core/report/formats/json_format.h"
 #include "core/report/kinds/layer_table.h"
 #include "core/report/sections/conditions.h"
@@ -83,6 +84,7 @@ void addLayerTables(Json& report, const Run& run) {
 Json runJson(const Run& run, const ReportOptions& options) {
     Json report;
     addSource(report, run);
+    report["findings"] = findingsJson(findingsOf(run, options));
     report["warnings"] = Json::array();
     report["notices"] = Json::array();
     for (const Notice& notice : run.notices) {

@@ -1,11 +1,14 @@
 #include "core/report/run_report.h"
 
+#include "core/base/text.h"
 #include "core/report/charts/report_charts.h"
 #include "core/report/compare/comparison_tables.h"
 #include "core/report/findings.h"
 #include "core/report/kinds/layer_table.h"
+#include "core/report/kinds/names.h"
 #include "core/report/run_json.h"
 #include "core/report/sections/conditions.h"
+#include "core/report/sections/forecast.h"
 
 #include <algorithm>
 #include <iterator>
@@ -33,7 +36,7 @@ void addOtherTables(Sections& sections, const Run& run, const ReportOptions& opt
         if (section.table.rows > 0 && std::ranges::count(sections, section.heading, &Section::heading) == 0)
             sections.push_back(std::move(section));
     };
-    if (run.history)
+    if (run.history || !forecastLevels(run).empty())
         add(kindOf(run)->memory({}, Detail::Full).sections.at(0));
     add(layerSection(run, Grouping::Tree, options.depth, Detail::Full));
     add(layerSection(run, Grouping::Operator, std::nullopt, Detail::Full));
@@ -51,7 +54,16 @@ Document runDocument(const std::shared_ptr<const Run>& run, const ReportOptions&
     if (detail == Detail::Summary && options.by == View::Batch) // its rows name the run
         return {.sections = std::move(sections)};
 
-    Document document{run->name(), conditionsText(*run)};
+    Document document{detail == Detail::Summary ? run->name() : fullName(*run), conditionsText(*run)};
+    document.findings = findingsOf(*run, options);
+    if (detail == Detail::Summary && content.opensWithVerdict) // it has said these already
+        std::erase_if(document.findings,
+                      [](const Finding& it) { return isOneOf(it.code, "fits card") || it.code == "does not fit"; });
+    for (const Notice& notice :
+         detail != Detail::Summary || run->kind() == RunKind::Script ? run->notices : Notices()) {
+        if (!isFinding(notice.code))
+            document.notices.push_back(options.wording(notice));
+    }
     if (detail != Detail::Summary || !content.opensWithVerdict)
         document.headlines = kindOf(*run)->headlines();
     if (detail == Detail::FullWithCharts) {
@@ -62,8 +74,6 @@ Document runDocument(const std::shared_ptr<const Run>& run, const ReportOptions&
             sections.insert(content.opensWithVerdict ? sections.end() : sections.begin(), std::move(charts));
     }
     if (detail != Detail::Summary) {
-        document.findings = findingsOf(*run);
-        std::ranges::transform(run->notices, std::back_inserter(document.notices), options.wording);
         if (!options.by)
             addOtherTables(sections, *run, options);
         sections.push_back(conditionsSection(*run));

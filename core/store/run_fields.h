@@ -202,6 +202,7 @@ void describe(auto& fields, Alternative& alternative) {
     fields("time", alternative.time);
     fields("gpus", alternative.gpus);
     fields("adds_mixed_precision", alternative.addsMixedPrecision);
+    fields("plan", alternative.plan);
 }
 
 void describe(auto& fields, ServingPoint& point) {
@@ -231,6 +232,7 @@ void describe(auto& fields, CardForecast& card) {
     fields("fits", card.fits);
     fields("largest_batch", card.largestBatch);
     fields("time", card.time);
+    fields("waiting_share", card.waitingShare);
 }
 
 void describe(auto& fields, Roof& roof) {
@@ -378,6 +380,7 @@ void describe(auto& fields, Run& run) {
     fields("id", run.label.id);
     fields("name", run.label.name);
     fields("date", run.label.date);
+    fields("number", run.label.number);
     fields("file", run.file);
     fields("origin", run.origin);
     fields("settings", run.settings);

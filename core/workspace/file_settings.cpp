@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/jobs/python/base_model.h"
+#include "core/report/kinds/kind.h"
 #include "core/workspace/queue/order.h"
 #include "core/workspace/settings/setting_table.h"
 
@@ -58,8 +59,7 @@ bool isAsSaved(const Setting& setting, const SettingValues& values, const Run& r
 void checkForShownRun(const SettingValues& values, const std::string& name, const Opened& opened,
                       bool runsAnotherModel) {
     const Run& run = *opened.run;
-    const bool isOfModel =
-        std::set{RunKind::Profile, RunKind::Training, RunKind::Forecast, RunKind::Serving}.contains(run.kind());
+    const bool isOfModel = kindOf(run)->isRunOfModel();
     const auto anotherCard = withAnotherCard(run, values);
     std::set allowed{Subject::Log};
     if (anotherCard || runsAnotherModel) // another card may need further batch sizes to be traced

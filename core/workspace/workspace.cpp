@@ -29,7 +29,8 @@ Workspace::Workspace(QStringList libraries, std::optional<JobOptions> options)
     connect(&m_library, &RunLibrary::navigated, this, [this] { m_notices.advise(std::nullopt); });
     connect(&m_matcher, &TraceMatcher::busyChanged, this, &Workspace::busyChanged);
     connect(&m_results, &RunResults::advised, &m_notices, &NoticeBoard::advise);
-    connect(&m_results, &RunResults::failed, &m_notices, &NoticeBoard::reportError);
+    connect(&m_results, &RunResults::failed, &m_notices, &NoticeBoard::reportErrorOf);
+    connect(&m_results, &RunResults::followed, &m_notices, &NoticeBoard::handOver);
     connect(&m_queue, &RunQueue::trustNeeded, this, &Workspace::trustNeeded);
     connect(&m_queue, &RunQueue::busyChanged, this, &Workspace::busyChanged);
     const auto report = [this](const Progress& step) {
@@ -105,27 +106,53 @@ void Workspace::runAsOnOpening(EntryId id) {
     m_queue.add(std::move(order));
 }
 
-void Workspace::run(const RunSettings& settings) {
-    beginAction();
-    m_queue.add({m_library.current()->run, settings, m_library.current()->id});
+bool Workspace::comparing() const {
+    return m_queue.holds([](const Order& it) { return it.reason == Order::Reason::Comparison; });
 }
 
-void Workspace::chooseCard(const RunSettings& settings) {
+bool Workspace::workingOnCurrent() const {
     const Entry* entry = m_library.current();
-    if (!entry || training()) // nothing but the user ends training
+    return entry && m_queue.holds([&](const Order& it) { return it.of->file == entry->run->file; });
+}
+
+bool Workspace::makeWay(const RunSettings& settings, When when) {
+    const Entry& entry = *m_library.current();
+    if (when == When::Now)
+        beginAction();
+    else if (m_queue.holds([&](const Order& it) { return it.of->file == entry.run->file && it.settings == settings; }))
+        return false;
+    else
+        m_notices.clear(entry.id);
+    return true;
+}
+
+void Workspace::run(const RunSettings& settings, When when) {
+    if (makeWay(settings, when))
+        m_queue.add({m_library.current()->run, settings, m_library.current()->id});
+}
+
+void Workspace::chooseCard(const RunSettings& settings, When when) {
+    const Entry* entry = m_library.current();
+    if (!entry)
         return;
+    when = training() ? When::Next : when;      // nothing but the user ends training
     if (!servesForecast(*entry->run, settings)) // as where this card runs other kernels
-        return entry->run->forecast && !entry->run->recording.empty() ? run(settings) : void();
-    beginAction();
+        return entry->run->forecast && !entry->run->recording.empty() ? run(settings, when) : void();
+    // A search that is still going on for this forecast goes on in the new one.
+    const bool isSearching = m_queue.running() && differOnlyInCard(m_queue.running()->settings, settings) &&
+                             m_queue.running()->settings != settings && workingOnCurrent() && !comparing();
+    if (!makeWay(settings, isSearching ? When::Now : when))
+        return;
     entry = m_library.current();
     // The new forecast takes the place of the kept one, and so its label.
-    const bool keepsLabel = entry->kept && !staysBesideAnotherCard(*entry);
+    const bool keepsLabel = entry->kept && !entry->isValued();
     m_queue.add({entry->run, settings, entry->id, Order::Reason::AnotherCard,
                  keepsLabel ? std::optional(entry->run->label) : std::nullopt});
 }
 
-void Workspace::runAndCompare(const Orders& orders) {
-    beginAction();
+void Workspace::runAndCompare(const Orders& orders, When when) {
+    if (!makeWay(orders.at(0).settings, when))
+        return;
     m_library.compareOnly({});
     Orders inTurn = orders; // a forecast takes a second, and can be read while the others run
     std::stable_partition(inTurn.begin(), inTurn.end(), [](const Order& it) { return it.settings.onShapesAlone(); });
@@ -155,7 +182,7 @@ void Workspace::stopRunning() {
 
 void Workspace::beginAction() {
     stopRunning();
-    m_notices.clear();
+    m_notices.clear(m_library.current() ? m_library.current()->id : EntryId());
 }
 
 void Workspace::rememberInputs(const std::shared_ptr<const Run>& run) const {

@@ -54,19 +54,21 @@ public:
 
     /// Starts the dry run that a model gets when it is opened, if it can have one without a question.
     void runAsOnOpening(EntryId id);
-    /// Runs the current entry's model, in place of whatever is running.
-    void run(const RunSettings& settings);
-    /// Shows the current forecast for another card. Does nothing unless its recording serves these settings.
-    void chooseCard(const RunSettings& settings);
+    /// Now stops whatever is running. Next waits for it, and does nothing if the same is on its way already.
+    enum class When { Now, Next };
+    /// Runs the current entry's model.
+    void run(const RunSettings& settings, When when = When::Now);
+    /// Shows the current forecast for other cards, from its recording if that serves these settings.
+    void chooseCard(const RunSettings& settings, When when = When::Now);
     /// Names a trace's modules after a model's layers. A trace that still has its own names gets that unasked.
     void match(EntryId trace, EntryId model) { m_matcher.match(*m_library.find(trace), *m_library.find(model)); }
     /// Makes the runs one after the other, and compares them against the first.
-    void runAndCompare(const Orders& orders);
+    void runAndCompare(const Orders& orders, When when = When::Now);
     /// Allows the pickled module that trustNeeded() asked about to be loaded, and goes on with its runs.
     void trust(const Model& model);
     /// Also stops reading a trace.
     void stop();
-    /// Stops what is running and clears earlier errors, as every new start does.
+    /// Stops what is running and clears the current entry's errors, as every new start does.
     void beginAction();
     /// Call it again after the libraries have changed.
     void findDevices();
@@ -78,7 +80,9 @@ public:
     bool busy() const { return working() || m_library.loading() || m_matcher.busy(); }
     bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
     /// Whether runs for a comparison are still being made.
-    bool comparing() const { return m_queue.running() && m_queue.running()->reason == Order::Reason::Comparison; }
+    bool comparing() const;
+    /// Whether a run of the current entry's model is being made, or waits its turn.
+    bool workingOnCurrent() const;
 
 signals:
     void busyChanged();
@@ -112,6 +116,8 @@ private:
     void openRecording(const QString& path, FileRole role, const std::optional<std::string>& part = std::nullopt);
     void chooseScriptPart(const Entry& entry, const std::string& part);
     void stopRunning();
+    /// Makes way for an order of the current entry. Returns false if it is not needed.
+    bool makeWay(const RunSettings& settings, When when);
     void addSavedRun(const Run& saved, bool compared);
 
     const QStringList m_libraries;

@@ -167,6 +167,8 @@ void Workspace::openModel(const QString& path, const RunSettings& settings, cons
                 isSameRun(*entry.run, *earlier.run))
                 entry.id = earlier.id;
         }
+        for (const Notice& error : entry.id ? m_notices.errorsOf(entry.id) : Notices())
+            m_notices.dismiss(error);
         m_library.select(entry.id = m_library.put(entry));
         if (*mayStart && preferences::runAutomatically.get())
             runAsOnOpening(entry.id);

@@ -48,8 +48,8 @@ private slots:
         QCOMPARE(event["cached_free_bytes"].toInt(), (6 + 2) * mebibyte);
         QCOMPARE(event["largest_free_bytes"].toInt(), 6 * mebibyte);
         QCOMPARE(event["line"].toInt(), 30);
-        VERIFY_CONTAINS(cli({"show", m_fragmented}).err, "The cause is fragmentation");
-        VERIFY_CONTAINS(cli({"show", fixture("recordings/small/full.pickle")}).err, "The cause is real use");
+        VERIFY_CONTAINS(cli({"show", m_fragmented}).out, "The cause is fragmentation");
+        VERIFY_CONTAINS(cli({"show", fixture("recordings/small/full.pickle")}).out, "The cause is real use");
     }
 
     void savesWhole() {

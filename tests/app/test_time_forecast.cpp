@@ -142,7 +142,7 @@ private slots:
         QCOMPARE(large["sweep"][1]["latency_ms"], large["latency_ms"]);
 
         const Result single = cli(command + QStringList{"RTX 4080", "--batch", "1"});
-        VERIFY_CONTAINS(single.err, "Launching bounds");
+        VERIFY_CONTAINS(single.out, "mostly waits for Python to launch kernels");
         VERIFY_CONTAINS(single.out, "by the datasheet alone");
         QVERIFY(report({"forecast", fixture("drops.pt2"), "--memory", "8GiB"})["latency_ms"].isNull());
         QCOMPARE(cli({"train", fixture("drops.pt2"), "--amp", "bf16", "--autocast", "bf16"}).status, 2);

@@ -218,7 +218,7 @@ private slots:
         const Findings findings = findingsOf(*run);
         const auto layer = std::ranges::find(findings, "Net_0.Linear_0", &Finding::layer);
         QVERIFY(layer != findings.end());
-        QCOMPARE(layer->title, "62.5% of the time"); // 100 µs forward and 200 backward, of 480
+        QVERIFY(layer->title.ends_with("takes 62.5% of the time.")); // 100 µs forward and 200 backward, of 480
         QCOMPARE(columnTitle(*run, column("time_percent")), "Share, both passes");
     }
 

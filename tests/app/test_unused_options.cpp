@@ -126,7 +126,7 @@ private slots:
         add("show log.csv", "110 MiB", true);
         add("show trace.json", "Where the wall time", true);
         add("show snapshot.pickle", "Alive at the peak", true);
-        add("compare timed.lsrun forecast.lsrun", "is a forecast, not a measurement", true);
+        add("compare timed.lsrun forecast.lsrun", "are a forecast, not a measurement", true);
         add("graph timed.lsrun", "Tensors", true);
         add("inspect model.pt2 --by value", "Path", false);
         add("inspect model.pt2 --tensor 0.weight", "Zeros", false);

@@ -76,7 +76,7 @@ double longestStallInScript(layerscope::MainWindow& window) {
     double longest =
         longestStall(window, [&] { QTest::keyClick(window.findChild<QWidget*>("chartedBy"), Qt::Key_Down); });
     for (int tab = 0; tab < tabs->count(); ++tab) {
-        if (tabs->isTabEnabled(tab))
+        if (tabs->isTabVisible(tab))
             longest = std::max(longest, longestStall(window, [&] { tabs->setCurrentIndex(tab); }));
     }
     return longest;

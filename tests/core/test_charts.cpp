@@ -120,9 +120,9 @@ private slots:
 
     void aCapacityFarAboveTheLinesStaysOutOfView() {
         const std::vector<MemoryPoint> points{{1, 100 * mebibyte}, {2, 200 * mebibyte}};
-        const Chart near = historyChart(shared(logOf(points, 1000 * mebibyte)));
+        const Chart near = historyChart(shared(logOf(points, 600 * mebibyte)));
         QCOMPARE(near.series.at(0).points.at(1).y, 200.0 * mebibyte);
-        QVERIFY(near.y.range.high > 1000 * mebibyte);
+        QVERIFY(near.y.range.high > 600 * mebibyte);
         QCOMPARE(hitAt(near, 1.8, 1).tooltip, "Epoch 2 · 200 MiB · peak allocated, reset each epoch");
         const Chart far = historyChart(shared(logOf(points, 8192 * mebibyte)));
         QVERIFY(far.y.range.high < 300 * mebibyte);
@@ -176,13 +176,14 @@ private slots:
         QVERIFY(!hitAt(chart, 10, 1000 / 0.002).item);
     }
 
-    void speedupsGrowFromOneAndNoiseIsPale() {
+    void speedupsGrowFromOneAndNoiseIsADot() {
         const Comparison comparison =
             compareRuns({shared(timedRun("before", 4, 2)), shared(timedRun("after", 1, 2.01))});
         const Chart chart = layerSpeedupChart(ChartedRuns(comparison.runs), layersAtDepth(comparison, 1));
         QCOMPARE(chart.y.rowNames, (std::vector<std::string>{"a", "b"}));
         QVERIFY(chart.series.at(0).boxes.at(0).x == Interval({1, 4}));
-        QCOMPARE(chart.series.at(1).name, "within noise");
+        QCOMPARE(chart.series.at(0).boxes.size(), 1);
+        QCOMPARE(chart.series.at(1).name, "no change beyond the noise");
         QCOMPARE(hitAt(chart, 1, 1.2).item, 1);
         QCOMPARE(titlesOf(chartsOf(comparison)), QStringList({"Time of each layer", "Speed-up of each layer"}));
     }
@@ -218,6 +219,7 @@ private slots:
 
     void theSvgOfALongSeriesIsSmallAndKeepsItsPeak() {
         std::vector<MemoryPoint> points;
+        points.reserve(200'000);
         for (int x = 0; x < 200'000; ++x)
             points.push_back({static_cast<double>(x), x == 123'457 ? 1000 : 100 + x % 7});
         Chart chart = historyChart(shared(logOf(points)));

@@ -22,8 +22,9 @@ std::shared_ptr<const Run> timedRun(const std::vector<std::pair<std::string, dou
         for (std::size_t pass = 0; pass < 3; ++pass)
             timings.latencyMilliseconds[pass] += timings.operators.back().milliseconds[pass];
     }
-    return std::make_shared<Run>(
-        profileRun(model, {.conditions = {.device = {.id = "cpu"}, .precision = precision}, .calls = {{}}}, &timings));
+    return renamed(
+        profileRun(model, {.conditions = {.device = {.id = "cpu"}, .precision = precision}, .calls = {{}}}, &timings),
+        std::string(dtypeName(precision)));
 }
 
 QStringList labelsOf(const std::vector<ComparedLayer>& layers) {

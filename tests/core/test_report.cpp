@@ -27,8 +27,8 @@ Report reportSaying(const std::string& text) {
                           .drawings = {{text, "<svg/>"}},
                           .table = namedValues(text, "Value", {{text, "1"}}),
                           .notes = {text}};
-    return listReport({text, text, {{text, text, Unit::Text}}, {{text, text}}, {text}, {section}}, section.table,
-                      "rows");
+    return listReport({text, text, {{text, text, Unit::Text}}, {{.title = text, .text = text}}, {text}, {section}},
+                      section.table, "rows");
 }
 
 /// A root with three children, each of which has three of its own.

@@ -253,8 +253,8 @@ private slots:
         const Device gpu{.id = "cuda:1", .kind = DeviceKind::Gpu};
         const DeviceList devices{
             {{"cpu"}, {.id = "cuda:0", .kind = DeviceKind::Gpu, .unavailableBecause = "busy"}, gpu}};
-        QCOMPARE(planDevices(base, devices, {}).at(1).settings.device, "cuda:1");
-        QVERIFY(planDevices(base, {{{"cpu"}}}, {}).at(1).settings.as<ForecastTask>());
+        QCOMPARE(planDevices(base, devices).at(1).settings.device, "cuda:1");
+        QVERIFY(planDevices(base, {{{"cpu"}}}).at(1).settings.as<ForecastTask>());
         QVERIFY(planPrecisions(base).at(1).settings.precision == DType::BFloat16);
     }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 import torchvision
-from transformers import LlamaConfig, ViTConfig, ViTModel
+from transformers import LlamaConfig
 
 out = Path(sys.argv[1])
 torch.manual_seed(0)
@@ -14,8 +14,6 @@ torch.save(model.state_dict(), out / "resnet50.pth")
 
 sizes = {"intermediate_size": 14336, "num_key_value_heads": 8, "vocab_size": 128256, "max_position_embeddings": 131072}
 LlamaConfig(architectures=["LlamaForCausalLM"], dtype="bfloat16", **sizes).save_pretrained(out / "llama-8b")
-
-ViTModel(ViTConfig()).save_pretrained(out / "vit-base")
 
 model = torchvision.models.resnet18(num_classes=10)
 optimizer = torch.optim.AdamW(model.parameters())

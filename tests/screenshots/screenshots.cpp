@@ -43,13 +43,11 @@ void saveLanguagePages(const QString& model, const QDir& images) {
     driver.type("filter", "");
     QTest::qWait(1000);
     driver.window().grab().save(images.filePath("graph.png"));
-    driver.showTab("Fit");
-    driver.setNumber("forecast batch", 4);
-    driver.setNumber("forecast tokens", 2048);
-    driver.click("moreOptions");
-    for (const auto& [task, name] : {std::pair("Train", "fine-tuning.png"), {"Serve", "serving.png"}}) {
+    driver.setNumber("batch", 4);
+    driver.setNumber("tokens", 2048);
+    driver.press(Qt::Key_G, Qt::ControlModifier);
+    for (const auto& [task, name] : {std::pair("Training", "fine-tuning.png"), {"Serving", "serving.png"}}) {
         driver.choose("task", task);
-        driver.click("forecastButton");
         driver.settle();
         QTest::qWait(500);
         if (!driver.notices("error").isEmpty() || !driver.window().grab().save(images.filePath(name)))
@@ -111,26 +109,30 @@ int main(int argc, char** argv) {
     save("layers-dark.png");
     applyTheme(Theme::Light);
 
-    driver.type("cardText", "8 GiB");
-    driver.showTab("Fit");
-    driver.setNumber("forecast batch", 64);
-    driver.choose("forecast optimizer", "AdamW");
-    start("forecast");
-    save("fit.png");
-    driver.choose("forecast amp", "bf16");
-    driver.choose("card", "All cards");
-    start("forecast");
-    save("cards.png");
-    driver.showTab("Layers");
-    driver.type("input", "64x3x224x224");
-    driver.choose("device", "Forecast: RTX 4090");
-    driver.settle();
     driver.click("Tree");
+    driver.showTab("Compare");
+    driver.settle();
+    save("compare.png");
+    driver.setNumber("batch", 64);
+    driver.click("settings");
+    driver.showTab("Memory");
+    driver.settle();
+    save("memory.png");
+    driver.showTab("GPUs");
+    driver.settle();
+    save("cards.png");
+    driver.chooseCard("4060");
+    driver.settle();
+    driver.click("settings");
+    save("fit.png");
+    driver.click("settings");
+    driver.showTab("Layers");
+    driver.choose("task", "Inference");
+    driver.choose("device", "RTX 4090");
+    driver.settle();
     driver.showTab("Roofline", "layerCharts");
     save("roofline.png");
     driver.showTab("Icicle", "layerCharts");
-    driver.showTab("Fit");
-    driver.choose("device", "CPU");
 
     driver.dropAndSettle(files.filePath("resnet18.ckpt"));
     driver.showTab("File");
@@ -140,27 +142,15 @@ int main(int argc, char** argv) {
             ->match(values->model()->index(0, 0), Qt::DisplayRole, "conv1.weight", 1, Qt::MatchRecursive)
             .value(0));
     save("file.png");
-    driver.showTab("Memory");
-    driver.type("input", "8x3x128x128");
-    driver.setNumber("steps", 4);
-    start("train");
-    save("memory.png");
 
     const QDir reference(qEnvironmentVariable("LAYERSCOPE_REFERENCE_DIR"));
     if (!reference.exists("traces"))
         qFatal("The remaining pictures need the real recordings in LAYERSCOPE_REFERENCE_DIR.");
     driver.dropAndSettle(reference.filePath("snapshots/lm_ctx128_training.pickle"));
     save("snapshot.png");
-    driver.dropAndSettle(files.filePath("vit-base"));
-    driver.type("input", "4x3x224x224");
-    driver.choose("precision", "bfloat16");
-    driver.settle();
-    start("run");
     driver.dropAndSettle(reference.filePath("traces/h100_vit_modules.json.gz"));
     zoomToAttentionKernel(driver);
     save("timeline.png");
-    driver.showTab("Compare");
-    save("compare.png");
 
     recordScript(driver);
     save("training.png");

@@ -1,6 +1,7 @@
 #include "tests/support/window_driver.h"
 
 #include "core/report/tables/columns.h"
+#include "ui/shell/run_delegate.h"
 
 #include <QAbstractSpinBox>
 #include <QApplication>
@@ -9,7 +10,10 @@
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QListWidget>
+#include <QMenu>
 #include <QMimeData>
+#include <QScrollArea>
 #include <QSettings>
 #include <QTabBar>
 #include <QTabWidget>
@@ -74,6 +78,7 @@ void WindowDriver::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
 
 void WindowDriver::type(const QString& field, const QString& text) const {
     auto* edit = find<QLineEdit>(field);
+    reveal(edit);
     edit->setFocus();
     edit->selectAll();
     QTest::keyClick(edit, Qt::Key_Backspace);
@@ -82,18 +87,70 @@ void WindowDriver::type(const QString& field, const QString& text) const {
 
 void WindowDriver::choose(const QString& comboBox, const QString& text) const {
     auto* box = find<QComboBox>(comboBox);
+    reveal(box);
     const auto place = [&] { return box->findText(text, Qt::MatchContains); };
     if (!QTest::qWaitFor([&] { return place() >= 0; }, timeoutMilliseconds))
         qFatal("'%s' never offered '%s'", qPrintable(comboBox), qPrintable(text));
     // The list closes if the window is activated meanwhile, as it may be some time after a dialog has gone.
-    for (int attempt = 0; attempt < 3 && !box->view()->isVisible(); ++attempt) {
-        QTest::mouseClick(box, Qt::LeftButton, {}, {box->width() - 6, box->height() / 2}); // on its arrow
+    const QSignalSpy chosen(box, &QComboBox::activated);
+    for (int attempt = 0; attempt < 4 && chosen.isEmpty(); ++attempt) {
+        if (!box->view()->isVisible())
+            QTest::mouseClick(box, Qt::LeftButton, {}, {box->width() - 6, box->height() / 2}); // on its arrow
         QTest::qWait(QApplication::doubleClickInterval() + 50); // the list ignores a click that comes sooner
+        box->view()->scrollTo(box->model()->index(place(), 0));
+        QTest::mouseClick(box->view()->viewport(), Qt::LeftButton, {},
+                          box->view()->visualRect(box->model()->index(place(), 0)).topLeft() + QPoint(8, 8));
     }
-    box->view()->scrollTo(box->model()->index(place(), 0));
-    QTest::mouseClick(box->view()->viewport(), Qt::LeftButton, {},
-                      box->view()->visualRect(box->model()->index(place(), 0)).topLeft() + QPoint(8, 8));
     box->hidePopup();
+}
+
+void WindowDriver::reveal(QWidget* field) const {
+    auto* pane = find<QScrollArea>("settingsPane");
+    if (!pane->isAncestorOf(field))
+        return;
+    if (!pane->isVisible())
+        click("settings");
+    QApplication::processEvents();
+    if (!field->isVisible())
+        qFatal("The settings do not offer '%s'", qPrintable(field->objectName()));
+    pane->ensureWidgetVisible(field);
+}
+
+void WindowDriver::chooseCard(const QString& text) {
+    choose("device", "Another Card");
+    type("cardName", text);
+    QTest::keyClick(find<QLineEdit>("cardName"), Qt::Key_Return);
+    returnFromDialog();
+}
+
+void WindowDriver::chooseInMenu(const QString& chart, const QString& item) const {
+    click(chart + "Menu");
+    auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+    QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(find<QAction>(chart + item)).center());
+}
+
+void WindowDriver::clickRun(int row, bool onItsTick) const {
+    auto* runs = find<QListWidget>("runs");
+    runs->scrollToItem(runs->item(row));
+    QRect place = runs->visualItemRect(runs->item(row));
+    if (!runs->item(row)->data(RunDelegate::HeadingRole).toString().isEmpty())
+        place.adjust(0, runs->fontMetrics().lineSpacing() + 6, 0, 0);
+    QTest::mouseClick(runs->viewport(), Qt::LeftButton, {},
+                      onItsTick ? QPoint(place.left() + 9, place.center().y()) : place.center());
+}
+
+QString WindowDriver::page() const {
+    const auto* tabs = find<QTabWidget>("pages");
+    return tabs->tabText(tabs->currentIndex()).remove('&');
+}
+
+QString WindowDriver::findings() const {
+    QStringList texts;
+    for (const QLabel* label : find<QWidget>("findings")->findChildren<QLabel*>()) {
+        if (label->isVisible())
+            texts << label->text().remove(u'\u200b');
+    }
+    return texts.join('\n');
 }
 
 void WindowDriver::returnFromDialog() {
@@ -103,15 +160,17 @@ void WindowDriver::returnFromDialog() {
 }
 
 void WindowDriver::showTab(const QString& text, const QString& tabs) const {
+    QApplication::processEvents(); // so that the tabs are in their places
     QTabBar* bar = find<QTabWidget>(tabs)->tabBar();
     for (int tab = 0; tab < bar->count(); ++tab) {
-        if (bar->tabText(tab).remove('&') == text)
+        if (bar->isTabVisible(tab) && bar->tabText(tab).remove('&') == text)
             QTest::mouseClick(bar, Qt::LeftButton, {}, bar->tabRect(tab).center());
     }
 }
 
 void WindowDriver::setNumber(const QString& spinBox, double value) const {
     auto* box = find<QAbstractSpinBox>(spinBox);
+    reveal(box);
     box->selectAll();
     QTest::keyClicks(box, QString::number(value));
 }
@@ -133,6 +192,7 @@ QString WindowDriver::headline(const QString& label) const {
 
 QString WindowDriver::notices(const QString& kind) const {
     QApplication::processEvents();
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     QStringList texts;
     for (const QLabel* label : m_window.findChildren<QLabel*>(kind))
         texts << label->text();

@@ -34,6 +34,11 @@ public:
     void type(const QString& field, const QString& text) const;
     /// Opens the list and clicks the item that contains `text`, waiting for there to be one.
     void choose(const QString& comboBox, const QString& text) const;
+    /// Searches for it under Device.
+    void chooseCard(const QString& text);
+    /// Opens the chart's menu, and clicks the item whose object name is the chart's and then this.
+    void chooseInMenu(const QString& chart, const QString& item) const;
+    void clickRun(int row, bool onItsTick = false) const;
     /// Makes the window active again, as a desktop would once a dialog has closed.
     void returnFromDialog();
     /// Clicks the tab with this text.
@@ -43,6 +48,10 @@ public:
     /// Types into the open file dialog and presses Enter.
     void answerFileDialog(const QString& path);
 
+    /// The text of the tab.
+    QString page() const;
+    /// All that the findings on show say. They come a moment after their run.
+    QString findings() const;
     QString headline(const QString& label) const;
     /// The notices of one kind, such as "error", that the line shows once it is opened.
     QString notices(const QString& kind) const;
@@ -52,6 +61,9 @@ public:
     QModelIndex cell(const QString& rowName, std::string_view columnKey) const;
 
 private:
+    /// Opens the settings, if that is where the field is.
+    void reveal(QWidget* field) const;
+
     MainWindow m_window;
 };
 

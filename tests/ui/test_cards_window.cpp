@@ -1,6 +1,7 @@
 // Forecasts of time in the window: cards under Device, comparing with one, the table of all, and models by name.
 #include "core/report/tables/columns.h"
 #include "core/workspace/preferences/card_table.h"
+#include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
 #include "ui/charts/chart_view.h"
 
@@ -34,12 +35,12 @@ private slots:
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("drops.pt2")));
         QVERIFY(!driver.find<QTabWidget>("layerCharts")->tabBar()->isVisible());
-        driver.choose("device", "Forecast: RTX 5090");
+        driver.chooseCard("5090");
         QVERIFY(driver.settle() && driver.rows()->isVisible());
         VERIFY_CONTAINS(driver.find<QLabel>("conditions")->text(), "forecast for RTX 5090");
         QCOMPARE(driver.rows()->model()->headerData(columnIndex("time_ms"), Qt::Horizontal), "Time (forecast)");
         QCOMPARE(driver.cell("0", "bound").data(), "launch");
-        driver.choose("precision", "fp16 autocast");
+        driver.choose("autocast", "fp16");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("conditions")->text(), "forecast for RTX 5090 (31.3 GiB) · fp16 autocast");
 
@@ -53,32 +54,28 @@ private slots:
         QCOMPARE(driver.rows()->currentIndex().data(), "3"); // with two outputs, it has the fewest FLOPs for a byte
     }
 
-    void withNoGpuOneClickComparesTheCpuWithACard() {
+    void aGpusBarsShowBesideTheCpusAndAreHatched() {
+        const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "");
         WindowDriver driver;
-        QTRY_VERIFY_WITH_TIMEOUT(!driver.window().workspace().devices().devices.empty(), 60'000);
-        if (driver.window().workspace().devices().accelerator())
-            QSKIP("This machine has a GPU");
-        QVERIFY(driver.dropAndSettle(fixture("convnet.script.pt")));
+        QVERIFY(driver.dropAndSettle(fixture("resnet18.pt2")));
         driver.showTab("Compare");
-        driver.click("compareDevicesOffer");
-        QVERIFY(driver.settle());
-        const auto compared = driver.window().workspace().library().compared();
-        QVERIFY(compared.size() == 2 && compared[0]->run->origin == Origin::Measured);
-        VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "(forecast) is a forecast, not a measurement");
         auto* bars = driver.find<ChartView>("pairedBars");
+        QTRY_VERIFY_WITH_TIMEOUT(bars->isVisible() && driver.settle(), 60'000);
         QCOMPARE(bars->plottable(0)->brush().style(), Qt::SolidPattern);
         QCOMPARE(bars->plottable(1)->brush().style(), Qt::BDiagPattern);
-        const QCPGraph* swept = driver.find<ChartView>("throughput")->graph(1);
-        QVERIFY(swept->pen().style() == Qt::DashLine && swept->dataCount() == 5);
+        bars->replot();
+        const auto longest = std::ranges::max(bars->chart().series[1].boxes, {}, [](auto& it) { return it.x.high; }).x;
+        QVERIFY(bars->xAxis->coordToPixel(longest.high) - bars->xAxis->coordToPixel(longest.low) >
+                bars->axisRect()->width() / 10.0);
     }
 
     void allCardsSortAndTakePrices() {
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("measured_small.pt2")));
-        driver.showTab("Fit");
-        driver.setNumber("forecast batch", 256);
-        driver.choose("card", "All cards");
-        driver.click("forecastButton");
+        driver.choose("task", "Training");
+        driver.setNumber("batch", 256);
+        driver.click("settings");
+        driver.showTab("GPUs");
         QVERIFY(driver.settle());
         auto* table = driver.find<QTreeView>("allCards");
         QCOMPARE(table->model()->rowCount(), std::ssize(commonCards()));
@@ -92,6 +89,7 @@ private slots:
         QTest::keyClicks(QApplication::focusWidget(), "$3,6");
         QTest::keyClick(QApplication::focusWidget(), Qt::Key_Return);
         QTRY_COMPARE(indexOf(*table, "H200", 9).data().toString(), "3.60");
+        QCOMPARE(driver.find<QAbstractButton>("pick 3")->text(), "H200");
         driver.press(Qt::Key_E, Qt::ControlModifier);
         driver.answerFileDialog(m_preferences->filePath("cards.csv"));
         QTRY_VERIFY(QFile::exists(m_preferences->filePath("cards.csv")));
@@ -103,14 +101,14 @@ private slots:
         QTest::mouseDClick(table->viewport(), Qt::LeftButton, {}, cellOf(*table, "H200", 0));
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "fits in H200");
-        VERIFY_CONTAINS(driver.find<QLabel>("forecastSpeed")->text(), "A step would take about");
+        VERIFY_CONTAINS(driver.find<QLabel>("forecastDetails")->text(), "A step would take about");
     }
 
     void aTypedDatasheetGivesTimes() {
         WindowDriver driver;
         QVERIFY(driver.dropAndSettle(fixture("drops.pt2")));
-        driver.showTab("Fit");
-        driver.click("editCardsButton");
+        driver.choose("device", "Another Card");
+        driver.click("editCards");
         auto* table = driver.find<QTableWidget>("cardTable");
         const QStringList cells{"Mine", "12 GB", "8.6", "10", "40"};
         for (int column = 0; column < cells.size(); ++column)
@@ -119,9 +117,8 @@ private slots:
         QCOMPARE(table->currentColumn(), 5); // its bandwidth is missing
         table->item(0, 5)->setText("400");
         driver.click("keepCards");
-        driver.returnFromDialog();
-        driver.showTab("Layers");
-        driver.choose("device", "Forecast: Mine");
+        driver.type("cardName", "mine");
+        QTest::keyClick(driver.find<QLineEdit>("cardName"), Qt::Key_Return);
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("conditions")->text() + driver.notices("error"), "forecast for Mine");
         QCOMPARE(shown(driver).roof.value_or(Roof()).bytesPerSecond, 400e9);

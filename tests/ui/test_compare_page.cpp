@@ -5,7 +5,6 @@
 #include "tests/support/command_line.h"
 #include "tests/support/window_driver.h"
 #include "ui/charts/chart_view.h"
-#include "ui/shell/run_delegate.h"
 
 #include <QAbstractItemModelTester>
 #include <QProcess>
@@ -45,18 +44,8 @@ QStringList namesIn(WindowDriver& driver) {
     return names;
 }
 
-void clickRun(WindowDriver& driver, int row, bool onItsTick = false) {
-    auto* runs = driver.find<QListWidget>("runs");
-    runs->scrollToItem(runs->item(row));
-    QRect place = runs->visualItemRect(runs->item(row));
-    if (!runs->item(row)->data(RunDelegate::HeadingRole).toString().isEmpty())
-        place.adjust(0, runs->fontMetrics().lineSpacing() + 6, 0, 0);
-    QTest::mouseClick(runs->viewport(), Qt::LeftButton, {},
-                      onItsTick ? QPoint(place.left() + 9, place.center().y()) : place.center());
-}
-
 void rename(WindowDriver& driver, int row, const QString& name) {
-    clickRun(driver, row);
+    driver.clickRun(row);
     driver.press(Qt::Key_F2);
     QTest::keyClicks(driver.window().focusWidget(), name);
     driver.press(Qt::Key_Return);
@@ -99,11 +88,12 @@ private slots:
             const auto onDevice = barsOf(*driver.find<ChartView>("pairedBars"), testDevice);
             const auto speedups = barsOf(*driver.find<ChartView>("speedups"), {});
             for (const char* layer : {"stem", "pool", "blocks", "average", "head"}) {
+                const double speedup = timeOf(*compared[0], layer) / timeOf(*compared[1], layer);
                 QVERIFY(std::abs(onCpu.value(layer, -1) - timeOf(*compared[0], layer)) < 1e-6);
                 QVERIFY(std::abs(onDevice.value(layer, -1) - timeOf(*compared[1], layer)) < 1e-6);
-                QCOMPARE(speedups[layer], timeOf(*compared[0], layer) / timeOf(*compared[1], layer));
+                QCOMPARE(speedups.value(layer, speedup), speedup); // noise has no bar
             }
-            VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "not GPU measurements");
+            VERIFY_CONTAINS(driver.notices("information"), "not GPU measurements");
             QVERIFY(driver.find<QTreeView>("summary")
                         ->model()
                         ->headerData(8, Qt::Horizontal)
@@ -112,7 +102,7 @@ private slots:
             const QAbstractItemModelTester tester(driver.find<QTreeView>("differences")->model());
             QVERIFY(driver.find<QTreeView>("gainLeast")->model()->rowCount() > 0); // how many depends on times
 
-            driver.click("speedupsExportButton");
+            driver.chooseInMenu("speedups", "Export");
             driver.answerFileDialog(m_preferences->filePath("chart.pdf"));
             QVERIFY(readFile(m_preferences->filePath("chart.pdf")).startsWith("%PDF"));
             rename(driver, 1, "on the device");
@@ -123,8 +113,8 @@ private slots:
         }
         WindowDriver driver;
         QVERIFY(driver.settle());
-        QCOMPARE(namesIn(driver), QStringList({"convnet.pt2", "on the device"}));
-        clickRun(driver, 1);
+        QCOMPARE(namesIn(driver), QStringList({"CPU", "on the device"}));
+        driver.clickRun(1);
         driver.showTab("Compare");
         driver.click("exportCsv");
         driver.answerFileDialog(m_preferences->filePath("after.csv"));
@@ -134,13 +124,14 @@ private slots:
     void withNoGpuOffersWhatCanBeCompared() {
         const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "");
         WindowDriver driver;
+        driver.find<QAction>("runAutomatically")->trigger();
         QVERIFY(driver.dropAndSettle(fixture("convnet.pt2")));
         driver.showTab("Compare");
-        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QLabel>("offerReason")->text().contains("No GPU"), 60'000);
-        VERIFY_CONTAINS(driver.find<QLabel>("offerCommand")->text(), "--device cuda:0 --save");
+        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QLabel>("compareReason")->text().contains("no GPU"), 60'000);
+        VERIFY_CONTAINS(driver.find<QLabel>("compareCommand")->text(), "--device cuda:0 --save");
         driver.click("comparePrecisionsOffer");
         QVERIFY(driver.settle());
-        VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "precision (float32 / bfloat16)");
+        QCOMPARE(driver.find<QLabel>("difference")->text(), "precision: float32 → bfloat16");
 
         driver.showTab("Batch size", "compareViews");
         driver.choose("largestBatch", "4");
@@ -219,9 +210,9 @@ private slots:
         driver.drop(files);
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.notices("error"), "cut.lsrun");
-        VERIFY_CONTAINS(driver.find<QLabel>("comparisonNotes")->text(), "but in other: 0, 1.");
+        VERIFY_CONTAINS(driver.notices("information"), "but in other: 0, 1.");
         QCOMPARE(driver.find<QTreeView>("summary")->model()->rowCount(), 3);
-        clickRun(driver, 2, true);
+        driver.clickRun(2, true);
         driver.choose("baseline", "sgd");
         QCOMPARE(driver.find<QTreeView>("summary")->model()->rowCount(), 2);
         QCOMPARE(driver.find<QTreeView>("summary")->model()->index(0, 0).data().toString(), "sgd");
@@ -234,10 +225,10 @@ private slots:
         driver.click("run");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.notices("error"), "not on this machine");
-        clickRun(driver, 2);
+        driver.clickRun(2);
         driver.click("run");
         QVERIFY(driver.settle());
-        QCOMPARE(namesIn(driver).last(), "two_linear.pt2");
+        QCOMPARE(namesIn(driver).last(), "CPU #2");
     }
 
     void trainingHasNoSpeedupOverInferenceAndInferenceNoEpochs() {
@@ -248,9 +239,10 @@ private slots:
         const auto* summary = driver.find<QTreeView>("summary");
         QCOMPARE(summary->model()->headerData(5, Qt::Horizontal).toString(), "Speed-up");
         QCOMPARE(summary->model()->index(1, 5).data().toString(), "none: training against inference");
+        VERIFY_CONTAINS(driver.find<QLabel>("comparisonVerdict")->text(), "(training against inference)");
         QVERIFY(barsOf(*driver.find<ChartView>("speedups"), {}).isEmpty());
 
-        driver.showTab("Memory over epochs", "compareViews");
+        driver.showTab("Memory", "compareViews");
         const auto* chart = driver.find<ChartView>("comparedHistory");
         QVERIFY(chart->graph(0)->name().startsWith("trained"));
         QCOMPARE(chart->yAxis->label(), "CPU memory");

@@ -89,7 +89,6 @@ private slots:
             QVERIFY(driver.dropAndSettle(fixture("convnet.pt2")));
             QVERIFY(current(driver).origin == Origin::Dry);
             driver.showTab("Compare");
-            driver.click("compareDevicesOffer");
             QVERIFY(driver.settle());
             const auto compared = driver.window().workspace().library().compared();
             QVERIFY2(compared.size() == 2, qPrintable(driver.notices("error")));

@@ -1,4 +1,4 @@
-// The Fit page on a language model: fine-tuning, serving, and an adapter that needs its base.
+// The GPUs page on a language model: fine-tuning, serving, and an adapter that needs its base.
 #include "tests/support/window_driver.h"
 
 #include <QtWidgets>
@@ -20,13 +20,13 @@ private slots:
         WindowDriver driver;
         driver.window().openFiles({"torchvision:resnet18"}); // only building it tells
         QVERIFY(driver.settle());
-        driver.showTab("Fit");
-        QVERIFY(!driver.find<QSpinBox>("forecast tokens")->isVisible() &&
-                !driver.find<QSpinBox>("forecast gpus")->isVisible());
-        QCOMPARE(driver.find<QComboBox>("task")->findText("Serve"), -1);
-        driver.click("moreOptions");
-        QVERIFY(driver.find<QSpinBox>("forecast gpus")->isVisible() &&
-                !driver.find<QSpinBox>("forecast lora")->isVisible());
+        driver.choose("task", "Training");
+        driver.choose("device", "T4");
+        driver.click("settings");
+        QVERIFY(driver.find<QSpinBox>("gpus")->isVisible());
+        QVERIFY(!driver.find<QSpinBox>("tokens")->isVisible() && !driver.find<QSpinBox>("lora")->isVisible());
+        const auto* tasks = driver.find<QComboBox>("task");
+        QVERIFY(!tasks->model()->index(tasks->findText("Serving"), 0).flags().testFlag(Qt::ItemIsEnabled));
     }
 
     void anAdapterIsFineTunedAndThenServed() {
@@ -41,23 +41,24 @@ private slots:
         driver.returnFromDialog();
         QVERIFY(driver.settle() && shown(driver).origin == Origin::Dry);
 
-        driver.showTab("Fit");
-        QCOMPARE(driver.find<QSpinBox>("forecast lora")->value(), 8);
-        driver.choose("card", "T4");
-        driver.setNumber("forecast batch", 256);
-        driver.setNumber("forecast tokens", 4096);
-        driver.click("forecastButton");
+        QCOMPARE(driver.find<QSpinBox>("lora")->value(), 8);
+        driver.choose("task", "Training");
+        driver.choose("device", "T4");
+        QVERIFY(driver.settle());
+        driver.setNumber("batch", 256);
+        driver.setNumber("tokens", 4096);
+        driver.press(Qt::Key_G, Qt::ControlModifier);
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "batch 256 of 4,096 tokens does not fit");
         auto* answers = driver.find<QTreeView>("answers");
         QVERIFY(answers->isVisible());
         VERIFY_CONTAINS(answers->model()->index(0, 0).data().toString(), "microbatches of");
 
-        driver.choose("task", "Serve");
-        QVERIFY(!driver.find<QSpinBox>("forecast lora")->isVisible() &&
-                !driver.find<QComboBox>("forecast optimizer")->isVisible());
-        driver.choose("forecast kv-dtype", "fp8");
-        driver.click("forecastButton");
+        driver.choose("task", "Serving");
+        QVERIFY(!driver.find<QSpinBox>("lora")->isVisible() && !driver.find<QComboBox>("optimizer")->isVisible());
+        QVERIFY(driver.settle());
+        driver.choose("kv-dtype", "fp8");
+        driver.click("run");
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.find<QLabel>("verdict")->text(), "Serving fits in T4");
         QCOMPARE(answers->model()->index(1, 1).data().toString(), "768 B"); // 6 layers, keys and values, 2 heads of 32

@@ -140,7 +140,7 @@ private slots:
         clickRow("stem");
         for (const char* part : {"Conv2d", "110,592", "8×3×3×3", "kernel elements"})
             VERIFY_CONTAINS(details(), part);
-        m_driver->choose("precision", "bfloat16");
+        m_driver->choose("dtype", "bfloat16");
         QVERIFY(m_driver->settle());
         VERIFY_CONTAINS(details(), "2×8×16×16 bfloat16");
     }
@@ -174,22 +174,22 @@ private slots:
         QCOMPARE(chart->xAxis->range().size(), 2 * 8 * 8 * 8 * 72);
 
         clickRow("stem");
-        m_driver->click("icicleZoomButton");
+        m_driver->chooseInMenu("icicle", "Zoom");
         QCOMPARE(chart->xAxis->range().size(), 110'592);
-        m_driver->click("icicleResetButton");
+        m_driver->chooseInMenu("icicle", "Reset");
         QCOMPARE(chart->xAxis->range().size(), readJson(fixture("convnet.expected.json"))["macs"].toDouble());
     }
 
     void exportsTheChart() {
         for (const auto& [name, start] : {std::pair{"chart.png", "\x89PNG"}, std::pair{"chart.pdf", "%PDF"}}) {
-            m_driver->click("icicleExportButton");
+            m_driver->chooseInMenu("icicle", "Export");
             m_driver->answerFileDialog(m_preferences->filePath(name));
             QVERIFY(readFile(m_preferences->filePath(name)).startsWith(start));
         }
         QVERIFY(QImage(m_preferences->filePath("chart.png")).width() >= 2000);
 
         clickRow("stem");
-        m_driver->click("icicleExportButton");
+        m_driver->chooseInMenu("icicle", "Export");
         m_driver->answerFileDialog(m_preferences->filePath("selected.png"));
         QCOMPARE(QImage(m_preferences->filePath("selected.png")), QImage(m_preferences->filePath("chart.png")));
     }

@@ -70,7 +70,7 @@ private slots:
 
     void trainsThreeEpochsOnTheTestDeviceAndExports() {
         QVERIFY(m_driver->dropAndSettle(fixture("leaks_in_training.pt"))); // so that each epoch's peak differs
-        m_driver->showTab("Memory");
+        m_driver->choose("task", "Training");
         m_driver->choose("device", "testdevice");
         m_driver->choose("optimizer", "Momentum");
         m_driver->setNumber("epochs", 3);
@@ -78,7 +78,7 @@ private slots:
         m_driver->setNumber("batch", 6);
         m_driver->setNumber("microbatch", 4);
         qputenv("TEST_DEVICE_JOURNAL", m_preferences->filePath("journal").toUtf8());
-        m_driver->click("trainButton");
+        m_driver->click("run");
         QVERIFY(m_driver->settle());
         QCOMPARE(m_driver->notices("error"), "");
 
@@ -126,25 +126,25 @@ private slots:
 
     void epochsStreamInAndStopKeepsThem() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
-        m_driver->showTab("Memory");
+        m_driver->choose("task", "Training");
         m_driver->setNumber("epochs", 99'999);
         m_driver->setNumber("steps", 300);
-        m_driver->click("trainButton");
+        m_driver->click("run");
         QTRY_VERIFY_WITH_TIMEOUT(chart()->graphCount() > 0 && plotted(chart()->graph(0)).size() >= 2, 60'000);
         QTRY_VERIFY_WITH_TIMEOUT(m_driver->find<QLabel>("progress")->text().contains("left"), 60'000);
-        m_driver->choose("precision", "float64"); // which must not end the training
+        m_driver->choose("dtype", "float64"); // which must not end the training
         QVERIFY(m_driver->window().workspace().training());
         m_driver->click("stopButton");
         const qsizetype kept = plotted(chart()->graph(0)).size();
         QVERIFY(kept >= 2);
-        VERIFY_CONTAINS(m_driver->notices("warning"), QString("stopped in epoch %1 of 99999").arg(kept + 1));
+        QTRY_VERIFY(m_driver->findings().contains(QString("stopped in epoch %1 of 99999").arg(kept + 1)));
     }
 
     void closingDuringTrainingKeepsTheFinishedEpochs() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
-        m_driver->showTab("Memory");
+        m_driver->choose("task", "Training");
         m_driver->setNumber("epochs", 99'999);
-        m_driver->click("trainButton");
+        m_driver->click("run");
         QTRY_VERIFY_WITH_TIMEOUT(chart()->graphCount() > 0 && plotted(chart()->graph(0)).size() >= 2, 60'000);
         m_driver->window().close();
         const auto epochs = plotted(chart()->graph(0));
@@ -152,10 +152,7 @@ private slots:
 
         m_driver = std::make_unique<WindowDriver>();
         QVERIFY(m_driver->settle());
-        auto* runs = m_driver->find<QListWidget>("runs");
-        QTest::mouseClick(runs->viewport(), Qt::LeftButton, {},
-                          runs->visualItemRect(runs->item(runs->count() - 1)).center());
-        m_driver->showTab("Memory");
+        QCOMPARE(m_driver->page(), "Memory");
         QCOMPARE(plotted(chart()->graph(0)), epochs);
     }
 
@@ -178,7 +175,7 @@ private slots:
         addEpochs(3, 8);
         QTRY_COMPARE_WITH_TIMEOUT(plotted(chart()->graph(0)).size(), 8, 30'000);
         QVERIFY(chart()->xAxis->range().contains(8));
-        VERIFY_CONTAINS(m_driver->notices("warning"), "10.0 MiB an epoch");
+        QTRY_VERIFY(m_driver->findings().contains("10.0 MiB an epoch"));
 
         // Once the user has dragged it, the view stays as lines arrive, until a double click.
         const QPoint middle = chart()->rect().center();
@@ -193,10 +190,11 @@ private slots:
 
         QVERIFY(m_driver->dropAndSettle(testData("logs/meter_mock_gpu.csv")));
         QCOMPARE(chart()->graphCount(), 3 + 1); // the meter's three series, and its capacity
-        m_driver->find<QListWidget>("runs")->item(0)->setCheckState(Qt::Checked);
+        m_driver->clickRun(0, true);
+        m_driver->clickRun(1, true);
         QCOMPARE(chart()->graphCount(), 1 + 3 + 1);
         QVERIFY(chart()->graph(0)->pen().color() != chart()->graph(1)->pen().color());
-        QMenu* menu = m_driver->find<QToolButton>("series")->menu();
+        auto* menu = m_driver->find<QMenu>("series");
         menu->popup({});
         QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(menu->actions().first()).center());
         QCOMPARE(plotted(chart()->graph(0)), (QList<qint64>{900, 800}));

@@ -126,9 +126,9 @@ private slots:
 
     void ourOwnTrainingHasATimeline() {
         QVERIFY(m_driver->dropAndSettle(fixture("recordings/model.pt2")));
-        m_driver->showTab("Memory");
+        m_driver->choose("task", "Training");
         m_driver->setNumber("steps", 1);
-        m_driver->find<QAction>("train")->trigger();
+        m_driver->click("run");
         QVERIFY(m_driver->settle());
         showTimeline();
         QVERIFY(scene()->mostBytes > 0);
@@ -139,7 +139,7 @@ private slots:
 
     void aSnapshotShowsWhatIsAliveAtAnyMoment() {
         QVERIFY(m_driver->dropAndSettle(fixture("recordings/small/fragmented.pickle")));
-        VERIFY_CONTAINS(m_driver->notices("warning"), "The cause is fragmentation");
+        QTRY_VERIFY(m_driver->findings().contains("The cause is fragmentation"));
         auto* lines = m_driver->find<QTreeView>("liveLines");
         QTRY_COMPARE(lines->model()->rowCount(), 3);
         QCOMPARE(lines->model()->index(0, 0).data().toString(), "train.py:20 (step)");

@@ -14,7 +14,6 @@
 #include <QMessageBox>
 #include <QPlainTextEdit>
 #include <QTest>
-#include <QTextBrowser>
 #include <qcustomplot.h>
 
 #include <sys/resource.h>
@@ -80,9 +79,13 @@ private slots:
         driver.click("startRecording");
         QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended after 0 steps"), timeout);
         QTRY_COMPARE(driver.find<QPlainTextEdit>("scriptOutput")->toPlainText(), "<b>hello</b>\n");
-        VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "No Python that imports torch");
-        for (const char* tab : {"Memory", "Compare", "Training"})
+        QTRY_VERIFY2(driver.findings().contains("No Python that imports torch"), qPrintable(driver.findings()));
+        for (const char* tab : {"Compare", "Memory"})
             driver.showTab(tab);
+        driver.returnFromDialog();
+        driver.click("run");
+        VERIFY_CONTAINS(driver.find<QLineEdit>("scriptCommand")->text(), "$(touch ran).py");
+        QCOMPARE(driver.find<QLineEdit>("scriptFolder")->text(), folder.path());
     }
 
     void secretsReachTheScriptAndNoFile() {
@@ -193,19 +196,26 @@ private slots:
         record(driver, "--epochs 100000 --step-seconds 0.02 --keep tensor");
         QTRY_VERIFY_WITH_TIMEOUT(driver.find<QPlainTextEdit>("scriptOutput")->toPlainText().contains("epoch 3"),
                                  timeout);
-        QTRY_VERIFY_WITH_TIMEOUT(pointsIn(driver, "scriptMemory") >= 3 && pointsIn(driver, "loss") >= 3, timeout);
+        QTRY_VERIFY_WITH_TIMEOUT(pointsIn(driver, "history") >= 3 && pointsIn(driver, "loss") >= 3, timeout);
         VERIFY_CONTAINS(state(driver), "Running");
-        VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "plain_loop.py:");
-        QCOMPARE(driver.headline("leak a step"), "+977 KiB");
+        QTRY_VERIFY2(driver.findings().contains("plain_loop.py:"), qPrintable(driver.findings()));
+        QCOMPARE(driver.headline("leak per step"), "+977 KiB");
+        VERIFY_CONTAINS(driver.findings(), ".append(");
+        const QString opened = m_preferences->filePath("opened");
+        writeFile(m_preferences->filePath("gedit"), "#!/bin/sh\necho \"$@\" > " + opened.toUtf8() + "\n");
+        QFile::setPermissions(m_preferences->filePath("gedit"), QFile::ReadOwner | QFile::ExeOwner);
+        const ScopedVariable editor("VISUAL", m_preferences->filePath("gedit"));
+        driver.click("editSource");
+        QTRY_VERIFY(QFile::exists(opened) && readFile(opened).trimmed().endsWith("/plain_loop.py"));
         driver.choose("chartedBy", "by step");
-        QVERIFY(pointsIn(driver, "scriptMemory") >= 24);
+        QVERIFY(pointsIn(driver, "history") >= 24);
 
         driver.showTab("Layers");
         QVERIFY(driver.rowNames().contains("head"));
-        driver.showTab("Training");
+        driver.showTab("Memory");
         driver.click("stopScript");
         QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
-        VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "interrupted");
+        QTRY_VERIFY2(driver.findings().contains("interrupted"), qPrintable(driver.findings()));
         QVERIFY(driver.window().close());
     }
 
@@ -218,7 +228,7 @@ private slots:
         driver.click("stopScript");
         driver.click("stopScript");
         QTRY_VERIFY_WITH_TIMEOUT(state(driver).startsWith("Ended"), timeout);
-        VERIFY_CONTAINS(driver.find<QTextBrowser>("findings")->toPlainText(), "Killed");
+        QTRY_VERIFY2(driver.findings().contains("Killed"), qPrintable(driver.findings()));
     }
 
     void closingAsksAndDetachedScriptIsFollowedAgain() {
@@ -253,7 +263,7 @@ private slots:
             VERIFY_SUCCEEDED(runProgram({program(), "record", "--recording", file, "--", scriptPython(),
                                          script("plain_loop.py"), "--accumulate", accumulate}));
             QVERIFY(driver.dropAndSettle(file));
-            QCOMPARE(pointsIn(driver, "scriptMemory"), 3);
+            QCOMPARE(pointsIn(driver, "history"), 3);
             QVERIFY(!driver.find<QWidget>("stopScript")->isVisible() &&
                     !driver.find<QWidget>("scriptOutput")->isVisible());
         }

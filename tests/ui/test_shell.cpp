@@ -24,17 +24,9 @@ class TestShell : public QObject {
         return m_preferences->filePath("leak.csv");
     }
 
-    QString page() const {
-        const auto* tabs = m_driver->find<QTabWidget>("pages");
-        return tabs->tabText(tabs->currentIndex()).remove('&');
-    }
-
-    void clickFinding(const QString& title) const {
-        auto* findings = m_driver->find<QTextBrowser>("runFindings");
-        QTRY_VERIFY2(findings->toPlainText().contains(title), qPrintable(findings->toPlainText()));
-        QTextCursor place = findings->document()->find(title);
-        place.setPosition(place.selectionStart() + 2);
-        QTest::mouseClick(findings->viewport(), Qt::LeftButton, {}, findings->cursorRect(place).center());
+    void clickFinding(const QString& text, const QString& code) const {
+        QTRY_VERIFY2(m_driver->findings().contains(text), qPrintable(m_driver->findings()));
+        m_driver->click("finding " + code);
     }
 
     QMap<QString, int> coloursById() const {
@@ -56,14 +48,14 @@ private slots:
         QVERIFY(m_driver->dropAndSettle(fixture("graphs/siamese.pt2")));
         m_driver->showTab("File");
         // Two calls of 2 × 6 × (2 × 4 + 1), of those and the head's 2 × 1 × (2 × 6 + 1).
-        clickFinding("89.3% of the FLOPs");
-        QCOMPARE(page(), "Layers");
+        clickFinding("89.3% of the FLOPs", "hotspot");
+        QCOMPARE(m_driver->page(), "Layers");
         QCOMPARE(m_driver->rows()->currentIndex().data().toString(), "tower");
+        clickFinding("Run it to measure time too", "not timed");
+        QVERIFY(m_driver->settle() && m_driver->headline("latency").endsWith("s"));
 
-        QVERIFY(m_driver->dropAndSettle(fixture("graphs/stack.pt2")));
-        QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->toPlainText().contains("blocks is the largest part"));
         QVERIFY(m_driver->dropAndSettle(fixture("reads_back.pt")));
-        QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->toPlainText().contains("for the host"));
+        QTRY_VERIFY(m_driver->findings().contains("read back to the host"));
     }
 
     void theReportIsOneFileInWhichNamesStayText() {
@@ -81,16 +73,10 @@ private slots:
 
     void aLogOpensAloneOnItsOwnPage() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
-        m_driver->showTab("Fit");
-        m_driver->choose("forecast amp", "bf16");
-        m_driver->click("forecastButton");
+        m_driver->showTab("Memory");
         QVERIFY(m_driver->settle());
-        QTest::keyClick(m_driver->find<QListWidget>("runs"), Qt::Key_Up);
-        QTest::keyClick(m_driver->find<QListWidget>("runs"), Qt::Key_Down);
-        QCOMPARE(m_driver->find<QComboBox>("amp")->currentIndex(), 0);
-
         QVERIFY(m_driver->dropAndSettle(leakingLog()));
-        QCOMPARE(page(), "Memory");
+        QCOMPARE(m_driver->page(), "Memory");
         QVERIFY(m_driver->find<ChartView>("history")->yAxis->range().upper < 400 << 20);
         QCOMPARE(m_driver->headline("growth per epoch"), "+10.0 MiB");
         QVERIFY(!m_driver->find<QTableView>("epochTable")
@@ -99,32 +85,18 @@ private slots:
                      .toString()
                      .contains("bytes"));
         QTRY_VERIFY(!m_driver->find<QWidget>("device")->isVisible() && !m_driver->find<QWidget>("input")->isVisible());
-        clickFinding("Grows 10.0 MiB an epoch");
+        clickFinding("10.0 MiB an epoch", "growth");
     }
 
     void aForecastSaysWhatMixedPrecisionWouldSaveUnlessItIsOn() {
         QVERIFY(m_driver->dropAndSettle(fixture("graphs/unet.pt")));
-        m_driver->showTab("Fit");
-        m_driver->setNumber("forecast batch", 512);
-        m_driver->click("forecastButton");
+        m_driver->setNumber("batch", 512);
+        m_driver->press(Qt::Key_G, Qt::ControlModifier);
         QVERIFY(m_driver->settle());
-        clickFinding("less if mixed");
-        m_driver->choose("forecast amp", "fp16");
-        m_driver->click("forecastButton");
+        clickFinding("Mixed precision would save", "mixed precision");
         QVERIFY(m_driver->settle());
-        const auto* findings = m_driver->find<QTextBrowser>("runFindings");
-        QTRY_VERIFY(findings->toPlainText().contains("of the forecast forward time") &&
-                    !findings->toPlainText().contains("if mixed"));
-    }
-
-    void mixedPrecisionIsNotShownAsOffUnderTheToolbarsAutocast() {
-        QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
-        m_driver->showTab("Fit");
-        const auto* mixed = m_driver->find<QComboBox>("forecast amp");
-        m_driver->choose("precision", "bf16 autocast");
-        QTRY_COMPARE(mixed->currentText(), "bf16, as above");
-        m_driver->choose("precision", "as saved");
-        QTRY_COMPARE(mixed->currentText(), "off");
+        QCOMPARE(m_driver->find<QComboBox>("autocast")->currentText(), "fp16");
+        QTRY_VERIFY(m_driver->findings().contains("fits in") && !m_driver->findings().contains("Mixed precision"));
     }
 
     void theNewestRunStaysInViewWhenTheListOverflows() {
@@ -132,27 +104,27 @@ private slots:
         const auto* runs = m_driver->find<QListWidget>("runs");
         for (const char* file : {"unet.pt", "unet.pt2", "stack.pt", "stack.pt2", "siamese.pt", "siamese.pt2"}) {
             QVERIFY(m_driver->dropAndSettle(fixture(QString("graphs/") + file)));
-            QTRY_VERIFY(m_driver->find<QTextBrowser>("runFindings")->isVisible());
+            QTRY_VERIFY(m_driver->find<QWidget>("findings")->isVisible());
             QTRY_VERIFY(runs->visualItemRect(runs->currentItem()).bottom() <= runs->viewport()->height());
         }
         QVERIFY(runs->verticalScrollBar()->maximum() > 0);
     }
 
-    void aVerdictGreysOutWithItsSettings() {
+    void theHeadlineGreysOutWithItsSettings() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
-        m_driver->showTab("Fit");
-        m_driver->click("forecastButton");
+        m_driver->press(Qt::Key_G, Qt::ControlModifier);
         QVERIFY(m_driver->settle());
         const auto* verdict = m_driver->find<QLabel>("verdict");
-        QVERIFY(verdict->isEnabled());
+        const auto* outdated = m_driver->find<QLabel>("outdated");
+        QVERIFY(!outdated->isVisible());
         QVERIFY(m_driver->find<QWidget>("forecastParts")->accessibleName().startsWith("At the peak"));
         const QString margin = QRegularExpression("with (.*) to spare").match(verdict->text()).captured(1);
         VERIFY_CONTAINS(m_driver->find<QWidget>("forecastParts")->accessibleName(), "To spare " + margin);
-        m_driver->setNumber("forecast batch", 7);
-        QTRY_VERIFY(!verdict->isEnabled() && m_driver->find<QLabel>("outdated")->isVisible());
-        m_driver->click("forecastButton");
+        m_driver->setNumber("batch", 7);
+        QVERIFY(outdated->isVisible() && !m_driver->find<QLabel>("headline params")->isEnabled());
+        m_driver->click("run");
         QVERIFY(m_driver->settle());
-        QVERIFY(verdict->isEnabled() && verdict->text().contains("batch 7"));
+        QVERIFY(!outdated->isVisible() && verdict->text().contains("batch 7"));
     }
 
     void runsAreGroupedByModelAndKeepTheirColours() {
@@ -188,7 +160,7 @@ private slots:
         const QPoint first = place();
         QVERIFY(m_driver->dropAndSettle(fixture("custom.pt"))); // an error
         QCOMPARE(place(), first);
-        QVERIFY(m_driver->dropAndSettle(fixture("reads_back.pt")));
+        QVERIFY(m_driver->dropAndSettle(fixture("needs_32.pt")));
         QVERIFY(!m_driver->notices("warning").isEmpty());
         QCOMPARE(place(), first);
         QCOMPARE(m_driver->window().size(), QSize(1280, 720));
@@ -203,7 +175,7 @@ private slots:
             m_driver->window().findChild<QToolBar*>()->widgetForAction(m_driver->find<QAction>("run"))->isVisible());
     }
 
-    void chartTextFollowsTheThemeBehindADisabledTab() {
+    void chartTextFollowsTheThemeBehindAHiddenTab() {
         QVERIFY(m_driver->dropAndSettle(fixture("chain.pt2")));
         m_driver->find<QAction>("forecast")->trigger();
         QVERIFY(m_driver->settle());

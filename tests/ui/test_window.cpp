@@ -89,8 +89,8 @@ private slots:
         QVERIFY(driver.dropAndSettle(fixture("two_linear.script.pt")));
         QCOMPARE(driver.headline("params"), "50");
         QCOMPARE(driver.headline("MACs"), "–");
-        driver.choose("precision", "bfloat16");
-        driver.choose("threads", "1");
+        driver.choose("dtype", "bfloat16");
+        driver.setNumber("threads", 1);
         QCOMPARE(driver.headline("MACs"), "–");
         driver.click("run");
         QVERIFY(driver.settle());
@@ -172,11 +172,11 @@ private slots:
         driver.drop({m_preferences->filePath("cut.pt"), fixture("crashes.pt"), fixture("strided.pt2")});
         QVERIFY(driver.settle());
         VERIFY_CONTAINS(driver.notices("error"), "cut off");
-        VERIFY_CONTAINS(driver.notices("error"), "crashed");
         QCOMPARE(driver.headline("MACs"), "144");
+        driver.clickRun(1);
+        VERIFY_CONTAINS(driver.notices("error"), "crashed");
 
-        auto* runs = driver.find<QListWidget>("runs");
-        QTest::mouseClick(runs->viewport(), Qt::LeftButton, {}, runs->visualItemRect(runs->item(0)).center());
+        driver.clickRun(0);
         QCOMPARE(driver.headline("MACs"), "40");
         QCOMPARE(driver.find<QLineEdit>("input")->text(), "1x3");
     }

@@ -3,45 +3,54 @@
 #include "ui/style/qt_text.h"
 
 #include <QBoxLayout>
+#include <QGridLayout>
+#include <QMenu>
 #include <QToolButton>
 
 namespace layerscope {
 
-ChartPanel::ChartPanel(const QString& name, Qt::Orientation controls, bool shortcuts, QWidget* parent)
-    : QWidget(parent), m_view(new ChartView),
-      m_controls(new QBoxLayout(controls == Qt::Vertical ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight)) {
+ChartPanel::ChartPanel(const QString& name, bool shortcuts, QWidget* parent)
+    : QWidget(parent), m_view(new ChartView), m_controls(new QHBoxLayout), m_menu(new QMenu(this)) {
     m_view->setObjectName(name);
-    m_controls->setSpacing(3);
-    m_controls->addStretch();
-    addButton(tr("Export Chart…"), shortcuts ? QKeySequence(Qt::CTRL | Qt::SHIFT | Qt::Key_E) : QKeySequence(),
-              "Export", [this] { exportChart(); });
-    addButton(tr("Reset Zoom"), shortcuts ? QKeySequence(Qt::CTRL | Qt::Key_0) : QKeySequence(), "Reset",
-              [this] { m_view->resetZoom(); });
+    addCommand(tr("Export Chart…"), shortcuts ? QKeySequence(Qt::CTRL | Qt::SHIFT | Qt::Key_E) : QKeySequence(),
+               "Export", [this] { exportChart(); });
+    addCommand(tr("Reset Zoom"), shortcuts ? QKeySequence(Qt::CTRL | Qt::Key_0) : QKeySequence(), "Reset",
+               [this] { m_view->resetZoom(); });
+    auto* button = new QToolButton;
+    button->setObjectName(name + "Menu");
+    button->setText(QStringLiteral("\u22ef"));
+    button->setToolTip(tr("Zoom and export"));
+    button->setAccessibleName(tr("Chart menu"));
+    button->setAutoRaise(true);
+    button->setFixedSize(ChartView::menuWidth, 20);
+    connect(button, &QToolButton::clicked, this,
+            [this, button] { m_menu->popup(button->mapToGlobal(button->rect().bottomLeft())); });
 
     auto* frame = new QFrame;
     frame->setFrameShape(QFrame::StyledPanel);
-    auto* inFrame = new QVBoxLayout(frame);
+    auto* inFrame = new QGridLayout(frame);
     inFrame->setContentsMargins({});
-    inFrame->addWidget(m_view);
-    auto* layout = new QBoxLayout(controls == Qt::Vertical ? QBoxLayout::LeftToRight : QBoxLayout::BottomToTop, this);
+    inFrame->addWidget(m_view, 0, 0);
+    inFrame->addWidget(button, 0, 0, Qt::AlignTop | Qt::AlignRight);
+    m_controls->addStretch();
+    auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
-    layout->setSpacing(4);
-    layout->addWidget(frame, 1);
+    layout->setSpacing(0);
     layout->addLayout(m_controls);
+    layout->addWidget(frame, 1);
 }
 
 void ChartPanel::addControl(QWidget* control, int stretch) {
-    m_controls->insertWidget(m_controlCount++, control, stretch);
+    m_controls->setContentsMargins(0, 0, 0, 3);
+    m_controls->setSpacing(6);
+    m_controls->insertWidget(m_controls->count() - 1, control, stretch);
 }
 
-void ChartPanel::addButton(const QString& text, const QKeySequence& keys, const QString& name,
-                           const std::function<void()>& action) {
-    auto* button = new QToolButton;
-    button->setObjectName(m_view->objectName() + name + "Button");
-    button->setDefaultAction(addAction(text, keys, this, action));
-    button->defaultAction()->setToolTip(keys.toString(QKeySequence::NativeText));
-    button->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
-    m_controls->insertWidget(m_controlCount + 1, button);
+void ChartPanel::addCommand(const QString& text, const QKeySequence& keys, const QString& name,
+                            const std::function<void()>& action) {
+    QAction* command = addAction(text, keys, this, action);
+    command->setObjectName(m_view->objectName() + name);
+    m_menu->insertAction(m_menu->actions().value(0), command);
 }
 
 void ChartPanel::setChart(Chart chart, const QString& whyEmpty) {

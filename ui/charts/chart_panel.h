@@ -1,4 +1,4 @@
-// A chart in a frame, with its controls: at least Reset Zoom and Export.
+// A chart in a frame, with one small menu for zooming and exporting.
 #pragma once
 
 #include "ui/charts/chart_view.h"
@@ -9,6 +9,7 @@
 #include <functional>
 
 class QBoxLayout;
+class QMenu;
 
 namespace layerscope {
 
@@ -16,19 +17,20 @@ class ChartPanel : public QWidget {
     Q_OBJECT
 
 public:
-    /// The controls go in a column beside the chart, or in a row above it. `name` is the object name of the view, and
-    /// its buttons add "ResetButton" or "ExportButton" to that. One panel of a page may have the shortcuts.
-    ChartPanel(const QString& name, Qt::Orientation controls, bool shortcuts, QWidget* parent = nullptr);
+    /// `name` is the object name of the view. The menu's button adds "Menu" to that, and its items "Export" and
+    /// "Reset". One panel of a page may have the shortcuts.
+    ChartPanel(const QString& name, bool shortcuts, QWidget* parent = nullptr);
 
     ChartView* view() const { return m_view; }
-    /// An empty chart says `whyEmpty`, and has its buttons disabled.
+    /// An empty chart says `whyEmpty`, and has its commands disabled.
     void setChart(Chart chart, const QString& whyEmpty);
 
-    /// Adds a control before the layout's stretch.
+    /// In a row above the chart.
     void addControl(QWidget* control, int stretch = 0);
-    /// Adds a button after the layout's stretch, before the existing buttons.
-    void addButton(const QString& text, const QKeySequence& keys, const QString& name,
-                   const std::function<void()>& action);
+    /// At the top of the menu.
+    void addCommand(const QString& text, const QKeySequence& keys, const QString& name,
+                    const std::function<void()>& action);
+    QMenu& menu() const { return *m_menu; }
 
 signals:
     void exportRequested(const layerscope::Export& what);
@@ -38,7 +40,7 @@ private:
 
     ChartView* m_view;
     QBoxLayout* m_controls;
-    int m_controlCount = 0;
+    QMenu* m_menu;
 };
 
 } // namespace layerscope

@@ -217,6 +217,7 @@ void ChartView::drawLegend() {
     legend->setFont(scaledFont(font(), 0.9));
     legend->setTextColor(textColour());
     legend->setIconSize(hasLines ? 26 : 12, 12);
+    const int room = width() - 10 - menuWidth;
     int widest = 1;
     int total = 0;
     for (int place = 0; place < std::ssize(m_chart.series); ++place) {
@@ -228,7 +229,7 @@ void ChartView::drawLegend() {
         widest = std::max(widest, entry);
         total += entry;
     }
-    legend->setWrap(total <= width() - 20 ? 0 : std::max(1, (width() - 20) / widest));
+    legend->setWrap(total <= room ? 0 : std::max(1, room / widest));
     legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
     for (int column = 0; column < legend->columnCount(); ++column)
         legend->setColumnStretchFactor(column, 0.001);

@@ -11,6 +11,9 @@ class ChartView : public QCustomPlot {
     Q_OBJECT
 
 public:
+    /// The legend leaves this much free on its right.
+    static constexpr int menuWidth = 26;
+
     explicit ChartView(QWidget* parent = nullptr);
 
     /// Plottable i is series i. An empty chart says `whyEmpty`. If the user has zoomed or panned, the view stays for a

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/launch/python_query.h"
+#include "core/report/sections/script.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/typed_path.h"
@@ -59,7 +60,7 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidg
     m_problem->setStyleSheet("color: " + changeColour(true).name());
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-    QPushButton* record = buttons->addButton(tr("Run and Record"), QDialogButtonBox::AcceptRole);
+    QPushButton* record = buttons->addButton(tr("Run"), QDialogButtonBox::AcceptRole);
     record->setObjectName("startRecording");
     auto* form = new QFormLayout(this);
     form->addRow(
@@ -94,6 +95,19 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidg
     if (!script.isEmpty())
         offer(script);
     showHost();
+}
+
+ScriptDialog::ScriptDialog(RunningScripts& scripts, const Run& recorded, QWidget* parent)
+    : ScriptDialog(scripts, QString(), parent) {
+    const Script& script = recorded.script.value();
+    const auto original = originalOf(recorded.file);
+    QStringList words;
+    for (const std::string& word : script.command)
+        words << shellWord(qtText(word));
+    const bool isForShell = script.command.size() == 3 && commandText(script) == script.command[2];
+    m_host->setCurrentIndex(std::max(0, m_host->findData(original ? qtText(original->host) : QString())));
+    m_command->setText(isForShell ? qtText(script.command[2]) : words.join(' '));
+    m_folder->setText(qtText(script.folder));
 }
 
 std::string ScriptDialog::host() const {

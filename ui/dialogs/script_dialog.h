@@ -24,6 +24,8 @@ public:
     /// With a `script`, which may be host:path, it offers to run that; else it offers the last command. It deletes
     /// itself when it closes.
     ScriptDialog(RunningScripts& scripts, const QString& script, QWidget* parent);
+    /// It offers to run the command of this recorded script again.
+    ScriptDialog(RunningScripts& scripts, const Run& recorded, QWidget* parent);
     ~ScriptDialog() override;
 
 private:

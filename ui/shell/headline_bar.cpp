@@ -1,6 +1,5 @@
 #include "ui/shell/headline_bar.h"
 
-#include "core/report/kinds/kind.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/elided_label.h"
@@ -10,7 +9,9 @@
 
 namespace layerscope {
 
-HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget), m_conditions(new ElidedLabel) {
+HeadlineBar::HeadlineBar(QWidget* parent)
+    : QWidget(parent), m_row(new QWidget), m_conditions(new ElidedLabel),
+      m_outdated(plainLabel(tr("The settings have changed. Press Run."))) {
     auto* grid = new QGridLayout(m_row);
     grid->setContentsMargins({});
     grid->setVerticalSpacing(0);
@@ -20,14 +21,19 @@ HeadlineBar::HeadlineBar(QWidget* parent) : QWidget(parent), m_row(new QWidget),
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(4, 0, 4, 2);
     layout->setSpacing(2);
-    layout->addWidget(m_conditions);
+    m_outdated->setObjectName("outdated");
+    m_outdated->setForegroundRole(QPalette::Link);
+    auto* line = new QHBoxLayout;
+    line->addWidget(m_conditions, 1);
+    line->addWidget(m_outdated);
+    layout->addLayout(line);
     layout->addWidget(m_row);
     // Whatever it shows, so that the tabs below it never move.
     m_row->setFixedHeight(QFontMetrics(scaledFont(font(), 1.6, QFont::DemiBold)).height() + fontMetrics().height() + 2);
 }
 
 void HeadlineBar::addFigure() {
-    const Figure figure{plainLabel(), plainLabel()};
+    const Figure figure{plainLabel(), new ElidedLabel};
     figure.value->setFont(scaledFont(font(), 1.6, QFont::DemiBold));
     figure.label->setForegroundRole(QPalette::PlaceholderText);
     auto* grid = qobject_cast<QGridLayout*>(m_row->layout());
@@ -38,19 +44,21 @@ void HeadlineBar::addFigure() {
     m_figures.push_back(figure);
 }
 
-void HeadlineBar::setRun(const Run& run) {
-    const QString conditions = qtText((run.label.name.empty() ? "" : run.label.name + " \u00b7 ") + run.subject() +
-                                      " \u00b7 " + conditionsText(run));
-    m_conditions->setText(conditions);
-    m_conditions->setToolTip(toolTipText(qtText(run.file) + "\n" + qtText(conditionsText(run))));
+void HeadlineBar::setOutdated(bool isOutdated) {
+    m_outdated->setVisible(isOutdated);
+    m_row->setEnabled(!isOutdated);
+}
 
-    const auto figures = kindOf(run)->headlines();
+void HeadlineBar::setFigures(const QString& conditions, const QString& toolTip, const Headlines& figures) {
+    m_conditions->setText(conditions);
+    m_conditions->setToolTip(toolTipText(toolTip));
     while (m_figures.size() < figures.size())
         addFigure();
     for (std::size_t i = 0; i < m_figures.size(); ++i) {
         const auto [value, label] = m_figures[i];
         value->setVisible(i < figures.size());
         label->setVisible(i < figures.size());
+        value->setObjectName({});
         if (i >= figures.size())
             continue;
         const Headline& headline = figures[i];
@@ -58,8 +66,7 @@ void HeadlineBar::setRun(const Run& run) {
         value->setText(qtText(displayText(headline.value, headline.unit)));
         value->setToolTip(
             toolTipText(qtText(exactText(headline.value, headline.unit) + "\n" + headline.meaning).trimmed()));
-        label->setText(run.settings.as<CountTask>() && headline.unit == Unit::Milliseconds ? tr("latency: press Run")
-                                                                                           : qtText(headline.label));
+        label->setText(qtText(headline.label));
         label->setToolTip(value->toolTip());
     }
 }

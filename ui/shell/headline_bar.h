@@ -1,7 +1,7 @@
-// The whole model's figures in large type, over the conditions that they hold for.
+// The figures of the run or the comparison on show in large type, under the conditions that they hold for.
 #pragma once
 
-#include "core/model/run.h"
+#include "core/report/formats/report.h"
 
 #include <QWidget>
 
@@ -15,7 +15,9 @@ class HeadlineBar : public QWidget {
 public:
     explicit HeadlineBar(QWidget* parent = nullptr);
 
-    void setRun(const Run& run);
+    void setFigures(const QString& conditions, const QString& toolTip, const Headlines& figures);
+    /// Greys the figures out, and says that the toolbar's settings are no longer theirs.
+    void setOutdated(bool isOutdated);
 
 private:
     struct Figure {
@@ -27,6 +29,7 @@ private:
 
     QWidget* m_row;
     QLabel* m_conditions;
+    QLabel* m_outdated;
     std::vector<Figure> m_figures;
 };
 

@@ -1,7 +1,7 @@
 // The window: lays out the pages, and connects them and the user's commands to the Workspace.
 #pragma once
 
-#include "core/workspace/workspace.h"
+#include "core/workspace/questions.h"
 #include "ui/dialogs/save_dialog.h"
 
 #include <QMainWindow>
@@ -11,11 +11,12 @@ class QTabWidget;
 
 namespace layerscope {
 
+struct Comparison;
 struct Finding;
 class CompareActions;
 class ComparePage;
 class FindingList;
-class FitPage;
+class GpusPage;
 class HeadlineBar;
 class JobStatus;
 class LayersPage;
@@ -24,9 +25,10 @@ class MemoryPage;
 class Page;
 class RunList;
 class RunToolbar;
-class ScriptPage;
+class SettingsPane;
 class SourceBar;
 class StartPage;
+class TimelinePage;
 class WorkspaceNotices;
 
 class MainWindow : public QMainWindow {
@@ -62,31 +64,55 @@ private:
     /// It starts with the host of that name, if one is given.
     void askForHost(const std::string& name);
     void askForHostPath();
-    /// AsBefore is a dry run, unless the current one was timed.
-    enum class Start { Timed, Dry, AsBefore, Training, Forecast };
-    /// Throws Error if a field's text is wrong.
-    RunSettings settingsFor(Start start) const;
-
-    void run(Start start);
-    void runIfAutomatic();
-    void chooseCard();
+    void askForModelName(bool asksForCards);
     void offerRanks();
     void exportCsv();
     void saveRun();
     void save(Export what);
+    void showBusy();
+
+    // These are in main_window_running.cpp.
+
+    /// Does nothing unless the current entry can run. It reports an Error as that entry's.
+    void withSettings(const std::function<void(const ChosenSettings&)>& action);
+    /// With the toolbar's settings.
+    void run(Activity activity);
+    /// It goes to the page that will show the result.
+    void start(const RunSettings& settings);
+    /// The toolbar's, except that a dry run stays one.
+    Activity activityAsBefore() const;
+    bool mayRunUnasked() const;
+    void followSetting();
+    void followChoice();
+    void chooseCard(const Card& card);
+    void searchForCard();
+    /// A page that the user has gone to gets its answer without a further click.
+    void askOncePageIsChosen();
+    void ask(Page* asking, const std::function<void(const ChosenSettings&)>& question);
+    void askForMemory();
+    void askForCards();
+    void compareDevices();
+
+    // These are in main_window_subject.cpp.
 
     Page* page() const;
     /// The one that a run opens on.
     Page* pageFor(const Run& run) const;
-    void showFinding(const Finding& finding);
-
-    void showComparison();
-    void showEntry();
+    /// Unlike a click on its tab, it starts no run.
+    void goTo(Page* wanted);
     void showCurrent();
-    void showScriptTab(bool shown);
+    void showEntry();
     void showPage();
-
-    void showBusy();
+    /// Null unless the subject is a comparison.
+    std::shared_ptr<const Comparison> shownComparison() const;
+    void showSubject();
+    void showOutdated();
+    /// Null if no page can show more of it.
+    Page* pageOf(const Finding& finding) const;
+    QString buttonFor(const Finding& finding) const;
+    void followFinding(const Finding& finding);
+    void openInEditor(const QString& path, int line);
+    void returnToPlace();
 
     Workspace m_workspace;
     RunLibrary& m_library = m_workspace.library();
@@ -94,6 +120,14 @@ private:
     std::string m_selectedLayer;
     /// The user has said what is to become of the running scripts.
     bool m_mayClose = false;
+    /// Set while the window turns to a page by itself.
+    bool m_isTurningPage = false;
+    /// Set while the user goes to another entry in the list, which leaves the page as it is.
+    bool m_keepsPage = false;
+    /// The model that is being opened is for Which GPU?
+    bool m_asksForCardsNext = false;
+    /// It is asked once the devices are known.
+    std::function<void()> m_waitingQuestion;
 
     QAction* m_open = nullptr;
     QAction* m_openSample = nullptr;
@@ -106,6 +140,9 @@ private:
     QAction* m_run = nullptr;
     QAction* m_train = nullptr;
     QAction* m_forecast = nullptr;
+    QAction* m_askForMemory = nullptr;
+    QAction* m_askForCards = nullptr;
+    QAction* m_whichGpu = nullptr;
     QAction* m_stop = nullptr;
     QAction* m_exportCsv = nullptr;
     QAction* m_exportReport = nullptr;
@@ -128,8 +165,8 @@ private:
     LayersPage* m_layersPage = nullptr;
     MemoryPage* m_memoryPage = nullptr;
     ComparePage* m_comparePage = nullptr;
-    FitPage* m_fitPage = nullptr;
-    ScriptPage* m_scriptPage = nullptr;
+    GpusPage* m_gpusPage = nullptr;
+    TimelinePage* m_timelinePage = nullptr;
     JobStatus* m_jobStatus = nullptr;
 };
 

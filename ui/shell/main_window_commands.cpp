@@ -1,4 +1,6 @@
 // The commands of the main window: its actions, its menus, and the buttons of notices.
+#include "core/analysis/compare/comparison.h"
+#include "core/workspace/preferences/card_table.h"
 #include "core/workspace/preferences/preferences.h"
 #include "ui/dialogs/calibration_dialog.h"
 #include "ui/dialogs/diagnostics_dialog.h"
@@ -9,10 +11,9 @@
 #include "ui/dialogs/store_dialog.h"
 #include "ui/pages/compare/compare_actions.h"
 #include "ui/pages/file/file_page.h"
-#include "ui/pages/fit/fit_page.h"
+#include "ui/pages/gpus/gpus_page.h"
 #include "ui/pages/layers/layers_page.h"
 #include "ui/pages/memory/memory_page.h"
-#include "ui/pages/script/script_page.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/report_export.h"
 #include "ui/shell/run_list.h"
@@ -22,11 +23,13 @@
 #include "ui/shell/workspace_notices.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/device_box.h"
 
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QLineEdit>
 #include <QMenuBar>
+#include <QScopedValueRollback>
 #include <QStatusBar>
 #include <QStyle>
 #include <QTabWidget>
@@ -49,29 +52,54 @@ void MainWindow::createActions() {
     m_openOnHost = make("openOnHost", tr("Open on a &Host…"), {}, [this] { askForHostPath(); });
     m_selfCheck = make("selfCheck", tr("&Self-Check…"), {},
                        [this] { (new SelfCheckDialog(m_workspace, m_toolbar->choices(), this))->open(); });
-    m_openByName = make("openByName", tr("Open by &Name…"), {Qt::CTRL | Qt::Key_L}, [this] {
-        auto* dialog = new NameDialog(this);
-        connect(dialog, &NameDialog::chosen, this, [this](const QString& name) { openFiles({name}); });
-        dialog->open();
-    });
+    m_openByName = make("openByName", tr("Open by &Name…"), {Qt::CTRL | Qt::Key_L}, [this] { askForModelName(false); });
+    m_whichGpu = make("whichGpu", tr("Which GPU?"), {}, [this] { askForModelName(true); });
     m_calibrate = make("calibrate", tr("Ca&librate…"), {},
                        [this] { (new CalibrationDialog(m_workspace, m_toolbar->choices(), this))->open(); });
     m_exportCsv = make("exportCsv", tr("&Export CSV…"), {Qt::CTRL | Qt::Key_E}, [this] { exportCsv(); });
-    m_exportReport =
-        make("exportReport", tr("Export &Report…"), {Qt::CTRL | Qt::Key_P}, [this] { save(reportExport(m_library)); });
+    m_exportReport = make("exportReport", tr("Export &Report…"), {Qt::CTRL | Qt::Key_P}, [this] {
+        save(reportExport(shownComparison() ? shownComparison()->runs : Runs{m_library.current()->shown()}));
+    });
     m_saveRun = make("saveRun", tr("Sa&ve Run…"), QKeySequence::Save, [this] { saveRun(); });
     m_rename = make("rename", tr("Re&name Run"), Qt::Key_F2, [this] { m_runList->renameCurrent(); });
     m_close = make("close", tr("Re&move from List"), {Qt::CTRL | Qt::Key_W}, [this] {
+        const QScopedValueRollback keeping(m_keepsPage, true);
         m_runList->removeSelected();
         statusBar()->showMessage(tr("Removed. Ctrl+Z brings it back."), messageMilliseconds);
     });
     m_restore = make("restore", tr("&Undo Remove"), QKeySequence::Undo, [this] { m_library.restore(); });
+    QAction* devices =
+        make("compareDevices", tr("Compare CPU with GP&U"), {Qt::CTRL | Qt::Key_D}, [this] { compareDevices(); });
+    devices->setIcon(runIcon());
     m_compare = new CompareActions(
-        m_workspace, [this] { return m_toolbar->settings(); }, m_addHost, this);
-    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(Start::Timed); });
-    m_train = make("train", tr("&Train"), {Qt::CTRL | Qt::Key_T}, [this] { run(Start::Training); });
-    m_forecast = make("forecast", tr("Forecast"), {Qt::CTRL | Qt::Key_G}, [this] { run(Start::Forecast); });
-    m_forecast->setIcon(runIcon());
+        m_workspace,
+        [this] {
+            RunSettings settings =
+                m_toolbar->settingsFor(m_toolbar->device().card() ? ForInferenceForecast : ForTiming);
+            if (auto* forecast = std::get_if<ForecastTask>(&settings.task))
+                forecast->standsForRun = true;
+            return settings;
+        },
+        devices, m_addHost, this);
+    m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(m_toolbar->activity()); });
+    m_train = make("train", tr("Run &Training"), {Qt::CTRL | Qt::Key_T}, [this] {
+        m_toolbar->chooseTask(RunToolbar::Task::Training);
+        run(m_toolbar->activity());
+    });
+    m_forecast = make("forecast", tr("Run a Forecast of Trainin&g"), {Qt::CTRL | Qt::Key_G}, [this] {
+        m_toolbar->chooseTask(RunToolbar::Task::Training);
+        m_toolbar->chooseCard(m_toolbar->device().card().value_or(usualCard()));
+        m_gpusPage->showOwnCard();
+        withSettings([this](const ChosenSettings& chosen) {
+            const RunSettings settings = chosen(ForTrainingForecast);
+            goTo(m_gpusPage);
+            start(settings);
+        });
+    });
+    m_askForMemory = make("askForMemory", tr("Show GPU Memory in Training"), {}, [this] { askForMemory(); });
+    m_askForCards = make("askForCards", tr("Forecast All Cards"), {}, [this] { askForCards(); });
+    for (const auto& [key, name] : {std::pair(Qt::Key_P, "dtype"), {Qt::Key_T, "threads"}, {Qt::Key_M, "microbatch"}})
+        addAction({}, QKeyCombination(Qt::ALT, key), this, [this, setting = name] { m_toolbar->editSetting(setting); });
     m_run->setShortcuts({m_run->shortcut(), Qt::Key_F5});
     m_stop = make("stop", tr("&Stop"), Qt::Key_Escape, [this] {
         m_workspace.stop();
@@ -79,8 +107,8 @@ void MainWindow::createActions() {
     });
     m_open->setIcon(style()->standardIcon(QStyle::SP_DialogOpenButton));
     m_exportCsv->setIcon(style()->standardIcon(QStyle::SP_DialogSaveButton));
-    m_run->setIcon(runIcon());
-    m_train->setIcon(runIcon());
+    for (QAction* action : {m_run, m_askForMemory, m_askForCards})
+        action->setIcon(runIcon());
 }
 
 void MainWindow::createMenus() {
@@ -111,7 +139,7 @@ void MainWindow::createMenus() {
     for (int tab = 0; tab < m_tabs->count(); ++tab) {
         view->addAction(tr("%1 Page").arg(m_tabs->tabText(tab).remove('&')),
                         QKeyCombination(Qt::ALT, Qt::Key(Qt::Key_1 + tab)), this, [this, tab] {
-                            if (m_tabs->isTabEnabled(tab)) {
+                            if (m_tabs->isTabVisible(tab)) {
                                 m_tabs->setCurrentIndex(tab);
                                 page()->setFocus();
                             }
@@ -121,18 +149,17 @@ void MainWindow::createMenus() {
     addThemeMenu(*view);
 
     QMenu* running = menuBar()->addMenu(tr("&Run"));
-    running->addActions({m_run, m_train, m_forecast, m_stop});
+    running->addActions({m_run, m_train, m_forecast, m_stop, m_toolbar->settingsAction()});
     running->addSeparator();
     running->addActions({m_compare->devices, m_compare->precisions, m_compare->threads, m_compare->sweep});
     running->addSeparator();
     addHostsMenu(*running, m_addHost, [this](const std::string& name) { askForHost(name); });
     running->addAction(m_calibrate);
-    addSettingMenu(*running, tr("&Engine"), "engine", [] {});
-    addSettingMenu(*running, tr("Attent&ion"), "attention", [this] { runIfAutomatic(); });
+    running->addAction(tr("Choose a Car&d…"), this, &MainWindow::searchForCard);
     running->addActions({m_source->useCode, m_source->choosePython});
     running->addSeparator();
     addRunPreferences(*running, [this] {
-        runIfAutomatic();
+        followSetting();
         m_workspace.findDevices();
     });
     fillHelpMenu(*menuBar()->addMenu(tr("&Help")), m_selfCheck);
@@ -141,6 +168,17 @@ void MainWindow::createMenus() {
 void MainWindow::askForHost(const std::string& name) {
     auto* dialog = new HostDialog(m_workspace, name, this);
     connect(dialog, &HostDialog::deviceChosen, m_toolbar, &RunToolbar::chooseDevice);
+    dialog->open();
+}
+
+void MainWindow::askForModelName(bool asksForCards) {
+    auto* dialog = new NameDialog(this);
+    if (asksForCards)
+        dialog->setWindowTitle(tr("Which GPU? Name the Model"));
+    connect(dialog, &NameDialog::chosen, this, [this, asksForCards](const QString& name) {
+        openFiles({name});
+        m_asksForCardsNext = asksForCards;
+    });
     dialog->open();
 }
 
@@ -195,8 +233,8 @@ void MainWindow::offerRemedies() {
     trigger(Remedy::SaveRun, m_saveRun);
     trigger(Remedy::RecordScript, m_record);
     trigger(Remedy::LoadLibrary, findChild<QAction*>("loadLibrary"));
-    m_notices->offer(Remedy::Trust, tr("Review and Run…"), [this] { run(Start::Timed); });
-    m_notices->offer(Remedy::DryRun, tr("Dry Run"), [this] { run(Start::Dry); });
+    m_notices->offer(Remedy::Trust, tr("Review and Run…"), [this] { run(m_toolbar->activity()); });
+    m_notices->offer(Remedy::DryRun, tr("Dry Run"), [this] { run(ForDryRun); });
     m_notices->offer(Remedy::ChooseBase, tr("Choose Base Model…"), [this] {
         auto* dialog = new QFileDialog(this, tr("The Folder of the Base Model"));
         dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -204,7 +242,7 @@ void MainWindow::offerRemedies() {
         connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& folder) {
             if (const Entry* entry = m_library.current(); entry && entry->run->model) {
                 preferences::setForModel(*entry->run->model, preferences::Base, folder);
-                run(Start::Dry);
+                run(ForDryRun);
             }
         });
         dialog->open();
@@ -219,10 +257,8 @@ void MainWindow::offerRemedies() {
                      [this] { askToCorrectLog(this, m_workspace, Remedy::ChooseUnit); });
     m_notices->offer(Remedy::ChooseColumn, tr("Change Figure…"),
                      [this] { askToCorrectLog(this, m_workspace, Remedy::ChooseColumn); });
-    m_notices->offer(Remedy::ListValues, tr("Show Values"),
-                     [this] { m_tabs->setCurrentWidget(findChild<FilePage*>()); });
-    m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"),
-                     [this] { findChild<QMenu*>("timeLimit")->popup(QCursor::pos()); });
+    m_notices->offer(Remedy::ListValues, tr("Show Values"), [this] { goTo(findChild<FilePage*>()); });
+    m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"), [this] { m_toolbar->editSetting("timeout"); });
     m_notices->offer(Remedy::FreeSpace, tr("Free Space…"), [this] { askToFreeSpace(this, m_workspace); });
     m_notices->offer(Remedy::ShowDiagnostics, tr("Diagnostic Log…"), [this] { showDiagnostics(this); });
 }

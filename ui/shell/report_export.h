@@ -1,4 +1,4 @@
-// A run's report, as the command line writes it.
+// The report of a run or a comparison, as the command line writes it.
 #pragma once
 
 #include "core/workspace/library/run_library.h"
@@ -6,7 +6,7 @@
 
 namespace layerscope {
 
-/// Of the library's current run, as it is once the file has been chosen.
-Export reportExport(const RunLibrary& library);
+/// One run has its own report, and several that of their comparison.
+Export reportExport(const Runs& runs);
 
 } // namespace layerscope

@@ -36,12 +36,22 @@ void drawElided(QPainter& painter, const QRect& line, const QString& text, Qt::T
                      painter.fontMetrics().elidedText(text, mode, line.width()));
 }
 
+/// At the right end of the line, which it shortens.
+void drawBadge(QPainter& painter, QRect& line, const QString& text, const QColor& fill, const QColor& ink) {
+    QRect badge = line.adjusted(0, 1, 0, -1);
+    badge.setLeft(line.right() - painter.fontMetrics().horizontalAdvance(text) - 9);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(fill);
+    painter.drawRoundedRect(badge, 4, 4);
+    painter.setPen(ink);
+    painter.drawText(badge, Qt::AlignCenter, text);
+    line.setRight(badge.left() - 4);
+}
+
 } // namespace
 
 QSize RunDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    const auto details = static_cast<int>(index.data(LinesRole).toStringList().size()) - 1;
-    return {0, headingHeight(option, index) + option.fontMetrics.lineSpacing() + details * detailSpacing(option) +
-                   2 * rowMargin};
+    return {0, headingHeight(option, index) + option.fontMetrics.lineSpacing() + detailSpacing(option) + 2 * rowMargin};
 }
 
 void RunDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
@@ -69,15 +79,21 @@ void RunDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, c
     }
     const bool selected = option.state.testFlag(QStyle::State_Selected);
     QRect line = titleRect(frame);
+    QRect details(line.left(), line.bottom() + 1, line.width(), detailSpacing(option));
+    const QColor ink = option.palette.color(selected ? QPalette::HighlightedText : QPalette::Text);
+    painter->setRenderHint(QPainter::Antialiasing);
+    painter->setFont(scaledFont(option.font, 0.82));
+    if (index.data(HasProblemRole).toBool())
+        drawBadge(*painter, index.data(IsForecastRole).toBool() ? details : line, tr("problem"), changeColour(true),
+                  Qt::white);
+    if (index.data(IsForecastRole).toBool())
+        drawBadge(*painter, line, tr("forecast"), qtColour(Colour::tint(), ink), ink);
     painter->setFont(option.font);
-    painter->setPen(option.palette.color(selected ? QPalette::HighlightedText : QPalette::Text));
-    for (const QString& text : index.data(LinesRole).toStringList()) {
-        drawElided(*painter, line, text, Qt::ElideRight);
-        line.setRect(line.left(), line.bottom() + 1, line.width(), detailSpacing(option));
-        painter->setFont(scaledFont(option.font, detailScale));
-        if (!selected)
-            painter->setPen(mutedText(option.palette));
-    }
+    painter->setPen(ink);
+    drawElided(*painter, line, index.data().toString(), Qt::ElideRight);
+    painter->setFont(scaledFont(option.font, detailScale));
+    painter->setPen(selected ? ink : mutedText(option.palette));
+    drawElided(*painter, details, index.data(DetailsRole).toString(), Qt::ElideRight);
     painter->restore();
 }
 

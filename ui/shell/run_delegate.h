@@ -1,4 +1,5 @@
-// Draws a row of the run list: its model's name if it is the first of that model, its tick, its lines and its colour.
+// Draws a row of the run list: its model's name if it is the first of that model, its tick, its two lines, its
+// badges and its colour.
 #pragma once
 
 #include <QStyledItemDelegate>
@@ -7,7 +8,7 @@ namespace layerscope {
 
 class RunDelegate : public QStyledItemDelegate {
 public:
-    enum Role { IdRole = Qt::UserRole, ColourRole, LinesRole, HeadingRole };
+    enum Role { IdRole = Qt::UserRole, ColourRole, DetailsRole, HeadingRole, IsForecastRole, HasProblemRole };
 
     using QStyledItemDelegate::QStyledItemDelegate;
 

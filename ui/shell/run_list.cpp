@@ -1,11 +1,13 @@
 #include "ui/shell/run_list.h"
 
+#include "core/report/findings.h"
 #include "core/report/kinds/kind.h"
+#include "core/report/kinds/names.h"
 #include "ui/shell/run_delegate.h"
-#include "ui/shell/run_lines.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
+#include <QDateTime>
 #include <QScopedValueRollback>
 
 namespace layerscope {
@@ -15,9 +17,17 @@ EntryId idOf(const QListWidgetItem& item) {
     return EntryId(item.data(RunDelegate::IdRole).toInt());
 }
 
-/// Each recording of a script has a file of its own.
-std::string groupOf(const Run& run) {
-    return run.script ? run.subject() : run.file;
+QString dateText(const Run& run, const QString& format) {
+    return QDateTime::fromString(qtText(run.label.date), Qt::ISODateWithMs).toLocalTime().toString(format);
+}
+
+/// Its second line: the task, the main figures, and the time or the day.
+QString detailsOf(const Run& run) {
+    const bool isOfToday = dateText(run, "yyyyMMdd") == QDate::currentDate().toString("yyyyMMdd");
+    Words words = kindOf(run)->keyFigures();
+    words.insert(words.begin(), std::string(taskWord(run)));
+    words.push_back(dateText(run, isOfToday ? "HH:mm" : "d MMM").toStdString());
+    return qtText(dotted(words));
 }
 
 /// The runs of one model together, with the models in the order of their first runs.
@@ -36,7 +46,8 @@ std::vector<const Entry*> groupedByModel(const std::vector<Entry>& entries) {
 
 } // namespace
 
-RunList::RunList(RunLibrary& list, QWidget* parent) : QListWidget(parent), m_list(list) {
+RunList::RunList(RunLibrary& list, const NoticeBoard& notices, QWidget* parent)
+    : QListWidget(parent), m_list(list), m_notices(notices) {
     setObjectName("runs");
     setAccessibleName(tr("Runs"));
     setItemDelegate(new RunDelegate(this));
@@ -47,19 +58,21 @@ RunList::RunList(RunLibrary& list, QWidget* parent) : QListWidget(parent), m_lis
     setContextMenuPolicy(Qt::ActionsContextMenu);
     setMinimumWidth(120);
     connect(&list, &RunLibrary::entriesChanged, this, &RunList::refresh);
+    connect(&notices, &NoticeBoard::changed, this, &RunList::refresh);
     connect(this, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
         if (!m_refreshing && item)
-            m_list.select(idOf(*item));
+            emit chosen(idOf(*item));
     });
     connect(this, &QListWidget::itemChanged, this, [this](const QListWidgetItem* item) {
         if (m_refreshing)
             return;
         const EntryId id = idOf(*item);
         const bool ticked = item->checkState() == Qt::Checked;
-        if (ticked != m_list.find(id)->compared)
-            m_list.setCompared(id, ticked);
-        else
-            m_list.rename(id, item->text());
+        if (ticked == m_list.find(id)->compared)
+            return m_list.rename(id, item->text());
+        m_list.setCompared(id, ticked);
+        if (!ticked)
+            emit unticked();
     });
 }
 
@@ -73,7 +86,6 @@ void RunList::refresh() {
         addItem(QString());
     m_shown.resize(entries.size());
     QListWidgetItem* current = nullptr;
-    bool currentGrew = false;
     for (int row = 0; row < count(); ++row) {
         const Entry& entry = *entries[row];
         QListWidgetItem& line = *item(row);
@@ -84,23 +96,25 @@ void RunList::refresh() {
                      !entry.isRun() ? QVariant() : QVariant(entry.compared ? Qt::Checked : Qt::Unchecked));
         const bool startsGroup = row == 0 || groupOf(*entries[row - 1]->run) != groupOf(*entry.run);
         line.setData(RunDelegate::HeadingRole, startsGroup ? qtText(entry.run->subject()) : QString());
-        if (std::exchange(m_shown[row], entry.run) == entry.run)
-            continue;
         const Run& run = *entry.run;
+        auto& [shown, hasProblem] = m_shown[row];
+        const bool isNew = std::exchange(shown, entry.run) != entry.run;
+        hasProblem = isNew ? !problemsOf(run).empty() : hasProblem;
+        line.setData(RunDelegate::HasProblemRole, hasProblem || !m_notices.errorsOf(entry.id).empty());
+        if (!isNew)
+            continue;
         line.setFlags(Qt::ItemIsEnabled | Qt::ItemIsSelectable |
                       (entry.isRun() ? Qt::ItemIsUserCheckable | Qt::ItemIsEditable : Qt::NoItemFlags));
-        line.setText(qtText(run.name()));
-        const QStringList lines = runLines(run);
-        currentGrew |= current == &line && lines.size() > line.data(RunDelegate::LinesRole).toStringList().size();
-        line.setData(RunDelegate::LinesRole, lines);
-        line.setToolTip(toolTipText(
-            (qtText(run.file + "\n" + conditionsText(run)) + "\n" + runDateText(run, "d MMMM yyyy, HH:mm:ss"))
-                .trimmed()));
+        line.setText(qtText(runName(run)));
+        line.setData(RunDelegate::DetailsRole, detailsOf(run));
+        line.setData(RunDelegate::IsForecastRole, run.origin == Origin::Forecast);
+        line.setToolTip(toolTipText((qtText(runName(run) + "\n" + run.file + "\n" + conditionsText(run)) + "\n" +
+                                     dateText(run, "d MMMM yyyy, HH:mm:ss"))
+                                        .trimmed()));
     }
     const bool moved = reshaped || current != currentItem();
-    if (moved)
+    if (moved) {
         setCurrentItem(current, QItemSelectionModel::ClearAndSelect);
-    if (moved || currentGrew) {
         doItemsLayout(); // the rows' heights have changed since they were added
         scrollToItem(current);
     }

@@ -14,8 +14,8 @@
 namespace layerscope {
 namespace {
 
-QPushButton* buttonFor(QAction* action, const QString& text) {
-    auto* button = new QPushButton(text);
+QPushButton* buttonFor(QAction* action) {
+    auto* button = new QPushButton(action->text().remove('&'));
     button->setObjectName(action->objectName() + "Button");
     button->setMinimumSize(140, 34);
     QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
@@ -25,13 +25,14 @@ QPushButton* buttonFor(QAction* action, const QString& text) {
 QLabel* mutedLabel(const QString& text) {
     QLabel* label = plainLabel(text);
     label->setAlignment(Qt::AlignCenter);
+    label->setWordWrap(true);
     label->setForegroundRole(QPalette::PlaceholderText);
     return label;
 }
 
 } // namespace
 
-StartPage::StartPage(QAction* open, QAction* openSample, QWidget* parent) : QWidget(parent), m_recent(new QVBoxLayout) {
+StartPage::StartPage(const QList<QAction*>& actions, QWidget* parent) : QWidget(parent), m_recent(new QVBoxLayout) {
     auto* icon = new QLabel;
     icon->setPixmap(applicationIcon().pixmap(80));
     QLabel* title = plainLabel(tr("Drop a PyTorch model here"));
@@ -39,8 +40,8 @@ StartPage::StartPage(QAction* open, QAction* openSample, QWidget* parent) : QWid
 
     auto* buttons = new QHBoxLayout;
     buttons->addStretch();
-    buttons->addWidget(buttonFor(open, tr("Open…")));
-    buttons->addWidget(buttonFor(openSample, tr("Open sample")));
+    for (QAction* action : actions)
+        buttons->addWidget(buttonFor(action));
     buttons->addStretch();
 
     auto* layout = new QVBoxLayout(this);

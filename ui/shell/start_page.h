@@ -1,4 +1,4 @@
-// What the window shows with nothing open: a drop target, the sample and recent files.
+// What the window shows with nothing open: a drop target, the ways to begin, and recent files.
 #pragma once
 
 #include <QWidget>
@@ -11,7 +11,8 @@ class StartPage : public QWidget {
     Q_OBJECT
 
 public:
-    StartPage(QAction* open, QAction* openSample, QWidget* parent = nullptr);
+    /// Each action gets a button.
+    explicit StartPage(const QList<QAction*>& actions, QWidget* parent = nullptr);
 
     /// While a file is dragged over the window.
     void setHighlighted(bool highlighted);

@@ -4,7 +4,6 @@
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
 #include "core/workspace/settings/remembered.h"
-#include "core/workspace/settings/setting_table.h"
 #include "ui/dialogs/diagnostics_dialog.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
@@ -83,15 +82,6 @@ void addRunPreferences(QMenu& menu, const std::function<void()>& librariesChange
     automatic->setCheckable(true);
     automatic->setChecked(preferences::runAutomatically.get());
 
-    QMenu* timeLimit = menu.addMenu(QMenu::tr("&Time Limit"));
-    timeLimit->setObjectName("timeLimit");
-    addChoices<int>(*timeLimit,
-                    {{QMenu::tr("1 minute a step"), 60},
-                     {QMenu::tr("5 minutes a step"), 300},
-                     {QMenu::tr("30 minutes a step"), 1800},
-                     {QMenu::tr("None"), 0}},
-                    remembered("timeout").toInt(), [](int seconds) { remember("timeout", QString::number(seconds)); });
-
     menu.addSeparator();
     menu.addAction(QMenu::tr("&Load Operator Library…"), &menu,
                    [&menu, librariesChanged] { chooseLibrary(menu.parentWidget()->window(), librariesChanged); })
@@ -120,18 +110,6 @@ void addHostsMenu(QMenu& menu, QAction* add, const std::function<void(const std:
             hosts->addAction(mnemonicFree(qtText(host.name)) + "…", hosts, [edit, name = host.name] { edit(name); });
         hosts->addSeparator();
         hosts->addAction(add);
-    });
-}
-
-void addSettingMenu(QMenu& menu, const QString& title, const char* name, const std::function<void()>& changed) {
-    QMenu* own = menu.addMenu(title);
-    own->setObjectName(name + QString("Menu"));
-    std::vector<std::pair<QString, QString>> choices;
-    for (const auto& choice : settingNamed(name).type.choices)
-        choices.emplace_back('&' + qtText(choice.title), qtText(choice.key));
-    addChoices<QString>(*own, choices, remembered(name), [name, changed](const QString& key) {
-        remember(name, key);
-        changed();
     });
 }
 

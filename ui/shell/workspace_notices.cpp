@@ -1,6 +1,6 @@
 #include "ui/shell/workspace_notices.h"
 
-#include "core/analysis/script/script_findings.h"
+#include "core/report/findings.h"
 
 namespace layerscope {
 
@@ -9,7 +9,7 @@ namespace {
 bool isInformation(NoticeCode code) {
     return code == NoticeCode::HowBuilt || code == NoticeCode::Matched || code == NoticeCode::NotRecorded ||
            code == NoticeCode::OtherRanks || code == NoticeCode::Excerpt || code == NoticeCode::HowSampled ||
-           code == NoticeCode::HowTimed || code == NoticeCode::HowForecast || code == NoticeCode::LaunchBound ||
+           code == NoticeCode::HowTimed || code == NoticeCode::HowForecast || code == NoticeCode::HowRecorded ||
            code == NoticeCode::MadeUpWeights;
 }
 
@@ -19,7 +19,7 @@ WorkspaceNotices::WorkspaceNotices(Workspace& workspace, QWidget* parent) : Noti
     connect(&workspace.library(), &RunLibrary::entriesChanged, this, &WorkspaceNotices::refresh);
     connect(&workspace.notices(), &NoticeBoard::changed, this, &WorkspaceNotices::refresh);
     connect(&workspace, &Workspace::busyChanged, this, &WorkspaceNotices::refresh);
-    connect(this, &NoticeList::remedyChosen, this, [this](Remedy remedy) { m_offers.at(remedy).action(); });
+    connect(this, &NoticeList::remedyChosen, this, &WorkspaceNotices::apply);
     connect(this, &NoticeList::dismissed, this, [this](const Notice& notice) {
         const Entry* entry = m_workspace.library().current();
         if (entry && notice.code == NoticeCode::Excerpt) // tables are never limited without saying so
@@ -34,36 +34,40 @@ void WorkspaceNotices::offer(Remedy remedy, const QString& button, std::function
     m_offers[remedy] = {button, std::move(action)};
 }
 
-void WorkspaceNotices::setShowsRunNotices(bool shown) {
-    m_showsRunNotices = shown;
+void WorkspaceNotices::setComparisonNotes(std::optional<std::vector<std::string>> notes) {
+    m_comparisonNotes = std::move(notes);
     refresh();
 }
 
+QString WorkspaceNotices::buttonFor(Remedy remedy) const {
+    const auto offer = m_offers.find(remedy);
+    return offer == m_offers.end() ? QString() : offer->second.button;
+}
+
 NoticeLine WorkspaceNotices::lineFor(NoticeLine::Severity severity, const Notice& notice) const {
-    const auto offer = m_offers.find(notice.remedy);
-    return {severity, notice, offer == m_offers.end() ? QString() : offer->second.button};
+    return {severity, notice, buttonFor(notice.remedy)};
 }
 
 void WorkspaceNotices::refresh() {
     using Severity = NoticeLine::Severity;
     QList<NoticeLine> lines;
     const NoticeBoard& board = m_workspace.notices();
-    for (const Notice& error : board.errors())
-        lines << lineFor(Severity::Error, error);
+    const Entry* entry = m_workspace.library().current();
+    for (const EntryId owner : std::set{EntryId(), entry ? entry->id : EntryId()}) {
+        for (const Notice& error : board.errorsOf(owner))
+            lines << lineFor(Severity::Error, error);
+    }
     if (board.advice())
         lines << lineFor(Severity::Warning, *board.advice());
-    if (const Entry* entry = m_workspace.library().current(); entry && m_showsRunNotices) {
-        const Notices& dismissed = m_dismissed[entry->run->file];
-        // That a checkpoint has no graph goes without saying while it is being built, or once advice says why not.
-        const bool beingBuilt = m_workspace.working() || board.advice();
-        for (const Notice& notice : entry->shown()->notices) {
-            // The Training page has a script's findings, and says how they were made.
-            const bool isOnItsPage =
-                entry->run->script && (isFinding(notice.code) || notice.code == NoticeCode::HowRecorded);
-            if (!(notice.code == NoticeCode::NoGraph && beingBuilt) && !isOnItsPage &&
-                std::count(dismissed.begin(), dismissed.end(), notice) == 0)
-                lines << lineFor(isInformation(notice.code) ? Severity::Information : Severity::Warning, notice);
-        }
+    Notices own = entry && !m_comparisonNotes ? entry->shown()->notices : Notices();
+    for (const std::string& note : m_comparisonNotes.value_or(std::vector<std::string>()))
+        own.push_back({NoticeCode::HowTimed, note});
+    // That a checkpoint has no graph goes without saying while it is being built, or once advice says why not.
+    const bool beingBuilt = m_workspace.working() || board.advice();
+    for (const Notice& notice : own) {
+        if (entry && !(notice.code == NoticeCode::NoGraph && beingBuilt) && !isFinding(notice.code) &&
+            std::ranges::count(m_dismissed[entry->run->file], notice) == 0)
+            lines << lineFor(isInformation(notice.code) ? Severity::Information : Severity::Warning, notice);
     }
     setNotices(lines);
 }

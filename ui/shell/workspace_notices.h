@@ -16,8 +16,11 @@ public:
 
     /// Gives notices with this remedy a button. A remedy that has none is not mentioned.
     void offer(Remedy remedy, const QString& button, std::function<void()> action);
-    /// Errors and advice always show; this is about the current run's own notices.
-    void setShowsRunNotices(bool shown);
+    /// "" for a remedy that has none.
+    QString buttonFor(Remedy remedy) const;
+    void apply(Remedy remedy) const { m_offers.at(remedy).action(); }
+    /// While they are set, they take the place of the current run's own notices. Errors and advice always show.
+    void setComparisonNotes(std::optional<std::vector<std::string>> notes);
 
 private:
     struct Offer {
@@ -30,7 +33,7 @@ private:
 
     Workspace& m_workspace;
     std::map<Remedy, Offer> m_offers;
-    bool m_showsRunNotices = true;
+    std::optional<std::vector<std::string>> m_comparisonNotes;
     /// The notices of runs that the user has closed, by the run's file.
     std::map<std::string, Notices> m_dismissed;
 };

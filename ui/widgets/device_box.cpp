@@ -1,5 +1,6 @@
 #include "ui/widgets/device_box.h"
 
+#include "core/base/units.h"
 #include "core/report/sections/conditions.h"
 #include "core/workspace/preferences/card_table.h"
 #include "ui/style/qt_text.h"
@@ -10,22 +11,36 @@
 #include <QTimer>
 
 namespace layerscope {
+namespace {
+
+/// Set on the item that opens the search for a card.
+constexpr int searchRole = Qt::UserRole + 1;
+
+QStringList choiceOf(const Card& card) {
+    return {"", "cpu", cardTitle(card)};
+}
+
+} // namespace
 
 DeviceBox::DeviceBox(bool offersMore) : m_offersMore(offersMore) {
-    addItem(tr("CPU"), m_chosen); // until the worker has answered
     setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    setMinimumContentsLength(17);
+    setMinimumContentsLength(20);
+    setMaxVisibleItems(24);
+    setDevices({});
     connect(this, &QComboBox::currentIndexChanged, this, [this] {
         if (const QStringList item = currentData().toStringList();
             !item.isEmpty() && std::exchange(m_chosen, item) != item)
             emit deviceChanged();
     });
     connect(this, &QComboBox::activated, this, [this] {
+        if (const auto chosen = card(); chosen && currentData().isValid())
+            noteChosenCard(*chosen);
         if (currentData().isValid())
             return;
+        const bool isSearch = currentData(searchRole).toBool();
         setCurrentIndex(findData(m_chosen));
         if (m_wasOpen) // the wheel and the arrow keys reach it too, and must open no dialog
-            emit hostRequested();
+            isSearch ? emit cardSearchRequested() : emit hostRequested();
     });
 }
 
@@ -36,12 +51,21 @@ void DeviceBox::hidePopup() {
 }
 
 void DeviceBox::setDevices(const DeviceList& list) {
-    if (list.devices.empty())
-        return;
+    const auto chosen = card();
+    m_devices = list.devices;
+    m_cards = m_offersMore ? recentCards() : std::vector<Card>();
+    if (chosen && std::ranges::count(m_cards, m_chosen, choiceOf) == 0)
+        m_cards.push_back(cardNamed(chosen->name).value_or(*chosen));
+    fill();
+}
+
+void DeviceBox::fill() {
     const QSignalBlocker quiet(this);
     clear();
+    if (m_devices.empty()) // until the worker has answered
+        addItem(tr("CPU"), QStringList{"", "cpu"});
     auto* items = qobject_cast<QStandardItemModel*>(model());
-    for (Device device : list.devices) {
+    for (Device device : m_devices) {
         device.freeBytes.reset(); // it would be out of date
         addItem(qtText(deviceText(device)), QStringList{qtText(device.host), qtText(device.id)});
         QStandardItem* item = items->item(count() - 1);
@@ -64,18 +88,27 @@ void DeviceBox::addCards() {
     QStandardItem* heading = qobject_cast<QStandardItemModel*>(model())->item(count() - 1);
     heading->setEnabled(false);
     heading->setFont(scaledFont(font(), 1, QFont::DemiBold));
-    for (const Card& card : cardTable()) {
-        if (!card.hasSpeed())
-            continue;
-        addItem(tr("Forecast: %1").arg(qtText(card.name)), QStringList{"", "cpu", qtText(card.name)});
-        setItemData(count() - 1,
-                    card.isCalibrated() ? tr("Fitted to measurements of this card") : tr("By its datasheet alone"),
-                    Qt::ToolTipRole);
+    for (const Card& card : m_cards) {
+        addItem(tr("%1 (forecast)").arg(cardTitle(card)), choiceOf(card));
+        setItemData(count() - 1, qtText(bytesText(card.bytes)), Qt::ToolTipRole);
     }
+    addItem(tr("Another Card…"));
+    setItemData(count() - 1, true, searchRole);
 }
 
-void DeviceBox::chooseCard(const std::string& name) {
-    setCurrentIndex(std::max(0, findData(QStringList{"", "cpu", qtText(name)})));
+std::optional<Card> DeviceBox::card() const {
+    const auto found = std::ranges::find(m_cards, m_chosen, choiceOf);
+    return found == m_cards.end() ? std::nullopt : std::optional(*found);
+}
+
+void DeviceBox::chooseCard(const Card& card) {
+    if (findData(choiceOf(card)) < 0) {
+        constexpr std::size_t most = 6;
+        m_cards.insert(m_cards.begin(), cardNamed(card.name).value_or(card));
+        m_cards.resize(std::min(m_cards.size(), most));
+        fill();
+    }
+    setCurrentIndex(findData(choiceOf(card)));
 }
 
 void DeviceBox::choose(const std::string& host, const std::string& device) {

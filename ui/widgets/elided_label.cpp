@@ -18,10 +18,11 @@ QSize ElidedLabel::minimumSizeHint() const {
 }
 
 void ElidedLabel::paintEvent(QPaintEvent* event) {
-    if (wordWrap() || (fontMetrics().horizontalAdvance(text()) <= width() && !text().contains('\n')))
+    if (wordWrap() || (fontMetrics().horizontalAdvance(text()) <= contentsRect().width() && !text().contains('\n')))
         return QLabel::paintEvent(event);
     QPainter painter(this);
-    painter.drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(text().simplified(), Qt::ElideRight, width()));
+    painter.drawText(contentsRect(), Qt::AlignVCenter,
+                     fontMetrics().elidedText(text().simplified(), Qt::ElideRight, contentsRect().width()));
 }
 
 } // namespace layerscope

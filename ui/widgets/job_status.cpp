@@ -2,6 +2,7 @@
 
 #include "core/report/sections/conditions.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/labelled_fields.h"
 
 #include <QHBoxLayout>
@@ -11,15 +12,17 @@
 
 namespace layerscope {
 
-JobStatus::JobStatus(QAction* stop, QWidget* parent) : QWidget(parent), m_label(plainLabel()), m_bar(new QProgressBar) {
-    m_label->setObjectName("progress");
+JobStatus::JobStatus(QAction* stop, const QString& name, QWidget* parent)
+    : QWidget(parent), m_label(new ElidedLabel), m_bar(new QProgressBar) {
+    m_label->setObjectName(name);
     m_bar->setTextVisible(false);
     m_bar->setFixedSize(180, 12);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(6, 0, 0, 0);
     layout->addWidget(m_label);
     layout->addWidget(m_bar);
-    layout->addWidget(actionButton(stop));
+    if (stop)
+        layout->addWidget(actionButton(stop));
     connect(&m_tick, &QTimer::timeout, this, &JobStatus::updateText);
 }
 

@@ -1,4 +1,4 @@
-// The status bar's account of the running job, with its Stop button.
+// How far the running job has got.
 #pragma once
 
 #include "core/protocol/messages.h"
@@ -16,7 +16,8 @@ class JobStatus : public QWidget {
     Q_OBJECT
 
 public:
-    explicit JobStatus(QAction* stop, QWidget* parent = nullptr);
+    /// `stop` may be null. `name` is the object name of its label.
+    explicit JobStatus(QAction* stop, const QString& name = "progress", QWidget* parent = nullptr);
 
     void setProgress(const QString& file, const Progress& progress);
 

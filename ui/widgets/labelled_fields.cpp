@@ -5,6 +5,8 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
+#include <QTabBar>
+#include <QTabWidget>
 #include <QToolButton>
 
 namespace layerscope {
@@ -18,12 +20,26 @@ void addField(QBoxLayout& layout, const QString& label, QWidget* field, const QS
     layout.addWidget(field);
 }
 
-void setFieldVisible(QWidget* field, bool visible) {
-    field->setVisible(visible);
-    for (QLabel* caption : field->parentWidget()->findChildren<QLabel*>()) {
-        if (caption->buddy() == field)
-            caption->setVisible(visible);
+QTabWidget* plainTabs(const char* name) {
+    auto* tabs = new QTabWidget;
+    tabs->setObjectName(name);
+    tabs->setDocumentMode(true);
+    tabs->setUsesScrollButtons(false); // Qt would scroll the first tab away when the last one appears
+    return tabs;
+}
+
+void showTabs(QTabWidget& tabs, const QList<bool>& shown) {
+    for (const bool showing : {true, false}) { // in this order, so that there is always one to go to
+        for (int tab = 0; tab < tabs.count(); ++tab) {
+            if (shown.at(tab) != showing || tabs.isTabVisible(tab) == showing)
+                continue;
+            const int current = tabs.currentIndex();
+            tabs.setTabVisible(tab, showing);
+            tabs.setTabText(tab, tabs.tabText(tab)); // only this makes Qt lay the bar out again
+            tabs.setCurrentIndex(shown.at(current) ? current : static_cast<int>(shown.indexOf(true)));
+        }
     }
+    tabs.tabBar()->setVisible(shown.count(true) > 1);
 }
 
 QComboBox* narrowComboBox(int characters) {

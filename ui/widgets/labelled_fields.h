@@ -1,12 +1,14 @@
 // Lays out the controls of a page's bar.
 #pragma once
 
+#include <QList>
 #include <QString>
 
 class QBoxLayout;
 class QComboBox;
 class QAction;
 class QLineEdit;
+class QTabWidget;
 class QToolButton;
 class QWidget;
 
@@ -15,8 +17,9 @@ namespace layerscope {
 /// Adds a label whose mnemonic leads to the field, and then the field, under this object name.
 void addField(QBoxLayout& layout, const QString& label, QWidget* field, const QString& name);
 
-/// Shows or hides a field that addField() has added, with its label.
-void setFieldVisible(QWidget* field, bool visible);
+QTabWidget* plainTabs(const char* name);
+/// Hides the other tabs, and the bar itself if only one is left.
+void showTabs(QTabWidget& tabs, const QList<bool>& shown);
 
 /// With the action's text and icon, and its object name followed by "Button".
 QToolButton* actionButton(QAction* action);

@@ -5,20 +5,23 @@
 #include <QCheckBox>
 #include <QComboBox>
 #include <QLineEdit>
+#include <QListView>
 #include <QSpinBox>
+#include <QStandardItemModel>
 
 #include <algorithm>
 #include <limits>
 
 namespace layerscope {
 
-SettingField::SettingField(std::string_view name, Activity activity) : m_setting(settingNamed(name)) {
+SettingField::SettingField(std::string_view name) : m_setting(settingNamed(name)) {
     const Kind kind = m_setting.type.kind;
     QWidget* field = kind == Kind::Switch                       ? makeCheckBox()
-                     : kind == Kind::Choice                     ? makeList(activity)
+                     : kind == Kind::Choice                     ? makeList()
                      : kind == Kind::Text || kind == Kind::List ? makeLine()
                                                                 : makeSpinBox();
     field->setObjectName(qtText(name));
+    field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed); // as wide as the form allows
     field->setToolTip(toolTipText(qtText(m_setting.help)));
     setParent(field);
     setText(m_setting.defaultText());
@@ -40,13 +43,10 @@ QWidget* SettingField::makeSpinBox() {
     const SettingType& type = m_setting.type;
     const bool mayBeUnset = !m_setting.details.unset.empty();
     const int least = static_cast<int>(type.least) - (mayBeUnset ? 1 : 0);
-    const auto upTo = [&](std::int64_t limit) { return static_cast<int>(std::min(type.most, limit)); };
     auto* box = new QSpinBox;
     box->setSpecialValueText(qtText(m_setting.details.unset));
     box->setSuffix(type.kind == Kind::Share ? "%" : type.kind == Kind::Size ? " MiB" : "");
-    box->setRange(least, upTo(99'999)); // it is as wide as a usual value, and not as the largest
-    box->setFixedWidth(box->sizeHint().width());
-    box->setMaximum(upTo(std::numeric_limits<int>::max()));
+    box->setRange(least, static_cast<int>(std::min<std::int64_t>(type.most, std::numeric_limits<int>::max())));
     const double scale = type.kind == Kind::Share ? 100 : 1;
     const QString unit = type.kind == Kind::Size ? "MiB" : "";
     m_text = [=] {
@@ -61,13 +61,13 @@ QWidget* SettingField::makeSpinBox() {
     return box;
 }
 
-QWidget* SettingField::makeList(Activity activity) {
+QWidget* SettingField::makeList() {
     auto* box = new QComboBox;
-    box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    for (const auto& choice : m_setting.type.choices) {
-        if (choice.activities & activity)
-            box->addItem(qtText(choice.title), qtText(choice.key));
-    }
+    const auto& choices = m_setting.type.choices;
+    if (m_setting.defaultText().empty() && std::ranges::count(choices, "", &SettingType::Choice::key) == 0)
+        box->addItem(qtText(m_setting.details.unset), "");
+    for (const auto& choice : choices)
+        box->addItem(qtText(choice.title), qtText(choice.key));
     m_text = [box] { return box->currentData().toString().toStdString(); };
     m_setText = [box](const std::string& text) { box->setCurrentIndex(std::max(0, box->findData(qtText(text)))); };
     connect(box, &QComboBox::currentIndexChanged, this, &SettingField::changed);
@@ -76,12 +76,29 @@ QWidget* SettingField::makeList(Activity activity) {
 
 QWidget* SettingField::makeLine() {
     auto* line = new QLineEdit;
+    line->setMaxLength(std::numeric_limits<int>::max()); // a list may name every weight
     line->setPlaceholderText(qtText(m_setting.details.unset));
     line->setAcceptDrops(false); // a file dropped here is for the window
     m_text = [line] { return line->text().toStdString(); };
     m_setText = [line](const std::string& text) { line->setText(qtText(text)); };
     connect(line, &QLineEdit::textChanged, this, &SettingField::changed);
     return line;
+}
+
+void SettingField::offerChoicesFor(Activity activity) {
+    auto* box = qobject_cast<QComboBox*>(widget());
+    if (!box || !(m_setting.activities & activity))
+        return;
+    const auto isOffered = [&](int item) {
+        return (m_setting.activitiesWith(box->itemData(item).toString().toStdString()) & activity) != 0;
+    };
+    for (int item = 0; item < box->count(); ++item) {
+        qobject_cast<QListView*>(box->view())->setRowHidden(item, !isOffered(item));
+        qobject_cast<QStandardItemModel*>(box->model())->item(item)->setEnabled(isOffered(item));
+    }
+    const QSignalBlocker quiet(this);
+    if (!isOffered(box->currentIndex()))
+        setText(m_setting.type.get({{taskFor(activity)}}));
 }
 
 void SettingField::show(const RunSettings& settings) {

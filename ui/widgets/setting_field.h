@@ -15,8 +15,7 @@ class SettingField : public QObject {
     Q_OBJECT
 
 public:
-    /// A list offers the choices of this activity.
-    SettingField(std::string_view name, Activity activity);
+    explicit SettingField(std::string_view name);
 
     const Setting& setting() const { return m_setting; }
     QWidget* widget() const;
@@ -24,6 +23,9 @@ public:
     /// As the command line would take it; "" while it is unset.
     std::string text() const { return m_text(); }
     void setText(const std::string& text) { m_setText(text); }
+
+    /// In a list, hides the choices of other activities. If one of them is chosen, it goes back to the default.
+    void offerChoicesFor(Activity activity);
 
     /// Shows its default if their task does not take the setting.
     void show(const RunSettings& settings);
@@ -38,7 +40,7 @@ private:
 
     QWidget* makeCheckBox();
     QWidget* makeSpinBox();
-    QWidget* makeList(Activity activity);
+    QWidget* makeList();
     QWidget* makeLine();
 
     const Setting& m_setting;

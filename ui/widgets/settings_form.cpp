@@ -1,38 +1,50 @@
 #include "ui/widgets/settings_form.h"
 
 #include "core/base/text.h"
-#include "ui/widgets/labelled_fields.h"
+#include "ui/style/qt_text.h"
+#include "ui/style/theme.h"
 
-#include <QBoxLayout>
-#include <QCheckBox>
+#include <QFormLayout>
+#include <QLabel>
 
 #include <algorithm>
+#include <map>
 
 namespace layerscope {
 
-SettingsForm::SettingsForm(Activity activity, QString prefix, QObject* parent)
-    : QObject(parent), m_activity(activity), m_prefix(std::move(prefix)) {
-    connect(this, &SettingsForm::changed, this, &SettingsForm::showWhatApplies);
+SettingsForm::SettingsForm(QWidget* parent) : QWidget(parent), m_layout(new QFormLayout(this)) {
+    m_layout->setFieldGrowthPolicy(QFormLayout::AllNonFixedFieldsGrow);
+    m_layout->setVerticalSpacing(3);
+    m_layout->setContentsMargins(8, 0, 8, 8);
 }
 
-QWidget* SettingsForm::add(QBoxLayout& row, std::string_view name, const QString& label) {
-    SettingField* field = m_fields.emplace_back(new SettingField(name, m_activity));
-    QWidget* widget = field->widget();
-    widget->setObjectName(m_prefix + widget->objectName());
-    if (auto* box = qobject_cast<QCheckBox*>(widget)) {
-        box->setText(label);
-        row.addWidget(box);
-    } else {
-        addField(row, label, widget, widget->objectName());
-    }
-    connect(field, &SettingField::changed, this, &SettingsForm::changed);
-    setFieldVisible(widget, applies(*field));
-    return widget;
+void SettingsForm::addHeading(const QString& text) {
+    m_lastHeading = plainLabel(text);
+    m_lastHeading->setFont(scaledFont(font(), 1, QFont::DemiBold));
+    m_lastHeading->setContentsMargins(0, 8, 0, 0);
+    m_layout->addRow(m_lastHeading);
+}
+
+SettingField& SettingsForm::add(std::string_view name, const QString& label) {
+    auto* field = new SettingField(name);
+    m_layout->addRow(label, field->widget());
+    m_lines.push_back({field, label, m_lastHeading});
+    connect(field, &SettingField::changed, this, [this, field] {
+        showWhatApplies();
+        emit changed(field->setting());
+    });
+    return *field;
+}
+
+SettingField& SettingsForm::field(std::string_view name) const {
+    return *std::ranges::find(m_lines, name, [](const Line& it) { return it.field->setting().name; })->field;
 }
 
 void SettingsForm::setActivity(Activity activity) {
     m_activity = activity;
-    emit changed();
+    for (const Line& line : m_lines)
+        line.field->offerChoicesFor(activity);
+    showWhatApplies();
 }
 
 void SettingsForm::setOffered(std::string_view names, bool offered) {
@@ -45,36 +57,65 @@ void SettingsForm::setOffered(std::string_view names, bool offered) {
     showWhatApplies();
 }
 
-bool SettingsForm::usesAny(std::string_view names) const {
-    return std::ranges::any_of(m_fields, [&](const SettingField* it) {
-        return isOneOf(it->setting().name, names) && it->text() != it->setting().defaultText();
-    });
+QStringList SettingsForm::texts() const {
+    QStringList all;
+    for (const Line& line : m_lines)
+        all << (applies(*line.field, m_activity) && line.field->setting().subject != Setting::Subject::Worker
+                    ? qtText(line.field->text())
+                    : QString());
+    return all;
 }
 
-void SettingsForm::show(const RunSettings& settings, std::string_view names) {
-    for (SettingField* field : m_fields) {
-        if (isOneOf(field->setting().name, names))
-            field->show(settings);
+QStringList SettingsForm::changes() const {
+    QStringList all;
+    for (const auto& [field, label, heading] : m_lines) {
+        if (applies(*field, m_activity) && isInUse(field->setting().name))
+            all << label + ": " + qtText(field->text());
+    }
+    return all;
+}
+
+void SettingsForm::showAllBut(const RunSettings& settings, std::string_view names) {
+    for (const Line& line : m_lines) {
+        if (const Setting& setting = line.field->setting();
+            setting.isTakenBy(settings) && !isOneOf(setting.name, names))
+            line.field->show(settings);
     }
 }
 
-void SettingsForm::addTo(RunSettings& settings) const {
-    settings.task = taskFor(m_activity);
-    for (const SettingField* field : m_fields) {
-        if (applies(*field))
-            field->addTo(settings);
-    }
+void SettingsForm::showOnly(const RunSettings& settings, std::string_view names) {
+    for (const std::string_view name : split(names, ' '))
+        field(name).show(settings);
 }
 
-bool SettingsForm::applies(const SettingField& field) const {
+RunSettings SettingsForm::settingsFor(Activity activity) const {
+    RunSettings settings{taskFor(activity)};
+    for (const Line& line : m_lines) {
+        if (applies(*line.field, activity))
+            line.field->addTo(settings);
+    }
+    return settings;
+}
+
+bool SettingsForm::isInUse(std::string_view name) const {
+    return field(name).text() != field(name).setting().defaultText();
+}
+
+bool SettingsForm::applies(const SettingField& field, Activity activity) const {
     const Setting& setting = field.setting();
-    return (setting.activitiesWith(field.text()) & m_activity) && !m_notOffered.contains(setting.name) &&
-           (setting.details.needs.empty() || usesAny(setting.details.needs));
+    return (setting.activitiesWith(field.text()) & activity) && !m_notOffered.contains(setting.name) &&
+           (setting.details.needs.empty() || isInUse(setting.details.needs));
 }
 
 void SettingsForm::showWhatApplies() {
-    for (const SettingField* field : m_fields)
-        setFieldVisible(field->widget(), applies(*field));
+    std::map<QWidget*, bool> headings;
+    for (const Line& line : m_lines) {
+        const bool shown = applies(*line.field, m_activity);
+        m_layout->setRowVisible(line.field->widget(), shown);
+        headings[line.heading] |= shown;
+    }
+    for (const auto& [heading, shown] : headings)
+        m_layout->setRowVisible(heading, shown);
 }
 
 } // namespace layerscope

@@ -1,47 +1,63 @@
-// A set of fields for settings, each of which shows itself while it applies.
+// A form of fields for settings, each of which shows itself while it applies.
 #pragma once
 
 #include "ui/widgets/setting_field.h"
 
+#include <QWidget>
+
 #include <set>
 
-class QBoxLayout;
+class QFormLayout;
 
 namespace layerscope {
 
-/// The fields may stand in several rows. One applies if the activity takes it, it is offered, and the setting that it
-/// needs is in use.
-class SettingsForm : public QObject {
+/// A field applies if the activity takes it, it is offered, and the setting that it needs is in use. Its object name is
+/// the setting's name.
+class SettingsForm : public QWidget {
     Q_OBJECT
 
 public:
-    /// The object name of each field is `prefix` and the setting's name.
-    SettingsForm(Activity activity, QString prefix, QObject* parent);
+    explicit SettingsForm(QWidget* parent = nullptr);
 
-    /// `row` must belong to a widget. Returns the field's widget.
-    QWidget* add(QBoxLayout& row, std::string_view name, const QString& label);
+    /// It shows while any of the fields after it does.
+    void addHeading(const QString& text);
+    SettingField& add(std::string_view name, const QString& label);
+    SettingField& field(std::string_view name) const;
 
     void setActivity(Activity activity);
     /// For those that do not suit every model. Here and below, `names` has spaces between its words.
     void setOffered(std::string_view names, bool offered);
 
-    /// Whether any of them differs from its default.
-    bool usesAny(std::string_view names) const;
+    /// The text of every field, to tell whether any has changed.
+    QStringList texts() const;
+    /// "Batch: 64" for each field that applies and is not at its default.
+    QStringList changes() const;
+
+    /// Fills in the fields that the task of `settings` takes, except those named.
+    void showAllBut(const RunSettings& settings, std::string_view names);
     /// Fills in these fields. One that the task of `settings` does not take goes back to its default.
-    void show(const RunSettings& settings, std::string_view names);
-    /// Gives `settings` a new task for the activity, and the value of each field that applies.
-    void addTo(RunSettings& settings) const;
+    void showOnly(const RunSettings& settings, std::string_view names);
+    /// With a new task for the activity, and the value of each field that applies to it. Throws Error.
+    RunSettings settingsFor(Activity activity) const;
 
 signals:
-    void changed();
+    void changed(const layerscope::Setting& setting);
 
 private:
-    bool applies(const SettingField& field) const;
+    struct Line {
+        SettingField* field;
+        QString label;
+        QWidget* heading;
+    };
+
+    bool isInUse(std::string_view name) const;
+    bool applies(const SettingField& field, Activity activity) const;
     void showWhatApplies();
 
-    Activity m_activity;
-    const QString m_prefix;
-    std::vector<SettingField*> m_fields;
+    Activity m_activity = ForTiming;
+    QFormLayout* m_layout;
+    QWidget* m_lastHeading = nullptr;
+    std::vector<Line> m_lines;
     std::set<std::string, std::less<>> m_notOffered;
 };
 

@@ -48,13 +48,18 @@ Forecast Forecaster::forecast(const Recording& recording) {
         m_margin = marginOf(asked, m_task);
     Forecast found{.peaks = peaksOf(asked), .marginBytes = m_margin};
     addTime(recording, found);
-    addCards(recording, found);
+    addOwnCard(recording, found);
+    addCards(recording, found); // last, since its searches are many
+    return found;
+}
+
+void Forecaster::addOwnCard(const Recording& recording, Forecast& found) {
     const auto budget = budgetOf(m_task);
     if (!budget || m_task.standsForRun)
-        return found;
+        return;
     if (recording.operatorLog->conditions.device.kind != DeviceKind::Meta) {
         found.batchNote = "Other batch sizes were not tried, because each would take real steps on the CPU.";
-        return found;
+        return;
     }
     searchBatches(recording, *budget, found);
     if (m_wanted && !found.largestBatch)
@@ -63,7 +68,6 @@ Forecast Forecaster::forecast(const Recording& recording) {
     if (m_task.training && !found.peaks.fits)
         addCombinations(recording, *budget, found);
     addAlternatives(recording, found);
-    return found;
 }
 
 const Simulation* Forecaster::simulationOf(const Recording& recording, const Plan& plan, const Progress& progress) {
@@ -180,8 +184,8 @@ void Forecaster::addCombinations(const Recording& recording, std::int64_t budget
             if (!simulation || !simulation->failure.empty() || !peaksOf(*simulation).fits)
                 continue;
             fitting.push_back(saves);
-            found.combinations.push_back(
-                {change.name, peaksOf(*simulation), timeOf(*simulation), change.plan.training.value().gpus});
+            found.combinations.push_back({change.name, peaksOf(*simulation), timeOf(*simulation),
+                                          change.plan.training.value().gpus, false, change.plan});
         }
     }
     std::stable_sort(found.combinations.begin(), found.combinations.end(), [](const auto& a, const auto& b) {
@@ -210,7 +214,8 @@ void Forecaster::addAlternatives(const Recording& recording, Forecast& found) {
         if (simulation && simulation->failure.empty()) // a change that this model does not allow is not offered
             found.alternatives.push_back({.change = change.name,
                                           .peaks = peaksOf(*simulation),
-                                          .addsMixedPrecision = !wasMixed && isMixed(change.plan)});
+                                          .addsMixedPrecision = !wasMixed && isMixed(change.plan),
+                                          .plan = change.plan});
     }
 }
 

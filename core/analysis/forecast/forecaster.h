@@ -48,6 +48,7 @@ private:
     std::optional<Duration> timeOf(const Simulation& traced);
     void addTime(const Recording& recording, Forecast& found);
     void addSweep(const Recording& recording);
+    void addOwnCard(const Recording& recording, Forecast& found);
     void addCards(const Recording& recording, Forecast& found);
 
     ForecastTask m_task;

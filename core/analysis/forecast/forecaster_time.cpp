@@ -5,6 +5,13 @@
 #include <fmt/format.h>
 
 namespace layerscope {
+namespace {
+
+double waitingShareOf(const TimeEstimate& time) {
+    return time.byBound.at(static_cast<std::size_t>(Bound::Launch)) / std::max(time.milliseconds, 1e-9);
+}
+
+} // namespace
 
 void Forecaster::addTime(const Recording& recording, Forecast& found) {
     const bool hasSpeed = m_task.card && m_task.card->hasSpeed();
@@ -14,8 +21,7 @@ void Forecaster::addTime(const Recording& recording, Forecast& found) {
         return;
     if (!m_schedule)
         m_schedule = scheduleOf(m_workload, *m_task.card, m_tf32);
-    const TimeEstimate& whole = m_schedule->whole;
-    found.waitingShare = whole.byBound.at(static_cast<std::size_t>(Bound::Launch)) / std::max(whole.milliseconds, 1e-9);
+    found.waitingShare = waitingShareOf(m_schedule->whole);
     found.unmeasuredShare = m_schedule->unmeasuredShare;
     addSweep(recording);
 }
@@ -65,8 +71,11 @@ void Forecaster::addCards(const Recording& recording, Forecast& found) {
         if (usesBFloat16 && card.lacksBFloat16())
             continue;
         row.fits = searcher.peaksOf(*recording.simulations[0]).fits;
-        if (card.hasSpeed())
-            row.time = scheduleOf(m_workload, card, m_tf32).whole.duration();
+        if (!card.hasSpeed())
+            continue;
+        const TimeEstimate whole = scheduleOf(m_workload, card, m_tf32).whole;
+        row.time = whole.duration();
+        row.waitingShare = waitingShareOf(whole);
     }
     for (std::size_t place = 0; place < m_rows.size() && conditions.device.kind == DeviceKind::Meta; ++place) {
         CardForecast& row = m_rows[place];
@@ -77,7 +86,8 @@ void Forecaster::addCards(const Recording& recording, Forecast& found) {
         searcher.m_wanted.reset();
         searcher.searchBatches(recording, budgetOf(searcher.m_task).value_or(0), searched);
         row.largestBatch = searched.largestBatch;
-        found.batchNote = searched.batchNote;
+        if (!m_task.card)
+            found.batchNote = searched.batchNote;
         if (!m_wanted && searcher.m_wanted)
             m_wanted = {
                 searcher.m_wanted->plan,

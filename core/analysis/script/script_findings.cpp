@@ -144,21 +144,15 @@ Notices scriptFindings(const Script& script, const MemoryHistory& history) {
     if (const auto first = std::find_if(script.steps.begin(), script.steps.end(), diverged);
         first != script.steps.end())
         findings.push_back(
-            {NoticeCode::LossNotFinite, fmt::format("The loss is first not finite {} step {}.",
-                                                    first->steps > 1 ? "soon after" : "in", first->number)});
+            {NoticeCode::LossNotFinite, fmt::format("The loss became {} {} step {}. Check the learning rate and that "
+                                                    "step's batch, and under float16 the loss scaling.",
+                                                    std::isnan(first->meanLoss().value_or(0)) ? "NaN" : "infinite",
+                                                    first->steps > 1 ? "soon after" : "at", first->number)});
     if (const ScriptRank* rank = script.shown(); rank && !rank->devices.empty())
         addWaitFindings(script, *rank, findings);
     if (script.slowestRank)
         findings.push_back(slowestRankNotice(script));
     return findings;
-}
-
-bool isFinding(NoticeCode code) {
-    constexpr std::array codes{NoticeCode::OutOfMemory,    NoticeCode::Leak,          NoticeCode::NoLeak,
-                               NoticeCode::Growth,         NoticeCode::LossNotFinite, NoticeCode::Starved,
-                               NoticeCode::HostWaits,      NoticeCode::SlowestRank,   NoticeCode::EndedEarly,
-                               NoticeCode::NothingTrained, NoticeCode::RecordingOff};
-    return std::find(codes.begin(), codes.end(), code) != codes.end();
 }
 
 } // namespace layerscope

@@ -12,7 +12,4 @@ std::optional<std::size_t> slowestRankOf(const std::vector<ScriptRank>& ranks);
 /// Running out of memory, leaks, a starved device, waits for it, and the slowest rank; the gravest first.
 Notices scriptFindings(const Script& script, const MemoryHistory& history);
 
-/// Whether a notice is one of those, as opposed to something to know of the figures.
-bool isFinding(NoticeCode code);
-
 } // namespace layerscope

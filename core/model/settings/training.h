@@ -49,9 +49,10 @@ constexpr auto namesOf(MixedPrecision /*mixed*/) {
 
 /// Its defaults are those of the window and of the command line.
 struct TrainSettings {
-    int epochs = 3;
+    /// Enough to judge growth after a first one of warm-up.
+    int epochs = 6;
     /// In each epoch.
-    int steps = 10;
+    int steps = 5;
     Optimizer optimizer = Optimizer::Adam;
     MixedPrecision mixedPrecision = MixedPrecision::Off;
     /// Paths of layers or parameters that get no gradient.

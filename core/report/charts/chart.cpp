@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/report/kinds/kind.h"
+#include "core/report/kinds/names.h"
 
 #include <fmt/format.h>
 
@@ -14,7 +15,7 @@ Chart chartAbout(const Run& run, std::string title, std::string subject) {
     return {.title = std::move(title),
             .file = run.file,
             .subject = std::move(subject),
-            .caption = run.name() + " \u00b7 " + conditionsText(run)};
+            .caption = dotted({fullName(run), conditionsText(run)})};
 }
 
 Chart::Series lineSeries(std::string name, Colour colour, std::vector<Chart::Point> points, std::size_t variant) {

@@ -16,15 +16,15 @@ struct Colour {
     static Colour muted() { return {.opacity = 0.62}; }
     /// Laid over whatever is selected.
     static Colour tint() { return {.opacity = 0.18}; }
-    /// From the Okabe-Ito set, which people with any common colour blindness can tell apart.
+    /// Mostly from the Okabe-Ito set, which people with any common colour blindness can tell apart.
     static Colour ofFamily(Family family);
-    /// For runs, or for the lines of one run. The first seven are from the same set.
+    /// For runs, or for the lines of one run. None is red, which is kept for problems.
     static Colour ofSeries(std::size_t place);
     /// By its place in memoryParts().
     static Colour ofMemoryPart(std::size_t part);
     /// By its place in stepParts.
     static Colour ofStepPart(std::size_t part);
-    /// Vermilion for a cost that has grown, and green for one that has shrunk.
+    /// Vermilion for a cost that has grown, and blue for one that has shrunk.
     static Colour ofChange(bool grown);
 
     Colour faded(double share) const { return {rgb, opacity * share}; }

@@ -4,6 +4,7 @@
 #include "core/report/charts/batch_chart.h"
 #include "core/report/charts/history_chart.h"
 #include "core/report/compare/comparison_summary.h"
+#include "core/report/compare/verdict.h"
 #include "core/report/kinds/kind.h"
 
 #include <fmt/format.h>
@@ -18,7 +19,7 @@ struct LayerBar {
     double value = 0;
     std::string text;
     std::optional<Interval> error;
-    /// It is drawn pale.
+    /// It gets a dot in place of a bar.
     bool withinNoise = false;
 };
 
@@ -39,6 +40,29 @@ std::optional<Interval> errorOf(double value, std::optional<double> spread, std:
     return range;
 }
 
+/// Where one run's bars would vanish beside another's, as a GPU's do beside a CPU's, the axis becomes logarithmic.
+void fitUnlikeRuns(Chart& chart) {
+    constexpr double mostOnOneScale = 8;
+    Interval longest{HUGE_VAL, 0};
+    double shortest = HUGE_VAL;
+    for (const Chart::Series& bars : chart.series) {
+        if (bars.boxes.empty())
+            continue;
+        const auto [low, high] = std::ranges::minmax(bars.boxes, {}, [](const Chart::Box& bar) { return bar.x.high; });
+        longest = {std::min(longest.low, high.x.high), std::max(longest.high, high.x.high)};
+        shortest = std::min(shortest, low.x.high);
+    }
+    if (longest.high <= mostOnOneScale * longest.low)
+        return;
+    chart.x.logarithmic = true;
+    chart.x.title += " (log scale)";
+    chart.x.range = {std::max(shortest, longest.low / 1000) / 3, 1.5 * longest.high};
+    for (Chart::Series& bars : chart.series) {
+        for (Chart::Box& bar : bars.boxes)
+            bar.x.low = std::min(chart.x.range.low, bar.x.high);
+    }
+}
+
 /// Ratios are to the baseline, so it has no bar, and the others grow from 1.
 void addLayerBars(Chart& chart, const ChartedRuns& charted, const std::vector<ComparedLayer>& layers,
                   const std::function<std::optional<LayerBar>(const ComparedLayer&, std::size_t run)>& barOf) {
@@ -49,12 +73,13 @@ void addLayerBars(Chart& chart, const ChartedRuns& charted, const std::vector<Co
     std::vector<std::string> names(layers.size());
     std::ranges::transform(layers, names.begin(), layerLabel);
     std::vector<std::string> tooltips = names;
+    Chart::Series unchanged{.name = "no change beyond the noise",
+                            .mark = Chart::Mark::Points,
+                            .colour = Colour::muted(),
+                            .symbol = Chart::Symbol::Disc};
     for (std::size_t run = first; run < charted.runs.size(); ++run) {
         Chart::Series clear{charted.labels[run], Chart::Mark::Boxes, charted.colours[run]};
         clear.hatched = isForecast(charted, run) || (ratios && isForecast(charted, 0));
-        Chart::Series pale = clear;
-        pale.name = "within noise";
-        pale.colour = clear.colour.faded(0.3);
         for (std::size_t row = 0; row < layers.size(); ++row) {
             const auto bar = barOf(layers[row], run);
             tooltips[row] += fmt::format("\n{}: {}", charted.labels[run], bar ? bar->text : "none");
@@ -62,18 +87,23 @@ void addLayerBars(Chart& chart, const ChartedRuns& charted, const std::vector<Co
                 continue;
             const double top = static_cast<double>(row) - 0.4 + static_cast<double>(run - first) * thickness;
             const Interval length{std::min(base, bar->value), std::max(base, bar->value)};
-            (bar->withinNoise ? pale : clear).boxes.push_back({length, {top, top + thickness}, "", bar->error});
+            if (bar->withinNoise)
+                unchanged.points.push_back({base, top + thickness / 2});
+            else if (bar->value > 0)
+                clear.boxes.push_back({length, {top, top + thickness}, "", bar->error});
         }
         chart.series.push_back(std::move(clear));
-        if (!pale.boxes.empty())
-            chart.series.push_back(std::move(pale));
     }
-    if (std::ranges::all_of(chart.series, [](const Chart::Series& each) { return each.boxes.empty(); }))
+    if (!unchanged.points.empty())
+        chart.series.push_back(std::move(unchanged));
+    else if (std::ranges::all_of(chart.series, [](const Chart::Series& each) { return each.boxes.empty(); }))
         return chart.series.clear();
 
     const auto [low, high] = boundsOf(chart.series).x;
     chart.x.range = {ratios ? std::min(low, 0.9) / 1.05 : 0, 1.08 * std::max(high, ratios ? 1.1 : 1e-9)};
     chart.x.logarithmic = ratios;
+    if (!ratios)
+        fitUnlikeRuns(chart);
     chart.x.motion = Chart::Motion::Fixed;
     const Interval rows{-0.5, static_cast<double>(layers.size()) - 0.5};
     chart.y = {.title = "Layer",
@@ -136,12 +166,12 @@ Chart layerCostChart(const ChartedRuns& charted, const std::vector<ComparedLayer
 Chart layerSpeedupChart(const ChartedRuns& charted, const std::vector<ComparedLayer>& layers) {
     Chart chart = chartAbout(charted, "Speed-up of each layer", "speedup");
     chart.x = {"Speed-up over " + charted.labels.at(0), Unit::Ratio};
-    addLayerBars(chart, charted, layers, [](const ComparedLayer& layer, std::size_t run) -> std::optional<LayerBar> {
+    addLayerBars(chart, charted, layers, [&](const ComparedLayer& layer, std::size_t run) -> std::optional<LayerBar> {
         const auto speedup = layer.speedup(run);
         if (!speedup)
             return std::nullopt;
         return LayerBar{speedup->ratio, speedupText(speedup), errorOf(speedup->ratio, speedup->spread, speedup->range),
-                        speedup->withinNoise};
+                        isNoise(charted.runs, layer, run)};
     });
     return chart;
 }

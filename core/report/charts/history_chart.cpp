@@ -41,16 +41,48 @@ Chart::Series measuredSeries(const MemoryLine& line) {
     return series;
 }
 
+double epochsOf(const Run& run) {
+    return run.settings.training().value_or(TrainSettings()).epochs;
+}
+
+/// A hollow point for each epoch. Along any other axis it is a level line.
+Chart::Series forecastSeries(const MemoryLine& line, XUnit unit, Interval across) {
+    constexpr double mostMarked = 60;
+    const auto y = static_cast<double>(line.level);
+    const double epochs = epochsOf(*line.run);
+    Chart::Series series{
+        .name = line.label, .colour = line.colour, .width = line.place == 0 ? 2.5 : 1, .stroke = Chart::Stroke::Dashed};
+    if (unit != XUnit::Epoch || epochs > mostMarked) {
+        const Interval ends = unit == XUnit::Epoch ? Interval{1, epochs} : across;
+        series.points = {{ends.low, y}, {ends.high, y}};
+        return series;
+    }
+    while (static_cast<double>(series.points.size()) < epochs)
+        series.points.push_back({static_cast<double>(series.points.size()) + 1, y});
+    series.symbol = Chart::Symbol::Hollow;
+    return series;
+}
+
+/// From zero, unless a leak would then be lost in the top of the chart.
+Interval yRangeOf(const Chart& chart, const std::vector<MemoryLine>& lines) {
+    const auto [lowest, highest] = boundsOf(chart.series).y;
+    const bool leaks = std::ranges::any_of(lines, [](const MemoryLine& it) { return !leakRateText(*it.run).empty(); });
+    if (!leaks || lowest < 0.6 * highest)
+        return {0, 1.1 * std::max(1.0, highest)};
+    const double margin = std::max(0.15 * (highest - lowest), 0.015 * highest);
+    return {lowest - margin, highest + margin};
+}
+
 /// While training goes on, the axis already has room for all its epochs.
-Interval xRangeOf(const std::vector<MemoryLine>& lines) {
+Interval xRangeOf(const std::vector<MemoryLine>& lines, XUnit unit) {
     std::optional<Interval> all;
     for (const MemoryLine& line : lines) {
-        if (!line.series || line.series->points.empty())
-            continue;
         const Run& run = *line.run;
-        const bool growing = run.kind() == RunKind::Training && run.training() && run.history->ending.empty();
-        const Interval own{line.series->points.front().x,
-                           growing ? run.training()->settings.epochs : line.series->points.back().x};
+        if (line.series ? line.series->points.empty() : unit != XUnit::Epoch)
+            continue;
+        const bool growing = run.kind() == RunKind::Training && run.history && run.history->ending.empty();
+        const Interval own{line.series ? line.series->points.front().x : 1,
+                           growing || !line.series ? epochsOf(run) : line.series->points.back().x};
         all = all ? Interval{std::min(all->low, own.low), std::max(all->high, own.high)} : own;
     }
     const auto [low, high] = all.value_or(Interval{1, 5});
@@ -91,7 +123,7 @@ Chart historyChart(const Run& about, const std::vector<MemoryLine>& lines) {
     const auto measured = std::ranges::find_if(lines, &MemoryLine::series);
     const XUnit unit = measured == lines.end() ? XUnit::Epoch : measured->series->xUnit;
     Chart chart = chartAbout(about, fmt::format("Memory by {}", lowercase(titleOf(unit))), "memory");
-    chart.x = {std::string(titleOf(unit)), unit == XUnit::Second ? Unit::Seconds : Unit::Number, xRangeOf(lines)};
+    chart.x = {std::string(titleOf(unit)), unit == XUnit::Second ? Unit::Seconds : Unit::Number, xRangeOf(lines, unit)};
     const auto levelAt = [&](std::int64_t bytes) {
         const auto y = static_cast<double>(bytes);
         return std::vector<Chart::Point>{{chart.x.range.low, y}, {chart.x.range.high, y}};
@@ -99,30 +131,36 @@ Chart historyChart(const Run& about, const std::vector<MemoryLine>& lines) {
     std::set<std::string> memories;
     for (const MemoryLine& line : lines) {
         memories.insert(kindOf(*line.run)->memoryName());
-        chart.series.push_back(line.series ? measuredSeries(line)
-                                           : Chart::Series{.name = line.label,
-                                                           .colour = line.colour,
-                                                           .points = levelAt(line.level),
-                                                           .width = line.place == 0 ? 2.5 : 1,
-                                                           .stroke = Chart::Stroke::Dashed});
+        chart.series.push_back(line.series ? measuredSeries(line) : forecastSeries(line, unit, chart.x.range));
     }
     chart.y = {capitalised(memories.size() == 1 ? *memories.begin() : "memory"), Unit::Bytes};
     describeNearestPoints(chart);
 
     // A capacity far above the lines would flatten them, so it comes into view only on zooming out.
-    const double highest = std::max(1.0, boundsOf(chart.series).y.high);
-    chart.y.range.high = 1.1 * highest;
+    chart.y.range = yRangeOf(chart, lines);
+    const double highestInView = chart.y.range.high + 2 * (chart.y.range.high - chart.y.range.low);
     for (const auto& [bytes, device] : capacitiesOf(lines)) {
-        const bool inView = static_cast<double>(bytes) <= 8 * highest;
+        const bool inView = static_cast<double>(bytes) <= highestInView;
         chart.series.push_back({.name = fmt::format("{} capacity, {}{}", device.empty() ? "device" : device,
                                                     bytesText(bytes), inView ? "" : " (above the chart)"),
                                 .colour = Colour::muted(),
                                 .points = levelAt(bytes),
                                 .width = 1.2});
         if (inView)
-            chart.y.range.high = std::max(chart.y.range.high, 1.1 * static_cast<double>(bytes));
+            chart.y.range.high =
+                std::max(chart.y.range.high, 1.1 * static_cast<double>(bytes) - 0.1 * chart.y.range.low);
     }
     return chart;
+}
+
+bool isFlatOverEpochs(const Run& run) {
+    if (run.kind() != RunKind::Training || !run.history)
+        return run.kind() == RunKind::Forecast;
+    // The first epoch may be short of the optimizer's state.
+    return std::ranges::all_of(run.history->series, [](const MemorySeries& series) {
+        return series.points.size() < 3 ||
+               series.points.back().bytes - series.points[1].bytes <= series.points[1].bytes / 1000;
+    });
 }
 
 Chart historyChart(const std::shared_ptr<const Run>& run, std::optional<XUnit> unit) {

@@ -11,7 +11,7 @@ struct MemoryLine {
     std::shared_ptr<const Run> run;
     /// Its place among that run's lines.
     std::size_t place = 0;
-    /// Null for a level, which holds at every x.
+    /// Null for a level, which holds in every epoch of its forecast.
     const MemorySeries* series = nullptr;
     std::int64_t level = 0;
     /// "peak allocated, reset each epoch". Where several runs share a chart, the caller adds the run's name.
@@ -28,6 +28,10 @@ std::vector<MemoryLine> memoryLinesOf(const std::shared_ptr<const Run>& run, std
 
 /// Series i is line i, and the capacities of their devices follow. The lines must share their axis.
 Chart historyChart(const Run& about, const std::vector<MemoryLine>& lines);
+
+/// Whether its memory cannot vary, as in a forecast, or does not, as when Layerscope trains a sound model on even
+/// batches.
+bool isFlatOverEpochs(const Run& run);
 
 /// Of one run alone, with a colour for each line. Of a job with many ranks it shows the first few.
 Chart historyChart(const std::shared_ptr<const Run>& run, std::optional<XUnit> unit = std::nullopt);

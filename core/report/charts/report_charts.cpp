@@ -6,6 +6,7 @@
 #include "core/report/charts/memory_charts.h"
 #include "core/report/charts/script_charts.h"
 #include "core/report/charts/svg.h"
+#include "core/report/compare/verdict.h"
 #include "core/report/tables/columns.h"
 
 #include <algorithm>
@@ -29,7 +30,7 @@ const Column& chartedCostOf(const Runs& runs) {
 
 std::vector<Chart> chartsOf(const std::shared_ptr<const Run>& run) {
     std::vector<Chart> charts;
-    if (run->forecast && run->forecast->cards.empty())
+    if (run->forecast && (run->card() || run->forecast->cards.empty()))
         charts.push_back(fitChart(*run, *run->forecast));
     charts.push_back(historyChart(run));
     if (run->script) {
@@ -57,6 +58,8 @@ std::vector<Chart> chartsOf(const Comparison& comparison, std::optional<int> dep
     const auto layers = layersAtDepth(comparison, depth ? *depth : suggestedDepth(comparison));
     std::vector<Chart> charts{layerCostChart(charted, layers, chartedCostOf(charted.runs)),
                               layerSpeedupChart(charted, layers), historiesChart(charted)};
+    if (verdictOn(comparison).subject == ComparisonVerdict::Subject::Memory)
+        std::rotate(charts.begin(), charts.end() - 1, charts.end());
     if (std::ranges::any_of(charted.runs, [](const auto& run) { return !run->sweep.empty(); })) {
         charts.push_back(throughputChart(charted));
         charts.push_back(batchMemoryChart(charted));

@@ -56,6 +56,35 @@ void alongPeriods(Chart& chart, const std::shared_ptr<const Run>& run, XUnit uni
     };
 }
 
+/// A loss that falls or explodes through several powers of ten gets a logarithmic axis.
+Chart::Axis lossAxis(Interval losses) {
+    const auto [low, high] = losses;
+    if (low > 0 && high > 100 * low) {
+        const double margin = std::pow(high / low, 0.1);
+        return {.title = "Loss (log scale)", .range = {low / margin, high * margin}, .logarithmic = true};
+    }
+    const double margin = high > low ? 0.1 * (high - low) : std::max(0.5, 0.1 * std::abs(high));
+    return {.title = "Loss", .range = {low - margin, high + margin}};
+}
+
+/// Crosses near the top, since such a loss has no place on the axis.
+void markNotFinite(Chart& chart, const std::vector<Period>& periods, XUnit unit) {
+    const auto [low, high] = chart.y.range;
+    const double height = chart.y.logarithmic ? low * std::pow(high / low, 0.93) : low + 0.93 * (high - low);
+    Chart::Series marks{.name = "NaN or infinite",
+                        .mark = Chart::Mark::Points,
+                        .colour = Colour::ofChange(true),
+                        .symbol = Chart::Symbol::Cross};
+    for (const Period& period : periods) {
+        if (const auto [start, end] = placeOf(period, unit); !std::isfinite(period.meanLoss().value_or(0)))
+            marks.points.push_back({(start + end) / 2, height});
+    }
+    if (marks.points.empty())
+        return;
+    chart.dividers.push_back(marks.points[0].x);
+    chart.series.push_back(std::move(marks));
+}
+
 } // namespace
 
 Chart stepTimeChart(const std::shared_ptr<const Run>& run, XUnit unit) {
@@ -96,15 +125,13 @@ Chart lossChart(const std::shared_ptr<const Run>& run, XUnit unit) {
                 points.push_back(
                     {(start + end) / 2, period.losses[optimizer] / static_cast<double>(period.stepsWithLoss)});
         }
-        std::string name = optimizers.size() > 1
-                               ? fmt::format("optimizer {} ({})", optimizer + 1, optimizers[optimizer])
-                               : "what backward() is called on";
+        std::string name =
+            optimizers.size() > 1 ? fmt::format("optimizer {} ({})", optimizer + 1, optimizers[optimizer]) : "loss";
         if (!points.empty())
             chart.series.push_back(lineSeries(std::move(name), Colour::ofSeries(optimizer), std::move(points)));
     }
-    const auto [low, high] = boundsOf(chart.series).y;
-    const double margin = high > low ? 0.08 * (high - low) : std::max(0.5, 0.08 * std::abs(high));
-    chart.y = {"Loss", Unit::Rate, {low - margin, high + margin}};
+    chart.y = lossAxis(boundsOf(chart.series).y);
+    markNotFinite(chart, periodsOf(*run, unit), unit);
     return chart;
 }
 

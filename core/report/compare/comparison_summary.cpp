@@ -4,11 +4,13 @@
 #include "core/base/units.h"
 #include "core/model/layers/input_binding.h"
 #include "core/report/kinds/kind.h"
+#include "core/report/kinds/names.h"
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/trace.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -23,9 +25,7 @@ const Conditions& conditionsOf(const Run& run) {
 
 std::string deviceLabel(const Run& run) {
     const Device& device = conditionsOf(run).device;
-    return device.kind == DeviceKind::Meta
-               ? unknown
-               : (device.kind == DeviceKind::Cpu ? "CPU" : device.name) + onHostText(device);
+    return device.kind == DeviceKind::Meta ? unknown : shortDeviceText(device);
 }
 
 std::string taskText(const Run& run) {
@@ -39,17 +39,15 @@ struct Aspect {
     std::string (*value)(const Run&);
     /// Whether only a run that executed has it.
     bool ofExecution = true;
-    /// Whether it helps to tell runs apart in a legend.
-    bool labels = true;
 };
 
 const auto aspects = std::to_array<Aspect>({
     {"model", [](const Run& run) { return run.subject(); }, false},
-    {"command", [](const Run&) { return unknown; }, false, false},
+    {"command", [](const Run&) { return unknown; }, false},
     {"params",
      [](const Run& run) { return !run.model ? unknown : groupedText(run.layers[0].sizes.value_or(Sizes()).params); },
-     false, false},
-    {"origin", [](const Run& run) { return std::string(run.origin ? nameOf(*run.origin) : "not run"); }, false, false},
+     false},
+    {"origin", [](const Run& run) { return std::string(run.origin ? nameOf(*run.origin) : "not run"); }, false},
     {"device", deviceLabel},
     {"processor",
      [](const Run& run) {
@@ -85,7 +83,7 @@ const auto aspects = std::to_array<Aspect>({
          // On a host it goes without saying.
          return run.settings.host.empty() ? std::string(titleOf(conditionsOf(run).engine)) + " engine" : unknown;
      }},
-    {"LibTorch", [](const Run& run) { return conditionsOf(run).libTorchVersion; }, true, false},
+    {"LibTorch", [](const Run& run) { return conditionsOf(run).libTorchVersion; }},
 });
 
 std::string valueOf(const Aspect& aspect, const Run& run) {
@@ -137,16 +135,6 @@ std::string mismatchText(const Comparison& comparison, std::size_t index) {
     return {};
 }
 
-std::string mismatchNote(const Comparison& comparison, std::size_t index, const std::vector<std::string>& labels) {
-    const Likeness likeness = comparison.likeness[index];
-    return fmt::format("{} has no speed-up, because it does other work than the baseline ({}).{}", labels[index],
-                       mismatchText(comparison, index),
-                       likeness.comparesLayers() ? " The speed-ups of its layers are those of the forward pass."
-                       : likeness.mismatch == Mismatch::WholeTrace
-                           ? " Call the profiler's step() after each pass, or match the trace to its model."
-                           : "");
-}
-
 std::string headlineSpeedupText(const Comparison& comparison, std::size_t index) {
     const std::string warning = speedupWarning(comparison, comparison.layers.at(0), index);
     if (!comparison.likeness[index].comparesWhole())
@@ -165,22 +153,22 @@ std::string unmatchedNote(const std::string& label, const std::vector<std::strin
 } // namespace
 
 std::vector<std::string> runLabels(const Runs& runs) {
-    std::vector<std::vector<std::string>> parts(runs.size());
-    for (const Aspect& aspect : aspects) {
-        const auto values = aspect.labels ? differingValues(aspect, runs) : std::vector<std::string>();
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            if (values[i] != unknown)
-                parts[i].push_back(values[i]);
-        }
-    }
+    const auto models = differingValues(aspects[0], runs);
     std::vector<std::string> labels;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *runs[i];
-        labels.push_back(!run.label.name.empty() || parts[i].empty() ? run.name() : join(parts[i], ", "));
-        if (run.hasKernelTimes() || (hasKernelTimes(runs) && run.latency()))
-            labels.back() += fmt::format(" ({})", timeKind(run));
-        else if (run.origin && run.origin != Origin::Measured)
-            labels.back() += fmt::format(" ({})", nameOf(*run.origin));
+        std::string& label = labels.emplace_back(runName(run));
+        if (!models.empty() && run.label.name.empty() && !label.starts_with(models[i]))
+            label = dotted({models[i], label});
+        const auto isOfOtherTask = [&](const auto& other) {
+            return taskWord(*other) != taskWord(run) && runName(*other) == runName(run);
+        };
+        if (std::ranges::any_of(runs, isOfOtherTask))
+            label += fmt::format(", {}", taskWord(run));
+        if (run.origin == Origin::Forecast)
+            label += " (forecast)";
+        else if (run.hasKernelTimes() || (hasKernelTimes(runs) && run.latency()))
+            label += fmt::format(" ({})", timeKind(run));
     }
     const auto plain = labels;
     for (std::size_t i = 0; i < labels.size(); ++i) {
@@ -199,19 +187,34 @@ std::vector<Difference> differences(const Runs& runs) {
     return found;
 }
 
+std::string mismatchNote(const Comparison& comparison, std::size_t index) {
+    const Likeness likeness = comparison.likeness[index];
+    return fmt::format("{} has no speed-up, because it does other work than the baseline ({}).{}",
+                       runLabels(comparison.runs)[index], mismatchText(comparison, index),
+                       likeness.comparesLayers() ? " The speed-ups of its layers are those of the forward pass."
+                       : likeness.mismatch == Mismatch::WholeTrace
+                           ? " Call the profiler's step() after each pass, or match the trace to its model."
+                           : "");
+}
+
 std::vector<std::string> comparisonNotes(const Comparison& comparison) {
-    const Runs& runs = comparison.runs;
     std::vector<std::string> differing;
-    for (const auto& [what, values] : differences(runs))
+    for (const auto& [what, values] : differences(comparison.runs))
         differing.push_back(fmt::format("{} ({})", what, join(values, " / ")));
-    std::vector<std::string> notes;
-    if (runs.size() > 1)
+    std::vector<std::string> notes = comparisonCaveats(comparison);
+    if (comparison.runs.size() > 1)
         notes.push_back(differing.empty() ? "The settings of these runs are the same."
                                           : "They differ in " + join(differing, ", ") + ".");
+    return notes;
+}
+
+std::vector<std::string> comparisonCaveats(const Comparison& comparison) {
+    const Runs& runs = comparison.runs;
+    std::vector<std::string> notes;
     const auto labels = runLabels(runs);
     for (std::size_t i = 0; i < runs.size(); ++i) {
         if (!comparison.likeness[i].comparesWhole())
-            notes.insert(notes.begin(), mismatchNote(comparison, i, labels));
+            notes.insert(notes.begin(), mismatchNote(comparison, i));
         if (const auto paths = unmatchedLayers(comparison, i); !paths.empty())
             notes.push_back(unmatchedNote(labels[i], paths, runs.size() == 2));
         kindOf(*runs[i])->addComparisonNotes(notes, labels[i], runs);

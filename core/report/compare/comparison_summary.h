@@ -7,7 +7,7 @@
 
 namespace layerscope {
 
-/// For each run its name if it has one, else what tells it from the others: "CPU float32". No two are equal.
+/// The name of each run, with its model where those differ, and with a mark on a forecast. No two are equal.
 std::vector<std::string> runLabels(const Runs& runs);
 
 struct Difference {
@@ -19,8 +19,12 @@ struct Difference {
 
 std::vector<Difference> differences(const Runs& runs);
 
-/// Sentences on what differed, on layers that only some runs have, and on figures that are no measurement of a GPU.
+/// Sentences on layers that only some runs have, and on figures that are no measurement of a GPU.
+std::vector<std::string> comparisonCaveats(const Comparison& comparison);
+/// Those, and one on what differed.
 std::vector<std::string> comparisonNotes(const Comparison& comparison);
+/// Why this run has no speed-up, where it does other work than the baseline.
+std::string mismatchNote(const Comparison& comparison, std::size_t index);
 
 constexpr std::string_view speedupTitle = "Speed-up";
 

@@ -142,14 +142,16 @@ Table historiesTable(const Runs& runs) {
         std::string_view series;
         Measures measures;
         std::int64_t bytes;
-        /// Unset for a forecast's level, which holds at every x.
-        std::optional<XUnit> unit;
-        std::optional<double> x;
+        XUnit unit;
+        double x;
     };
     std::vector<Point> points;
     for (std::size_t run = 0; run < runs.size(); ++run) {
-        for (const MemoryLevel& level : forecastLevels(*runs[run]))
-            points.push_back({run, level.name, level.measures, level.bytes});
+        for (const MemoryLevel& level : forecastLevels(*runs[run])) {
+            for (int epoch = 1; epoch <= level.epochs; ++epoch)
+                points.push_back(
+                    {run, level.name, level.measures, level.bytes, XUnit::Epoch, static_cast<double>(epoch)});
+        }
         if (!runs[run]->history)
             continue;
         for (const MemorySeries& series : runs[run]->history->series) {
@@ -160,8 +162,8 @@ Table historiesTable(const Runs& runs) {
     auto table = tableOfRuns(runs, std::move(points));
     table.add("series", [](auto& it) { return textCell(it.series); });
     table.add("measures", [](auto& it) { return textCell(nameOf(it.measures)); });
-    table.add("x_unit", [](auto& it) { return it.unit ? textCell(nameOf(*it.unit)) : Cell(); });
-    table.add("x", [](auto& it) { return cellOf(it.x); });
+    table.add("x_unit", [](auto& it) { return textCell(nameOf(it.unit)); });
+    table.add("x", &Point::x);
     table.add("bytes", &Point::bytes);
     return table;
 }

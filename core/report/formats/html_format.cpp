@@ -22,6 +22,7 @@ figure { margin: 1em 0 } img { max-width: 100% } .table { overflow-x: auto }
 table { border-collapse: collapse; margin: 1em 0; font-size: 13px }
 th, td { padding: 2px 8px; text-align: right; white-space: nowrap }
 .text { text-align: left; white-space: normal } .warning { background: #f0a01030; padding: .4em .8em }
+.problem a { color: #d55e00 } pre { white-space: pre-wrap; margin: .3em 0 }
 tr:nth-child(even) { background: #80808018 } tr:target { background: #ff900050 }
 </style>
 )";
@@ -47,11 +48,13 @@ std::string anchorOf(std::string_view heading, const std::string& path = {}) {
 std::string findingsHtml(const Findings& findings) {
     std::string items;
     for (const Finding& finding : findings) {
-        const std::string target = finding.place == Finding::Place::Layer
-                                       ? anchorOf("Layers", finding.layer)
+        const std::string target = finding.layer
+                                       ? anchorOf("Layers", *finding.layer)
                                        : anchorOf(finding.place == Finding::Place::Operators ? "Operators" : "Charts");
-        items += fmt::format("<li><a href=\"#{}\"><b>{}</b></a>. {}</li>\n", target, markupText(finding.title),
-                             markupText(finding.text));
+        items +=
+            fmt::format("<li class=\"{}\"><a href=\"#{}\"><b>{}</b></a> {}{}</li>\n", nameOf(finding.severity), target,
+                        markupText(finding.title), markupText(finding.text),
+                        finding.source.empty() ? "" : element("pre", lineText(finding.line) + ": " + finding.source));
     }
     return items.empty() ? "" : "<h2>Findings</h2>\n<ul>\n" + items + "</ul>\n";
 }

@@ -38,6 +38,18 @@ Json tableJson(const Table& table) {
     return rows;
 }
 
+Json findingsJson(const Findings& findings) {
+    Json list = Json::array();
+    for (const Finding& finding : findings)
+        list.push_back({{"code", finding.code},
+                        {"severity", nameOf(finding.severity)},
+                        {"text", finding.sentences()},
+                        {"layer", orNull(finding.layer)},
+                        {"file", orNull(finding.line.file)},
+                        {"line", finding.line.file.empty() ? Json() : Json(finding.line.number)}});
+    return list;
+}
+
 std::string writeJson(const Report& report) {
     return report.json().dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -1,6 +1,7 @@
 // Cells and tables as JSON. The keys are a contract, which docs/json.md lists.
 #pragma once
 
+#include "core/report/formats/finding.h"
 #include "core/report/formats/report.h"
 #include "core/report/tables/table.h"
 
@@ -18,5 +19,6 @@ Json orNull(std::string_view text);
 Json cellJson(const Cell& cell);
 /// An array with an object for each row.
 Json tableJson(const Table& table);
+Json findingsJson(const Findings& findings);
 
 } // namespace layerscope

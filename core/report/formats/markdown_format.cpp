@@ -61,7 +61,9 @@ void addMarkdownHead(MarkdownBlocks& blocks, const Document& document) {
 
     std::vector<std::string> findings;
     for (const Finding& finding : document.findings)
-        findings.push_back("- **" + markdownText(finding.title) + "**. " + markdownText(finding.text));
+        findings.push_back(
+            "- **" + markdownText(finding.title) + "** " + markdownText(finding.text) +
+            (finding.source.empty() ? "" : "\n  > " + markdownText(lineText(finding.line) + ": " + finding.source)));
     if (!findings.empty())
         blocks.insert(blocks.end(), {"## Findings", join(findings, "\n")});
     for (const std::string& notice : document.notices)

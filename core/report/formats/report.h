@@ -1,7 +1,7 @@
 // What a command has to say, apart from the format in which it is written.
 #pragma once
 
-#include "core/base/notice.h"
+#include "core/report/formats/finding.h"
 #include "core/report/tables/table.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -21,23 +21,6 @@ struct Headline {
 };
 
 using Headlines = std::vector<Headline>;
-
-struct Finding {
-    /// Where to see more.
-    enum class Place { Layer, Operators, Memory, Fit, Timeline, Training };
-
-    /// A few words with its figure: "41% of the time".
-    std::string title;
-    /// One sentence.
-    std::string text;
-    Place place = Place::Layer;
-    /// For a layer, its path.
-    std::string layer;
-    /// Something is wrong, as opposed to worth knowing.
-    bool isProblem = false;
-};
-
-using Findings = std::vector<Finding>;
 
 /// A chart or a graph.
 struct Drawing {
@@ -75,9 +58,9 @@ struct Document {
 };
 
 enum class Detail {
-    /// Only the answer, for a terminal.
+    /// Only the answer and the findings, for a terminal.
     Summary,
-    /// Also the findings, the notices and the other tables, for a page that is read on its own.
+    /// Also the notices and the other tables, for a page that is read on its own.
     Full,
     FullWithCharts,
 };

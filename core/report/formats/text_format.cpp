@@ -55,6 +55,17 @@ std::string terminalHead(const Document& document) {
            (figures.empty() ? "" : printable(join(figures, "   ")) + '\n');
 }
 
+std::string terminalFindings(const Findings& findings) {
+    std::vector<std::string> lines;
+    for (const Finding& finding : findings) {
+        lines.push_back((finding.severity == Severity::Info ? "" : std::string(titleOf(finding.severity)) + ": ") +
+                        finding.sentences());
+        if (!finding.source.empty())
+            lines.push_back("    " + lineText(finding.line) + ": " + finding.source);
+    }
+    return terminalLines(lines);
+}
+
 } // namespace
 
 std::string writeText(const Report& report) {
@@ -65,6 +76,7 @@ std::string writeText(const Report& report) {
         blocks.push_back(terminalLines(section.paragraphs) + alignedTable(table) +
                          (note.empty() ? "" : "(" + note + ")\n") + terminalLines(section.notes));
     }
+    blocks.push_back(terminalFindings(document.findings) + terminalLines(document.notices));
     std::erase(blocks, "");
     return join(blocks, "\n");
 }

@@ -4,10 +4,15 @@
 #include "core/base/units.h"
 #include "core/model/layers/input_binding.h"
 #include "core/report/formats/json_format.h"
+#include "core/report/sections/card_advice.h"
 #include "core/report/sections/cards.h"
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/forecast.h"
 #include "core/report/sections/left_out.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace layerscope {
 namespace {
@@ -32,20 +37,26 @@ Json changesJson(const std::vector<Alternative>& changes) {
     return list;
 }
 
+} // namespace
+
 Content allCardsContent(const Run& run, const Prices& prices) {
     Table table = cardsTable(run, prices);
     table.addConstant("epoch_samples", prices.samplesInEpoch);
     table.addConstant("batch", run.forecast->peaks.batch);
     table.addConstant("origin", textCell(nameOf(Origin::Forecast)));
-    Sections sections{{.heading = "All cards", .paragraphs = {cardsCaption(run)}}, {.table = table}};
-    if (prices.hourly.empty())
-        sections[1].table.columns.resize(table.placeOf("price_per_hour"));
-    else
-        sections.push_back({.paragraphs = {"An epoch has " + groupedText(prices.samplesInEpoch) + " samples."}});
+    // The job's columns come last, so that the others stay where programs have found them.
+    const auto job = table.columns.begin() + static_cast<std::ptrdiff_t>(table.placeOf("job_hours"));
+    std::rotate(job, job + 2, table.columns.end());
+
+    Words advice;
+    for (const CardPick& pick : recommendedCards(run, prices))
+        advice.push_back(fmt::format("{}: {} ({}).", pick.title, pick.card, pick.figures));
+    advice.insert(advice.end(), {tieText(run), jobText(run, prices)});
+    Sections sections{{.heading = "All cards", .paragraphs = {cardsCaption(run)}},
+                      {.table = withEmptyColumnsHidden(table)},
+                      {.paragraphs = advice}};
     return {std::move(sections), std::move(table), true};
 }
-
-} // namespace
 
 std::unique_ptr<Kind> forecastKind(const Run& run) {
     return std::make_unique<ForecastKind>(run);
@@ -58,33 +69,26 @@ std::string ForecastKind::origin() const {
 Headlines ForecastKind::headlines() const {
     Headlines all{wholeModel("params", "params"),
                   wholeModel(run.training() ? "forward FLOPs" : "FLOPs", "flops"),
-                  {"peak allocated (forecast)", forecast.peaks.allocatedBytes, Unit::Bytes,
+                  {"peak (forecast)", forecast.peaks.allocatedBytes, Unit::Bytes,
                    "What torch.cuda.max_memory_allocated would report"},
-                  {"peak reserved (forecast)", forecast.peaks.reservedBytes, Unit::Bytes,
+                  {"reserved (forecast)", forecast.peaks.reservedBytes, Unit::Bytes,
                    "What torch.cuda.max_memory_reserved would report"}};
-    if (const auto* task = run.settings.as<ForecastTask>(); task && !task->standsForRun && task->cards.empty())
+    if (const auto* task = run.settings.as<ForecastTask>();
+        task && !task->standsForRun && (task->card || task->cards.empty()))
         all.push_back(
             {"largest batch", cellOf(forecast.largestBatch), Unit::Number, "The largest that fits on this card"});
     if (const auto time = run.latency())
-        all.push_back({"forecast: " + rangeText(time->range.value_or(Interval())), time->milliseconds,
+        all.push_back({(run.training() ? "step time" : "latency") + std::string(" (forecast)"), time->milliseconds,
                        Unit::Milliseconds,
-                       run.training() ? "The time of a step, and where a measurement would probably lie"
-                                      : "The latency, and where a measurement would probably lie"});
+                       "A measurement would probably be " + rangeText(time->range.value_or(Interval()))});
     return withActiveParams(std::move(all));
 }
 
-std::vector<Words> ForecastKind::listLines(const std::string& /*when*/) const {
+std::string ForecastKind::shortName() const {
     const auto card = run.card();
-    const auto time = run.latency();
-    const auto tokens = tokensOf(run.execution.value().conditions.inputs);
-    const Quantization quantization = weightQuantization(run);
-    const int gpus = run.settings.training().value_or(TrainSettings()).gpus;
-    return {{"forecast", card && !card->name.empty() ? card->name : cardText(run)},
-            {run.training() ? shortTrainingText(run.training()->settings) : precisionText(run)},
-            {"batch " + std::to_string(forecast.peaks.batch), tokens ? std::to_string(*tokens) + " tokens" : "",
-             quantization == Quantization::None ? "" : std::string(nameOf(quantization)),
-             gpus > 1 ? pluralText(gpus, "GPU") : ""},
-            {peakText(), time ? "about " + timeText(time->milliseconds) : ""}};
+    return card                     ? (card->name.empty() ? cardText(run) + " GPU" : card->name)
+           : forecast.cards.empty() ? "GPU"
+                                    : "All cards";
 }
 
 ColumnSet ForecastKind::usualColumns() const {
@@ -100,15 +104,27 @@ std::string ForecastKind::timeMeaning(const Column& /*time*/) const {
 }
 
 Content ForecastKind::overview(const ReportOptions& options, Detail /*detail*/) const {
-    if (!forecast.cards.empty())
+    const bool hasAllCards = !forecast.cards.empty();
+    if (hasAllCards && !run.card())
         return allCardsContent(run, options.prices);
     Content content = tables();
     content.sections.insert(
         content.sections.begin(),
         {.heading = "Forecast", .paragraphs = {verdictText(run), largestBatchText(run), speedText(run)}});
     content.sections.push_back({.paragraphs = {leftOutText(run)}});
+    if (hasAllCards)
+        std::ranges::move(allCardsContent(run, options.prices).sections, std::back_inserter(content.sections));
     content.opensWithVerdict = true;
     return content;
+}
+
+Content ForecastKind::memory(const ReportOptions& /*options*/, Detail /*detail*/) const {
+    const Table table = forecastEpochsTable(run);
+    return {{{.heading = "Memory over time",
+              .table = table,
+              .notes = {"A forecast has the same peak in every epoch. Only a measurement can show a leak."},
+              .rowsInTerminal = 200}},
+            table};
 }
 
 Content ForecastKind::tables() const {
@@ -148,9 +164,13 @@ void ForecastKind::addDetails(Json& report, const ReportOptions& options) const 
         report.emplace(key, nullptr); // unless it has a time
     report["calibrated"] = card && card->isCalibrated();
     report["launch_percent"] = run.latency() ? Json(100 * forecast.waitingShare) : Json();
-    if (!forecast.cards.empty())
-        report.update(
-            {{"cards", tableJson(cardsTable(run, options.prices))}, {"epoch_samples", options.prices.samplesInEpoch}});
+    if (!forecast.cards.empty()) {
+        report.update({{"cards", tableJson(cardsTable(run, options.prices))},
+                       {"epoch_samples", options.prices.samplesInEpoch},
+                       {"recommended", {{"smallest", nullptr}, {"fastest", nullptr}, {"cheapest", nullptr}}}});
+        for (const CardPick& pick : recommendedCards(run, options.prices))
+            report["recommended"][std::string(pick.key)] = pick.card;
+    }
     for (const ForecastPart& part : forecastParts(run))
         report["split"][std::string(part.key)] = part.bytes;
     report["alternatives"] = changesJson(forecast.alternatives);
@@ -165,12 +185,11 @@ void ForecastKind::addDetails(Json& report, const ReportOptions& options) const 
 }
 
 std::map<std::string_view, std::string> ForecastKind::aspects() const {
-    return {{"device", cardText(run)}, {"engine", ""}};
+    return {{"device", shortName()}, {"engine", ""}};
 }
 
-void ForecastKind::addComparisonNotes(Words& notes, const std::string& label, const Runs& /*others*/) const {
-    notes.insert(notes.begin(), label + " is a forecast, not a measurement" +
-                                    (forecast.waitingShare > 0.5 ? ". At this batch size, launching bounds it." : "."));
+void ForecastKind::addComparisonNotes(Words& notes, const std::string& /*label*/, const Runs& /*others*/) const {
+    notes.insert(notes.begin(), "The figures of " + shortName() + " are a forecast, not a measurement.");
 }
 
 } // namespace layerscope

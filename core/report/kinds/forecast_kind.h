@@ -9,13 +9,16 @@
 
 namespace layerscope {
 
+/// The table of all cards, and which of them to choose.
+Content allCardsContent(const Run& run, const Prices& prices);
+
 class ForecastKind : public Kind {
 public:
     using Kind::Kind;
 
     std::string origin() const override;
     Headlines headlines() const override;
-    std::vector<Words> listLines(const std::string& when) const override;
+    std::string shortName() const override;
     std::string tensorMemoryName() const override { return "GPU memory (forecast)"; }
 
     ColumnSet usualColumns() const override;
@@ -23,6 +26,7 @@ public:
     std::string timeMeaning(const Column& time) const override;
 
     Content overview(const ReportOptions& options, Detail detail) const override;
+    Content memory(const ReportOptions& options, Detail detail) const override;
     std::vector<std::pair<std::string, Cell>> source() const override;
     void addDetails(Json& report, const ReportOptions& options) const override;
 

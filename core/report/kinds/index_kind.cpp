@@ -17,9 +17,8 @@ public:
     Words conditions() const override {
         return {modelText(), quantizationText(run), "read from the file's index, not run"};
     }
-    std::vector<Words> listLines(const std::string& /*when*/) const override {
-        return {{run.runnable() ? "not run" : "no model"}};
-    }
+    std::string shortName() const override { return run.runnable() ? "Not run" : "No model"; }
+    Words keyFigures() const override { return {std::string(title())}; }
     bool lacks(const Column& candidate) const override { return !candidate.has(Column::fromIndex); }
 
     Content layers(Grouping grouping, const ReportOptions& options, Detail detail) const override {

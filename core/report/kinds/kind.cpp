@@ -45,8 +45,21 @@ std::string Kind::origin() const {
     const std::string name(run.origin ? nameOf(*run.origin) : "not run");
     if (!run.execution)
         return name;
-    const Device& device = run.execution->conditions.device;
-    return name + " on " + (device.kind == DeviceKind::Cpu ? "CPU" : device.name) + onHostText(device);
+    return name + " on " + shortDeviceText(run.execution->conditions.device);
+}
+
+bool Kind::isRunOfModel() const {
+    return std::set{RunKind::Profile, RunKind::Training, RunKind::Forecast, RunKind::Serving}.contains(run.kind());
+}
+
+std::string Kind::shortName() const {
+    return isRunOfModel() ? shortDeviceText(run.execution.value().conditions.device) : run.subject();
+}
+
+Words Kind::keyFigures() const {
+    const auto time = run.passTime();
+    const auto peak = run.peakBytes();
+    return {time ? timeText(time->milliseconds) : "", peak ? bytesText(*peak) : ""};
 }
 
 std::string Kind::modelText() const {
@@ -91,7 +104,7 @@ Headlines Kind::withActiveParams(Headlines all) const {
 
 Headline Kind::latencyHeadline() const {
     Headline headline{
-        run.training() ? "a step" : "latency", {}, Unit::Milliseconds, "Median time of a pass with no recording"};
+        run.training() ? "step time" : "latency", {}, Unit::Milliseconds, "Median time of a pass with no recording"};
     if (run.execution && run.execution->latency) {
         const Duration& latency = *run.execution->latency;
         headline.value = latency.milliseconds;
@@ -111,10 +124,6 @@ Headlines Kind::headlines() const {
     return withActiveParams({wholeModel("params", "params"), wholeModel("MACs", "macs"), wholeModel("FLOPs", "flops"),
                              wholeModel("weights", "weight_bytes"), wholeModel("peak " + memoryName(), "peak_bytes"),
                              latencyHeadline()});
-}
-
-std::string Kind::peakText() const {
-    return displayText(cellOf(run.peakBytes()), Unit::Bytes);
 }
 
 std::string Kind::tensorMemoryName() const {

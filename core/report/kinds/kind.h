@@ -30,6 +30,8 @@ struct ReportOptions {
     Wording wording = &Notice::text;
     /// Draws the model's graph. It is given from outside, since that takes another program.
     std::function<Drawing(const std::shared_ptr<const Run>&)> drawGraph;
+    /// Reads a line of the user's code. It is given from outside too, since that reads a file.
+    std::function<std::string(const Run&, const CodeLine&)> sourceLine;
 };
 
 /// One view of a run. Its tables read from the run, which must outlive them.
@@ -61,8 +63,12 @@ public:
     virtual Words conditions() const;
     /// The same figures for every run of a kind, unknown where it has not got that far.
     virtual Headlines headlines() const;
-    /// What the run list says of it, as lines of a few words each. `when` is its time or date.
-    virtual std::vector<Words> listLines(const std::string& when) const = 0;
+    /// The start of its name: where it ran, or else what it was read from.
+    virtual std::string shortName() const;
+    /// Whether Layerscope has run a model for it, so that its settings tell it from other runs.
+    bool isRunOfModel() const;
+    /// Its main figures, for the run list.
+    virtual Words keyFigures() const;
     /// "GPU memory", "CPU memory" and so on: what the bytes of its layers and its step are.
     virtual std::string tensorMemoryName() const;
     /// The same for its peak, which may be that of a whole process.
@@ -105,7 +111,6 @@ protected:
     /// Puts the active parameters of a mixture of experts after the first.
     Headlines withActiveParams(Headlines all) const;
     Headline latencyHeadline() const;
-    std::string peakText() const;
 
     const Run& run;
 };

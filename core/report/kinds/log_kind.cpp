@@ -28,9 +28,6 @@ public:
             growthHeadline(m_history)};
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        return {{"log", m_history.source}, {peakText(), when}};
-    }
     Content overview(const ReportOptions& options, Detail detail) const override { return memory(options, detail); }
 
 private:

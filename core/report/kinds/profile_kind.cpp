@@ -14,14 +14,7 @@ public:
         return run.origin == Origin::Dry ? "dry run, on shapes alone" : Kind::origin();
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        const Conditions& used = run.execution.value().conditions;
-        const auto latency = run.latency();
-        return {{run.origin == Origin::Dry ? "dry run" : shortDeviceText(used), precisionText(run), runnerText(used),
-                 run.sweep.empty() ? "" : "sweep"},
-                {used.inputs.empty() ? "no input" : shapeText(used.inputs[0].shape),
-                 latency ? timeText(latency->milliseconds) : "", when}};
-    }
+    std::string shortName() const override { return run.origin == Origin::Dry ? "Dry run" : Kind::shortName(); }
 };
 
 } // namespace

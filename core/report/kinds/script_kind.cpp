@@ -45,18 +45,19 @@ public:
         return {wholeModel("params", "params"),
                 {"peak " + memoryName(), cellOf(run.peakBytes()), Unit::Bytes,
                  "The highest of any step, on the fullest device"},
-                {"a step", latency ? Cell(latency->milliseconds) : Cell(), Unit::Milliseconds,
+                {"step time", latency ? Cell(latency->milliseconds) : Cell(), Unit::Milliseconds,
                  "The median of the ordinary steps, without the first and the sampled ones"},
-                {"samples a second", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
+                {"samples/s", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
                 {"waiting for data",
                  step.total() > 0 && hasLoader(m_script) ? Cell(100 * step.data / step.total()) : Cell(), Unit::Percent,
                  "The share of an ordinary step that is spent in the DataLoader"},
                 leakHeadline()};
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        return {{m_script.state == ScriptState::Running ? "running" : "recorded", when},
-                {pluralText(m_script.shown() ? m_script.shown()->whole.steps : 0, "step"), peakText()}};
+    Words keyFigures() const override {
+        return m_script.state == ScriptState::Running ? Words{"running"}
+               : m_script.shown()                     ? Kind::keyFigures()
+                                                      : Words();
     }
 
     std::string memoryName() const override {
@@ -87,8 +88,8 @@ public:
         return Kind::layers(grouping, options, detail);
     }
 
-    /// The summary of `record`. It is all that a terminal gets, so there it ends with the notices.
-    Content memory(const ReportOptions& options, Detail detail) const override {
+    /// The summary of `record`.
+    Content memory(const ReportOptions& options, Detail /*detail*/) const override {
         constexpr std::size_t rowsUnlessAsked = 20;
         const bool isAsked = options.by == View::Epoch || options.by == View::Step;
         const bool byEpoch = isAsked ? options.by == View::Epoch : m_script.hasEpochs();
@@ -99,10 +100,7 @@ public:
             content.sections[0].rowsInTerminal = rowsUnlessAsked;
         if (m_script.ranks.size() > 1)
             content.sections.push_back({.table = scriptRanksTable(m_script)});
-        Section ending{.paragraphs = {scriptStateText(m_script) + "."}};
-        if (detail == Detail::Summary)
-            std::ranges::transform(run.notices, std::back_inserter(ending.paragraphs), options.wording);
-        content.sections.push_back(std::move(ending));
+        content.sections.push_back({.paragraphs = {scriptStateText(m_script) + "."}});
         return content;
     }
 
@@ -130,10 +128,10 @@ private:
         for (const Leak& leak : m_script.leaks)
             bytes += leak.bytesPerStep;
         if (!m_script.leaks.empty())
-            return {"leak a step", bytes > 0 ? "+" + bytesText(bytes) : "a graph", Unit::Text,
+            return {"leak per step", bytes > 0 ? "+" + bytesText(bytes) : "a graph", Unit::Text,
                     "Most of it is made at " + lineText(m_script.leaks[0].line)};
         if (run.history && run.history->growth)
-            return {"growth a step", "+" + bytesText(run.history->growth->bytesPerX), Unit::Text,
+            return {"growth per step", "+" + bytesText(run.history->growth->bytesPerX), Unit::Text,
                     "Held memory rises, but no line was seen to keep its tensors"};
         const bool wasWatched = run.history && run.history->trend != Trend::TooShort;
         return {"leak", wasWatched ? Cell("none seen") : Cell(), Unit::Text,

@@ -24,13 +24,7 @@ public:
         return withActiveParams(std::move(all));
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        auto lines = ForecastKind::listLines(when);
-        lines[1] = {"serving"};
-        if (run.card())
-            lines.back() = {fmt::format("{} \u00d7 {} tokens", m_serving.sequences, m_serving.contextTokens)};
-        return lines;
-    }
+    Words keyFigures() const override { return {run.card() ? pluralText(m_serving.sequences, "sequence") : ""}; }
 
     /// Its weights, unlike those of the layers, are one GPU's.
     void addDetails(Json& report, const ReportOptions& options) const override {

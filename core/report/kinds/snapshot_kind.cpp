@@ -31,7 +31,6 @@ public:
         return all;
     }
 
-    std::vector<Words> listLines(const std::string& when) const override { return {{"snapshot"}, {peakText(), when}}; }
     std::string tensorMemoryName() const override { return "GPU memory"; }
 
     Content overview(const ReportOptions& /*options*/, Detail detail) const override {

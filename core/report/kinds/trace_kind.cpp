@@ -62,9 +62,7 @@ public:
         return figures;
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        return {{"trace", m_trace.device.name}, {when}};
-    }
+    std::string shortName() const override { return m_trace.device.name + " trace"; }
     std::string tensorMemoryName() const override { return run.hasKernelTimes() ? "GPU memory" : "memory"; }
 
     ColumnSet usualColumns() const override { return ColumnSet::Trace; }

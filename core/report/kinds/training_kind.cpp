@@ -25,14 +25,6 @@ public:
             growthHeadline(*run.history)};
     }
 
-    std::vector<Words> listLines(const std::string& when) const override {
-        const Conditions& used = run.execution.value().conditions;
-        return {{shortDeviceText(used), "training", runnerText(used)},
-                {run.training() ? shortTrainingText(run.training()->settings) : "",
-                 "batch " + std::to_string(batchSizeOf(used.inputs))},
-                {pluralText(run.history ? std::ssize(run.history->epochs) : 0, "epoch"), peakText(), when}};
-    }
-
     ColumnSet usualColumns() const override { return ColumnSet::Training; }
     Content overview(const ReportOptions& options, Detail detail) const override { return memory(options, detail); }
 };

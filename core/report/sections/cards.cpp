@@ -1,5 +1,6 @@
 #include "core/report/sections/cards.h"
 
+#include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/sections/forecast.h"
 
@@ -8,13 +9,51 @@
 namespace layerscope {
 namespace {
 
+constexpr double secondsInHour = 3600;
+
+int epochsOfJob(const Run& run) {
+    const auto training = run.settings.training();
+    return training ? training->epochs : 1;
+}
+
+/// Several GPUs share the samples in training. In serving they work on the same ones, and its rate is that of them all.
+int gpusOf(const Run& run) {
+    return run.settings.serving() ? run.settings.serving()->gpus
+                                  : run.settings.training().value_or(TrainSettings()).gpus;
+}
+
+std::optional<double> hourlyPrice(const CardForecast& card, const Prices& prices) {
+    const auto found = prices.hourly.find(card.name);
+    return found == prices.hourly.end() ? std::nullopt : std::optional(found->second);
+}
+
+} // namespace
+
 std::string moneyText(const std::optional<double>& money) {
     if (!money)
         return std::string(unknownText);
     return *money >= 0.1 ? fmt::format("{:.2f}", *money) : fmt::format("{:.2g}", *money);
 }
 
-} // namespace
+std::optional<double> jobHours(const Run& run, const CardForecast& card, const Prices& prices) {
+    if (!card.time || card.fits != true)
+        return std::nullopt;
+    const double rate = forecastRate(run, *card.time) * (run.settings.serving() ? 1 : gpusOf(run));
+    return static_cast<double>(prices.samplesInEpoch) * epochsOfJob(run) / rate / secondsInHour;
+}
+
+std::optional<double> jobCost(const Run& run, const CardForecast& card, const Prices& prices) {
+    const auto hours = jobHours(run, card, prices);
+    const auto hourly = hourlyPrice(card, prices);
+    return hours && hourly ? std::optional(*hours * *hourly * gpusOf(run)) : std::nullopt;
+}
+
+std::string jobText(const Run& run, const Prices& prices) {
+    return fmt::format(
+        "The job is {}{} {}{}.", run.training() ? pluralText(epochsOfJob(run), "epoch") + " of " : "",
+        groupedText(prices.samplesInEpoch), run.settings.serving() ? "tokens" : "samples",
+        gpusOf(run) > 1 ? fmt::format(" on {} GPUs, without the time that they take to communicate", gpusOf(run)) : "");
+}
 
 Table cardsTable(const Run& run, const Prices& prices) {
     ListTable table(run.forecast.value().cards);
@@ -38,24 +77,24 @@ Table cardsTable(const Run& run, const Prices& prices) {
             return std::string(!it.time ? unknownText : it.calibrated ? "measurements" : "datasheet only");
         });
 
-    const auto hourly = [prices](const CardForecast& card) {
-        const auto found = prices.hourly.find(card.name);
-        return found == prices.hourly.end() ? std::nullopt : std::optional(found->second);
-    };
-    const auto perEpoch = [&run, hourly, samples = static_cast<double>(prices.samplesInEpoch)](
-                              const CardForecast& card) -> std::optional<double> {
-        constexpr double secondsInHour = 3600;
-        if (!hourly(card) || !card.time || card.fits != true)
-            return std::nullopt;
-        return samples / forecastRate(run, *card.time) / secondsInHour * *hourly(card);
-    };
     const auto addMoney = [&](std::string_view key, std::string_view title, auto money) {
         table.add(
             key, title, Unit::Number, [money](auto& it) { return cellOf(money(it)); },
             [money](auto& it) { return moneyText(money(it)); });
     };
-    addMoney("price_per_hour", "Price/hour", hourly);
-    addMoney("epoch_cost", "Cost/epoch", perEpoch);
+    const auto total = [&run, prices](const CardForecast& card) { return jobCost(run, card, prices); };
+    addMoney("price_per_hour", "Price/hour", [prices](auto& it) { return hourlyPrice(it, prices); });
+    addMoney("epoch_cost", "", [total, epochs = epochsOfJob(run)](auto& it) {
+        const auto cost = total(it);
+        return cost ? std::optional(*cost / epochs) : std::nullopt;
+    });
+    table.add(
+        "job_hours", "Job time", Unit::Number, [&run, prices](auto& it) { return cellOf(jobHours(run, it, prices)); },
+        [&run, prices](auto& it) {
+            const auto hours = jobHours(run, it, prices);
+            return displayText(hours ? Cell(*hours * secondsInHour) : Cell(), Unit::Seconds);
+        });
+    addMoney("job_cost", "Job cost", total);
     return table;
 }
 

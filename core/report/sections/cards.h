@@ -15,6 +15,16 @@ struct Prices {
     std::int64_t samplesInEpoch = 1'000'000;
 };
 
+// The job is all epochs of training, or else one. These two are unset for a card that does not fit.
+
+std::optional<double> jobHours(const Run& run, const CardForecast& card, const Prices& prices);
+/// For all of its GPUs.
+std::optional<double> jobCost(const Run& run, const CardForecast& card, const Prices& prices);
+/// "The job is 6 epochs of 1,000,000 samples."
+std::string jobText(const Run& run, const Prices& prices);
+/// With no currency; a dash if unset.
+std::string moneyText(const std::optional<double>& money);
+
 /// A row for each card. It reads from `run`, which must outlive it.
 Table cardsTable(const Run& run, const Prices& prices);
 /// What the table is of, and what it leaves out.

@@ -34,15 +34,8 @@ std::string placeText(const Conditions& conditions) {
                        device.kind == DeviceKind::Gpu ? device.name : "plug-in device");
 }
 
-std::string shortDeviceText(const Conditions& conditions) {
-    return conditions.device.kind == DeviceKind::Cpu ? "CPU \u00d7" + std::to_string(conditions.threads)
-                                                     : conditions.device.name;
-}
-
-std::string runnerText(const Conditions& conditions) {
-    if (!conditions.device.host.empty())
-        return "on " + conditions.device.host;
-    return conditions.engine == Engine::Python ? "Python" : "";
+std::string shortDeviceText(const Device& device) {
+    return (device.kind == DeviceKind::Cpu ? "CPU" : device.name) + onHostText(device);
 }
 
 std::string precisionText(const Run& run) {
@@ -89,12 +82,6 @@ std::string trainingText(const TrainingSetup& training) {
     if (settings.gpus > 1)
         parts.push_back(fmt::format("one of {} GPUs with {}", settings.gpus, titleOf(settings.sharding)));
     return join(parts, ", ");
-}
-
-std::string shortTrainingText(const TrainSettings& training) {
-    return std::string(nameOf(training.optimizer)) + (training.lora ? ", LoRA" : "") +
-           (training.recompute ? ", checkpointing" : "") +
-           (training.mixedPrecision == MixedPrecision::Off ? "" : ", " + std::string(nameOf(training.mixedPrecision)));
 }
 
 std::string movesText(const Run& run) {

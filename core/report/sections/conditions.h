@@ -13,10 +13,8 @@ std::string onHostText(const Device& device);
 std::string threadsText(int threads);
 /// "CPU (AMD EPYC, 2 threads)".
 std::string placeText(const Conditions& conditions);
-/// "CPU ×2", or the name of the card.
-std::string shortDeviceText(const Conditions& conditions);
-/// "on gpu1" or "Python"; "" for the worker on this machine.
-std::string runnerText(const Conditions& conditions);
+/// "CPU", or the name of the card, with its host.
+std::string shortDeviceText(const Device& device);
 
 /// "float16", "float32 with TF32" or "bf16 autocast", of a run that has executed.
 std::string precisionText(const Run& run);
@@ -32,8 +30,6 @@ std::string quantizationText(const Run& run);
 
 /// "adamw, bf16 autocast, layer1 frozen".
 std::string trainingText(const TrainingSetup& training);
-/// The same in the few words that the run list has room for: "adamw, LoRA, bf16".
-std::string shortTrainingText(const TrainSettings& training);
 
 /// A sentence on the time that copies to the device took; "" for a run with none.
 std::string movesText(const Run& run);

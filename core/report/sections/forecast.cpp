@@ -29,10 +29,11 @@ ListTable<Alternative> changesTable(std::vector<Alternative> changes, std::strin
 } // namespace
 
 std::vector<MemoryLevel> forecastLevels(const Run& run) {
-    if (!run.forecast || !run.settings.training()) // inference and serving have no epochs
+    const auto training = run.settings.training();
+    if (!run.forecast || !training) // inference and serving have no epochs
         return {};
-    return {{"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes},
-            {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes}};
+    return {{"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes, training->epochs},
+            {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes, training->epochs}};
 }
 
 std::string cardText(const Run& run) {
@@ -123,6 +124,30 @@ double forecastRate(const Run& run, const Duration& time) {
                             time);
 }
 
+std::optional<RunSettings> withChange(RunSettings settings, const Alternative& change) {
+    if (!change.plan)
+        return std::nullopt;
+    std::get<ForecastTask>(settings.task).training = change.plan->training;
+    settings.microbatch = change.plan->microbatch;
+    settings.quantization = change.plan->quantization;
+    return settings;
+}
+
+Table forecastEpochsTable(const Run& run) {
+    const auto training = run.settings.training();
+    Table table{static_cast<std::size_t>(training ? training->epochs : 0)};
+    table.columns.push_back(
+        {"epoch", "Epoch", Unit::Number, [](std::size_t row) { return static_cast<std::int64_t>(row) + 1; }});
+    for (const MemoryLevel& level : forecastLevels(run)) {
+        table.addConstant(std::string(level.name), level.bytes);
+        table.columns.back().title = level.measures == Measures::PeakAllocated ? "Peak allocated" : "Peak reserved";
+        table.columns.back().unit = Unit::Bytes;
+    }
+    table.addConstant("origin", textCell(nameOf(Origin::Forecast)));
+    table.addConstant("device", run.card().value_or(Card()).name);
+    return table;
+}
+
 Table alternativesTable(const Run& run) {
     auto table = changesTable(run.forecast->alternatives, "With");
     table.add("", "Change", Unit::Bytes, [before = run.forecast->peaks.allocatedBytes](auto& it) {
@@ -134,7 +159,7 @@ Table alternativesTable(const Run& run) {
 
 Table combinationsTable(const Run& run) {
     auto table = changesTable(run.forecast->combinations, "It would fit with");
-    table.add("", "A step (forecast)", Unit::Milliseconds, [](auto& it) { return durationText(it.time); });
+    table.add("", "Step time (forecast)", Unit::Milliseconds, [](auto& it) { return durationText(it.time); });
     return table;
 }
 

@@ -10,6 +10,8 @@ struct MemoryLevel {
     std::string_view name;
     Measures measures;
     std::int64_t bytes = 0;
+    /// As many as were asked for.
+    int epochs = 0;
 };
 
 /// Allocated and reserved; none but for a forecast of training.
@@ -45,6 +47,11 @@ std::vector<ForecastPart> partsOnCard(const Run& run);
 /// Samples a second, if a step or a pass takes this long.
 double forecastRate(const Run& run, const Duration& time);
 
+/// The settings of the forecast with that change; unset if an earlier version has saved only its figures.
+std::optional<RunSettings> withChange(RunSettings settings, const Alternative& change);
+
+/// For a forecast of training: a row for each epoch that was asked for.
+Table forecastEpochsTable(const Run& run);
 /// A row for each change, with the memory that it would save.
 Table alternativesTable(const Run& run);
 /// A row for each combination of changes that would fit, with the time of a step.

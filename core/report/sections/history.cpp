@@ -176,6 +176,23 @@ void addHistory(Json& report, const MemoryHistory& history) {
         report["series"].push_back(seriesJson(series));
 }
 
+std::string leakRateText(const Run& run) {
+    if (run.script && !run.script->leaks.empty()) {
+        double bytes = 0;
+        for (const Leak& leak : run.script->leaks)
+            bytes += leak.bytesPerStep;
+        return (bytes > 0 ? bytesText(bytes) : "an autograd graph") + " a step";
+    }
+    if (!run.history || !run.history->growth)
+        return {};
+    const auto [bytes, period] = growthRate(*run.history);
+    return bytesText(bytes) + " " + period;
+}
+
+bool isKnownNotToLeak(const Run& run) {
+    return run.history && run.history->trend == Trend::Level && run.history->length() > 0 && leakRateText(run).empty();
+}
+
 std::string seriesText(const MemorySeries& series) {
     const std::string measures(series.measures == Measures::Unknown ? "the log does not say of what"
                                                                     : nameOf(series.measures));

@@ -12,6 +12,11 @@ Table historyTable(const MemoryHistory& history);
 Headline growthHeadline(const MemoryHistory& history);
 void addHistory(Json& report, const MemoryHistory& history);
 
+/// How fast its memory grows, as in "977 KiB a step"; "" if no leak has been seen.
+std::string leakRateText(const Run& run);
+/// Whether it was watched for long enough, and its memory stayed level.
+bool isKnownNotToLeak(const Run& run);
+
 /// "peak allocated, reset each epoch".
 std::string seriesText(const MemorySeries& series);
 

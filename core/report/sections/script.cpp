@@ -39,7 +39,7 @@ void addTimeColumns(ListTable<Item>& table, const Script& script, auto periodOf,
             return isKnown ? Cell(scale * std::invoke(seconds, period.seconds)) : Cell();
         });
     };
-    add(ofOneStep ? "step_ms" : "seconds", ofOneStep ? "A step" : "Duration", &TimeSplit::total, true);
+    add(ofOneStep ? "step_ms" : "seconds", ofOneStep ? "Step time" : "Duration", &TimeSplit::total, true);
     for (const StepPart& part : stepParts)
         add(std::string(part.key) + (ofOneStep ? "_ms" : "_seconds"), part.title, part.seconds,
             part.seconds != &TimeSplit::data || hasLoader(script));

@@ -43,8 +43,9 @@ public:
     using CellOf = std::function<Cell(const Item&)>;
     using TextOf = std::function<std::string(const Item&)>;
 
-    explicit ListTable(std::shared_ptr<const std::vector<Item>> items)
-        : Table{items->size()}, m_items(std::move(items)) {}
+    explicit ListTable(std::shared_ptr<const std::vector<Item>> items) : m_items(std::move(items)) {
+        rows = m_items->size();
+    }
     explicit ListTable(std::vector<Item> items)
         : ListTable(std::make_shared<const std::vector<Item>>(std::move(items))) {}
 

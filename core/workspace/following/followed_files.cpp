@@ -85,7 +85,8 @@ void FollowedFiles::follow(const Entry& entry, Follower::Reader read) {
         m_followed[entry.run->file] = {entry.id, std::make_unique<Follower>(entry.run, std::move(read))};
     connect(followed.follower.get(), &Follower::changed, this,
             [this, &followed](const Follower::Reading& reading) { take(followed, reading); });
-    connect(followed.follower.get(), &Follower::lost, &m_notices, &NoticeBoard::reportError);
+    connect(followed.follower.get(), &Follower::lost, this,
+            [this, &followed](const Notice& error) { m_notices.reportErrorOf(error, followed.entry); });
     connect(followed.follower.get(), &Follower::recovered, &m_notices, &NoticeBoard::dismiss);
 }
 

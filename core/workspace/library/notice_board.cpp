@@ -4,11 +4,33 @@
 
 namespace layerscope {
 
-void NoticeBoard::reportError(const Notice& error) {
-    if (std::count(m_errors.begin(), m_errors.end(), error) > 0)
+Notices NoticeBoard::errors() const {
+    Notices all;
+    for (const auto& [error, entry] : m_errors)
+        all.push_back(error);
+    return all;
+}
+
+Notices NoticeBoard::errorsOf(EntryId entry) const {
+    Notices own;
+    for (const auto& [error, owner] : m_errors) {
+        if (owner == entry)
+            own.push_back(error);
+    }
+    return own;
+}
+
+void NoticeBoard::reportErrorOf(const Notice& error, EntryId entry) {
+    if (std::ranges::count(m_errors, std::pair(error, entry)) > 0)
         return;
     logDiagnostic("Error", error.text);
-    m_errors.push_back(error);
+    m_errors.emplace_back(error, entry);
+    emit changed();
+}
+
+void NoticeBoard::handOver(EntryId from, EntryId to) {
+    for (auto& [error, owner] : m_errors)
+        owner = owner == from ? to : owner;
     emit changed();
 }
 
@@ -18,12 +40,12 @@ void NoticeBoard::advise(std::optional<Notice> advice) {
 }
 
 void NoticeBoard::dismiss(const Notice& notice) {
-    std::erase(m_errors, notice);
+    std::erase_if(m_errors, [&](const auto& it) { return it.first == notice; });
     advise(m_advice == notice ? std::nullopt : m_advice);
 }
 
-void NoticeBoard::clear() {
-    m_errors.clear();
+void NoticeBoard::clear(EntryId entry) {
+    std::erase_if(m_errors, [&](const auto& it) { return !it.second || it.second == entry; });
     advise(std::nullopt);
 }
 

@@ -1,6 +1,8 @@
 #include "core/workspace/library/run_library.h"
 
+#include "core/analysis/compare/likeness.h"
 #include "core/analysis/run_assembler.h"
+#include "core/report/kinds/names.h"
 #include "core/workspace/library/same_run.h"
 #include "core/workspace/preferences/preferences.h"
 
@@ -14,7 +16,26 @@ bool isTraining(const Run& run) {
            std::ssize(run.history->epochs) < run.training()->settings.epochs;
 }
 
+/// Whether the two are worth comparing unasked.
+bool areAlike(const Entry& one, const Entry& other) {
+    const auto modelOf = [](const Run& run) {
+        return run.trace && run.trace->match ? run.trace->match->model : groupOf(run);
+    };
+    const Run& first = *one.run;
+    const Run& second = *other.run;
+    if (one.id == other.id || (modelOf(first) != modelOf(second) && first.subject() != second.subject()))
+        return false;
+    if (!first.passTime() || !second.passTime())
+        return first.kind() == second.kind() && (first.kind() == RunKind::Log || first.kind() == RunKind::Snapshot);
+    // Two forecasts are compared only by ticking them. One alone is more likely a step on the way to CPU against GPU.
+    return likenessOf(first, second).comparesWhole() && !(first.forecast && second.forecast);
+}
+
 } // namespace
+
+std::string groupOf(const Run& run) {
+    return run.script ? run.subject() : run.file; // each recording of a script has a file of its own
+}
 
 std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {
     if (isRunningScript(*run)) {
@@ -90,6 +111,27 @@ void RunLibrary::giveIdAndColour(Entry& entry) {
     entry.colour = colour;
 }
 
+void RunLibrary::giveNumber(Entry& entry) const {
+    if (!entry.isRun())
+        return;
+    const Run& run = *entry.run;
+    const std::string name = nameFromSettings(run);
+    int number = run.label.number;
+    std::set<int> taken;
+    for (const Entry& other : m_entries) {
+        if (!other.isRun() || groupOf(*other.run) != groupOf(run) || taskWord(*other.run) != taskWord(run) ||
+            nameFromSettings(*other.run) != name)
+            continue;
+        if (other.id == entry.id)
+            number = other.run->label.number;
+        else
+            taken.insert(other.run->label.number);
+    }
+    number = taken.contains(number) ? *taken.rbegin() + 1 : number;
+    if (number != run.label.number)
+        entry.run = relabelled(run, {run.label.id, run.label.name, run.label.date, number});
+}
+
 void RunLibrary::keepColour(const Entry& entry) {
     const int colour = entry.colour.value_or(0);
     if (const auto kept = m_keptColours.find(entry.run->label.id);
@@ -117,6 +159,7 @@ EntryId RunLibrary::put(Entry entry) {
             discard(earlier->run->label.id);
     }
     giveIdAndColour(entry);
+    giveNumber(entry);
     const EntryId id = entry.id;
     (earlier ? *earlier : m_entries.emplace_back()) = std::move(entry);
     emit entriesChanged();
@@ -153,6 +196,7 @@ void RunLibrary::addKept(const Runs& runs) {
         }
         Entry entry{.run = run, .settings = run->settings, .kept = true, .earlier = true};
         giveIdAndColour(entry);
+        giveNumber(entry);
         keepColour(entry);
         const auto later = [&](const Entry& it) { return !it.isRun() || it.run->label.date > run->label.date; };
         m_entries.insert(std::find_if(m_entries.begin(), m_entries.end(), later), std::move(entry));
@@ -162,7 +206,7 @@ void RunLibrary::addKept(const Runs& runs) {
 
 void RunLibrary::rename(EntryId id, const QString& name) {
     Entry* entry = at(id);
-    if (!entry || !entry->isRun() || name.simplified().toStdString() == entry->run->name())
+    if (!entry || !entry->isRun() || name.simplified().toStdString() == runName(*entry->run))
         return;
     entry->run = renamed(*entry->run, name.simplified().toStdString());
     if (entry->kept)
@@ -233,25 +277,53 @@ void RunLibrary::setBaseline(EntryId id) {
     emit entriesChanged();
 }
 
-void RunLibrary::suggestComparison() {
+bool RunLibrary::comparesCurrent() const {
     const Entry* shown = current();
-    if (!compared().empty() || !shown || !shown->isRun())
-        return;
-    const auto alike = std::find_if(m_entries.crbegin(), m_entries.crend(), [&](const Entry& it) {
-        if (&it != shown && it.run->latency() && shown->run->trace && shown->run->trace->match)
-            return it.run->file == shown->run->trace->match->model;
-        if (shown->run->latency() && it.run->trace && it.run->trace->match)
-            return shown->run->file == it.run->trace->match->model;
-        return &it != shown && it.run->origin == shown->run->origin && it.run->kind() == shown->run->kind() &&
-               it.run->subject() == shown->run->subject();
-    });
-    if (alike == m_entries.crend())
-        return;
-    // The baseline is our own run rather than a trace, and else the one that is higher in the list.
-    const auto [baseline, other] = std::minmax({&*alike, shown}, [](const Entry* a, const Entry* b) {
-        return std::pair(a->run->kind() == RunKind::Trace, a) < std::pair(b->run->kind() == RunKind::Trace, b);
-    });
-    compareOnly({baseline->id, other->id});
+    return shown && shown->compared && shown->isRun() && (compared().size() > 1 || !shown->run->sweep.empty());
+}
+
+bool RunLibrary::findComparison() {
+    const Entry* shown = current();
+    if (!shown || comparesCurrent())
+        return shown != nullptr;
+    const auto alike =
+        std::find_if(m_entries.crbegin(), m_entries.crend(), [&](const Entry& it) { return areAlike(it, *shown); });
+    const auto ticked = compared();
+    if (alike != m_entries.crend()) {
+        // The baseline is measured by us rather than traced or forecast, and else the one that is higher in the list.
+        const auto [baseline, other] = std::minmax({&*alike, shown}, [](const Entry* a, const Entry* b) {
+            return std::pair(a->run->origin != Origin::Measured, a) < std::pair(b->run->origin != Origin::Measured, b);
+        });
+        compareOnly({baseline->id, other->id});
+    } else if (shown->isRun() && shown->run->origin != Origin::Dry && ticked.size() > 1 &&
+               std::ranges::all_of(ticked, [&](const Entry* it) {
+                   return it->run->file == shown->run->file && it->run->model && shown->run->model &&
+                          areOfSameFile(*it->run, *shown->run);
+               })) {
+        follow(ticked[0]->id);
+    }
+    return comparesCurrent();
+}
+
+void RunLibrary::rememberPlace() const {
+    QStringList ticked;
+    for (const Entry* entry : compared())
+        ticked << QString::fromStdString(entry->run->label.id);
+    preferences::comparedRuns.set(ticked);
+    preferences::currentRun.set(current() ? QString::fromStdString(current()->run->label.id) : QString());
+}
+
+bool RunLibrary::returnToPlace() {
+    std::vector<EntryId> ticked;
+    for (const QString& runId : preferences::comparedRuns.get()) {
+        if (const Entry* entry = withRunId(runId.toStdString()))
+            ticked.push_back(entry->id);
+    }
+    compareOnly(ticked);
+    const Entry* entry = withRunId(preferences::currentRun.get().toStdString());
+    if (entry)
+        select(entry->id);
+    return entry != nullptr;
 }
 
 } // namespace layerscope

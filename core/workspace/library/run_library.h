@@ -47,8 +47,16 @@ public:
     /// These alone, with the first as the baseline.
     void compareOnly(const std::vector<EntryId>& ids);
     void setBaseline(EntryId id);
-    /// If nothing is compared, takes the current run and the last one like it.
-    void suggestComparison();
+    /// Whether the current run is compared with another, or with itself at several batch sizes.
+    bool comparesCurrent() const;
+    /// Makes that so if it can: with the last run like the current one, or else by going over to ticked runs of its
+    /// model.
+    bool findComparison();
+
+    /// Stores which run is current, and which are compared.
+    void rememberPlace() const;
+    /// Goes back to those once the kept runs have been read. Returns false if the run is gone.
+    bool returnToPlace();
 
 signals:
     /// The entries, or which of them are current or compared.
@@ -65,6 +73,7 @@ private:
     Entry* at(EntryId id) { return const_cast<Entry*>(find(id)); }
     Entry* withRunId(const std::string& runId);
     void giveIdAndColour(Entry& entry);
+    void giveNumber(Entry& entry) const;
     void keepColour(const Entry& entry);
     /// Deletes a kept run.
     void discard(const std::string& runId);
@@ -80,6 +89,9 @@ private:
     std::map<std::string, int> m_keptColours;
     std::unique_ptr<RunKeeper> m_keeper;
 };
+
+/// The same for all runs of one model or one script.
+std::string groupOf(const Run& run);
 
 /// The run as it is to be stored: training that is still going says so, in case this copy is the last.
 std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run);

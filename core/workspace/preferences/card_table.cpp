@@ -202,6 +202,37 @@ Card findCard(std::string_view name) {
     return cardNamed(candidates[0]).value();
 }
 
+QString cardTitle(const Card& card) {
+    return card.name.empty() ? QStringLiteral("%1 GiB").arg(static_cast<double>(card.bytes) / (1 << 30), 0, 'g', 8)
+                             : QString::fromStdString(card.name);
+}
+
+Card cardTitled(const QString& title) {
+    const auto bytes = parseMemorySize(title.toStdString());
+    return bytes > 0 ? Card{.bytes = *bytes} : findCard(title.toStdString());
+}
+
+std::vector<Card> recentCards() {
+    constexpr std::size_t most = 4;
+    QStringList titles =
+        QStringList(preferences::card.get().section(" \u00b7 ", 0, 0)) + preferences::recentCards.get();
+    titles.removeDuplicates();
+    std::vector<Card> cards;
+    for (const QString& title : titles) {
+        if (cards.size() < most && (cardNamed(title.toStdString()) || parseMemorySize(title.toStdString()) > 0))
+            cards.push_back(cardTitled(title));
+    }
+    return cards;
+}
+
+void noteChosenCard(const Card& card) {
+    QStringList titles;
+    for (const Card& each : recentCards())
+        titles << cardTitle(each);
+    preferences::recentCards.set(titles);
+    preferences::card.set(cardTitle(card));
+}
+
 Card usualCard() {
     const auto last = cardNamed(preferences::card.get().section(" \u00b7 ", 0, 0).toStdString());
     return last && last->hasSpeed() ? *last : findCard(commonCards().at(0).name);

@@ -3,6 +3,8 @@
 
 #include "core/model/run.h"
 
+#include <QString>
+
 #include <string_view>
 
 namespace layerscope {
@@ -29,7 +31,15 @@ std::optional<Card> cardNamed(std::string_view name);
 /// The same, else the only one with that word in its name. Throws Error, with the names to choose from.
 Card findCard(std::string_view name);
 
-/// The one that the Fit page was last used with if it has its speed, and else the first that has.
+/// Its name, or its size if it has none: "8 GiB".
+QString cardTitle(const Card& card);
+/// By a name or a size, as the user may type it. Throws Error.
+Card cardTitled(const QString& title);
+/// A few, with the last chosen first.
+std::vector<Card> recentCards();
+void noteChosenCard(const Card& card);
+
+/// The one that was last chosen if it has its speed, and else the first that has.
 Card usualCard();
 
 /// A run that was measured or traced on a card of the table gets its roof. Any other stays as it is.

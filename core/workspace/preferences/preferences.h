@@ -26,7 +26,9 @@ inline const Preference<QString> scriptFolder{"record/folder"};
 inline const Preference<QString> scriptPython{"record/python"};
 inline const Preference<bool> scriptSampling{"record/sampling", true};
 
+/// The card that was last chosen, and those before it.
 inline const Preference<QString> card{"forecast/card"};
+inline const Preference<QStringList> recentCards{"forecast/recentCards", {"RTX 4090", "A100 80GB", "H100 80GB", "T4"}};
 /// By the card's name.
 inline const Preference<QVariantMap> hourlyPrices{"forecast/hourlyPrices"};
 inline const Preference<QStringList> recentFiles{"files/recent"};
@@ -37,6 +39,10 @@ inline const Preference<QStringList> shownForecastColumns{"layers/forecastColumn
 inline const Preference<QStringList> shownTraceColumns{"layers/traceColumns"};
 inline const Preference<QStringList> shownTrainingColumns{"layers/trainingColumns"};
 inline const Preference<QByteArray> windowGeometry{"window/geometry"};
+/// Where the user was when the window closed: the ids of runs, and the object name of the page.
+inline const Preference<QString> currentRun{"window/currentRun"};
+inline const Preference<QStringList> comparedRuns{"window/comparedRuns"};
+inline const Preference<QString> currentPage{"window/currentPage"};
 
 inline const Preference<QString> theme{"window/theme", "system"};
 

@@ -29,14 +29,14 @@ void setSweep(Order& order, const std::vector<int>& batchSizes) {
         std::get<ProfileTask>(order.settings.task).sweep = batchSizes;
 }
 
-Orders planAgainstForecast(const Order& base, const std::vector<int>& batchSizes) {
+Orders planAgainstForecast(const Order& base) {
     Orders orders{base, base};
     orders[0].settings.task = ProfileTask();
+    orders[0].settings.quantization = Quantization::None;
     orders[1].settings.threads.reset();
     if (!base.settings.as<ForecastTask>())
-        orders[1].settings.task = ForecastTask{.card = usualCard(), .standsForRun = true};
-    for (Order& order : orders)
-        setSweep(order, base.of->model->signature.locked() ? std::vector<int>() : batchSizes);
+        orders[1].settings.task = ForecastTask{.card = usualCard()};
+    std::get<ForecastTask>(orders[1].settings.task).standsForRun = true;
     return orders;
 }
 
@@ -57,10 +57,10 @@ void interleave(Orders& orders) {
         order->takesTurns = timed.size() > 1;
 }
 
-Orders planDevices(const Order& base, const DeviceList& devices, const std::vector<int>& batchSizes) {
+Orders planDevices(const Order& base, const DeviceList& devices) {
     const Device* accelerator = devices.accelerator();
     if (base.settings.as<ForecastTask>() || (!accelerator && base.settings.onOwnCpu()))
-        return planAgainstForecast(base, batchSizes);
+        return planAgainstForecast(base);
     Orders orders{base, base};
     orders[0].settings.device = "cpu";
     orders[0].settings.host.clear();
@@ -101,8 +101,7 @@ Orders planSweep(const Order& base, const std::vector<const Entry*>& compared, c
             orders.push_back({entry->run, entry->settings, entry->id});
     }
     if (orders.empty())
-        orders =
-            devices.accelerator() || !base.settings.onOwnCpu() ? planDevices(base, devices, batchSizes) : Orders{base};
+        orders = devices.accelerator() || !base.settings.onOwnCpu() ? planDevices(base, devices) : Orders{base};
     for (auto& order : orders) {
         if (const Model& model = *order.of->model; model.signature.locked())
             throw Error(fileName(model.file) + " takes only one batch size. " + fixedSizeAdvice(model));

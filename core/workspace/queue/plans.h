@@ -9,9 +9,8 @@ namespace layerscope {
 using Orders = std::vector<Order>;
 
 /// This machine's CPU, and the chosen device or card, or else the first accelerator. With none of those it is a
-/// forecast for the card that was last used. Against a forecast, both are swept over the batch sizes if the model
-/// allows.
-Orders planDevices(const Order& base, const DeviceList& devices, const std::vector<int>& batchSizes);
+/// forecast for the card that was last used.
+Orders planDevices(const Order& base, const DeviceList& devices);
 
 /// float32, and the chosen precision or else the device's usual one of 16 bits.
 Orders planPrecisions(const Order& base);

@@ -18,6 +18,11 @@ void RunQueue::add(Order order) {
     startNext();
 }
 
+bool RunQueue::holds(const std::function<bool(const Order&)>& test) const {
+    return (m_running && test(*m_running)) || std::ranges::any_of(m_waiting, test) ||
+           std::ranges::any_of(m_paused, test, &Paused::order);
+}
+
 void RunQueue::stop() {
     m_waiting.clear();
     m_awaitingTrust.clear();

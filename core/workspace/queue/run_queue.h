@@ -34,6 +34,8 @@ public:
 
     /// Null while there is none.
     const Order* running() const { return m_running ? &*m_running : nullptr; }
+    /// Whether any order passes the test, be it running, paused or waiting its turn.
+    bool holds(const std::function<bool(const Order&)>& test) const;
 
 signals:
     void started(const layerscope::Order& order);

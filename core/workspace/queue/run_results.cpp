@@ -12,7 +12,7 @@ bool isReplacedBy(const Entry& earlier, const Order& order) {
     const RunSettings& before = earlier.settings;
     const RunSettings& next = order.settings;
     if (order.reason == Order::Reason::AnotherCard)
-        return !staysBesideAnotherCard(earlier);
+        return !earlier.isValued();
     return !earlier.isRun() ||
            (before.as<CountTask>() && !earlier.isValued() && (next.as<CountTask>() || next.as<ProfileTask>()) &&
             before.inputs == next.inputs && before.precision == next.precision && before.autocast == next.autocast &&
@@ -20,10 +20,6 @@ bool isReplacedBy(const Entry& earlier, const Order& order) {
 }
 
 } // namespace
-
-bool staysBesideAnotherCard(const Entry& entry) {
-    return entry.isValued() || (entry.run->forecast && !entry.run->forecast->cards.empty());
-}
 
 RunResults::RunResults(RunQueue& queue, RunLibrary& library) : m_queue(queue), m_library(library) {
     connect(&queue, &RunQueue::started, this, &RunResults::onStarted);
@@ -50,8 +46,7 @@ void RunResults::onPublished(const std::shared_ptr<const Run>& run) {
     const Order order = *m_queue.running();
     auto [entry, hasPublished] = m_targets[order.number];
     const Entry* shown = m_library.current();
-    const bool watching = shown && (shown->id == order.entry || (shown->run->model && run->model->contents &&
-                                                                 shown->run->model->contents == run->model->contents));
+    const EntryId watched = shown && shown->run->file == order.of->file ? shown->id : EntryId();
     if (const Entry* target = m_library.find(entry); target && target->isRun() && !hasPublished &&
                                                      order.reason != Order::Reason::AnotherCard &&
                                                      !areOfSameFile(*target->run, *run))
@@ -68,8 +63,10 @@ void RunResults::onPublished(const std::shared_ptr<const Run>& run) {
             run->origin != Origin::Forecast && compared.at(0)->run->origin == Origin::Forecast)
             m_library.setBaseline(entry);
     }
-    if (watching)
-        m_library.follow(entry);
+    if (!watched)
+        return;
+    emit followed(watched, entry);
+    m_library.follow(entry);
 }
 
 void RunResults::onEnded(const std::optional<Notice>& failure) {
@@ -81,13 +78,14 @@ void RunResults::onEnded(const std::optional<Notice>& failure) {
         return;
     const Order& order = *m_queue.running();
     const bool shown = m_library.current() && m_library.current()->id == order.entry;
+    const bool isOfShownModel = m_library.current() && m_library.current()->run->file == order.of->file;
     // What was asked for is there in the first two cases: the verdict for another card, or a checkpoint's layers.
     if (order.reason == Order::Reason::AnotherCard && hasPublished)
         emit advised(Error(*failure).withPrefix("No further batch size was traced. ").notice());
     else if (order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown)
         emit advised(*failure);
     else
-        emit failed(*failure);
+        emit failed(*failure, hasPublished ? entry : isOfShownModel ? m_library.current()->id : order.entry);
 }
 
 void RunResults::onRemoved(EntryId id) {

@@ -8,9 +8,6 @@
 
 namespace layerscope {
 
-/// True of a forecast that the user values, and of the table of all cards, which is what the user goes back to.
-bool staysBesideAnotherCard(const Entry& entry);
-
 class RunResults : public QObject {
     Q_OBJECT
 
@@ -23,7 +20,9 @@ public:
 signals:
     /// Something has gone wrong or changed, but what was asked for is there.
     void advised(const layerscope::Notice& notice);
-    void failed(const layerscope::Notice& notice);
+    void failed(const layerscope::Notice& notice, layerscope::EntryId entry);
+    /// The result of an order has become current in place of the entry that was.
+    void followed(layerscope::EntryId from, layerscope::EntryId to);
 
 private:
     struct Target {

@@ -53,8 +53,7 @@ Settings passSettings() {
             "auto is LibTorch, unless the device or the model needs Python", {.storedAs = "run/engine"}),
         row("dtype", forModels, precision(MEMBER(it.settings.precision)), "Convert the model to this type",
             {.unset = "as saved"}),
-        row("threads", forRuns, number(MEMBER(it.settings.threads), 1, 1024), "CPU threads",
-            {.unset = "LibTorch's choice"}),
+        row("threads", forRuns, number(MEMBER(it.settings.threads), 1, 1024), "CPU threads", {.unset = "all cores"}),
         row("batch", forModels, number(MEMBER(it.settings.batch), 1, 1000 * million),
             "Samples in a batch, in place of the input's first size", {.unset = "as input"}),
         row("microbatch", forModels, number(MEMBER(it.settings.microbatch), 1, 1000 * million),
@@ -86,7 +85,7 @@ Settings trainingSettings() {
     for (const Optimizer optimizer : {Optimizer::FusedAdamW, Optimizer::AdamW8Bit})
         optimizers[static_cast<std::size_t>(optimizer)].activities = ForTrainingForecast;
     return {
-        row("epochs", ForTraining, number(MEMBER(trainingIn(it).epochs), 1, million), "Epochs to train for"),
+        row("epochs", forAnyTraining, number(MEMBER(trainingIn(it).epochs), 1, million), "Epochs to train for"),
         row("steps", ForTraining, number(MEMBER(trainingIn(it).steps), 1, million), "Batches in each epoch"),
         row("optimizer", forAnyTraining, choice(MEMBER(trainingIn(it).optimizer), optimizers),
             "What updates the weights"),

@@ -1,14 +1,12 @@
 #include "ui/pages/compare/compare_actions.h"
 
 #include "core/base/error.h"
-#include "ui/style/theme.h"
 
 namespace layerscope {
 
-CompareActions::CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* addHost,
-                               QObject* parent)
-    : QObject(parent), devices(makeAction("compareDevices", tr("Compare &Devices"),
-                                          [this](const Order& base) { return planForDevices(base); })),
+CompareActions::CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* devices,
+                               QAction* addHost, QObject* parent)
+    : QObject(parent), devices(devices),
       precisions(makeAction("comparePrecisions", tr("Compare &Precisions"), planPrecisions)),
       threads(makeAction("compareThreads", tr("Compare T&hreads"), planThreads)),
       sweep(makeAction("sweep", tr("Sweep &Batch Sizes"),
@@ -17,18 +15,10 @@ CompareActions::CompareActions(Workspace& workspace, std::function<RunSettings()
                                             batchSizes());
                        })),
       addHost(addHost), m_workspace(workspace), m_chosen(std::move(chosen)) {
-    devices->setShortcut({Qt::CTRL | Qt::Key_D});
-    devices->setIcon(runIcon());
-    devices->setToolTip(
-        tr("Run this model and input on the CPU and then on the GPU, or forecast it for a card (Ctrl+D)"));
     precisions->setToolTip(tr("Run in float32 and then in 16 bits"));
     threads->setToolTip(tr("Run on one CPU thread and then on all"));
     connect(&workspace.library(), &RunLibrary::entriesChanged, this, &CompareActions::updateEnabled);
-    connect(&workspace, &Workspace::devicesFound, this, [this] {
-        updateEnabled();
-        if (std::exchange(m_awaitingDevices, false))
-            devices->trigger();
-    });
+    connect(&workspace, &Workspace::devicesFound, this, &CompareActions::updateEnabled);
     updateEnabled();
 }
 
@@ -44,7 +34,7 @@ QAction* CompareActions::makeAction(const char* name, const QString& text,
                 emit started();
             }
         } catch (const Error& error) {
-            m_workspace.notices().reportError(error.notice());
+            m_workspace.notices().reportErrorOf(error.notice(), m_workspace.library().current()->id);
         }
     });
     return action;
@@ -55,11 +45,6 @@ void CompareActions::updateEnabled() {
     for (QAction* action : {devices, precisions, threads, sweep})
         action->setEnabled(entry && entry->run->runnable() &&
                            (action != threads || m_workspace.devices().defaultThreads > 1));
-}
-
-Orders CompareActions::planForDevices(const Order& base) {
-    m_awaitingDevices = m_workspace.devices().devices.empty();
-    return m_awaitingDevices ? Orders() : planDevices(base, m_workspace.devices(), batchSizes());
 }
 
 } // namespace layerscope

@@ -11,8 +11,10 @@ class CompareActions : public QObject {
     Q_OBJECT
 public:
     /// `chosen` gives the toolbar's settings, and may throw Error.
-    CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* addHost, QObject* parent);
+    CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* devices, QAction* addHost,
+                   QObject* parent);
 
+    /// The window's, since it is also the question that the page asks by itself.
     QAction* const devices;
     QAction* const precisions;
     QAction* const threads;
@@ -30,12 +32,9 @@ signals:
 private:
     QAction* makeAction(const char* name, const QString& text, const std::function<Orders(const Order& base)>& plan);
     void updateEnabled();
-    Orders planForDevices(const Order& base);
 
     Workspace& m_workspace;
     std::function<RunSettings()> m_chosen;
-    /// Compare Devices was asked for before the devices were known.
-    bool m_awaitingDevices = false;
 };
 
 } // namespace layerscope

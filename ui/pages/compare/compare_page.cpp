@@ -1,17 +1,20 @@
 #include "ui/pages/compare/compare_page.h"
 
 #include "core/base/text.h"
+#include "core/jobs/hosts/ssh_command.h"
 #include "core/report/compare/comparison_summary.h"
 #include "core/report/compare/comparison_tables.h"
+#include "core/workspace/preferences/card_table.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/compare/compare_actions.h"
-#include "ui/pages/compare/compare_offer.h"
 #include "ui/pages/compare/differences_panel.h"
 #include "ui/pages/compare/layer_bars_panel.h"
 #include "ui/pages/compare/summary_table.h"
 #include "ui/pages/compare/sweep_panel.h"
+#include "ui/pages/page_offer.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/labelled_fields.h"
 
 namespace layerscope {
@@ -28,28 +31,30 @@ Runs runsOf(const std::vector<const Entry*>& entries) {
 
 ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget* parent)
     : Page(parent), m_workspace(workspace), m_baseline(narrowComboBox(20)), m_cost(narrowComboBox(11)),
-      m_depth(new QSpinBox), m_order(new QComboBox), m_stack(new QStackedWidget),
-      m_offer(new CompareOffer({actions.devices, actions.addHost, actions.precisions, actions.threads, actions.sweep})),
-      m_summary(new SummaryTable), m_notes(plainLabel()), m_views(new QTabWidget), m_bars(new LayerBarsPanel),
+      m_depth(new QSpinBox), m_order(new QComboBox), m_stack(new QStackedWidget), m_verdict(plainLabel()),
+      m_differing(new QHBoxLayout),
+      m_offer(new PageOffer("compare", workspace,
+                            {actions.devices, actions.precisions, actions.threads, actions.sweep, actions.addHost})),
+      m_summary(new SummaryTable), m_views(plainTabs("compareViews")), m_bars(new LayerBarsPanel),
       m_differences(new DifferencesPanel), m_sweep(new SweepPanel(actions.sweep)),
-      m_history(new ChartPanel("comparedHistory", Qt::Horizontal, true)) {
+      m_history(new ChartPanel("comparedHistory", true)) {
     m_history->setContentsMargins(0, 4, 0, 0);
-    m_notes->setObjectName("comparisonNotes");
-    m_notes->setWordWrap(true);
-    m_notes->setAlignment(Qt::AlignTop);
-    m_notes->setMaximumHeight(3 * fontMetrics().lineSpacing() + 2); // the tooltip has the rest
-    m_views->setObjectName("compareViews");
-    m_views->setDocumentMode(true);
+    m_verdict->setObjectName("comparisonVerdict");
+    m_verdict->setWordWrap(true);
+    m_verdict->setFont(scaledFont(font(), 1.3, QFont::DemiBold));
+    m_verdict->setTextInteractionFlags(Qt::TextSelectableByMouse);
     m_views->addTab(m_bars, tr("By layer"));
     m_views->addTab(m_differences, tr("Differences"));
     m_views->addTab(m_sweep, tr("Batch size"));
-    m_views->addTab(m_history, tr("Memory over epochs"));
+    m_views->addTab(m_history, tr("Memory"));
+    m_views->setCornerWidget(makeLayerControls());
     auto* result = new QWidget;
     auto* resultLayout = new QVBoxLayout(result);
     resultLayout->setContentsMargins(0, 6, 0, 0);
-    resultLayout->addLayout(makeControls(actions));
+    resultLayout->setSpacing(4);
+    resultLayout->addWidget(m_verdict);
+    resultLayout->addLayout(makeRunControls(actions));
     resultLayout->addWidget(m_summary);
-    resultLayout->addWidget(m_notes);
     resultLayout->addWidget(m_views, 1);
     m_stack->addWidget(m_offer);
     m_stack->addWidget(result);
@@ -64,51 +69,133 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     connect(m_bars, &LayerBarsPanel::layerSelected, this, share);
     connect(m_differences, &DifferencesPanel::layerSelected, this, share);
     actions.batchSizes = [this] { return m_sweep->batchSizes(); };
-    connect(actions.sweep, &QAction::triggered, this, [this] { m_views->setCurrentWidget(m_sweep); });
-    const auto refresh = [this] {
-        if (isVisible() && m_workspace.library().current())
-            showEntries(m_workspace.library());
-    };
-    connect(&workspace, &Workspace::busyChanged, this, refresh);
-    connect(&workspace.library(), &RunLibrary::navigated, this, refresh);
+    connect(actions.sweep, &QAction::triggered, this, [this] { m_awaitsSweep = m_workspace.comparing(); });
 }
 
-QLayout* ComparePage::makeControls(const CompareActions& actions) {
+QLayout* ComparePage::makeRunControls(const CompareActions& actions) {
     QToolButton* button = actionButton(actions.devices);
     auto* others = new QMenu(button);
     others->addActions({actions.precisions, actions.threads, actions.sweep});
     button->setMenu(others);
     button->setPopupMode(QToolButton::MenuButtonPopup);
-    m_order->addItems({tr("as in the model"), tr("largest first")});
-    m_depth->setToolTip(tr("How far down the tree the layers are taken"));
     auto* bar = new QHBoxLayout;
-    bar->addWidget(button);
-    bar->addSpacing(8);
-    addField(*bar, tr("&Baseline"), m_baseline, "baseline");
+    bar->addLayout(m_differing);
     bar->addStretch();
+    addField(*bar, tr("&Baseline"), m_baseline, "baseline");
+    bar->addWidget(button);
+    connect(m_baseline, &QComboBox::activated, this,
+            [this] { m_workspace.library().setBaseline(EntryId(m_baseline->currentData().toInt())); });
+    return bar;
+}
+
+QWidget* ComparePage::makeLayerControls() {
+    m_order->addItems({tr("model"), tr("largest")});
+    m_depth->setToolTip(tr("How far down the tree the layers are taken"));
+    auto* controls = new QWidget;
+    auto* bar = new QHBoxLayout(controls);
+    bar->setContentsMargins(0, 0, 0, 2);
     addField(*bar, tr("Co&st"), m_cost, "comparedCost");
     addField(*bar, tr("Dept&h"), m_depth, "depth");
     addField(*bar, tr("&Order"), m_order, "order");
-    connect(m_baseline, &QComboBox::activated, this,
-            [this] { m_workspace.library().setBaseline(EntryId(m_baseline->currentData().toInt())); });
+    connect(m_views, &QTabWidget::currentChanged, controls, [this, controls] {
+        controls->setEnabled(m_views->currentWidget() == m_bars || m_views->currentWidget() == m_differences);
+    });
     for (QComboBox* box : {m_cost, m_order})
         connect(box, &QComboBox::activated, this, [this] { rebuild(false); });
     connect(m_depth, &QSpinBox::valueChanged, this, [this] {
         m_depthChosen = true;
         rebuild(false);
     });
-    return bar;
+    return controls;
 }
 
 void ComparePage::showEntries(const RunLibrary& list) {
     const Runs runs = runsOf(list.compared());
-    const bool enough = runs.size() > 1 || (runs.size() == 1 && !runs[0]->sweep.empty());
-    if (!enough)
+    // Until all have their times, the verdict would be that they cannot be compared.
+    const bool isWaiting =
+        m_workspace.comparing() && std::ranges::any_of(runs, [](const auto& it) { return !it->passTime(); });
+    if (!list.comparesCurrent() || isWaiting)
         m_shown.reset();
     else if (!m_shown || m_shown->runs() != runs)
         rebuild(true);
-    m_offer->setSituation(*list.current()->run, m_workspace.devices(), m_workspace.comparing());
     m_stack->setCurrentIndex(m_shown ? 1 : 0);
+    if (!m_shown)
+        showOffer(list);
+}
+
+void ComparePage::showOffer(const RunLibrary& list) {
+    if (m_workspace.comparing() && m_workspace.workingOnCurrent())
+        return m_offer->showWaiting(tr("Making the runs to compare…"));
+    const Run& current = *list.current()->run;
+    const QString ticking = list.compared().size() > 1
+                                ? tr("This is none of the ticked runs. Tick it to add it, or select one of those.")
+                                : tr("Or tick two or more runs in the list.");
+    if (!current.runnable())
+        return m_offer->offer(tr("Tick two or more runs in the list to compare them"),
+                              list.compared().size() > 1
+                                  ? ticking
+                                  : tr("Drop another recording, log, trace or saved run to set against this one."));
+    const DeviceList& devices = m_workspace.devices();
+    const QString noGpu = devices.devices.empty() || devices.accelerator()
+                              ? QString()
+                              : tr("\nThere is no GPU here, so the CPU is set against a forecast for the %1, or for "
+                                   "the card that you choose under Device.")
+                                    .arg(cardTitle(usualCard()));
+    const QString inputs = current.settings.inputs.empty()
+                               ? QString()
+                               : " --input " + shellWord(qtText(inputsText(current.settings.inputs)));
+    m_offer->offer(tr("What do you want to compare?"),
+                   ticking + noGpu +
+                       tr("\n\nFor a machine that ssh cannot reach, run this there and drop the file here:"),
+                   QStringLiteral("layerscope-cli profile %1%2 --device cuda:0 --save gpu.lsrun")
+                       .arg(shellWord(qtText(fileName(current.file))), inputs));
+}
+
+std::shared_ptr<const Comparison> ComparePage::comparison() const {
+    return m_shown ? std::shared_ptr<const Comparison>(m_shown, &m_shown->comparison) : nullptr;
+}
+
+void ComparePage::showView(ComparisonVerdict::Subject subject) {
+    m_views->setCurrentWidget(
+        std::array<QWidget*, 3>{m_bars, m_history, m_sweep}.at(static_cast<std::size_t>(subject)));
+}
+
+void ComparePage::showVerdict() {
+    const ComparisonVerdict verdict = verdictOn(m_shown->comparison);
+    m_verdict->setText(qtText(verdict.finding.title));
+    std::vector<std::string> ids;
+    for (const auto& run : m_shown->runs())
+        ids.push_back(run->label.id);
+    std::ranges::sort(ids);
+    const std::pair judged(ids, std::exchange(m_awaitsSweep, false) ? ComparisonVerdict::Subject::BatchSizes
+                                                                    : verdict.subject);
+    if (judged.first != m_judged.first ||
+        (judged.second != m_judged.second && m_judged.second != ComparisonVerdict::Subject::BatchSizes))
+        showView((m_judged = judged).second);
+}
+
+void ComparePage::showDifferences() {
+    while (const QLayoutItem* item = m_differing->takeAt(0)) {
+        delete item->widget();
+        delete item;
+    }
+    QStringList texts;
+    for (const auto& [what, values] : differences(m_shown->runs())) {
+        if (what != "origin") // the table says so
+            texts << qtText(what + ": " + join(values, " \u2192 "));
+    }
+    constexpr qsizetype most = 4;
+    if (texts.size() > most)
+        texts = texts.first(most - 1) << texts.sliced(most - 1).join('\n');
+    for (const QString& text : texts.isEmpty() ? QStringList(tr("same settings")) : texts) {
+        auto* label = new ElidedLabel(text);
+        label->setObjectName("difference");
+        label->setToolTip(toolTipText(text));
+        label->setContentsMargins(6, 0, 6, 0);
+        label->setAutoFillBackground(true);
+        label->setBackgroundRole(QPalette::Base);
+        m_differing->addWidget(label);
+    }
 }
 
 /// The costs that some run has, and the depths that the tree has.
@@ -159,13 +246,11 @@ void ComparePage::rebuild(bool newRuns) {
     if (!newRuns)
         return;
     m_summary->setComparison(*m_shown);
-    m_notes->setText(qtText(join(comparisonNotes(m_shown->comparison), " ")));
-    m_notes->setToolTip(toolTipText(m_notes->text()));
+    showVerdict();
+    showDifferences();
     m_sweep->setComparison(*m_shown);
-    m_history->setChart(historiesChart(m_shown->charted), tr("Training runs and logs are overlaid here.\nTrain on the "
-                                                             "Memory page or drop a log, and tick it in the list."));
-    if (std::ranges::all_of(m_shown->runs(), [](const auto& run) { return run->layers.empty(); }))
-        m_views->setCurrentWidget(m_history); // the others would be empty
+    m_history->setChart(historiesChart(m_shown->charted),
+                        tr("Training runs and logs are overlaid here.\nTick two of them in the list."));
 }
 
 void ComparePage::selectLayer(const std::string& path) {

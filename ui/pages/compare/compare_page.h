@@ -1,11 +1,13 @@
-// The Compare page: the ticked runs against a baseline, in headlines, charts and a tree of differences.
+// The Compare page: the ticked runs against a baseline, as a verdict, charts and a tree of differences.
 #pragma once
 
+#include "core/report/compare/verdict.h"
 #include "core/workspace/workspace.h"
 #include "ui/pages/compare/shown_comparison.h"
 #include "ui/pages/page.h"
 
 class QComboBox;
+class QHBoxLayout;
 class QLabel;
 class QSpinBox;
 class QStackedWidget;
@@ -15,9 +17,9 @@ namespace layerscope {
 
 class ChartPanel;
 class CompareActions;
-class CompareOffer;
 class DifferencesPanel;
 class LayerBarsPanel;
+class PageOffer;
 class SummaryTable;
 class SweepPanel;
 
@@ -30,14 +32,25 @@ public:
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
 
+    /// Null while it shows none.
+    std::shared_ptr<const Comparison> comparison() const;
+    void showView(ComparisonVerdict::Subject subject);
+
 private:
-    QLayout* makeControls(const CompareActions& actions);
+    QLayout* makeRunControls(const CompareActions& actions);
+    QWidget* makeLayerControls();
+    void showOffer(const RunLibrary& list);
+    void showDifferences();
+    void showVerdict();
     void offerChoices(const Comparison& comparison);
     void rebuild(bool newRuns);
 
     Workspace& m_workspace;
     /// Null while there is too little to compare.
     std::shared_ptr<const ShownComparison> m_shown;
+    /// The ids of the runs and the view of the last verdict, so that a later stage leaves the user's view alone.
+    std::pair<std::vector<std::string>, ComparisonVerdict::Subject> m_judged;
+    bool m_awaitsSweep = false;
     bool m_depthChosen = false;
     std::string m_selected;
 
@@ -46,9 +59,11 @@ private:
     QSpinBox* m_depth;
     QComboBox* m_order;
     QStackedWidget* m_stack;
-    CompareOffer* m_offer;
+    QLabel* m_verdict;
+    /// Short labels for what differs between the runs.
+    QHBoxLayout* m_differing;
+    PageOffer* m_offer;
     SummaryTable* m_summary;
-    QLabel* m_notes;
     QTabWidget* m_views;
     LayerBarsPanel* m_bars;
     DifferencesPanel* m_differences;

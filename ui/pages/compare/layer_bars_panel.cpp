@@ -6,13 +6,13 @@
 namespace layerscope {
 
 LayerBarsPanel::LayerBarsPanel(QWidget* parent)
-    : QWidget(parent), m_costs(new ChartPanel("pairedBars", Qt::Horizontal, true)),
-      m_speedups(new ChartPanel("speedups", Qt::Horizontal, false)), m_scroll(new QScrollBar(Qt::Vertical)) {
+    : QWidget(parent), m_costs(new ChartPanel("pairedBars", true)), m_speedups(new ChartPanel("speedups", false)),
+      m_scroll(new QScrollBar(Qt::Vertical)) {
     m_scroll->setObjectName("layerScroll");
     m_scroll->setAccessibleName(tr("Layers in the charts"));
     m_scroll->setFocusPolicy(Qt::StrongFocus);
     ChartView* costs = m_costs->view();
-    m_costs->addButton(tr("Show All"), {}, "All", [this, costs] {
+    m_costs->addCommand(tr("Show All Layers"), {}, "All", [this, costs] {
         costs->yAxis->setRange(-0.5, static_cast<double>(m_shown->layers.size()));
         costs->replot();
     });

@@ -9,8 +9,7 @@ namespace layerscope {
 
 SweepPanel::SweepPanel(QAction* sweep, QWidget* parent)
     : QWidget(parent), m_largest(new QComboBox), m_notes(plainLabel()),
-      m_throughput(new ChartPanel("throughput", Qt::Horizontal, true)),
-      m_memory(new ChartPanel("sweepMemory", Qt::Horizontal, false)) {
+      m_throughput(new ChartPanel("throughput", true)), m_memory(new ChartPanel("sweepMemory", false)) {
     for (int batch = 4; batch <= 1024; batch *= 2)
         m_largest->addItem(QString::number(batch), batch);
     m_largest->setCurrentText("16");

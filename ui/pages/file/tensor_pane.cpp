@@ -14,8 +14,7 @@
 namespace layerscope {
 
 TensorPane::TensorPane(QWidget* parent)
-    : QWidget(parent), m_title(plainLabel()), m_note(plainLabel()),
-      m_panel(new ChartPanel("histogram", Qt::Horizontal, true)) {
+    : QWidget(parent), m_title(plainLabel()), m_note(plainLabel()), m_panel(new ChartPanel("histogram", true)) {
     m_title->setFont(scaledFont(font(), 1, QFont::DemiBold));
     m_title->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     m_note->setObjectName("tensorNote");

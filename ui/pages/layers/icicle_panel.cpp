@@ -9,14 +9,14 @@
 
 namespace layerscope {
 
-IciclePanel::IciclePanel() : ChartPanel("icicle", Qt::Vertical, true), m_cost(new QComboBox) {
+IciclePanel::IciclePanel() : ChartPanel("icicle", true), m_cost(new QComboBox) {
     m_cost->setObjectName("chartCost");
     m_cost->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     auto* label = new QLabel(tr("Ch&art of"));
     label->setBuddy(m_cost);
     addControl(label);
     addControl(m_cost);
-    addButton(tr("Zoom to Layer"), {Qt::CTRL | Qt::Key_Equal}, "Zoom", [this] { view()->zoomToHighlight(); });
+    addCommand(tr("Zoom to Layer"), {Qt::CTRL | Qt::Key_Equal}, "Zoom", [this] { view()->zoomToHighlight(); });
 
     connect(m_cost, &QComboBox::activated, this, [this] {
         chosen() = m_cost->currentData().toString();

@@ -3,11 +3,14 @@
 #include "core/analysis/compare/likeness.h"
 #include "core/report/charts/layer_charts.h"
 #include "core/report/kinds/kind.h"
+#include "core/workspace/workspace.h"
 #include "ui/graph/graph_panel.h"
 #include "ui/pages/layers/details_pane.h"
 #include "ui/pages/layers/icicle_panel.h"
 #include "ui/pages/layers/row_view.h"
+#include "ui/pages/page_offer.h"
 #include "ui/style/qt_text.h"
+#include "ui/widgets/job_status.h"
 #include "ui/widgets/labelled_fields.h"
 #include "ui/widgets/remembered_splitter.h"
 
@@ -29,7 +32,7 @@ constexpr int graphButton = static_cast<int>(Grouping::Kernel) + 1;
 
 /// The first other ticked run whose layers have times.
 std::shared_ptr<const Run> baselineFor(const RunLibrary& list) {
-    for (const Entry* entry : list.compared()) {
+    for (const Entry* entry : list.comparesCurrent() ? list.compared() : std::vector<const Entry*>()) {
         if (entry != list.current() && !entry->run->layers.empty() && entry->run->layers[topRow].time &&
             likenessOf(*entry->run, *list.current()->run).comparesLayers())
             return entry->run;
@@ -39,11 +42,11 @@ std::shared_ptr<const Run> baselineFor(const RunLibrary& list) {
 
 } // namespace
 
-LayersPage::LayersPage(QWidget* parent)
-    : Page(parent), m_filter(filterField("filter", tr("Filter by path or type (Ctrl+F)"))),
-      m_groupings(new QButtonGroup(this)), m_rows(new RowView), m_graph(new GraphPanel), m_views(new QStackedWidget),
-      m_details(new DetailsPane), m_icicle(new IciclePanel), m_roofline(new ChartPanel("roofline", Qt::Vertical, true)),
-      m_charts(new QTabWidget) {
+LayersPage::LayersPage(Workspace& workspace, QWidget* parent)
+    : Page(parent), m_workspace(workspace), m_progress(pageProgress("layersProgress", workspace)),
+      m_filter(filterField("filter", tr("Filter by path or type (Ctrl+F)"))), m_groupings(new QButtonGroup(this)),
+      m_rows(new RowView), m_graph(new GraphPanel), m_views(new QStackedWidget), m_details(new DetailsPane),
+      m_icicle(new IciclePanel), m_roofline(new ChartPanel("roofline", true)), m_charts(new QTabWidget) {
     m_charts->setObjectName("layerCharts");
     m_charts->setDocumentMode(true);
     m_charts->setTabPosition(QTabWidget::West);
@@ -55,11 +58,12 @@ LayersPage::LayersPage(QWidget* parent)
     tableLayout->setContentsMargins({});
     tableLayout->setSpacing(4);
     tableLayout->addLayout(makeControls());
-    tableLayout->addWidget(m_views);
+    tableLayout->addWidget(m_views, 1);
+    tableLayout->addWidget(m_progress, 0, Qt::AlignHCenter);
     m_views->addWidget(m_rows);
     m_views->addWidget(m_graph);
 
-    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 840, true}, {m_details, 245});
+    auto* beside = rememberedSplitter("tableAndDetails", Qt::Horizontal, {table, 800, true}, {m_details, 220});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 6, 0, 0);
     layout->addWidget(rememberedSplitter("tableAndChart", Qt::Vertical, {beside, 400, true}, {m_charts, 150}));
@@ -153,6 +157,7 @@ void LayersPage::fillMenus(QMenu& edit, QMenu& view) {
 
 void LayersPage::showEntries(const RunLibrary& list) {
     auto run = list.current()->shown();
+    m_progress->setVisible(run->kind() == RunKind::Index && m_workspace.workingOnCurrent());
     m_graph->setBaseline(baselineFor(list));
     // A running script has a new stage twice a second, and its layers change only with its samples.
     const bool hasSameLayers = m_run && run->kind() == RunKind::Script && !run->range && !m_run->range &&

@@ -19,12 +19,13 @@ class ChartPanel;
 class GraphPanel;
 class IciclePanel;
 class RowView;
+class Workspace;
 
 class LayersPage : public Page {
     Q_OBJECT
 
 public:
-    explicit LayersPage(QWidget* parent = nullptr);
+    explicit LayersPage(Workspace& workspace, QWidget* parent = nullptr);
 
     void showEntries(const RunLibrary& list) override;
     bool suits(const Run& run) const override { return !run.layers.empty(); }
@@ -49,6 +50,9 @@ private:
     void regroup();
     void showCurrentRow();
 
+    const Workspace& m_workspace;
+    /// It shows while the tree waits for its costs.
+    QWidget* m_progress;
     std::shared_ptr<const Run> m_run;
     QLineEdit* m_filter;
     QButtonGroup* m_groupings;

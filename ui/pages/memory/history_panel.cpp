@@ -5,58 +5,38 @@
 #include "ui/style/theme.h"
 
 #include <QMenu>
-#include <QToolButton>
 
 namespace layerscope {
 namespace {
 
 QString whyNoHistory(const Run& run) {
     switch (run.kind()) {
-    case RunKind::Trace:
-        return HistoryPanel::tr("This trace has no totals of memory. Record it on a GPU with profile_memory=True.");
     case RunKind::Script:
         return HistoryPanel::tr("Each step appears here as it ends.");
     case RunKind::Log:
         return HistoryPanel::tr("This log has no memory series.");
-    case RunKind::Training:
-        return HistoryPanel::tr("Each epoch appears here as it ends.");
     default:
-        return run.runnable()
-                   ? HistoryPanel::tr(
-                         "Press Train to chart this model's memory over epochs,\nor drop the log of your own training.")
-                   : HistoryPanel::tr(
-                         "This file has no graph to train.\nDrop the log of your own training to chart its memory.");
+        return HistoryPanel::tr("Each epoch appears here as it ends.");
     }
 }
 
 } // namespace
 
-HistoryPanel::HistoryPanel() : ChartPanel("history", Qt::Horizontal, true), m_menu(new QMenu(this)) {
-    auto* chooser = new QToolButton;
-    chooser->setObjectName("series");
-    chooser->setText(tr("Runs and series") + "  ");
-    chooser->setMenu(m_menu);
-    chooser->setPopupMode(QToolButton::InstantPopup);
-    addControl(chooser);
+HistoryPanel::HistoryPanel() : ChartPanel("history", true), m_menu(new QMenu(tr("Runs and Series"), this)) {
+    m_menu->setObjectName("series");
+    menu().insertMenu(menu().actions().first(), m_menu);
     connect(m_menu, &QMenu::aboutToShow, this, &HistoryPanel::fillMenu);
 }
 
-void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current) {
-    const auto hasSeries = [](const Entry& entry) { return !memoryLinesOf(entry.run).empty(); };
-    // Runs from earlier launches of the application stay out of the chart until they are selected or ticked.
-    const auto isRecent = [&](const Entry& entry) {
-        return hasSeries(entry) && (&entry == &current || entry.compared || !entry.earlier);
-    };
-    const Entry* main = hasSeries(current) ? &current : nullptr;
-    const auto ticked =
-        std::ranges::find_if(entries, [&](const Entry& entry) { return entry.compared && hasSeries(entry); });
-    const Entry* first = main || ticked == entries.end() ? main : &*ticked;
-    m_xUnit = first && first->run->history ? first->run->history->series[0].xUnit : XUnit::Epoch;
-    const bool several = std::count_if(entries.begin(), entries.end(), isRecent) > 1 || main != &current;
+void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& current, std::optional<XUnit> unit) {
+    constexpr std::size_t mostOfOneRun = 10; // a job may have hundreds of ranks
+    const auto own = memoryLinesOf(current.run, unit);
+    m_xUnit = own.empty() || !own[0].series ? XUnit::Epoch : own[0].series->xUnit;
     std::vector<const Entry*> listed;
     Runs runs;
     for (const Entry& entry : entries) {
-        if (isRecent(entry)) {
+        // Runs from earlier starts stay out of the menu until they are selected or ticked.
+        if ((&entry == &current || entry.compared || !entry.earlier) && !memoryLinesOf(entry.run).empty()) {
             listed.push_back(&entry);
             runs.push_back(entry.run);
         }
@@ -65,15 +45,17 @@ void HistoryPanel::setEntries(const std::vector<Entry>& entries, const Entry& cu
     m_choices.clear();
     for (std::size_t place = 0; place < listed.size(); ++place) {
         const Entry& entry = *listed[place];
-        for (MemoryLine& line : memoryLinesOf(entry.run)) {
-            if (several || !line.series)
-                line.label = labels[place] + ": " + line.label;
+        const bool isTickedWithIt = entry.compared && current.compared;
+        for (MemoryLine& line : memoryLinesOf(entry.run, m_xUnit)) {
             line.colour = colourOf(entry);
-            m_choices.push_back({line, entry.id, &entry == main || (line.place == 0 && entry.compared)});
+            m_choices.push_back({line, entry.id, labels[place],
+                                 &entry == &current ? line.place < mostOfOneRun : line.place == 0 && isTickedWithIt});
         }
     }
-    m_whyEmpty = main ? tr("No series is ticked under Runs and series.") : whyNoHistory(*current.run);
-    m_about = first ? first->run : current.run;
+    m_whyEmpty = own.empty() ? whyNoHistory(*current.run) : tr("No series is ticked in the chart's menu.");
+    if (std::exchange(m_current, current.id) != current.id)
+        m_chosen.clear();
+    m_about = current.run;
     redraw();
 }
 
@@ -92,7 +74,7 @@ void HistoryPanel::fillMenu() {
         const QString other =
             fits(choice) ? QString()
                          : tr(" (by %1; select its run to see it)").arg(qtText(nameOf(choice.line.series->xUnit)));
-        QAction* action = m_menu->addAction(mnemonicFree(qtText(choice.line.label)) + other, this,
+        QAction* action = m_menu->addAction(mnemonicFree(qtText(choice.run + ": " + choice.line.label)) + other, this,
                                             [this, key = std::pair(choice.entry, choice.line.place)](bool checked) {
                                                 m_chosen[key] = checked;
                                                 redraw();
@@ -107,9 +89,14 @@ void HistoryPanel::fillMenu() {
 
 void HistoryPanel::redraw() {
     std::vector<MemoryLine> lines;
+    const bool isAlone =
+        std::ranges::none_of(m_choices, [this](const Choice& it) { return isShown(it) && it.entry != m_current; });
     for (const Choice& choice : m_choices) {
-        if (isShown(choice))
-            lines.push_back(choice.line);
+        if (!isShown(choice))
+            continue;
+        MemoryLine& line = lines.emplace_back(choice.line);
+        line.label = isAlone ? line.label + (line.series ? "" : " (forecast)") : choice.run + ": " + line.label;
+        line.colour = isAlone ? Colour::ofSeries(line.place) : line.colour;
     }
     setChart(historyChart(*m_about, lines), m_whyEmpty);
 }

@@ -17,14 +17,16 @@ class HistoryPanel : public ChartPanel {
 public:
     HistoryPanel();
 
-    /// By default shows every series of `current`, and the first series of each log, ticked run and other run of the
-    /// same model.
-    void setEntries(const std::vector<Entry>& entries, const Entry& current);
+    /// By default shows every series of `current`, and if that is ticked, the first of each run that is ticked with it.
+    /// `unit` chooses between a script's epochs and steps.
+    void setEntries(const std::vector<Entry>& entries, const Entry& current, std::optional<XUnit> unit);
 
 private:
     struct Choice {
         MemoryLine line;
         EntryId entry;
+        /// It goes before the label where several runs share the chart.
+        std::string run;
         bool byDefault;
     };
 
@@ -37,6 +39,7 @@ private:
     std::vector<Choice> m_choices;
     /// The run that an export is named after, and whose conditions it gives.
     std::shared_ptr<const Run> m_about;
+    EntryId m_current;
     XUnit m_xUnit = XUnit::Epoch;
     QString m_whyEmpty;
     /// What the user has ticked or unticked, by entry and by the place of a line.

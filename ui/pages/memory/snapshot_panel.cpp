@@ -7,6 +7,7 @@
 #include "ui/charts/chart_panel.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/elided_label.h"
 #include "ui/widgets/remembered_splitter.h"
 #include "ui/widgets/share_bar.h"
 #include "ui/widgets/table_view.h"
@@ -20,13 +21,13 @@
 namespace layerscope {
 
 SnapshotPanel::SnapshotPanel(QWidget* parent)
-    : QWidget(parent), m_chart(new ChartPanel("snapshot", Qt::Horizontal, true)),
-      m_byTime(new QCheckBox(tr("By time"))), m_momentLabel(plainLabel()), m_fragmentation(new ShareBar),
+    : QWidget(parent), m_chart(new ChartPanel("snapshot", true)), m_byTime(new QCheckBox(tr("By time"))),
+      m_momentLabel(plainLabel()), m_fragmentation(new ShareBar),
       m_lines(new TableView("liveLines", tr("What is alive"))), m_stack(new QPlainTextEdit) {
     m_byTime->setObjectName("byTime");
-    m_chart->addControl(plainLabel(tr("Click the chart to see what is alive at that moment.")));
+    m_chart->addControl(new ElidedLabel(tr("Click the chart to see what is alive at that moment.")));
     m_chart->addControl(m_byTime);
-    m_chart->addButton(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_peakMoment); });
+    m_chart->addCommand(tr("Go to Peak"), {}, "Peak", [this] { goTo(m_peakMoment); });
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(

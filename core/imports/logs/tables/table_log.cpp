@@ -167,6 +167,8 @@ void TableLog::readDetail(Column& column, std::string_view text, const Position&
             (role == ColumnRole::Seconds ? epoch.seconds
              : role == ColumnRole::Speed ? epoch.batchesPerSecond
                                          : epoch.meanLoss) = quantity->number;
+        else if (role == ColumnRole::Loss && isOneOf(lowercase(text), "nan inf"))
+            epoch.meanLoss = lowercase(text) == "nan" ? NAN : HUGE_VAL;
     }
 }
 

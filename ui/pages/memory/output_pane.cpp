@@ -1,4 +1,4 @@
-#include "ui/pages/script/output_pane.h"
+#include "ui/pages/memory/output_pane.h"
 
 #include "core/base/terminal_text.h"
 

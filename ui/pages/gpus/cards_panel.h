@@ -1,4 +1,4 @@
-// The table of all cards, with the prices that the user types into it.
+// Which card to choose, and the table of all cards with the prices that the user types into it.
 #pragma once
 
 #include "core/report/sections/cards.h"
@@ -6,6 +6,7 @@
 #include <QWidget>
 
 class QLabel;
+class QPushButton;
 class QSpinBox;
 
 namespace layerscope {
@@ -24,13 +25,19 @@ public:
     static Prices prices();
 
 signals:
-    void cardActivated(const std::string& name);
+    void cardActivated(const layerscope::Card& card);
 
 private:
+    QLayout* makePicks();
+    void showPicks();
+    void activate(const std::string& name);
     void fill();
     void takePrice(int card, QString text);
 
     std::shared_ptr<const Run> m_run;
+    /// The smallest, the fastest and the cheapest: each one's button and figures.
+    std::vector<std::pair<QPushButton*, QLabel*>> m_picks;
+    QLabel* m_tie;
     QLabel* m_caption;
     QSpinBox* m_samples;
     TableView* m_table;
