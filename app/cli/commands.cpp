@@ -6,6 +6,7 @@
 #include "app/cli/record_command.h"
 #include "app/cli/reports.h"
 #include "app/cli/running.h"
+#include "app/cli/script_forecast_command.h"
 #include "app/cli/unused_options.h"
 #include "app/cli/wording.h"
 #include "core/jobs/launch/diagnostic_log.h"
@@ -49,7 +50,7 @@ Report calibrationReport(const Options& options) {
 
 /// With copies in place of the files on hosts.
 Options withFilesHere(Options options) {
-    if (options.command == Command::Record)
+    if (!options.usersCommand.empty())
         return options;
     for (std::string* path : {&options.file, &options.match})
         *path = pathHere(*path, options);
@@ -86,6 +87,8 @@ void start(Workspace& workspace, EntryId id, const Opened& opened, const Options
             workspace.run({taskOnOpening});
         else if (options.command == Command::Show)
             workspace.runAsOnOpening(id);
+    } else if (opened.run->script && options.command == Command::Forecast) {
+        workspace.forecastScript(askedOfScript(options));
     } else if (const auto settings = withAnotherCard(*opened.run, options)) {
         printNote({.text = "This is a saved forecast. Its card and context change; its other settings stay as saved."});
         workspace.chooseCard(*settings);
@@ -232,6 +235,8 @@ int runCommand(const Options& given) {
             compare(options, outputs);
         else if (options.command == Command::Record)
             record(options, outputs);
+        else if (!options.usersCommand.empty())
+            forecastScript(options, outputs);
         else
             reportOnFile(options, outputs);
         return 0;

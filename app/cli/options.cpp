@@ -5,6 +5,8 @@
 #include "core/workspace/settings/given_settings.h"
 #include "core/workspace/settings/setting_table.h"
 
+#include <QFileInfo>
+
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
@@ -79,6 +81,12 @@ void addModelOptions(CLI::App& command, Options& options) {
     command
         .add_option("--timeline", options.timeline, "Also write a timed run or a trace as a Chrome trace, for Perfetto")
         ->type_name("FILE.json");
+}
+
+void addForecastOptions(CLI::App& command, Options& options) {
+    addModelOptions(command, options);
+    command.footer(
+        "For a script: layerscope-cli forecast [OPTIONS] -- python train.py. Its first steps run on a simulated GPU.");
 }
 
 void addRecordOptions(CLI::App& command, Options& options) {
@@ -163,13 +171,19 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"profile", Command::Profile, "Run the model and show FLOPs, memory and time", addModelOptions, ForTiming},
     {"train", Command::Train, "Train the model and show its memory in each epoch", addModelOptions, ForTraining},
     {"forecast", Command::Forecast, "Forecast its memory and time on any card, without a GPU",
-     addModelOptions, ForTrainingForecast},
+     addForecastOptions, ForTrainingForecast},
     {"log", Command::Log, "Show the GPU memory in a log of your own training", addLogOptions, ForLog},
     {"graph", Command::Graph, "Draw how data flows through the model", addGraphOptions, ForGraph},
     {"record", Command::Record, "Run your own training script, and record it", addRecordOptions, ForRecording},
     {"compare", Command::Compare, "Compare saved runs and traces, layer by layer", addCompareOptions},
 });
 // clang-format on
+
+/// Two dashes also let a file's name start with one.
+bool isModelAfterDashes(const char* const* first, const char* const* end) {
+    const QFileInfo file(*first);
+    return end - first == 1 && file.exists() && (file.isDir() || !file.isExecutable()) && file.suffix() != "py";
+}
 
 /// Once the command line has been parsed. Throws UsageError.
 void settle(const CLI::App& command, const Subcommand& subcommand, Options& options) {
@@ -208,7 +222,10 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
 
     // The parser would split an argument such as "[1,2]", so it gets only the first word of the user's command.
     const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
-    const bool hasCommand = argc > 1 && argv[1] == std::string_view("record") && dashes + 1 < argv + argc;
+    const std::string first = argc > 1 ? argv[1] : "";
+    const bool hasWords = dashes + 1 < argv + argc;
+    const bool hasCommand =
+        hasWords && (first == "record" || (first == "forecast" && !isModelAfterDashes(dashes + 1, argv + argc)));
     std::vector<const char*> own(argv, hasCommand ? dashes + 2 : argv + argc);
     for (const char*& argument : own) // it would take the next argument for the value
         argument = argument == std::string_view("--srun=") ? "--srun= " : argument;
@@ -218,8 +235,8 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
         // The value of an option that 'record' lacks is taken for the command, which would get the blame.
         for (const std::string& word : std::vector<std::string>(argv, hasCommand ? dashes : argv)) {
             const std::string name = word.substr(0, word.find('='));
-            if (name.starts_with("--") && !app.get_subcommand("record")->get_option_no_throw(name)) {
-                std::cerr << name << " does not apply to 'record'. Run with --help for its options.\n";
+            if (name.starts_with("--") && !app.get_subcommand(first)->get_option_no_throw(name)) {
+                std::cerr << name << " does not apply to '" << first << "'. Run with --help for its options.\n";
                 return wrongUsage;
             }
         }
@@ -237,6 +254,8 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     }
     if (hasCommand)
         options.usersCommand.assign(dashes + 1, argv + argc);
+    if (hasCommand && options.command == Command::Forecast)
+        options.file.clear();
     return options;
 }
 

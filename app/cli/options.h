@@ -33,7 +33,8 @@ struct Options : SettingValues {
     std::string file;
     /// The saved runs and traces to compare, the baseline first.
     std::vector<std::string> runs;
-    /// For `record`: the user's command. `file` is then where to keep the recording; "" for the store.
+    /// For `record` and `forecast`: the user's command. For `record`, `file` is then where to keep the recording; ""
+    /// for the store.
     std::vector<std::string> usersCommand;
     /// Where that command runs on a host; "" for the home folder.
     std::string folder;

@@ -76,9 +76,9 @@ void Outputs::writeTimeline(const Run& run) const {
 void Outputs::write(const std::string& report) const {
     if (!m_options.output.empty())
         writeAtomically(m_options.output, report);
-    else if (m_options.command != Command::Record && !(std::cout << report << std::flush))
+    else if (m_options.usersCommand.empty() && !(std::cout << report << std::flush))
         throw Error("Cannot write to standard output.");
-    else if (m_options.command == Command::Record && !(std::cerr << report << std::flush)) // the command has the other
+    else if (!m_options.usersCommand.empty() && !(std::cerr << report << std::flush)) // the command has the other
         throw Error("Cannot write to standard error.");
 }
 

@@ -63,7 +63,8 @@ struct RowsOnOffer {
 RowsOnOffer rowsOfRun(const Run& run, const Options& options) {
     const RunKind kind = run.kind();
     const bool isScript = kind == RunKind::Script; // its report says so if it has trained no model
-    const bool hasEpochs = run.settings.training() && (kind == RunKind::Training || kind == RunKind::Forecast);
+    const bool hasEpochs =
+        run.scriptForecast() || (run.settings.training() && (kind == RunKind::Training || kind == RunKind::Forecast));
     return {.layers = isScript || !run.layers.empty(),
             .kernels = run.hasKernelTimes(),
             .memory = isScript || run.history || hasEpochs ||
@@ -136,6 +137,10 @@ void checkValueOptions(const Options& options) {
 
 void refuseUnusedOptions(const Options& options) {
     checkFileNames(options);
+    if (options.command == Command::Forecast && !options.usersCommand.empty()) {
+        refuseAnyOf(options.given, "part", "The figures are those of the script's first rank.");
+        checkRows(options, {.layers = true, .memory = true, .batches = true, .epochs = true});
+    }
     if (options.command == Command::Compare || options.command == Command::Record)
         checkDepth(options, options.command == Command::Compare);
 }

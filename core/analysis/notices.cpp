@@ -1,5 +1,6 @@
 #include "core/analysis/notices.h"
 
+#include "core/analysis/forecast/script_forecast.h"
 #include "core/analysis/memory/growth.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -70,6 +71,17 @@ void addDeviceNotices(const Run& run, const Execution& execution, Notices& notic
                                                  "they may add up to more than the latency."});
 }
 
+/// Whether tensor cores get a tenth of the work in rows that are not aligned. No measurement covers that case.
+bool hasOddProducts(const Run& run) {
+    const bool usesTensorCores = run.settings.tf32 || run.settings.mixedPrecision() != MixedPrecision::Off ||
+                                 elementBytes(run.execution.value().conditions.precision) == 2;
+    const std::int64_t all = run.layers.at(topRow).costs.value_or(Costs()).macs;
+    return usesTensorCores && std::ranges::any_of(run.flatLayers, [&](const Row& row) {
+               return row.family == Family::MatrixProduct && row.costs && row.costs->macs > all / 10 &&
+                      !row.outputs.empty() && !row.outputs[0].shape.empty() && row.outputs[0].shape.back() % 8 != 0;
+           });
+}
+
 void addForecastNotices(const Run& run, const Forecast& forecast, const Card& card, Notices& notices) {
     if (!card.hasSpeed()) {
         if (!card.name.empty())
@@ -90,6 +102,9 @@ void addForecastNotices(const Run& run, const Forecast& forecast, const Card& ca
         text += "They are fitted to measurements of this card.";
     if (convolvesInTf32(run, run.execution.value().conditions))
         text += " Convolutions use TF32, as is the default.";
+    if (hasOddProducts(run))
+        text += " A large matrix product has a size that is no multiple of 8, such as a vocabulary of 50,257. Tensor "
+                "cores run that several times slower than is forecast here, so pad it.";
     notices.push_back({NoticeCode::HowForecast, text});
     if (forecast.waitingShare > 0.5)
         notices.push_back(
@@ -201,7 +216,7 @@ void addCostNotices(const Run& run, const Costs& costs, Notices& notices) {
                                        run.origin == Origin::Forecast ? "A forecast of time has only its bytes."
                                                                       : "Time includes it.")});
     }
-    if (costs.hostTransfers > 0) {
+    if (costs.hostTransfers > 0 && !run.scriptForecast()) { // a script's loop reads its loss too
         notices.push_back(
             {NoticeCode::HostReads,
              fmt::format("Values are read back to the host in {}. On a GPU each read waits for the device.",
@@ -235,12 +250,16 @@ Notices noticesFor(const Run& run) {
         return notices;
     }
     const Row& whole = run.layers.at(topRow);
+    if (const ScriptForecast* script = run.scriptForecast())
+        std::ranges::move(scriptForecastNotices(run, *script), std::back_inserter(notices));
     addConditionNotices(run, run.execution->conditions, notices);
     addDeviceNotices(run, *run.execution, notices);
     if (const auto card = run.card(); card && run.forecast)
         addForecastNotices(run, *run.forecast, *card, notices);
     if (whole.costs)
         addCostNotices(run, *whole.costs, notices);
+    if (run.scriptForecast())
+        return notices;
     if (run.training())
         addTrainingNotices(run, notices);
     else if (run.execution->wasUnderLoad())

@@ -31,7 +31,7 @@ Conditions conditionsOfScript(const RecordedProcess& process, const Model& model
             .inputs = operatorLog ? operatorLog->conditions.inputs : Inputs(),
             .inputSource = InputSource::User,
             .libTorchVersion = process.about.torchVersion,
-            .training = training};
+            .training = process.infers ? std::nullopt : std::optional(training)};
 }
 
 /// Puts a notice of compiled regions in place of the one that would name them as operators without a rule.
@@ -72,6 +72,7 @@ Run sampledLayers(const std::string& file, const RecordedProcess& process, const
     Run run = profileRun(model, operatorLog, recording.timings.get());
     run.recording = process.sample;
     explainCompiledRegions(run);
+    std::erase_if(run.notices, [](const Notice& it) { return it.code == NoticeCode::NoisyTimes; }); // of the samples
     run.notices.push_back({NoticeCode::HowSampled, layerTimesText(process, conditions.device)});
     return run;
 }

@@ -6,6 +6,7 @@
 #include "core/analysis/script/script_findings.h"
 #include "core/analysis/script/script_history.h"
 #include "core/base/error.h"
+#include "core/base/units.h"
 #include "core/platform/signals.h"
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ namespace {
 
 /// Without a loader, each backward pass is taken to be a batch like the sampled one.
 void countSampledBatches(Tallies& tallies, const RecordedProcess& process) {
-    if (tallies.hasLoader || tallies.whole.steps == 0)
+    if (tallies.hasLoader || process.infers || tallies.whole.steps == 0)
         return;
     const std::int64_t batches = process.about.optimizers.size() > 1
                                      ? 1
@@ -36,7 +37,7 @@ std::vector<Tallies> talliesOf(const std::vector<const RecordedProcess*>& proces
     std::vector<Tallies> tallies(processes.size());
     std::vector<Tallies*> ofRanks;
     for (std::size_t place = 0; place < processes.size(); ++place) {
-        tallies[place] = processes[place]->tally.finished();
+        tallies[place] = processes[place]->tallies();
         countSampledBatches(tallies[place], *processes[place]);
         if (processes[place]->about.rank)
             ofRanks.push_back(&tallies[place]);
@@ -84,13 +85,24 @@ void setStepFigures(Execution& execution, const Script& script) {
         if (!steps.sampled && steps.number > 1)
             ordinary.push_back(all.back());
     }
-    execution.latency = summarise(ordinary.empty() ? all : ordinary);
+    execution.latency = script.inference ? script.inference->latency : summarise(ordinary.empty() ? all : ordinary);
     const ScriptRank& rank = script.ranks.at(script.shownRank);
     execution.repeat = static_cast<int>(std::min<std::int64_t>(rank.steady.steps, 1'000'000'000));
     if (auto& training = execution.conditions.training) {
         training->settings.epochs = static_cast<int>(script.epochs.size());
         training->settings.steps = static_cast<int>(script.epochs.empty() ? rank.whole.steps : script.epochs[0].steps);
     }
+}
+
+std::string howFarText(const collected::Reached& reached) {
+    const std::string place = reached.line.file.empty() ? "" : " at " + lineText(reached.line);
+    return fmt::format("{} By then it had put {} on the GPU, and had {}.{}",
+                       reached.timedOut ? "It reached no step within the time limit, and was ended" + place + "."
+                       : place.empty()  ? "It ended before it had finished a step."
+                                        : "It stopped" + place + ".",
+                       reached.gpuBytes > 0 ? bytesText(reached.gpuBytes) : "nothing",
+                       reached.hasCalledModel ? "called a model" : "called no model",
+                       reached.timedOut ? " Raise the limit if its setting up takes longer." : "");
 }
 
 } // namespace
@@ -127,7 +139,7 @@ ScriptState ScriptAssembler::stateOf(const RecordedRun& run) const {
     for (const RecordedProcess* process : run.processes) {
         const bool hasEnded = process->end || process->fault;
         anyEnded |= hasEnded;
-        if (!process->hasTrained() || hasEnded)
+        if (!process->hasSteps() || hasEnded)
             continue;
         const auto alive = m_services.isAlive(process->about.host, process->about.pid);
         if (alive == true)
@@ -190,6 +202,14 @@ Run ScriptAssembler::run(const RunChoice& choice) {
         script.validations = tallies[script.shownRank].validations;
         script.waits = shown->hostWaits();
         script.slowestRank = slowestRankOf(script.ranks);
+        script.sampledBatch = shown->replicaBatch;
+        script.loaderWorkers = shown->loaderWorkers;
+        if (shown->infers) {
+            script.inference = tallies[script.shownRank].calls.summary();
+            run.settings.autocast = shown->mixedPrecision;
+        }
+        if (shown->scriptSteps)
+            run.recording.push_back(shown->scriptSteps);
         addOtherRanks(script, tallies);
     }
     if (run.execution)
@@ -219,8 +239,13 @@ std::string ScriptAssembler::endingText(const Script& script) const {
     bool isCutOff = false;
     for (const RecordedProcess* process : m_shown.isFollowed ? m_shown.trainers : m_shown.processes) {
         error = error.empty() && process->end ? process->end->error : error;
-        isCutOff |= process->hasTrained() && !process->end && !process->fault;
+        isCutOff |= process->hasSteps() && !process->end && !process->fault;
     }
+    const auto endsItself = [](const RecordedProcess* it) {
+        return it->scriptSteps || (it->reached && it->reached->timedOut);
+    };
+    if (error.empty() && std::ranges::any_of(m_shown.processes, endsItself)) // a forecast kills its own command
+        return {};
     const auto exit = m_shown.isFollowed ? std::nullopt : m_shown.command->exit;
     const std::int64_t steps = script.shown() ? script.shown()->whole.steps : 0;
     const std::string when = steps == 0 ? "before its first step ended" : fmt::format("after step {}", steps);
@@ -246,19 +271,27 @@ Notices ScriptAssembler::recordingNotices(const Script& script, const RecordedPr
     if (faulty != processes.end())
         notices.push_back({NoticeCode::RecordingOff,
                            "Recording turned itself off while the script went on. " + (*faulty)->fault.value_or("")});
+    const auto reached = std::ranges::max_element(processes, {}, [](const RecordedProcess* it) {
+        return it->reached ? 1 + it->reached->gpuBytes + it->reached->line.number : 0;
+    });
+    if (const auto last = reached == processes.end() ? std::nullopt : (*reached)->reached)
+        notices.push_back({NoticeCode::HowFar, howFarText(*last)});
     if (!shown) {
         if (script.state == ScriptState::Ended && notices.empty() && !script.outOfMemory)
-            notices.push_back(
-                {NoticeCode::NothingTrained,
-                 processes.empty()
-                     ? "No Python that imports torch was reached. If the command does train, it may set "
-                       "PYTHONPATH without keeping its old value, start Python with -E, -I or -S, or "
-                       "run it in a container."
-                     : "The script imported torch, but ran no backward pass, so there is no training to show."});
+            notices.push_back({NoticeCode::NothingTrained,
+                               processes.empty()
+                                   ? "No Python that imports torch was reached. If the command does train, it may set "
+                                     "PYTHONPATH without keeping its old value, start Python with -E, -I or -S, or "
+                                     "run it in a container."
+                                   : "The script imported torch, but neither called a model nor ran a backward pass."});
         return notices;
     }
     for (const std::string& note : shown->notes)
         notices.push_back({NoticeCode::NotRecorded, note});
+    if (script.inference && script.inference->firstPass && !shown->sample.empty())
+        notices.push_back(
+            {NoticeCode::HowSampled,
+             "The latency and the layers are those of a later pass of generate(), which adds one token."});
     if (shown->sample.empty() && shown->notes.empty() && script.state == ScriptState::Ended)
         notices.push_back({NoticeCode::NotRecorded, "The layers have no costs: those come from a whole step after the "
                                                     "first, in which a module is called."});

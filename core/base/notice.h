@@ -76,6 +76,11 @@ enum class NoticeCode {
     SlowestRank,
     HowRecorded,
     HowSampled,
+    KeepsGraph,
+    // Of forecasts of scripts
+    HowFar,
+    MadeUpValues,
+    NotOnGpu,
 };
 
 constexpr auto namesOf(NoticeCode /*code*/) {
@@ -94,7 +99,7 @@ constexpr auto namesOf(NoticeCode /*code*/) {
         {"cut off"}, {"not recorded"}, {"unattributed"}, {"other ranks"}, {"matched"}, {"not matched"},
         {"out of memory"}, {"excerpt"},
         {"nothing trained"}, {"recording off"}, {"leak"}, {"no leak"}, {"starved"}, {"host waits"}, {"slowest rank"},
-        {"how recorded"}, {"how sampled"}});
+        {"how recorded"}, {"how sampled"}, {"no_grad missing"}, {"how far"}, {"made-up values"}, {"not on gpu"}});
     // clang-format on
 }
 

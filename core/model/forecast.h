@@ -70,6 +70,25 @@ struct CardForecast {
     std::optional<Duration> time;
     /// Of that time, the share in which it waits for launches.
     double waitingShare = 0;
+    /// For a script: the time of a step once its loader is allowed for.
+    std::optional<double> withLoaderMilliseconds;
+
+    /// Unset without a time.
+    std::optional<double> stepMilliseconds() const {
+        return withLoaderMilliseconds || !time ? withLoaderMilliseconds : time->milliseconds;
+    }
+};
+
+struct ScriptForecast {
+    ScriptLoop loop;
+    /// Once its loader is allowed for.
+    std::optional<double> stepMilliseconds;
+    /// Unset if its memory does not grow, or without a card.
+    std::optional<std::int64_t> runsOutAtStep;
+    /// It ends before that step.
+    bool lasts = true;
+    /// For generate(): the time of its last pass.
+    std::optional<Duration> laterPass;
 };
 
 struct Forecast {
@@ -93,6 +112,7 @@ struct Forecast {
     /// For training that does not fit: sets of changes that would, the quickest first.
     std::vector<Alternative> combinations;
     std::optional<Serving> serving;
+    std::optional<ScriptForecast> script;
 };
 
 } // namespace layerscope

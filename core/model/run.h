@@ -206,7 +206,13 @@ struct Run {
     /// From its origin and its task.
     RunKind kind() const;
     /// The name of its script or its model.
-    std::string subject() const { return script ? script->title() : modelName(file); }
+    std::string subject() const {
+        return script             ? script->title()
+               : scriptForecast() ? Script{.command = scriptForecast()->loop.command}.title()
+                                  : modelName(file);
+    }
+    /// Null unless it is the forecast of a script.
+    const ScriptForecast* scriptForecast() const { return forecast && forecast->script ? &*forecast->script : nullptr; }
     /// The user's name for it, or else that.
     std::string name() const { return label.name.empty() ? subject() : label.name; }
     bool runnable() const { return model && model->runnable(); }

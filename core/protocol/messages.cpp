@@ -1,6 +1,7 @@
 #include "core/protocol/messages.h"
 
 #include "core/base/terminal_text.h"
+#include "core/protocol/script_fields.h"
 #include "core/protocol/value_fields.h"
 
 namespace layerscope {
@@ -157,6 +158,20 @@ void describe(auto& fields, Simulation& simulation) {
     fields("trace", simulation.operatorLog);
 }
 
+void describe(auto& fields, ScriptSteps& steps) {
+    describe(fields, steps.loop);
+    fields("follow_batch", steps.followBatch);
+    fields("later_pass", steps.laterPass);
+    fields("events", steps.events);
+    fields("held", steps.heldBytes);
+    fields("peaks", steps.peakBytes);
+    fields("bounded_bytes", steps.boundedBytes);
+    fields("keepers", steps.keepers);
+    fields("made_up", steps.madeUp);
+    fields("validated", steps.validated);
+    fields("cut_short", steps.cutShort);
+}
+
 void describe(auto& fields, PlanLimits& limits) {
     fields("largest_batch", limits.largestBatch);
     fields("fixed_because", limits.fixedBecause);
@@ -284,7 +299,7 @@ std::optional<Greeting> findGreeting(std::string_view line) {
 bool isRecorded(const Message& message) {
     return std::holds_alternative<OperatorLog>(message) || std::holds_alternative<Timings>(message) ||
            std::holds_alternative<BatchTimings>(message) || std::holds_alternative<Simulation>(message) ||
-           std::holds_alternative<PlanLimits>(message);
+           std::holds_alternative<PlanLimits>(message) || std::holds_alternative<ScriptSteps>(message);
 }
 
 void addTo(Recording& recording, Message message) {
@@ -298,6 +313,8 @@ void addTo(Recording& recording, Message message) {
         recording.simulations.push_back(std::make_shared<const Simulation>(std::move(*simulation)));
     else if (auto* limits = std::get_if<PlanLimits>(&message))
         recording.limits = std::move(*limits);
+    else if (auto* script = std::get_if<ScriptSteps>(&message))
+        recording.script = std::make_shared<const ScriptSteps>(std::move(*script));
 }
 
 } // namespace layerscope

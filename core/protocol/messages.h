@@ -104,7 +104,7 @@ struct Pause {};
 struct Done {};
 
 using Message = std::variant<Progress, DeviceList, Conditions, Epoch, OperatorLog, Timings, BatchTimings, Simulation,
-                             PlanLimits, Built, Ready, Pause, Failure, Done>;
+                             PlanLimits, Built, Ready, Pause, Failure, Done, ScriptSteps>;
 
 constexpr auto namesOf(const Message& /*message*/) {
     return std::to_array<EnumName>({{"progress"},
@@ -120,7 +120,8 @@ constexpr auto namesOf(const Message& /*message*/) {
                                     {"ready"},
                                     {"pause"},
                                     {"error"},
-                                    {"done"}});
+                                    {"done"},
+                                    {"script"}});
 }
 
 using Send = std::function<void(const Message&)>;

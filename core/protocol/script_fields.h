@@ -1,7 +1,7 @@
 // The JSON fields of the values that both a script's recording and saved runs hold. The keys are a stored format.
 #pragma once
 
-#include "core/model/recording/script.h"
+#include "core/model/recording/script_steps.h"
 #include "core/protocol/value_fields.h"
 
 namespace layerscope {
@@ -10,6 +10,36 @@ namespace layerscope {
 void describeLine(auto& fields, CodeLine& line) {
     fields("file", line.file);
     fields("line", line.number);
+}
+
+void describe(auto& fields, CodeLine& line) {
+    describeLine(fields, line);
+}
+
+void describe(auto& fields, Keeper& keeper) {
+    describeLine(fields, keeper.line);
+    fields("emptied", keeper.emptied);
+}
+
+void describe(auto& fields, ScriptLoop& loop) {
+    fields("command", loop.command);
+    fields("folder", loop.folder);
+    fields("epochs", loop.epochs);
+    fields("steps_per_epoch", loop.stepsPerEpoch);
+    fields("most_steps", loop.mostSteps);
+    fields("accumulation", loop.accumulation);
+    fields("ranks", loop.ranks);
+    fields("compiled", loop.compiled);
+    fields("tf32", loop.tf32);
+    fields("amp", loop.mixedPrecision);
+    fields("loader_seconds", loop.loaderSeconds);
+    fields("loader_workers", loop.loaderWorkers);
+    fields("reads_values", loop.readsValues);
+    fields("passes", loop.passes);
+    fields("steps_run", loop.stepsRun);
+    fields("kept_bytes_per_step", loop.keptBytesPerStep);
+    fields("keeper", loop.keeper);
+    fields("notices", loop.notices);
 }
 
 void describe(auto& fields, HostWait& wait) {

@@ -46,6 +46,9 @@ constexpr auto noticeRules = std::to_array<NoticeRule>({
     {NoticeCode::Starved, Severity::Problem, Where::Memory},
     {NoticeCode::NothingTrained, Severity::Problem, Where::Memory},
     {NoticeCode::RecordingOff, Severity::Problem, Where::Memory},
+    {NoticeCode::KeepsGraph, Severity::Problem, Where::Memory},
+    {NoticeCode::NotOnGpu, Severity::Advice, Where::None},
+    {NoticeCode::MadeUpValues, Severity::Advice, Where::None},
     {NoticeCode::HostWaits, Severity::Advice, Where::Memory},
     {NoticeCode::HostReads, Severity::Advice, Where::Layer},
     {NoticeCode::LaunchBound, Severity::Advice, Where::Gpus},
@@ -67,7 +70,7 @@ const Row* costliest(const RowTree& rows, const Column& cost, const std::functio
 }
 
 std::optional<Finding::Trial> atBatch(const Run& run, std::int64_t batch) {
-    if (run.model->signature.locked() || batch == run.forecast.value().peaks.batch)
+    if (!run.runnable() || run.model->signature.locked() || batch == run.forecast.value().peaks.batch)
         return std::nullopt;
     RunSettings settings = run.settings;
     settings.batch = static_cast<int>(batch);
@@ -84,6 +87,8 @@ void pinDown(Finding& finding, NoticeCode code, const Run& run) {
     } else if (code == NoticeCode::Leak && !script.leaks.empty()) {
         finding.title = "Memory leaks " + leakRateText(run) + ".";
         finding.line = script.leaks[0].line;
+    } else if (code == NoticeCode::Leak && run.scriptForecast()) {
+        finding.line = run.scriptForecast()->loop.keeper.line;
     } else if (code == NoticeCode::HostWaits && !script.waits.empty()) {
         finding.line = std::ranges::max_element(script.waits, {}, &HostWait::milliseconds)->line;
     } else if (code == NoticeCode::HostReads) {
@@ -92,7 +97,7 @@ void pinDown(Finding& finding, NoticeCode code, const Run& run) {
     } else if (code == NoticeCode::LaunchBound && run.forecast && run.forecast->peaks.fits) {
         const std::int64_t larger = 16 * run.forecast->peaks.batch;
         finding.trial = atBatch(run, std::min(larger, run.forecast->largestBatch.value_or(larger)));
-    } else if (code == NoticeCode::EndedEarly && run.kind() != RunKind::Script) {
+    } else if (code == NoticeCode::EndedEarly && run.kind() != RunKind::Script && !run.scriptForecast()) {
         finding.severity = Severity::Info; // the user has stopped it, or has had the error
     }
 }
@@ -129,6 +134,8 @@ void loggedLossNotFinite(const Run& run, Findings& found) {
 void fitsTheCard(const Run& run, Findings& found) {
     const Forecast& forecast = run.forecast.value();
     if (!run.card())
+        return;
+    if (forecast.peaks.fits && forecast.script && !forecast.script->lasts) // the leak's finding says so
         return;
     if (forecast.peaks.fits) {
         const std::string largest = forecast.largestBatch ? largestBatchText(run) : "";

@@ -80,6 +80,8 @@ Recording unpackRecording(const PackedRecording& packed) {
             checkOperatorLog(*recording.operatorLog);
         for (const auto& simulation : recording.simulations)
             checkSimulation(*simulation);
+        if (recording.script && recording.script->laterPass)
+            checkOperatorLog(*recording.script->laterPass);
         return recording;
     } catch (const Error& error) {
         throw Error(std::string("Its recording is damaged: ") + error.what() + ". Make the run again.");

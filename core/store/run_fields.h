@@ -233,6 +233,15 @@ void describe(auto& fields, CardForecast& card) {
     fields("largest_batch", card.largestBatch);
     fields("time", card.time);
     fields("waiting_share", card.waitingShare);
+    fields("with_loader_ms", card.withLoaderMilliseconds);
+}
+
+void describe(auto& fields, ScriptForecast& script) {
+    fields("loop", script.loop);
+    fields("step_ms", script.stepMilliseconds);
+    fields("runs_out_at_step", script.runsOutAtStep);
+    fields("lasts", script.lasts);
+    fields("later_pass", script.laterPass);
 }
 
 void describe(auto& fields, Roof& roof) {
@@ -254,6 +263,7 @@ void describe(auto& fields, Forecast& forecast) {
     fields("largest_tokens", forecast.largestTokens);
     fields("combinations", forecast.combinations);
     fields("serving", forecast.serving);
+    fields("script", forecast.script);
 }
 
 void describe(auto& fields, IdleCause& cause) {
@@ -355,6 +365,14 @@ void describe(auto& fields, Leak& leak) {
     fields("at_least", leak.atLeast);
 }
 
+void describe(auto& fields, Inference& inference) {
+    fields("latency", inference.latency);
+    fields("p90_ms", inference.p90Milliseconds);
+    fields("p99_ms", inference.p99Milliseconds);
+    fields("keeps_graph", inference.keepsGraph);
+    fields("first_pass", inference.firstPass);
+}
+
 void describe(auto& fields, Script& script) {
     fields("command", script.command);
     fields("folder", script.folder);
@@ -373,6 +391,9 @@ void describe(auto& fields, Script& script) {
     fields("leaks", script.leaks);
     fields("waits", script.waits);
     fields("out_of_memory", script.outOfMemory);
+    fields("inference", script.inference);
+    fields("sampled_batch", script.sampledBatch);
+    fields("loader_workers", script.loaderWorkers);
 }
 
 /// Without its model and its packed parts.

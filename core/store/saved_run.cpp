@@ -61,7 +61,9 @@ void checkRun(const Run& run) {
     checkRows(run);
     require(run.script.has_value() == (run.origin == Origin::Recorded), "its origin does not fit its figures");
     if (const auto& script = run.script) {
-        require(run.history && (script->shown() ? run.training() != nullptr : !run.model && script->steps.empty()) &&
+        require(run.history &&
+                    (script->shown() ? run.execution && (run.training() || script->inference)
+                                     : !run.model && script->steps.empty()) &&
                     script->slowestRank.value_or(0) < std::max<std::size_t>(1, script->ranks.size()) &&
                     script->shownRun >= 1 && script->shownRun <= script->runs && script->runs <= 100'000,
                 "its script is incomplete");

@@ -99,12 +99,28 @@ std::optional<RunSettings> withAnotherCard(const Run& saved, const SettingValues
     return changed;
 }
 
+ForecastTask askedOfScript(const SettingValues& values) {
+    for (const Setting& setting : settingTable()) {
+        if (setting.subject != Subject::Card && setting.subject != Subject::Price &&
+            !isOneOf(setting.name, "epochs inference timeout"))
+            refuseAnyOf(values.given, setting.name,
+                        "The script decides that itself. Change it in the script or in its arguments.");
+    }
+    checkPrices(values.given, values.settings);
+    ForecastTask asked = std::get<ForecastTask>(values.settings.task);
+    if (!values.given.contains("epochs"))
+        asked.training.reset();
+    return asked;
+}
+
 void refuseUnusedSettings(const SettingValues& values, const std::string& file, const Opened& opened,
                           bool runsAnotherModel) {
     if (opened.role != FileRole::Log)
         refuseAnyOf(values.given, namesAbout(Subject::Log), "It is for a log, and " + fileName(file) + " is none.");
     if (opened.role == FileRole::Model)
         checkForModel(values, *opened.run->model);
+    else if (opened.run->script && values.settings.as<ForecastTask>())
+        askedOfScript(values);
     else
         checkForShownRun(values, fileName(file), opened, runsAnotherModel);
 }

@@ -13,6 +13,10 @@ bool forecastsTime(const RunSettings& settings);
 /// neither was given.
 std::optional<RunSettings> withAnotherCard(const Run& saved, const SettingValues& values);
 
+/// For the forecast of a script: the cards, and training only if epochs were given. Throws UsageError for a setting
+/// that the script decides itself.
+ForecastTask askedOfScript(const SettingValues& values);
+
 /// Throws UsageError for a setting that cannot apply to this file. A saved run takes the values that it was saved with.
 /// `runsAnotherModel` says that some other file is to be built or run as well.
 void refuseUnusedSettings(const SettingValues& values, const std::string& file, const Opened& opened,

@@ -2,6 +2,8 @@
 
 #include "core/workspace/library/same_run.h"
 #include "core/workspace/preferences/card_table.h"
+#include "core/workspace/settings/remembered.h"
+#include "core/workspace/settings/setting_table.h"
 
 namespace layerscope {
 namespace {
@@ -34,12 +36,18 @@ const Entry* finishedWith(const RunLibrary& library, const RunSettings& settings
 bool tellsOfMemory(const Run& run) {
     switch (run.kind()) {
     case RunKind::Forecast:
-        return run.settings.training().has_value();
+        return run.settings.training() || run.scriptForecast();
     case RunKind::Trace:
         return run.history.has_value();
     default:
         return std::set{RunKind::Training, RunKind::Log, RunKind::Snapshot, RunKind::Script}.contains(run.kind());
     }
+}
+
+ForecastTask scriptTaskFor(const Card& card) {
+    RunSettings settings{ForecastTask{.card = card, .cards = cardTable()}};
+    settingNamed("context").setIn(settings, remembered("context").toStdString());
+    return std::get<ForecastTask>(settings.task);
 }
 
 void askForMemory(Workspace& workspace, const ChosenSettings& chosen, bool prefersCard) {

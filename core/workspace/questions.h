@@ -13,6 +13,9 @@ using ChosenSettings = std::function<RunSettings(Activity)>;
 /// Whether it shows memory over epochs, steps or time.
 bool tellsOfMemory(const Run& run);
 
+/// What the window asks of a script: this card, with the table of all cards and the remembered context.
+ForecastTask scriptTaskFor(const Card& card);
+
 /// How much GPU memory does training take? Unless the user `prefersCard`, it is measured if there is a GPU.
 void askForMemory(Workspace& workspace, const ChosenSettings& chosen, bool prefersCard);
 

@@ -47,9 +47,10 @@ QStringList firstEditorOnPath() {
 } // namespace
 
 QString sourcePathOf(const Run& run, const CodeLine& line) {
-    if (!run.script || originalOf(run.file) || !line.file.ends_with(".py"))
+    if (!(run.script || run.scriptForecast()) || originalOf(run.file) || !line.file.ends_with(".py"))
         return {};
-    const QFileInfo file(QDir(QString::fromStdString(run.script->folder)), QString::fromStdString(line.file));
+    const std::string& folder = run.script ? run.script->folder : run.scriptForecast()->loop.folder;
+    const QFileInfo file(QDir(QString::fromStdString(folder)), QString::fromStdString(line.file));
     return file.isFile() ? file.absoluteFilePath() : QString();
 }
 

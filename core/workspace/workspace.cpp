@@ -150,6 +150,17 @@ void Workspace::chooseCard(const RunSettings& settings, When when) {
                  keepsLabel ? std::optional(entry->run->label) : std::nullopt});
 }
 
+void Workspace::forecastScript(const ForecastTask& asked) {
+    const Entry& entry = *m_library.current();
+    if (!entry.run->forecast)
+        return run({asked}, When::Next);
+    RunSettings settings = entry.settings;
+    auto& task = std::get<ForecastTask>(settings.task);
+    task = {task.training, asked.card, asked.contextBytes, asked.cards};
+    if (settings != entry.settings)
+        chooseCard(settings);
+}
+
 void Workspace::runAndCompare(const Orders& orders, When when) {
     if (!makeWay(orders.at(0).settings, when))
         return;
@@ -188,7 +199,7 @@ void Workspace::beginAction() {
 void Workspace::rememberInputs(const std::shared_ptr<const Run>& run) const {
     // Only inputs that have run are remembered, and not those of training, which may be a whole data set.
     if (const Order& order = *m_queue.running();
-        !order.settings.training() && order.reason != Order::Reason::AnotherCard)
+        run->runnable() && !order.settings.training() && order.reason != Order::Reason::AnotherCard)
         preferences::setInputsFor(run->file, inputsText(order.settings.inputs));
 }
 

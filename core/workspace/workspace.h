@@ -60,6 +60,8 @@ public:
     void run(const RunSettings& settings, When when = When::Now);
     /// Shows the current forecast for other cards, from its recording if that serves these settings.
     void chooseCard(const RunSettings& settings, When when = When::Now);
+    /// For a current entry that is of a script. `asked` gives the cards, and the epochs if it has any training.
+    void forecastScript(const ForecastTask& asked);
     /// Names a trace's modules after a model's layers. A trace that still has its own names gets that unasked.
     void match(EntryId trace, EntryId model) { m_matcher.match(*m_library.find(trace), *m_library.find(model)); }
     /// Makes the runs one after the other, and compares them against the first.

@@ -13,7 +13,25 @@ def parameters_of(function: ast.FunctionDef) -> list[dict[str, object]]:
     positional = [*given.posonlyargs, *given.args]
     defaults = [None] * (len(positional) - len(given.defaults)) + [*given.defaults, *given.kw_defaults]
     pairs = zip([*positional, *given.kwonlyargs], defaults)
-    return [{"name": each.arg, "has_default": default is not None} for each, default in pairs if each.arg != "self"]
+    return [
+        {"name": each.arg, "has_default": default is not None, "reads": attributes_read(function, each.arg)}
+        for each, default in pairs
+        if each.arg != "self"
+    ]
+
+
+def attributes_read(function: ast.FunctionDef, name: str) -> list[str]:
+    """`n_layer` for config.n_layer."""
+    nodes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
+    return sorted({node.attr for node in nodes if isinstance(node.value, ast.Name) and node.value.id == name})
+
+
+def fields_of(definition: ast.ClassDef | ast.FunctionDef) -> list[dict[str, object]] | None:
+    """Of a dataclass, which has no constructor of its own."""
+    fields = [each for each in definition.body if isinstance(each, ast.AnnAssign)]
+    is_dataclass = any("dataclass" in ast.unparse(each) for each in definition.decorator_list)
+    described = [{"name": ast.unparse(each.target), "has_default": bool(each.value), "reads": []} for each in fields]
+    return [dict(each) for each in described] if is_dataclass else None
 
 
 def outline_of(definition: ast.ClassDef | ast.FunctionDef) -> dict[str, object]:
@@ -24,7 +42,7 @@ def outline_of(definition: ast.ClassDef | ast.FunctionDef) -> dict[str, object]:
         "name": definition.name,
         "is_class": isinstance(definition, ast.ClassDef),
         "bases": [ast.unparse(base) for base in getattr(definition, "bases", [])],
-        "parameters": constructor and parameters_of(constructor),
+        "parameters": parameters_of(constructor) if constructor else fields_of(definition),
         "has_forward": "forward" in methods,
         "returns": any(isinstance(node, ast.Return) for node in nodes),
         "calls": [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)],

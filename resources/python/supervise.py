@@ -76,8 +76,8 @@ def main() -> None:
     arrived = catch_signals()
     if not journal.add_launch(recording, spec["command"]):
         sys.exit(1)
-    os.environ.update(startup.environment_for(recording))
     outputs = [output_to(recording + suffix) for suffix in ([".log", ".err"] if spec["errors_apart"] else [".log"])]
+    os.environ.update(startup.environment_for(recording))  # a forecast ends whatever was started with these
     status = run(spec["command"], Job(*spec["job"]) if spec["job"] else None, outputs, arrived)
     for output in outputs:
         with contextlib.suppress(subprocess.TimeoutExpired):  # something that the command has left may print on

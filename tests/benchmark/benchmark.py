@@ -16,6 +16,7 @@ from large_logs import WRITERS, write_log
 from large_traces import write_trace
 from measuring import Comparison, peak_megabytes, run, stalls, window_probe
 from recording import frameworks, python_with, recording
+from script_forecasts import scripts
 from times import times
 
 HERE = Path(__file__).parent
@@ -177,6 +178,7 @@ def main():
             models,
             forecasts,
             times,
+            scripts,
             language,
             depth,
             files,

@@ -76,6 +76,15 @@ void recordScript(WindowDriver& driver) {
     driver.find<QComboBox>("chartedBy")->setFocus();
 }
 
+void forecastScript(WindowDriver& driver) {
+    driver.drop({testData("../scripts/forecast/plain.py")});
+    driver.type("scriptCommand", "python plain.py Mlp 4096 leak");
+    driver.find<QComboBox>("scriptPython")->setEditText(fixturePython());
+    driver.choose("scriptDevice", "RTX 4080");
+    driver.click("startRecording");
+    driver.settle();
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -154,4 +163,7 @@ int main(int argc, char** argv) {
 
     recordScript(driver);
     save("training.png");
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete); // the first dialog
+    forecastScript(driver);
+    save("script-forecast.png");
 }

@@ -1,11 +1,15 @@
 #include "ui/dialogs/script_dialog.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/jobs/launch/python_query.h"
 #include "core/report/sections/script.h"
+#include "core/workspace/library/script_forecasts.h"
+#include "core/workspace/preferences/card_table.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
+#include "core/workspace/questions.h"
 #include "ui/dialogs/typed_path.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
@@ -24,14 +28,15 @@
 
 namespace layerscope {
 
-ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidget* parent)
-    : QDialog(parent), m_scripts(scripts), m_host(new QComboBox(this)), m_hostHint(plainLabel()),
-      m_command(new QLineEdit(scripts.lastCommand())), m_folder(new QLineEdit(preferences::scriptFolder.get())),
-      m_python(new QComboBox), m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))),
-      m_problem(plainLabel()) {
+ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, const std::optional<Card>& card,
+                           QWidget* parent)
+    : QDialog(parent), m_scripts(scripts), m_introduction(plainLabel()), m_device(new QComboBox),
+      m_host(new QComboBox(this)), m_hostHint(plainLabel()), m_command(new QLineEdit(scripts.lastCommand())),
+      m_folder(new QLineEdit(preferences::scriptFolder.get())), m_python(new QComboBox),
+      m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))), m_problem(plainLabel()) {
     setAttribute(Qt::WA_DeleteOnClose);
     setObjectName("scriptDialog");
-    setWindowTitle(tr("Record a Script"));
+    setWindowTitle(tr("Run a Script"));
     m_command->setObjectName("scriptCommand");
     m_command->setPlaceholderText("python train.py --lr 0.1");
     m_folder->setObjectName("scriptFolder");
@@ -63,9 +68,11 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidg
     QPushButton* record = buttons->addButton(tr("Run"), QDialogButtonBox::AcceptRole);
     record->setObjectName("startRecording");
     auto* form = new QFormLayout(this);
-    form->addRow(
-        plainLabel(tr("Your command runs unchanged, and its memory, time and layers are charted as it trains.\n"
-                      "It may be a script, torchrun, accelerate launch, or anything else that a shell takes.")));
+    m_introduction->setObjectName("scriptIntroduction");
+    m_introduction->setWordWrap(true);
+    m_introduction->setMinimumHeight(3 * fontMetrics().lineSpacing());
+    form->addRow(m_introduction);
+    form->addRow(tr("Device"), m_device);
     form->addRow(tr("Run on"), m_host);
     form->addRow(QString(), m_hostHint);
     form->addRow(tr("Command"),
@@ -95,19 +102,54 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, QWidg
     if (!script.isEmpty())
         offer(script);
     showHost();
+    offerCards(card);
 }
 
-ScriptDialog::ScriptDialog(RunningScripts& scripts, const Run& recorded, QWidget* parent)
-    : ScriptDialog(scripts, QString(), parent) {
-    const Script& script = recorded.script.value();
+ScriptDialog::ScriptDialog(RunningScripts& scripts, const Run& recorded, const std::optional<Card>& card,
+                           QWidget* parent)
+    : ScriptDialog(scripts, QString(), card, parent) {
+    const Script script = scriptOf(recorded).value();
     const auto original = originalOf(recorded.file);
     QStringList words;
     for (const std::string& word : script.command)
         words << shellWord(qtText(word));
     const bool isForShell = script.command.size() == 3 && commandText(script) == script.command[2];
-    m_host->setCurrentIndex(std::max(0, m_host->findData(original ? qtText(original->host) : QString())));
+    m_host->setCurrentIndex(std::max(0, m_host->findData(original && !card ? qtText(original->host) : QString())));
     m_command->setText(isForShell ? qtText(script.command[2]) : words.join(' '));
     m_folder->setText(qtText(script.folder));
+}
+
+void ScriptDialog::offerCards(const std::optional<Card>& chosen) {
+    m_cards = cardTable();
+    std::ranges::sort(m_cards, isNaturallyBefore, &Card::name);
+    if (chosen && std::ranges::count(m_cards, *chosen) == 0)
+        m_cards.push_back(*chosen);
+    m_device->setObjectName("scriptDevice");
+    m_device->setMaxVisibleItems(20);
+    m_device->addItem(tr("Whichever the script uses: run it for real"));
+    for (const Card& each : m_cards) {
+        m_device->addItem(tr("%1 (forecast)").arg(cardTitle(each)));
+        if (each == chosen)
+            m_device->setCurrentIndex(m_device->count() - 1);
+    }
+    connect(m_device, &QComboBox::currentIndexChanged, this, &ScriptDialog::showDevice);
+    showDevice();
+}
+
+std::optional<Card> ScriptDialog::card() const {
+    return m_device->currentIndex() > 0 ? std::optional(m_cards.at(m_device->currentIndex() - 1)) : std::nullopt;
+}
+
+void ScriptDialog::showDevice() {
+    const bool isForecast = card().has_value();
+    m_introduction->setText(
+        isForecast ? tr(simulationWarning)
+                   : tr("Your command runs unchanged, and its memory, time and layers are charted as it goes. It may "
+                        "be a script, torchrun, accelerate launch, or anything else that a shell takes."));
+    if (isForecast)
+        m_host->setCurrentIndex(0);
+    m_host->setEnabled(!isForecast && m_host->count() > 1);
+    m_sampling->setEnabled(!isForecast);
 }
 
 std::string ScriptDialog::host() const {
@@ -193,6 +235,10 @@ void ScriptDialog::start() {
                                        : ScriptOrder{m_command->text(), m_folder->text().trimmed(),
                                                      m_python->currentText().trimmed(), host()};
     order.samples = m_sampling->isChecked();
+    if (const auto chosen = card()) {
+        noteChosenCard(*chosen);
+        order.forecast = scriptTaskFor(*chosen);
+    }
     try {
         m_scripts.start(order);
     } catch (const Error& error) {

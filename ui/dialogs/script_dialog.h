@@ -22,10 +22,10 @@ class ScriptDialog : public QDialog {
 
 public:
     /// With a `script`, which may be host:path, it offers to run that; else it offers the last command. It deletes
-    /// itself when it closes.
-    ScriptDialog(RunningScripts& scripts, const QString& script, QWidget* parent);
+    /// itself when it closes. With a `card`, it offers a forecast for that.
+    ScriptDialog(RunningScripts& scripts, const QString& script, const std::optional<Card>& card, QWidget* parent);
     /// It offers to run the command of this recorded script again.
-    ScriptDialog(RunningScripts& scripts, const Run& recorded, QWidget* parent);
+    ScriptDialog(RunningScripts& scripts, const Run& recorded, const std::optional<Card>& card, QWidget* parent);
     ~ScriptDialog() override;
 
 private:
@@ -36,9 +36,17 @@ private:
     /// "" for this machine.
     std::string host() const;
     void showHost();
+    void offerCards(const std::optional<Card>& chosen);
+    /// Unset if the script is to run for real.
+    std::optional<Card> card() const;
+    void showDevice();
     void start();
 
     RunningScripts& m_scripts;
+    QLabel* m_introduction;
+    QComboBox* m_device;
+    /// Those of the device's items, after the first.
+    std::vector<Card> m_cards;
     QComboBox* m_host;
     QLabel* m_hostHint;
     QList<QPushButton*> m_browseButtons;

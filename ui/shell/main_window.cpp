@@ -225,7 +225,7 @@ void MainWindow::chooseFiles(bool folder) {
 
 void MainWindow::askForScript(const QString& script) {
     if (!findChild<ScriptDialog*>() || !findChild<ScriptDialog*>()->isVisible()) // several may be dropped together
-        (new ScriptDialog(m_workspace.scripts(), script, this))->open();
+        (new ScriptDialog(m_workspace.scripts(), script, m_toolbar->device().card(), this))->open();
 }
 
 void MainWindow::exportCsv() {

@@ -85,6 +85,8 @@ private:
     void followSetting();
     void followChoice();
     void chooseCard(const Card& card);
+    /// From the current entry's recording, for the toolbar's card and for all others.
+    void forecastScript();
     void searchForCard();
     /// A page that the user has gone to gets its answer without a further click.
     void askOncePageIsChosen();

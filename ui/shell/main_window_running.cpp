@@ -31,8 +31,8 @@ void MainWindow::withSettings(const std::function<void(const ChosenSettings&)>& 
 }
 
 void MainWindow::run(Activity activity) {
-    if (const Entry* entry = m_library.current(); entry && entry->run->script) // the user sees the command first
-        return (new ScriptDialog(m_workspace.scripts(), *entry->run, this))->open();
+    if (const Entry* entry = m_library.current(); entry && scriptOf(*entry->run)) // the user sees the command first
+        return (new ScriptDialog(m_workspace.scripts(), *entry->run, m_toolbar->device().card(), this))->open();
     withSettings([&](const ChosenSettings& chosen) {
         RunSettings settings = chosen(activity);
         if (auto* forecast = std::get_if<ForecastTask>(&settings.task); forecast && page() == m_gpusPage)
@@ -80,6 +80,11 @@ void MainWindow::followSetting() {
 
 /// A forecast takes a moment, so it follows the toolbar on every page. Real training waits for Run.
 void MainWindow::followChoice() {
+    if (const Entry* entry = m_library.current();
+        entry && forecastsAsScript(*entry->run) && m_toolbar->device().card()) {
+        m_gpusPage->showOwnCard();
+        return forecastScript();
+    }
     if (!mayRunUnasked() || m_workspace.training())
         return;
     if (page() == m_comparePage)
@@ -109,6 +114,11 @@ void MainWindow::chooseCard(const Card& card) {
         followChoice();
 }
 
+void MainWindow::forecastScript() {
+    m_toolbar->noteAsked();
+    m_workspace.forecastScript(scriptTaskFor(m_toolbar->device().card().value_or(usualCard())));
+}
+
 void MainWindow::searchForCard() {
     auto* dialog = new CardSearchDialog(this);
     connect(dialog, &CardSearchDialog::chosen, this, &MainWindow::chooseCard);
@@ -118,6 +128,8 @@ void MainWindow::searchForCard() {
 
 void MainWindow::askOncePageIsChosen() {
     const Entry* entry = m_library.current();
+    if (entry && page() == m_gpusPage && forecastsAsScript(*entry->run))
+        return m_askForCards->trigger();
     if (!entry || (page() == m_comparePage && m_library.findComparison()) || !mayRunUnasked())
         return;
     if (page() == m_memoryPage && !tellsOfMemory(*entry->run))
@@ -149,6 +161,10 @@ void MainWindow::askForMemory() {
 
 void MainWindow::askForCards() {
     m_gpusPage->showAllCards();
+    if (const Entry* entry = m_library.current(); entry && forecastsAsScript(*entry->run)) {
+        forecastScript();
+        return goTo(m_gpusPage);
+    }
     ask(m_gpusPage, [this](const ChosenSettings& chosen) {
         layerscope::askForCards(m_workspace, chosen, m_toolbar->forecastActivity());
     });

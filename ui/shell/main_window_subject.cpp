@@ -40,6 +40,8 @@ Page* MainWindow::page() const {
 Page* MainWindow::pageFor(const Run& run) const {
     switch (run.kind()) {
     case RunKind::Forecast:
+        if (run.scriptForecast())
+            return m_memoryPage;
         return run.settings.as<ForecastTask>()->standsForRun ? static_cast<Page*>(m_layersPage) : m_gpusPage;
     case RunKind::Serving:
         return m_gpusPage;
@@ -66,9 +68,10 @@ void MainWindow::showCurrent() {
     m_sidebar->setVisible(!m_library.entries().empty());
     m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
     const bool runnable = entry && entry->run->runnable();
-    m_run->setEnabled(runnable || (entry && entry->run->script && !entry->run->script->command.empty()));
-    for (QAction* action : {m_train, m_forecast, m_askForMemory, m_askForCards})
+    m_run->setEnabled(runnable || (entry && scriptOf(*entry->run)));
+    for (QAction* action : {m_train, m_forecast, m_askForMemory})
         action->setEnabled(runnable);
+    m_askForCards->setEnabled(runnable || (entry && forecastsAsScript(*entry->run)));
     for (QAction* action : {m_exportCsv, m_exportReport, m_close})
         action->setEnabled(entry);
     m_saveRun->setEnabled(entry && entry->isRun());

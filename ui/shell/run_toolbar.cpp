@@ -1,6 +1,7 @@
 #include "ui/shell/run_toolbar.h"
 
 #include "core/model/layers/input_binding.h"
+#include "core/workspace/library/script_forecasts.h"
 #include "core/workspace/preferences/card_table.h"
 #include "ui/shell/settings_pane.h"
 #include "ui/style/qt_text.h"
@@ -105,7 +106,11 @@ QStringList RunToolbar::state() const {
 void RunToolbar::showEntry(const Entry* entry) {
     const QSignalBlocker quiet(this);
     m_entry = entry ? entry->id : EntryId();
-    m_isOfScript = entry && entry->run->script && !entry->run->script->command.empty();
+    m_isOfScript = entry && scriptOf(*entry->run);
+    if (const auto card = m_isOfScript ? entry->run->card() : std::nullopt)
+        m_device->chooseCard(*card);
+    else if (m_isOfScript)
+        m_device->choose({}, "cpu");
     m_model = entry && entry->run->runnable() ? entry->run->model : nullptr;
     const bool locked = m_model && m_model->signature.locked();
     m_input->setReadOnly(locked);
@@ -163,7 +168,7 @@ void RunToolbar::showWhatApplies() {
     };
     const bool hasSettings = m_model || !m_entry;
     show(m_task, m_model != nullptr);
-    show(m_device, hasSettings);
+    show(m_device, hasSettings || m_isOfScript);
     show(m_input, m_model != nullptr);
     qobject_cast<QStandardItemModel*>(m_task->model())
         ->item(static_cast<int>(Task::Serving))

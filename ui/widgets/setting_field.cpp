@@ -4,6 +4,7 @@
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QFocusEvent>
 #include <QLineEdit>
 #include <QListView>
 #include <QSpinBox>
@@ -13,6 +14,21 @@
 #include <limits>
 
 namespace layerscope {
+namespace {
+
+/// Typing replaces its text, however it has got the focus. A digit could not be added to "off".
+class NumberBox : public QSpinBox {
+protected:
+    void focusInEvent(QFocusEvent* event) override {
+        QSpinBox::focusInEvent(event);
+        if (event->reason() == Qt::MouseFocusReason) // the click places the cursor next
+            QMetaObject::invokeMethod(this, &QSpinBox::selectAll, Qt::QueuedConnection);
+        else if (event->reason() != Qt::ActiveWindowFocusReason && event->reason() != Qt::PopupFocusReason)
+            selectAll();
+    }
+};
+
+} // namespace
 
 SettingField::SettingField(std::string_view name) : m_setting(settingNamed(name)) {
     const Kind kind = m_setting.type.kind;
@@ -43,7 +59,7 @@ QWidget* SettingField::makeSpinBox() {
     const SettingType& type = m_setting.type;
     const bool mayBeUnset = !m_setting.details.unset.empty();
     const int least = static_cast<int>(type.least) - (mayBeUnset ? 1 : 0);
-    auto* box = new QSpinBox;
+    QSpinBox* box = new NumberBox;
     box->setSpecialValueText(qtText(m_setting.details.unset));
     box->setSuffix(type.kind == Kind::Share ? "%" : type.kind == Kind::Size ? " MiB" : "");
     box->setRange(least, static_cast<int>(std::min<std::int64_t>(type.most, std::numeric_limits<int>::max())));

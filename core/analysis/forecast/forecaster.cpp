@@ -3,6 +3,7 @@
 #include "core/analysis/forecast/batch_search.h"
 #include "core/analysis/forecast/changes.h"
 #include "core/analysis/forecast/replay.h"
+#include "core/analysis/forecast/script_basis.h"
 #include "core/base/units.h"
 #include "core/model/layers/input_binding.h"
 
@@ -48,6 +49,8 @@ Forecast Forecaster::forecast(const Recording& recording) {
         m_margin = marginOf(asked, m_task);
     Forecast found{.peaks = peaksOf(asked), .marginBytes = m_margin};
     addTime(recording, found);
+    if (recording.script)
+        addScript(*recording.script, found);
     addOwnCard(recording, found);
     addCards(recording, found); // last, since its searches are many
     return found;
@@ -62,6 +65,8 @@ void Forecaster::addOwnCard(const Recording& recording, Forecast& found) {
         return;
     }
     searchBatches(recording, *budget, found);
+    if (recording.script) // nothing else about it can be changed from outside
+        return;
     if (m_wanted && !found.largestBatch)
         addUnfinishedSearch(recording, found);
     searchTokens(recording, *budget, found);
@@ -92,6 +97,8 @@ void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, 
     const PlanLimits limits = recording.limits.value_or(PlanLimits());
     std::map<std::int64_t, ForecastPeaks> tried{{asked.batch, found.peaks}};
     const auto peaksAt = [&](std::int64_t batch) -> std::optional<ForecastPeaks> {
+        if (recording.script)
+            return tried[batch] = replay(scaledToBatch(*recording.simulations[0], *recording.script, batch), m_task);
         const Simulation* simulation =
             simulationOf(recording, asked.atBatch(batch), {fmt::format("Trying a batch of {}", batch)});
         if (simulation && simulation->failure.empty())
@@ -107,7 +114,10 @@ void Forecaster::searchBatches(const Recording& recording, std::int64_t budget, 
     else
         found.batchNote = "No other batch size can be tried. " + limits.fixedBecause;
     const std::int64_t largest = found.largestBatch.value_or(0);
-    if (largest == ceiling)
+    if (recording.script && found.largestBatch)
+        found.batchNote = largest == ceiling ? "Memory allows more, but no larger batch was tried."
+                                             : "Other batch sizes are scaled from the script's own.";
+    else if (largest == ceiling)
         found.batchNote = "Memory allows more, but no larger batch can be tried with this graph and these settings.";
     for (int quarters = 1; !m_task.standsForRun && quarters < 4 && largest * quarters > 7;
          ++quarters) { // points for the chart

@@ -49,6 +49,9 @@ private:
     void addTime(const Recording& recording, Forecast& found);
     void addSweep(const Recording& recording);
     void addOwnCard(const Recording& recording, Forecast& found);
+    void addScript(const ScriptSteps& steps, Forecast& found) const;
+    /// Whether a script with this margin ends before its leak has used that up.
+    bool outlasts(const ScriptLoop& loop, std::int64_t marginBytes) const;
     void addCards(const Recording& recording, Forecast& found);
 
     ForecastTask m_task;

@@ -1,6 +1,7 @@
 // The Forecaster's times: on its own card, at other batch sizes, and on every card of a table.
 #include "core/analysis/forecast/forecaster.h"
 #include "core/analysis/forecast/replay.h"
+#include "core/analysis/forecast/script_forecast.h"
 
 #include <fmt/format.h>
 
@@ -60,6 +61,28 @@ void Forecaster::addSweep(const Recording& recording) {
     }
 }
 
+bool Forecaster::outlasts(const ScriptLoop& loop, std::int64_t marginBytes) const {
+    const auto full = runsOutAt(loop, marginBytes);
+    const auto steps = stepsOfJob(loop, m_task.training);
+    return !full || (steps && full > steps);
+}
+
+void Forecaster::addScript(const ScriptSteps& steps, Forecast& found) const {
+    ScriptForecast& script = found.script.emplace(ScriptForecast{steps.loop});
+    if (m_margin) {
+        script.runsOutAtStep = runsOutAt(steps.loop, *m_margin);
+        script.lasts = outlasts(steps.loop, *m_margin);
+    }
+    if (!m_schedule || !m_task.card)
+        return;
+    double milliseconds = m_schedule->whole.milliseconds;
+    if (steps.laterPass) {
+        script.laterPass = scheduleOf(workloadOf(*steps.laterPass), *m_task.card, m_tf32).whole.duration();
+        milliseconds += script.laterPass->milliseconds * (steps.loop.passes - 1);
+    }
+    script.stepMilliseconds = withLoader(steps.loop, m_workload, milliseconds);
+}
+
 void Forecaster::addCards(const Recording& recording, Forecast& found) {
     const Conditions& conditions = recording.operatorLog->conditions;
     const bool usesBFloat16 = m_autocastsToBFloat16 || conditions.precision == DType::BFloat16;
@@ -71,11 +94,21 @@ void Forecaster::addCards(const Recording& recording, Forecast& found) {
         if (usesBFloat16 && card.lacksBFloat16())
             continue;
         row.fits = searcher.peaksOf(*recording.simulations[0]).fits;
+        if (row.fits == true && recording.script && recording.script->loop.leakBytesPerStep() > 0)
+            row.fits =
+                outlasts(recording.script->loop, marginOf(*recording.simulations[0], searcher.m_task).value_or(0));
         if (!card.hasSpeed())
             continue;
         const TimeEstimate whole = scheduleOf(m_workload, card, m_tf32).whole;
         row.time = whole.duration();
         row.waitingShare = waitingShareOf(whole);
+        if (recording.script) {
+            const ScriptSteps& steps = *recording.script;
+            const double later =
+                steps.laterPass ? scheduleOf(workloadOf(*steps.laterPass), card, m_tf32).whole.milliseconds : 0;
+            row.withLoaderMilliseconds =
+                withLoader(steps.loop, m_workload, whole.milliseconds + later * (steps.loop.passes - 1));
+        }
     }
     for (std::size_t place = 0; place < m_rows.size() && conditions.device.kind == DeviceKind::Meta; ++place) {
         CardForecast& row = m_rows[place];

@@ -10,18 +10,44 @@ struct EventTaker {
 
     void operator()(collected::About& about) const { process.about = std::move(about); }
     void operator()(collected::LiveModel& model) const {
+        if (std::exchange(process.infers, false)) { // what was seen of its calls is not of the training
+            process.sample.clear();
+            process.timedSamples = process.sampledBatch = 0;
+            process.waits.clear();
+            process.probes.clear();
+            process.notes.clear();
+        }
         process.model = std::make_shared<const collected::LiveModel>(std::move(model));
     }
+    void operator()(collected::InferenceModel& model) const {
+        process.infers = true;
+        process.model = std::make_shared<const collected::LiveModel>(std::move(model));
+    }
+    void operator()(collected::Reached& reached) const { process.reached = std::move(reached); }
     void operator()(collected::Iteration& iteration) const {
         if (process.outOfMemory && iteration.optimizer)
             process.outOfMemory->survived = true;
+        if (!process.hasTrained()) {
+            collected::Iteration call = iteration;
+            call.optimizer = call.infers ? std::optional<std::size_t>(0) : std::nullopt;
+            call.batches = call.infers ? 1 : call.batches;
+            process.callCount += call.infers ? 1 : 0;
+            process.calls.add(std::move(call));
+        }
         process.tally.add(std::move(iteration));
     }
-    void operator()(const collected::Late& late) const { process.tally.amend(late); }
+    void operator()(const collected::Late& late) const {
+        process.tally.amend(late);
+        process.calls.amend(late);
+    }
     void operator()(collected::Sample& sample) const {
-        if (sample.operatorLog && sample.model && sample.timings) {
-            (*this)(*sample.model);
+        process.scriptSteps = sample.scriptSteps ? sample.scriptSteps : process.scriptSteps;
+        if (sample.operatorLog && sample.model && (sample.timings || sample.scriptSteps)) {
+            process.model = std::make_shared<const collected::LiveModel>(std::move(*sample.model));
             process.sample = {sample.operatorLog, sample.timings};
+            std::erase(process.sample, nullptr);
+            process.replicaBatch = std::max(sample.batch, 0);
+            process.loaderWorkers = sample.loaderWorkers;
             process.mixedPrecision = sample.mixedPrecision;
             process.sampledBatch = std::max({sample.batch, sample.wholeBatch, 0});
         } else if (sample.timings && !process.sample.empty()) {
@@ -34,7 +60,7 @@ struct EventTaker {
     void operator()(collected::Probe& probe) const { process.probes.push_back(std::move(probe)); }
     void operator()(const collected::Released& released) const { process.released.insert(released.line); }
     void operator()(collected::OutOfMemory& error) const {
-        error.failure.step = process.tally.finished().whole.steps + 1;
+        error.failure.step = process.tallies().whole.steps + 1;
         if (error.samples > 0)
             error.failure.batch = error.samples;
         process.outOfMemory = std::move(error.failure);

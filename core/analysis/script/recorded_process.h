@@ -8,21 +8,36 @@
 namespace layerscope {
 
 struct RecordedProcess {
-    explicit RecordedProcess(std::size_t mostRows) : tally(mostRows) {}
+    explicit RecordedProcess(std::size_t mostRows) : tally(mostRows), calls(mostRows) {}
 
     void accept(collected::Event event);
-    bool hasTrained() const { return model != nullptr; }
+    /// Of training, or of inference. A few calls of a model that lead nowhere are only a trial before training.
+    bool hasSteps() const {
+        return model && (!infers || callCount >= 3 || scriptSteps || (end && end->error.empty() && callCount > 0));
+    }
+    bool hasTrained() const { return model && !infers; }
+    Tallies tallies() const { return (infers ? calls : tally).finished(); }
     /// Of one step, the costliest first.
     std::vector<HostWait> hostWaits() const;
 
     collected::About about;
     StepTally tally;
-    /// Null until its first backward pass.
+    /// Until it trains, its calls of a model are its steps.
+    bool infers = false;
+    StepTally calls;
+    std::int64_t callCount = 0;
+    /// Null until its first backward pass, or its first such call.
     std::shared_ptr<const collected::LiveModel> model;
     /// The operator log of the detailed sample, and the latest timings; empty until there is one.
     PackedRecording sample;
     MixedPrecision mixedPrecision = MixedPrecision::Off;
     int sampledBatch = 0;
+    /// Under DataParallel, that of the sampled replica.
+    int replicaBatch = 0;
+    int loaderWorkers = 0;
+    /// Set once a forecast has all its steps.
+    std::shared_ptr<const PackedPart> scriptSteps;
+    std::optional<collected::Reached> reached;
     bool kernelTimes = false;
     int timedSamples = 0;
     /// Of all timed samples.

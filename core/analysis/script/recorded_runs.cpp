@@ -6,7 +6,7 @@ namespace layerscope {
 namespace {
 
 bool isTrainer(const RecordedProcess& process) {
-    return process.hasTrained() && !process.about.devices.empty();
+    return process.hasSteps() && !process.about.devices.empty();
 }
 
 } // namespace
@@ -58,7 +58,8 @@ RecordedRun RecordedRuns::runOf(const Group& group, std::size_t command) const {
                      [](const auto* a, const auto* b) { return a->about.rank < b->about.rank; });
     run.processes = run.trainers;
     for (const Member& member : m_members) {
-        if (member.command == command && !isTrainer(member.process))
+        if (member.command == command && !member.process.hasTrained() &&
+            std::ranges::count(run.trainers, &member.process) == 0)
             run.processes.push_back(&member.process);
     }
     return run;
@@ -67,8 +68,12 @@ RecordedRun RecordedRuns::runOf(const Group& group, std::size_t command) const {
 std::vector<RecordedRun> RecordedRuns::runs() const {
     std::vector<Group> groups;
     std::vector<bool> hasTrained(m_commands.size());
+    std::vector<bool> hasBackward(m_commands.size());
+    for (const Member& member : m_members)
+        hasBackward[member.command] = hasBackward[member.command] || member.process.hasTrained();
     for (const Member& member : m_members) {
-        if (!isTrainer(member.process))
+        // Beside training, a process that only calls a model validates it, or prepares its data.
+        if (!isTrainer(member.process) || (member.process.infers && hasBackward[member.command]))
             continue;
         hasTrained[member.command] = true;
         const auto own =

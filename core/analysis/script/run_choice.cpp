@@ -11,7 +11,7 @@ namespace layerscope {
 namespace {
 
 std::int64_t stepsInRun(const RecordedRun& run) {
-    return run.trainers.empty() ? 0 : run.trainers[0]->tally.finished().whole.steps;
+    return run.trainers.empty() ? 0 : run.trainers[0]->tallies().whole.steps;
 }
 
 std::size_t mainRunOf(const std::vector<RecordedRun>& runs, const std::string& date) {

@@ -108,8 +108,9 @@ void addWaitFindings(const Script& script, const ScriptRank& rank, Notices& find
             {NoticeCode::Starved,
              fmt::format("The loader starves the {}: it waits {} for data in a step of {} ({}). Give the "
                          "loader more workers, or each sample less work.",
-                         rank.devices.at(0).kind == DeviceKind::Cpu ? "training" : "device", timeText(data),
-                         timeText(step), percentText(100 * data / step))});
+                         rank.devices.at(0).kind == DeviceKind::Cpu ? (script.inference ? "model" : "training")
+                                                                    : "device",
+                         timeText(data), timeText(step), percentText(100 * data / step))});
     }
     std::vector<std::string> lines;
     for (const HostWait& wait : script.waits) {
@@ -140,6 +141,11 @@ Notices scriptFindings(const Script& script, const MemoryHistory& history) {
         findings.push_back({NoticeCode::OutOfMemory, memoryFailureText(*script.outOfMemory, script)});
     if (!script.leaks.empty())
         findings.push_back(leakNotice(script, history));
+    if (script.inference && script.inference->keepsGraph)
+        findings.push_back(
+            {NoticeCode::KeepsGraph,
+             "Inference runs without torch.no_grad(). Each call keeps its activations for a backward pass that never "
+             "comes, which takes memory and time. Call the model inside torch.inference_mode() or torch.no_grad()."});
     const auto diverged = [](const Period& steps) { return !std::isfinite(steps.meanLoss().value_or(0)); };
     if (const auto first = std::find_if(script.steps.begin(), script.steps.end(), diverged);
         first != script.steps.end())

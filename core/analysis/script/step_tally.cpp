@@ -91,6 +91,8 @@ void StepTally::amend(const collected::Late& late) {
 }
 
 void StepTally::settle(const collected::Iteration& iteration) {
+    if (iteration.infers && iteration.optimizer)
+        m_tallies.calls.add(iteration);
     if (iteration.trains())
         addTrained(iteration);
     else

@@ -1,6 +1,7 @@
 // Makes steps, epochs and validation passes of one process's iterations. docs/recording.md gives the rules.
 #pragma once
 
+#include "core/analysis/script/call_times.h"
 #include "core/model/recording/script_events.h"
 
 #include <deque>
@@ -18,6 +19,7 @@ struct Tallies {
     /// Whether a loader fed any of it.
     bool hasLoader = false;
     std::int64_t backwards = 0;
+    CallTimes calls;
 };
 
 /// The ranks of a job wait for each other, so a step that one of them sampled is slow in all. Marks such steps as

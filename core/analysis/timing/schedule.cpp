@@ -5,8 +5,8 @@
 namespace layerscope {
 namespace {
 
-/// No measurement of launching is free of the profiler, so its range is from half the figure to the profiler's own.
-constexpr Interval hostMargin{0.5, 2};
+/// Launching is fitted to a few hosts. A newer processor may take half as long, and a profiler adds half.
+constexpr Interval hostMargin{0.5, 1.5};
 
 /// The card's time for one launch.
 struct DeviceTime {

@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace layerscope {
 namespace {
 
-/// Half of what these take in traces of real GPUs, since the profiler slows the host. docs/time.md has the
-/// figures.
+/// Fitted to the published times of small batches that launching bounds. docs/time.md has the figures.
 double hostMicroseconds(const Kernel& kernel) {
     switch (kernel.kind) {
     case KernelKind::Relayout:
@@ -21,18 +21,20 @@ double hostMicroseconds(const Kernel& kernel) {
     case KernelKind::PointConvolution:
     case KernelKind::GroupedConvolution:
     case KernelKind::DepthwiseConvolution:
-        return 35;
+        return 43;
     case KernelKind::Product:
     case KernelKind::BatchedProduct:
     case KernelKind::Attention:
+        return 38 + 4 * kernel.launches;
     case KernelKind::BatchNorm:
-        return 21 + 4 * kernel.launches;
+        return 29 + 4 * kernel.launches;
     default:
-        return 5 + 4 * kernel.launches;
+        return 8 + 4 * kernel.launches;
     }
 }
 
-constexpr double callMicroseconds = 2;
+/// Python's share of every call, also of one that launches nothing.
+constexpr double callMicroseconds = 8;
 
 std::vector<const TensorUse*> operandsOf(const Operation& operation) {
     std::vector<const TensorUse*> operands;
@@ -111,6 +113,11 @@ Kernels streamingKernels(const Operation& operation, Kernel kernel, Family famil
     return {copy, kernel};
 }
 
+bool worksOnLists(const Operation& operation) {
+    return contains(operation.name, "_foreach_") ||
+           isOneOf(shortOperatorName(operation.name), "_fused_adam_ _fused_adamw_ _fused_sgd_ _fused_adagrad_");
+}
+
 /// An optimizer's operator works on many tensors in each launch.
 Kernel optimizerKernel(const Operation& operation) {
     constexpr double tensorsInALaunch = 48;
@@ -118,8 +125,9 @@ Kernel optimizerKernel(const Operation& operation) {
     for (const TensorUse* operand : operandsOf(operation))
         bytes += static_cast<double>(operand->bytes);
     const auto& written = Operands(operation).tensors(0);
+    const double lists = contains(operation.name, "_fused_adam") ? 3 : 1; // it writes its two averages too
     for (const TensorUse& tensor : written)
-        bytes += static_cast<double>(tensor.bytes);
+        bytes += lists * static_cast<double>(tensor.bytes);
     Kernel kernel = streamingKernel(KernelKind::ElementWise, written[0].spec.dtype, bytes / 12, bytes);
     kernel.launches = std::ceil(static_cast<double>(written.size()) / tensorsInALaunch);
     return kernel;
@@ -131,7 +139,7 @@ Kernels ownKernels(Nest nest, const Dataflow& dataflow) {
     const CountedOperation counted = countNest(nest.first(1), dataflow);
     const Costs& costs = counted.costs;
     try {
-        if (contains(operation.name, "_foreach_"))
+        if (worksOnLists(operation))
             return {optimizerKernel(operation)};
         if (costs.writtenBytes == 0)
             return {};
@@ -159,7 +167,7 @@ void addKernels(Nest nest, const Dataflow& dataflow, Kernels& kernels) {
     // These call other operators on shapes alone, but are one kernel on a GPU.
     const bool isFused = isOneOf(name, "softmax log_softmax rms_norm lstm gru rnn_tanh rnn_relu");
     const bool isKernel = isFused || (!operation.traits.composite && (findCostRule(operation) || nest.size() == 1)) ||
-                          contains(name, "_foreach_");
+                          worksOnLists(operation);
     for (Nest rest = nest.subspan(1); !rest.empty();) {
         const Nest inner = firstNest(rest);
         const bool isCast = inner[0].name == "aten::to" && !isFused && name != "_to_copy";
@@ -180,6 +188,7 @@ Workload workloadOf(const OperatorLog& operatorLog) {
     const Dataflow dataflow(operatorLog);
     Workload workload;
     const std::vector<std::int64_t> repeats = operationRepeats(operatorLog);
+    std::set<CallIndex> recurrent;
     for (Nest rest = operatorLog.operations; !rest.empty();) {
         const Nest nest = firstNest(rest);
         rest = rest.subspan(nest.size());
@@ -193,6 +202,11 @@ Workload workloadOf(const OperatorLog& operatorLog) {
         launch.hostMilliseconds = callMicroseconds / 1000;
         for (const Kernel& kernel : launch.kernels)
             launch.hostMilliseconds += hostMicroseconds(kernel) / 1000;
+        // On shapes alone their backward pass goes step by step, but cuDNN launches all of it in one call.
+        if (nest[0].call && isOneOf(shortOperatorName(nest[0].name), "lstm gru rnn_tanh rnn_relu"))
+            recurrent.insert(nest[0].call);
+        else if (nest[0].phase == Phase::Backward && recurrent.contains(nest[0].call))
+            launch.hostMilliseconds = 0;
     }
     return workload;
 }

@@ -52,6 +52,14 @@ void describe(auto& fields, Sample& sample) {
     fields("whole_batch", sample.wholeBatch);
     fields("kernel_times", sample.kernelTimes);
     fields("waits", sample.waits);
+    fields("loader_workers", sample.loaderWorkers);
+}
+
+void describe(auto& fields, Reached& reached) {
+    describeLine(fields, reached.line);
+    fields("gpu_bytes", reached.gpuBytes);
+    fields("called", reached.hasCalledModel);
+    fields("timed_out", reached.timedOut);
 }
 
 void describe(auto& fields, Kept& kept) {
@@ -150,6 +158,9 @@ collected::Iteration readIteration(IterationFields& fields) {
     iteration.awaitsDevice = (flags & 2) != 0;
     iteration.endsEpoch = (flags & 4) != 0;
     iteration.startsStep = (flags & 8) != 0;
+    iteration.infers = (flags & 16) != 0;
+    iteration.keepsGraph = (flags & 32) != 0;
+    iteration.isFirstPass = (flags & 64) != 0;
     for (std::int64_t* count : {&iteration.pass, &iteration.fetches, &iteration.batches, &iteration.samples,
                                 &iteration.elements, &iteration.backwards})
         *count = fields.count();
@@ -202,6 +213,7 @@ std::optional<ScriptLine> decodeScriptLine(std::string_view line) {
         if (auto* sample = std::get_if<collected::Sample>(&decoded.event)) {
             sample->operatorLog = packedPartIn(body["sample"], "trace");
             sample->timings = packedPartIn(body["sample"], "timings");
+            sample->scriptSteps = packedPartIn(body["sample"], "script");
         }
         if (auto* launch = std::get_if<collected::Launch>(&decoded.event))
             launch->command = maskedCommand(launch->command);

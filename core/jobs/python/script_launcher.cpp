@@ -21,7 +21,7 @@ nlohmann::json ScriptLauncher::orderJson(const QString& python) const {
             {"folder", m_order.folder},
             {"name", m_order.name},
             {"errors_apart", m_order.errorsApart},
-            {"variables", m_order.samples ? nlohmann::json::object() : nlohmann::json{{samplingVariable, "0"}}},
+            {"variables", m_order.variables},
             {"srun", toJson(m_order.options.srun)}};
 }
 

@@ -11,6 +11,10 @@ namespace layerscope {
 /// The collector samples no step if it is 0.
 constexpr const char* samplingVariable = "LAYERSCOPE_SAMPLING";
 
+inline std::map<std::string, std::string> variablesFor(bool samples) {
+    return samples ? std::map<std::string, std::string>() : std::map<std::string, std::string>{{samplingVariable, "0"}};
+}
+
 /// Destroying it does not stop a script that has started.
 class ScriptLauncher : public QObject {
     Q_OBJECT
@@ -28,7 +32,8 @@ public:
         std::function<QStringList(const QString& python)> command;
         /// Standard error goes to RECORDING.err, and not with standard output to RECORDING.log.
         bool errorsApart = false;
-        bool samples = true;
+        /// Of the environment, beside the user's own.
+        std::map<std::string, std::string> variables;
     };
 
     explicit ScriptLauncher(Order order);

@@ -1,23 +1,11 @@
 // What happened in a run, raw. Every figure is made from it, so a new analysis or another card needs no new run.
 #pragma once
 
-#include "core/model/recording/operator_log.h"
+#include "core/model/recording/script_steps.h"
 
 #include <memory>
 
 namespace layerscope {
-
-struct AllocationEvent {
-    /// The index of the event that allocated the block: its own for an allocation.
-    std::size_t block = 0;
-    /// 0 for a free, and `workspace` for a block whose size depends on the card.
-    std::int64_t bytes = 0;
-
-    /// What cuBLAS takes at the first matrix product on a thread.
-    static constexpr std::int64_t workspace = -1;
-};
-
-using Allocations = std::vector<AllocationEvent>;
 
 /// What a simulation is to run.
 struct Plan {
@@ -76,6 +64,8 @@ struct Recording {
     /// Only a forecast has simulations. The first is of the plan that was asked for.
     std::vector<std::shared_ptr<const Simulation>> simulations;
     std::optional<PlanLimits> limits;
+    /// Null unless it is of a script's forecast.
+    std::shared_ptr<const ScriptSteps> script;
 };
 
 /// One part of a Recording as runs keep it, in memory and on disk: a message of the protocol, compressed.

@@ -61,7 +61,7 @@ std::string Script::title() const {
     if (command.empty())
         return "notebook";
     for (const std::string& word : command) { // under `sh -c` the script is inside a word
-        if (const auto end = (word + ' ').find(".py "); end != std::string::npos) {
+        if (const auto end = std::min((word + ' ').find(".py "), word.find(".py;")); end != std::string::npos) {
             const std::string start = word.substr(0, end + 3);
             return fileName(word.ends_with(".py") && !command[0].ends_with("sh") ? start
                                                                                  : start.substr(start.rfind(' ') + 1));

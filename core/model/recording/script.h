@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/devices/device.h"
+#include "core/model/devices/duration.h"
 
 #include <array>
 #include <optional>
@@ -143,6 +144,18 @@ struct MemoryFailure {
     std::int64_t otherTensorBytes = 0;
 };
 
+/// Of a script that calls its model and does not train it.
+struct Inference {
+    /// Of one call. For generate() these three are of the later passes.
+    std::optional<Duration> latency;
+    double p90Milliseconds = 0;
+    double p99Milliseconds = 0;
+    /// Its results have autograd graphs.
+    bool keepsGraph = false;
+    /// Set only for generate().
+    std::optional<Duration> firstPass;
+};
+
 enum class ScriptState {
     Ended,
     Running,
@@ -181,6 +194,11 @@ struct Script {
     std::vector<Leak> leaks;
     std::vector<HostWait> waits;
     std::optional<MemoryFailure> outOfMemory;
+    /// Set if its steps are calls of its model.
+    std::optional<Inference> inference;
+    /// The samples in the sampled step's batch, and the workers of its loader; 0 if unknown.
+    int sampledBatch = 0;
+    int loaderWorkers = 0;
 
     /// Null if nothing has trained.
     const ScriptRank* shown() const { return shownRank < ranks.size() ? &ranks[shownRank] : nullptr; }

@@ -52,6 +52,11 @@ struct Iteration {
     bool endsEpoch = false;
     /// Its optimizer has taken over from another, so it is no second one in the same step.
     bool startsStep = false;
+    /// It ends with a call of the model that no training has come before. That call's result may have an autograd
+    /// graph, and it may be the first pass of generate().
+    bool infers = false;
+    bool keepsGraph = false;
+    bool isFirstPass = false;
     /// The pass over a loader that was last fetched from; 0 for none.
     std::int64_t pass = 0;
     /// The times that the loader was asked, and those that it gave a batch.
@@ -91,6 +96,20 @@ struct Sample {
     /// Whether those are the times of kernels on a GPU, rather than of operators on the host.
     bool kernelTimes = false;
     std::vector<HostWait> waits;
+    int loaderWorkers = 0;
+    /// Only a forecast has it. It is a message of the protocol too.
+    std::shared_ptr<const PackedPart> scriptSteps;
+};
+
+/// The model that a script has called without training it.
+struct InferenceModel : LiveModel {};
+
+/// How far a script had come on the simulated GPU when it ended, or ran out of time.
+struct Reached {
+    CodeLine line;
+    std::int64_t gpuBytes = 0;
+    bool hasCalledModel = false;
+    bool timedOut = false;
 };
 
 /// What one line stored or made during a probe, and was still there two steps later.
@@ -148,7 +167,7 @@ struct End {
 };
 
 using Event = std::variant<Launch, Exit, About, LiveModel, Iteration, Late, Sample, Probe, Released, OutOfMemory, Note,
-                           Fault, End>;
+                           Fault, End, InferenceModel, Reached>;
 
 constexpr auto namesOf(const Event& /*event*/) {
     return std::to_array<EnumName>({{"launch"},
@@ -163,7 +182,9 @@ constexpr auto namesOf(const Event& /*event*/) {
                                     {"out_of_memory"},
                                     {"note"},
                                     {"fault"},
-                                    {"end"}});
+                                    {"end"},
+                                    {"inference_model"},
+                                    {"reached"}});
 }
 
 } // namespace layerscope::collected

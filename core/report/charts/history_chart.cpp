@@ -38,11 +38,17 @@ Chart::Series measuredSeries(const MemoryLine& line) {
         points.push_back({x, static_cast<double>(bytes)});
     Chart::Series series = lineSeries(line.label, line.colour, std::move(points), line.place);
     series.stroke = static_cast<Chart::Stroke>(line.place % 4);
+    if (line.rising) {
+        series.stroke = Chart::Stroke::Dashed;
+        series.width = line.place == 0 ? 2.5 : 1;
+        series.symbol = Chart::Symbol::Hollow;
+    }
     return series;
 }
 
 double epochsOf(const Run& run) {
-    return run.settings.training().value_or(TrainSettings()).epochs;
+    const auto training = run.settings.training();
+    return training ? training->epochs : 1;
 }
 
 /// A hollow point for each epoch. Along any other axis it is a level line.
@@ -115,7 +121,12 @@ std::vector<MemoryLine> memoryLinesOf(const std::shared_ptr<const Run>& run, std
         }
     }
     for (const MemoryLevel& level : forecastLevels(*run))
-        lines.push_back({run, lines.size(), nullptr, level.bytes, std::string(nameOf(level.measures))});
+        lines.push_back({.run = run,
+                         .place = lines.size(),
+                         .series = level.rising.get(),
+                         .level = level.bytes,
+                         .label = std::string(nameOf(level.measures)),
+                         .rising = level.rising});
     return lines;
 }
 
@@ -155,7 +166,7 @@ Chart historyChart(const Run& about, const std::vector<MemoryLine>& lines) {
 
 bool isFlatOverEpochs(const Run& run) {
     if (run.kind() != RunKind::Training || !run.history)
-        return run.kind() == RunKind::Forecast;
+        return run.kind() == RunKind::Forecast && leakRateText(run).empty();
     // The first epoch may be short of the optimizer's state.
     return std::ranges::all_of(run.history->series, [](const MemorySeries& series) {
         return series.points.size() < 3 ||
@@ -172,7 +183,7 @@ Chart historyChart(const std::shared_ptr<const Run>& run, std::optional<XUnit> u
         if ((isOfRank && ++ranks > mostRanks) || (!lines.empty() && !line.sharesAxisWith(lines[0])))
             continue;
         line.colour = Colour::ofSeries(lines.size());
-        line.label += line.series ? "" : " (forecast)";
+        line.label += run->forecast ? " (forecast)" : "";
         lines.push_back(std::move(line));
     }
     return historyChart(*run, lines);

@@ -17,6 +17,8 @@ struct MemoryLine {
     /// "peak allocated, reset each epoch". Where several runs share a chart, the caller adds the run's name.
     std::string label;
     Colour colour = Colour::ofSeries(0);
+    /// It owns the series of a forecast that rises.
+    std::shared_ptr<const MemorySeries> rising;
 
     bool sharesAxisWith(const MemoryLine& other) const {
         return !series || !other.series || series->xUnit == other.series->xUnit;

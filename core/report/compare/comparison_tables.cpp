@@ -148,7 +148,9 @@ Table historiesTable(const Runs& runs) {
     std::vector<Point> points;
     for (std::size_t run = 0; run < runs.size(); ++run) {
         for (const MemoryLevel& level : forecastLevels(*runs[run])) {
-            for (int epoch = 1; epoch <= level.epochs; ++epoch)
+            for (const MemoryPoint& point : level.rising ? level.rising->points : std::vector<MemoryPoint>())
+                points.push_back({run, level.name, level.measures, point.bytes, level.rising->xUnit, point.x});
+            for (int epoch = 1; !level.rising && epoch <= level.epochs; ++epoch)
                 points.push_back(
                     {run, level.name, level.measures, level.bytes, XUnit::Epoch, static_cast<double>(epoch)});
         }

@@ -9,6 +9,7 @@
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/forecast.h"
 #include "core/report/sections/left_out.h"
+#include "core/report/sections/script.h"
 
 #include <fmt/format.h>
 
@@ -35,6 +36,27 @@ Json changesJson(const std::vector<Alternative>& changes) {
                          {"latency_high_ms", other.time->range->high}});
     }
     return list;
+}
+
+void addScriptForecast(Json& report, const Run& run, const ScriptForecast& script) {
+    const ScriptLoop& loop = script.loop;
+    const auto training = run.settings.training();
+    const Json steps = !training ? orNull(loop.stepsPerEpoch) : training->steps > 0 ? Json(training->steps) : Json();
+    report.update({{"command", loop.command},
+                   {"task", training ? "training" : "inference"},
+                   {"epochs", tableJson(forecastEpochsTable(run))},
+                   {"steps_per_epoch", steps},
+                   {"steps", steps},
+                   {"gpus", loop.ranks},
+                   {"epoch_seconds", orNull(epochSeconds(run))},
+                   {"runs_out_at_step", orNull(script.runsOutAtStep)},
+                   {"leak_bytes_per_step", std::llround(loop.leakBytesPerStep())},
+                   {"loader_ms", loop.loaderSeconds ? Json(1000 * *loop.loaderSeconds) : Json()},
+                   {"compiled", loop.compiled}});
+    if (!script.lasts)
+        report["fits"] = false;
+    if (script.laterPass)
+        report.update({{"first_pass_ms", report["latency_ms"]}, {"later_pass_ms", script.laterPass->milliseconds}});
 }
 
 } // namespace
@@ -78,9 +100,16 @@ Headlines ForecastKind::headlines() const {
         all.push_back(
             {"largest batch", cellOf(forecast.largestBatch), Unit::Number, "The largest that fits on this card"});
     if (const auto time = run.latency())
-        all.push_back({(run.training() ? "step time" : "latency") + std::string(" (forecast)"), time->milliseconds,
-                       Unit::Milliseconds,
+        all.push_back({(run.training() ? "step time" : "latency") +
+                           std::string(forecast.script && forecast.script->loop.compiled ? " (forecast, not compiled)"
+                                                                                         : " (forecast)"),
+                       time->milliseconds, Unit::Milliseconds,
                        "A measurement would probably be " + rangeText(time->range.value_or(Interval()))});
+    if (const auto seconds = epochSeconds(run)) { // in place of the FLOPs, which the Layers page has
+        all.erase(all.begin() + 1);
+        all.push_back({"epoch (forecast)", *seconds, Unit::Seconds,
+                       "With the loader as fast as it is here, and without validation"});
+    }
     return withActiveParams(std::move(all));
 }
 
@@ -89,6 +118,11 @@ std::string ForecastKind::shortName() const {
     return card                     ? (card->name.empty() ? cardText(run) + " GPU" : card->name)
            : forecast.cards.empty() ? "GPU"
                                     : "All cards";
+}
+
+std::optional<std::int64_t> ForecastKind::samplesInPass() const {
+    // The first size of a script's input need not be its batch.
+    return forecast.script ? forecast.peaks.batch * forecast.script->loop.accumulation : Kind::samplesInPass();
 }
 
 ColumnSet ForecastKind::usualColumns() const {
@@ -122,7 +156,9 @@ Content ForecastKind::memory(const ReportOptions& /*options*/, Detail /*detail*/
     const Table table = forecastEpochsTable(run);
     return {{{.heading = "Memory over time",
               .table = table,
-              .notes = {"A forecast has the same peak in every epoch. Only a measurement can show a leak."},
+              .notes = {forecast.script
+                            ? "What the first steps keep is carried on through the epochs."
+                            : "A forecast has the same peak in every epoch. Only a measurement can show a leak."},
               .rowsInTerminal = 200}},
             table};
 }
@@ -182,10 +218,15 @@ void ForecastKind::addDetails(Json& report, const ReportOptions& options) const 
     report["largest_tokens"] = orNull(forecast.largestTokens);
     report["quantize"] = nameOf(run.settings.quantization);
     report["left_out"] = leftOutText(run);
+    if (forecast.script)
+        addScriptForecast(report, run, *forecast.script);
 }
 
 std::map<std::string_view, std::string> ForecastKind::aspects() const {
-    return {{"device", shortName()}, {"engine", ""}};
+    std::map<std::string_view, std::string> own{{"device", shortName()}, {"engine", ""}};
+    if (forecast.script)
+        own["command"] = commandText({.command = forecast.script->loop.command});
+    return own;
 }
 
 void ForecastKind::addComparisonNotes(Words& notes, const std::string& /*label*/, const Runs& /*others*/) const {

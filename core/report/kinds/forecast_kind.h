@@ -19,6 +19,7 @@ public:
     std::string origin() const override;
     Headlines headlines() const override;
     std::string shortName() const override;
+    std::optional<std::int64_t> samplesInPass() const override;
     std::string tensorMemoryName() const override { return "GPU memory (forecast)"; }
 
     ColumnSet usualColumns() const override;

@@ -40,7 +40,7 @@ Words unusualSettings(const RunSettings& settings) {
 
 std::string nameFromSettings(const Run& run) {
     const auto kind = kindOf(run);
-    Words words = kind->isRunOfModel() ? unusualSettings(run.settings) : Words();
+    Words words = kind->isRunOfModel() && !run.scriptForecast() ? unusualSettings(run.settings) : Words();
     words.insert(words.begin(), kind->shortName());
     return join(words, ", ");
 }
@@ -64,8 +64,9 @@ std::string_view taskWord(const Run& run) {
     case RunKind::Serving:
         return "serving";
     case RunKind::Log:
-    case RunKind::Script:
         return "training";
+    case RunKind::Script:
+        return run.script.value().inference ? "inference" : "training";
     case RunKind::Snapshot:
         return "snapshot";
     default:

@@ -25,7 +25,7 @@ public:
     Words conditions() const override {
         if (!run.execution || !m_script.shown())
             return {std::string(title()),
-                    m_script.state == ScriptState::Ended ? "nothing was trained" : "waiting for it to train"};
+                    m_script.state == ScriptState::Ended ? "it had no step" : "waiting for its first step"};
         const Conditions& used = run.execution->conditions;
         Words parts{std::string(title()), "on " + placeText(used), std::string(dtypeName(used.precision))};
         if (m_script.runs > 1)
@@ -36,22 +36,35 @@ public:
             parts.push_back("input " + shortInputsText(used.inputs));
         if (run.training())
             parts.push_back(trainingText(*run.training()));
+        else
+            parts.emplace_back("inference");
         return parts;
     }
 
     Headlines headlines() const override {
         const TimeSplit step = m_script.shown() ? m_script.shown()->steady.seconds : TimeSplit();
         const auto latency = run.latency();
-        return {wholeModel("params", "params"),
-                {"peak " + memoryName(), cellOf(run.peakBytes()), Unit::Bytes,
-                 "The highest of any step, on the fullest device"},
-                {"step time", latency ? Cell(latency->milliseconds) : Cell(), Unit::Milliseconds,
-                 "The median of the ordinary steps, without the first and the sampled ones"},
-                {"samples/s", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
-                {"waiting for data",
-                 step.total() > 0 && hasLoader(m_script) ? Cell(100 * step.data / step.total()) : Cell(), Unit::Percent,
-                 "The share of an ordinary step that is spent in the DataLoader"},
-                leakHeadline()};
+        Headlines all{wholeModel("params", "params"),
+                      {"peak " + memoryName(), cellOf(run.peakBytes()), Unit::Bytes,
+                       "The highest of any step, on the fullest device"},
+                      {"step time", latency ? Cell(latency->milliseconds) : Cell(), Unit::Milliseconds,
+                       "The median of the ordinary steps, without the first and the sampled ones"},
+                      {"samples/s", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
+                      {"waiting for data",
+                       step.total() > 0 && hasLoader(m_script) ? Cell(100 * step.data / step.total()) : Cell(),
+                       Unit::Percent, "The share of an ordinary step that is spent in the DataLoader"},
+                      leakHeadline()};
+        if (const auto& inference = m_script.inference; inference && latency) {
+            all[2] = {inference->firstPass ? "later passes" : "latency", latency->milliseconds, Unit::Milliseconds,
+                      "The median of the model's calls, without the first and the sampled ones"};
+            all.insert(all.begin() + (inference->firstPass ? 2 : 3),
+                       inference->firstPass
+                           ? Headline{"first pass", inference->firstPass->milliseconds, Unit::Milliseconds,
+                                      "The pass of generate() that reads the prompt"}
+                           : Headline{"99th percentile", inference->p99Milliseconds, Unit::Milliseconds,
+                                      "The 90th is " + timeText(inference->p90Milliseconds)});
+        }
+        return all;
     }
 
     Words keyFigures() const override {
@@ -79,12 +92,12 @@ public:
         return all > 0 ? std::optional(all) : std::nullopt;
     }
 
-    ColumnSet usualColumns() const override { return ColumnSet::Training; }
+    ColumnSet usualColumns() const override { return m_script.inference ? ColumnSet::Inference : ColumnSet::Training; }
     Content overview(const ReportOptions& options, Detail detail) const override { return memory(options, detail); }
 
     Content layers(Grouping grouping, const ReportOptions& options, Detail detail) const override {
         if (run.layers.empty())
-            throw Error("This script trained no model, so it has no layers.");
+            throw Error("This script ran no model, so it has no layers.");
         return Kind::layers(grouping, options, detail);
     }
 

@@ -13,7 +13,24 @@ namespace {
 using CardRows = std::vector<const CardForecast*>;
 
 double millisecondsOn(const CardForecast* card) {
-    return card->time ? card->time->milliseconds : HUGE_VAL;
+    return card->stepMilliseconds().value_or(HUGE_VAL);
+}
+
+constexpr double tieTolerance = 1.03;
+
+bool isStarved(const CardForecast* card) {
+    return card->time && millisecondsOn(card) > 1.5 * card->time->milliseconds;
+}
+
+/// Where the loader sets the pace, a quicker card would only wait longer. So it is the slowest that keeps up.
+const CardForecast* fastestOf(const CardRows& cards) {
+    const CardForecast* best = cards[0];
+    for (const CardForecast* card : isStarved(best) ? cards : CardRows()) {
+        if (millisecondsOn(card) <= tieTolerance * millisecondsOn(cards[0]) &&
+            card->time.value_or(Duration()).milliseconds > best->time.value_or(Duration()).milliseconds)
+            best = card;
+    }
+    return best;
 }
 
 /// The fastest first.
@@ -31,9 +48,9 @@ CardPick pickOf(std::string_view key, std::string_view title, const CardForecast
                 const Prices& prices) {
     std::vector<std::string> figures{bytesText(card.bytes)};
     if (card.time)
-        figures.push_back(timeText(card.time->milliseconds) + (run.training()           ? " a step"
-                                                               : run.settings.serving() ? " a token"
-                                                                                        : " a batch"));
+        figures.push_back(timeText(millisecondsOn(&card)) + (run.training()           ? " a step"
+                                                             : run.settings.serving() ? " a token"
+                                                                                      : " a batch"));
     if (const auto hours = jobHours(run, card, prices))
         figures.push_back("the job takes " + quantityText(*hours * 3600, Unit::Seconds));
     if (const auto cost = jobCost(run, card, prices))
@@ -50,7 +67,7 @@ std::vector<CardPick> recommendedCards(const Run& run, const Prices& prices) {
     std::vector<CardPick> picks{pickOf("smallest", "Smallest that fits",
                                        **std::ranges::min_element(cards, {}, &CardForecast::bytes), run, prices)};
     if (cards[0]->time)
-        picks.push_back(pickOf("fastest", "Fastest", *cards[0], run, prices));
+        picks.push_back(pickOf("fastest", "Fastest", *fastestOf(cards), run, prices));
     const auto costOn = [&](const CardForecast* card) { return jobCost(run, *card, prices).value_or(HUGE_VAL); };
     if (const CardForecast* cheapest = *std::ranges::min_element(cards, {}, costOn); costOn(cheapest) < HUGE_VAL)
         picks.push_back(pickOf("cheapest", "Cheapest for the job", *cheapest, run, prices));
@@ -58,14 +75,15 @@ std::vector<CardPick> recommendedCards(const Run& run, const Prices& prices) {
 }
 
 std::string tieText(const Run& run) {
-    constexpr double tolerance = 1.03;
     const CardRows cards = fittingCards(run);
     const auto tied = std::ranges::count_if(cards, [&](const CardForecast* card) {
-        return card->time && millisecondsOn(card) <= tolerance * millisecondsOn(cards[0]);
+        return card->time && millisecondsOn(card) <= tieTolerance * millisecondsOn(cards[0]);
     });
     if (tied < 2)
         return {};
     const std::string start = fmt::format("{} cards tie for the fastest", tied);
+    if (isStarved(cards[0]))
+        return start + ", because the loader sets the pace. A quicker card would only wait longer for its data.";
     if (cards[0]->waitingShare > 0.5)
         return fmt::format(
             "{}, because at batch {} they mostly wait for Python to launch kernels. A larger batch would "

@@ -1,5 +1,6 @@
 #include "core/report/sections/cards.h"
 
+#include "core/analysis/forecast/script_forecast.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/report/sections/forecast.h"
@@ -22,6 +23,15 @@ int gpusOf(const Run& run) {
                                   : run.settings.training().value_or(TrainSettings()).gpus;
 }
 
+std::optional<std::int64_t> stepsOfScript(const Run& run) {
+    return run.scriptForecast() ? stepsOfJob(run.scriptForecast()->loop, run.settings.training()) : std::nullopt;
+}
+
+std::optional<double> rateOn(const Run& run, const CardForecast& card) {
+    const auto milliseconds = card.stepMilliseconds();
+    return milliseconds ? std::optional(forecastRate(run, {*milliseconds})) : std::nullopt;
+}
+
 std::optional<double> hourlyPrice(const CardForecast& card, const Prices& prices) {
     const auto found = prices.hourly.find(card.name);
     return found == prices.hourly.end() ? std::nullopt : std::optional(found->second);
@@ -38,7 +48,9 @@ std::string moneyText(const std::optional<double>& money) {
 std::optional<double> jobHours(const Run& run, const CardForecast& card, const Prices& prices) {
     if (!card.time || card.fits != true)
         return std::nullopt;
-    const double rate = forecastRate(run, *card.time) * (run.settings.serving() ? 1 : gpusOf(run));
+    if (const auto steps = stepsOfScript(run))
+        return static_cast<double>(*steps) * card.stepMilliseconds().value_or(0) / 1000 / secondsInHour;
+    const double rate = rateOn(run, card).value_or(0) * (run.settings.serving() ? 1 : gpusOf(run));
     return static_cast<double>(prices.samplesInEpoch) * epochsOfJob(run) / rate / secondsInHour;
 }
 
@@ -48,7 +60,14 @@ std::optional<double> jobCost(const Run& run, const CardForecast& card, const Pr
     return hours && hourly ? std::optional(*hours * *hourly * gpusOf(run)) : std::nullopt;
 }
 
+bool goesBySamples(const Run& run) {
+    return !stepsOfScript(run);
+}
+
 std::string jobText(const Run& run, const Prices& prices) {
+    if (const auto steps = stepsOfScript(run))
+        return fmt::format("The job is the script's {}{}.", pluralText(*steps, "step"),
+                           epochsOfJob(run) > 1 ? " in " + pluralText(epochsOfJob(run), "epoch") : "");
     return fmt::format(
         "The job is {}{} {}{}.", run.training() ? pluralText(epochsOfJob(run), "epoch") + " of " : "",
         groupedText(prices.samplesInEpoch), run.settings.serving() ? "tokens" : "samples",
@@ -70,7 +89,7 @@ Table cardsTable(const Run& run, const Prices& prices) {
     addTime("latency_ms", "Time (forecast)", Unit::Milliseconds, [](auto& it) { return it.milliseconds; });
     addTime("latency_low_ms", "Low", Unit::Milliseconds, [](auto& it) { return it.range.value_or(Interval()).low; });
     addTime("latency_high_ms", "High", Unit::Milliseconds, [](auto& it) { return it.range.value_or(Interval()).high; });
-    addTime("samples_per_second", "Samples/s", Unit::Rate, [&run](auto& it) { return forecastRate(run, it); });
+    table.add("samples_per_second", "Samples/s", Unit::Rate, [&run](auto& it) { return cellOf(rateOn(run, it)); });
     table.add(
         "calibrated", "Based on", Unit::Number, [](auto& it) { return it.time ? Cell(it.calibrated) : Cell(); },
         [](auto& it) {
@@ -105,8 +124,11 @@ std::string cardsCaption(const Run& run) {
                            "time is a forecast for one more token each, and a sample is a token.",
                            groupedText(forecast.peaks.batch), groupedText(forecast.serving->contextTokens));
     return fmt::format("{} at batch {}. Times are forecasts for eager PyTorch, without loading data, and a measurement "
-                       "would probably lie between low and high.{}{}",
+                       "would probably lie between low and high.{}{}{}",
                        run.training() ? "A training step" : "Inference", groupedText(forecast.peaks.batch),
+                       forecast.script && forecast.script->loop.loaderSeconds
+                           ? " Samples/s and the job allow for the loader, as fast as it is here."
+                           : "",
                        forecast.batchNote.empty() ? "" : " ", forecast.batchNote);
 }
 

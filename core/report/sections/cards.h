@@ -22,6 +22,8 @@ std::optional<double> jobHours(const Run& run, const CardForecast& card, const P
 std::optional<double> jobCost(const Run& run, const CardForecast& card, const Prices& prices);
 /// "The job is 6 epochs of 1,000,000 samples."
 std::string jobText(const Run& run, const Prices& prices);
+/// Whether the job's length comes from the prices' samples in an epoch, and not from a script's own loop.
+bool goesBySamples(const Run& run);
 /// With no currency; a dash if unset.
 std::string moneyText(const std::optional<double>& money);
 

@@ -1,6 +1,7 @@
 #include "core/report/sections/forecast.h"
 
 #include "core/analysis/compare/speedup.h"
+#include "core/analysis/forecast/script_forecast.h"
 #include "core/model/layers/input_binding.h"
 #include "core/report/sections/serving.h"
 #include "core/report/tables/table.h"
@@ -26,14 +27,74 @@ ListTable<Alternative> changesTable(std::vector<Alternative> changes, std::strin
     return table;
 }
 
+/// What a script's leak has added to its peak by the end of that step.
+std::int64_t leakedBy(const Run& run, double step) {
+    const ScriptForecast* script = run.scriptForecast();
+    const double further = script ? std::max(0.0, step - static_cast<double>(script->loop.stepsRun)) : 0;
+    return script ? std::llround(std::min(1e18, script->loop.leakBytesPerStep() * further)) : 0;
+}
+
+std::shared_ptr<const MemorySeries> risingSeries(const Run& run, const MemoryLevel& level) {
+    constexpr double mostPoints = 200;
+    constexpr double stepsIfUnknown = 1000;
+    const ScriptForecast* script = run.scriptForecast();
+    if (!script || script->loop.leakBytesPerStep() <= 0)
+        return nullptr;
+    const auto training = run.settings.training();
+    const auto all = stepsOfJob(script->loop, training);
+    double steps = all ? static_cast<double>(*all) : script->runsOutAtStep ? HUGE_VAL : stepsIfUnknown;
+    if (script->runsOutAtStep)
+        steps = std::min(steps, 1.15 * static_cast<double>(*script->runsOutAtStep) + 4);
+    const bool isByEpoch = training && training->steps > 0 && steps > 2.0 * training->steps;
+    const double stepsInX = isByEpoch ? training->steps : 1;
+    const double last = std::ceil(steps / stepsInX);
+    MemorySeries series{std::string(level.name), level.measures, Reset::EachEpoch,
+                        isByEpoch ? XUnit::Epoch : XUnit::Step};
+    const auto count = static_cast<int>(std::min(last, mostPoints));
+    for (int point = 0; point < count; ++point) {
+        const double x = std::round(1 + (last - 1) * point / std::max(1, count - 1));
+        series.points.push_back({x, level.bytes + leakedBy(run, x * stepsInX)});
+    }
+    return std::make_shared<const MemorySeries>(std::move(series));
+}
+
+std::string scriptSpeedText(const Run& run, const ScriptForecast& script) {
+    std::string text;
+    if (script.laterPass)
+        text += fmt::format(" That is the first pass of generate(). Each later one would take about {}.",
+                            durationText(script.laterPass));
+    if (const auto seconds = epochSeconds(run))
+        text += fmt::format(" An epoch of {} would take about {}{}.",
+                            pluralText(run.settings.training().value_or(TrainSettings()).steps, "step"),
+                            quantityText(*seconds, Unit::Seconds),
+                            script.loop.loaderSeconds ? ", with the loader as fast as it is here" : "");
+    // The first and the last decile of timm's 6,322 pairs of inference times.
+    return text + (script.loop.compiled ? " The script uses torch.compile, and is forecast as eager. Compiling makes "
+                                          "most models 1.2 to 2.2 times as fast."
+                                        : "");
+}
+
 } // namespace
 
 std::vector<MemoryLevel> forecastLevels(const Run& run) {
     const auto training = run.settings.training();
-    if (!run.forecast || !training) // inference and serving have no epochs
+    if (!run.forecast || (!training && !run.scriptForecast())) // a model's inference and serving have no epochs
         return {};
-    return {{"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes, training->epochs},
-            {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes, training->epochs}};
+    const int epochs = training ? training->epochs : 1;
+    std::vector<MemoryLevel> levels{
+        {"peak_allocated_bytes", Measures::PeakAllocated, run.forecast->peaks.allocatedBytes, epochs},
+        {"peak_reserved_bytes", Measures::PeakReserved, run.forecast->peaks.reservedBytes, epochs}};
+    for (MemoryLevel& level : levels)
+        level.rising = risingSeries(run, level);
+    return levels;
+}
+
+std::optional<double> epochSeconds(const Run& run) {
+    const ScriptForecast* script = run.scriptForecast();
+    const auto training = run.settings.training();
+    if (!script || !script->stepMilliseconds || !training || training->steps == 0)
+        return std::nullopt;
+    return *script->stepMilliseconds * training->steps / 1000;
 }
 
 std::string cardText(const Run& run) {
@@ -61,6 +122,9 @@ std::string verdictText(const Run& run) {
     if (!forecast.peaks.fits)
         return fmt::format("{} does not fit in {}: it is {} short.", what, cardText(run),
                            bytesText(-*forecast.marginBytes));
+    if (const auto& script = forecast.script; script && !script->lasts)
+        return fmt::format("{} fits in {} at first, but its leak fills the card at step {}.", what, cardText(run),
+                           groupedText(script->runsOutAtStep.value_or(0)));
     const bool tight = *forecast.marginBytes < forecast.peaks.allocatedBytes / 14; // within the forecast's error
     return fmt::format("{} {} in {}, with {} to spare.", what, tight ? "only just fits" : "fits", cardText(run),
                        bytesText(*forecast.marginBytes));
@@ -85,10 +149,11 @@ std::string speedText(const Run& run) {
         return servingSpeedText(run);
     if (!run.latency())
         return {};
-    return fmt::format("{} would take about {}{}: {} samples a second.", run.training() ? "A step" : "A pass",
+    return fmt::format("{} would take about {}{}: {} samples a second.{}", run.training() ? "A step" : "A pass",
                        durationText(run.latency()),
                        run.card().value_or(Card()).isCalibrated() ? "" : ", by the datasheet alone",
-                       rateText(forecastRate(run, *run.latency())));
+                       rateText(forecastRate(run, *run.latency())),
+                       run.scriptForecast() ? scriptSpeedText(run, *run.scriptForecast()) : "");
 }
 
 std::vector<ForecastPart> forecastParts(const Run& run) {
@@ -135,14 +200,28 @@ std::optional<RunSettings> withChange(RunSettings settings, const Alternative& c
 
 Table forecastEpochsTable(const Run& run) {
     const auto training = run.settings.training();
-    Table table{static_cast<std::size_t>(training ? training->epochs : 0)};
+    const std::vector<MemoryLevel> levels = forecastLevels(run);
+    Table table{static_cast<std::size_t>(levels.empty() ? 0 : levels[0].epochs)};
     table.columns.push_back(
         {"epoch", "Epoch", Unit::Number, [](std::size_t row) { return static_cast<std::int64_t>(row) + 1; }});
-    for (const MemoryLevel& level : forecastLevels(run)) {
-        table.addConstant(std::string(level.name), level.bytes);
-        table.columns.back().title = level.measures == Measures::PeakAllocated ? "Peak allocated" : "Peak reserved";
-        table.columns.back().unit = Unit::Bytes;
+    const ScriptForecast* script = run.scriptForecast();
+    const double steps = training ? training->steps
+                         : script ? static_cast<double>(stepsOfJob(script->loop, {}).value_or(0))
+                                  : 0;
+    for (const MemoryLevel& level : levels) {
+        table.columns.push_back({std::string(level.name),
+                                 level.measures == Measures::PeakAllocated ? "Peak allocated" : "Peak reserved",
+                                 Unit::Bytes, [&run, steps, bytes = level.bytes](std::size_t row) {
+                                     return bytes + leakedBy(run, steps * static_cast<double>(row + 1));
+                                 }});
     }
+    if (const auto seconds = epochSeconds(run))
+        table.columns.push_back({"seconds", "Duration", Unit::Seconds, [=](std::size_t /*row*/) { return *seconds; }});
+    if (script && script->runsOutAtStep && steps > 0)
+        table.columns.push_back({"fits", "Fits", Unit::Number,
+                                 [steps, full = static_cast<double>(*script->runsOutAtStep)](std::size_t row) {
+                                     return steps * static_cast<double>(row + 1) < full;
+                                 }});
     table.addConstant("origin", textCell(nameOf(Origin::Forecast)));
     table.addConstant("device", run.card().value_or(Card()).name);
     return table;

@@ -12,9 +12,11 @@ struct MemoryLevel {
     std::int64_t bytes = 0;
     /// As many as were asked for.
     int epochs = 0;
+    /// For a script that leaks: by epoch, or by step if it has only one. It ends soon after the card is full.
+    std::shared_ptr<const MemorySeries> rising;
 };
 
-/// Allocated and reserved; none but for a forecast of training.
+/// Allocated and reserved; none but for a forecast of training, or of a script.
 std::vector<MemoryLevel> forecastLevels(const Run& run);
 
 // Each of the following takes a run that has its forecast.
@@ -49,6 +51,9 @@ double forecastRate(const Run& run, const Duration& time);
 
 /// The settings of the forecast with that change; unset if an earlier version has saved only its figures.
 std::optional<RunSettings> withChange(RunSettings settings, const Alternative& change);
+
+/// With the loader. Unset unless it is of a script whose steps are known, on a card with a speed.
+std::optional<double> epochSeconds(const Run& run);
 
 /// For a forecast of training: a row for each epoch that was asked for.
 Table forecastEpochsTable(const Run& run);

@@ -183,6 +183,8 @@ std::string leakRateText(const Run& run) {
             bytes += leak.bytesPerStep;
         return (bytes > 0 ? bytesText(bytes) : "an autograd graph") + " a step";
     }
+    if (const ScriptForecast* script = run.scriptForecast(); script && script->loop.leakBytesPerStep() > 0)
+        return bytesText(script->loop.leakBytesPerStep()) + " a step";
     if (!run.history || !run.history->growth)
         return {};
     const auto [bytes, period] = growthRate(*run.history);

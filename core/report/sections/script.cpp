@@ -42,7 +42,9 @@ void addTimeColumns(ListTable<Item>& table, const Script& script, auto periodOf,
     add(ofOneStep ? "step_ms" : "seconds", ofOneStep ? "Step time" : "Duration", &TimeSplit::total, true);
     for (const StepPart& part : stepParts)
         add(std::string(part.key) + (ofOneStep ? "_ms" : "_seconds"), part.title, part.seconds,
-            part.seconds != &TimeSplit::data || hasLoader(script));
+            part.seconds == &TimeSplit::data
+                ? hasLoader(script)
+                : !script.inference || (part.seconds != &TimeSplit::backward && part.seconds != &TimeSplit::optimizer));
     table.add("samples_per_second", "Samples/s", Unit::Rate,
               [=](const Item& it) { return cellOf(std::invoke(periodOf, it).samplesPerSecond()); });
 }
@@ -161,6 +163,15 @@ Table scriptRanksTable(const Script& script) {
 
 void addScript(Json& report, const Script& script) {
     report["command"] = script.command;
+    report["task"] = !script.shown() ? Json() : Json(script.inference ? "inference" : "training");
+    if (const auto& inference = script.inference; inference && inference->latency) {
+        report.update({{"latency_p50_ms", inference->latency->milliseconds},
+                       {"latency_p90_ms", inference->p90Milliseconds},
+                       {"latency_p99_ms", inference->p99Milliseconds}});
+        if (inference->firstPass)
+            report.update({{"first_pass_ms", inference->firstPass->milliseconds},
+                           {"later_pass_ms", inference->latency->milliseconds}});
+    }
     report["state"] = nameOf(script.state);
     report["exit_status"] = orNull(script.exitStatus);
     report["run_in_recording"] = script.shownRun;

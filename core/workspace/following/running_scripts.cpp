@@ -6,10 +6,13 @@
 #include "core/jobs/python/script_launcher.h"
 #include "core/platform/command.h"
 #include "core/platform/signals.h"
+#include "core/workspace/following/script_simulation.h"
 #include "core/workspace/library/same_run.h"
+#include "core/workspace/library/script_forecasts.h"
 #include "core/workspace/library/script_recording.h"
 #include "core/workspace/preferences/host_list.h"
 #include "core/workspace/preferences/preferences.h"
+#include "core/workspace/settings/remembered.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -53,8 +56,7 @@ QString withPython(const ScriptOrder& order) {
 
 } // namespace
 
-RunningScripts::RunningScripts(const RunLibrary& library, PendingFiles& pending,
-                               std::function<void(const HostPath&)> open)
+RunningScripts::RunningScripts(RunLibrary& library, PendingFiles& pending, std::function<void(const HostPath&)> open)
     : m_library(library), m_pending(pending), m_open(std::move(open)) {
     if (const QString stored = preferences::scriptCommand.get(); !stored.isEmpty()) // earlier releases kept secrets
         preferences::scriptCommand.set(QString::fromStdString(maskedText(stored.toStdString())));
@@ -72,10 +74,19 @@ void RunningScripts::start(const ScriptOrder& order) {
         return QStringList{"sh", "-c", withPython({order.command, order.folder, python, order.host})};
     };
     const std::vector<std::string> typed = maskedCommand({"sh", "-c", order.command.toStdString()});
-    const ScriptLauncher::Order launch{order.host, options, order.folder, newRecordingName(typed),
-                                       command,    false,   order.samples};
-    m_pending.add(QString::fromStdString(Script{.command = typed}.title()), std::make_unique<ScriptLauncher>(launch),
-                  &ScriptLauncher::started, m_open);
+    ScriptLauncher::Order launch{
+        order.host, options, order.folder, newRecordingName(typed), command, false, variablesFor(order.samples)};
+    const QString title = QString::fromStdString(Script{.command = typed}.title());
+    if (!order.forecast)
+        return m_pending.add(title, std::make_unique<ScriptLauncher>(launch), &ScriptLauncher::started, m_open);
+    const auto timeout = static_cast<int>(rememberedValues().job.timeout.count());
+    launch.variables = {{simulationVariable, simulationRequest(*order.forecast, false, timeout).toStdString()}};
+    m_pending.add(title, std::make_unique<ScriptSimulation>(launch, *order.forecast), &ScriptSimulation::succeeded,
+                  [this](const std::shared_ptr<const Run>& run) {
+                      const EntryId id = m_library.put({run, run->settings});
+                      m_library.keep(id);
+                      m_library.select(id);
+                  });
 }
 
 QString RunningScripts::lastCommand() const {

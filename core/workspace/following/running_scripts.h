@@ -17,6 +17,8 @@ struct ScriptOrder {
     /// "" for this machine. The folder and the Python are then that host's.
     std::string host;
     bool samples = true;
+    /// If it is set, the script is not run for real but forecast, on this machine.
+    std::optional<ForecastTask> forecast;
 };
 
 enum class StopRequest { Interrupt, Terminate, Kill };
@@ -24,9 +26,9 @@ enum class StopRequest { Interrupt, Terminate, Kill };
 class RunningScripts {
 public:
     /// `open` gets the recording of each script that has started.
-    RunningScripts(const RunLibrary& library, PendingFiles& pending, std::function<void(const HostPath&)> open);
+    RunningScripts(RunLibrary& library, PendingFiles& pending, std::function<void(const HostPath&)> open);
 
-    /// The script outlives the window. Throws Error.
+    /// The script outlives the window, unless it is forecast. Throws Error.
     void start(const ScriptOrder& order);
     /// As it was last typed. It has its secrets only until the window closes.
     QString lastCommand() const;
@@ -38,7 +40,7 @@ public:
     Runs running() const;
 
 private:
-    const RunLibrary& m_library;
+    RunLibrary& m_library;
     PendingFiles& m_pending;
     const std::function<void(const HostPath&)> m_open;
     QString m_lastCommand;

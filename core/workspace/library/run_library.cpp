@@ -34,7 +34,8 @@ bool areAlike(const Entry& one, const Entry& other) {
 } // namespace
 
 std::string groupOf(const Run& run) {
-    return run.script ? run.subject() : run.file; // each recording of a script has a file of its own
+    return run.script || run.scriptForecast() ? run.subject()
+                                              : run.file; // each recording of a script has a file of its own
 }
 
 std::shared_ptr<const Run> asStored(std::shared_ptr<const Run> run) {

@@ -45,8 +45,10 @@ bool areOfSameFile(const Run& one, const Run& other) {
 }
 
 std::size_t lengthOf(const Run& run) {
+    constexpr std::size_t beyondAnyCalls = std::size_t{1} << 40; // training may follow many calls of validation
     if (run.script)
-        return run.script->shown() ? run.script->shown()->whole.steps : 0;
+        return run.script->shown() ? run.script->shown()->whole.steps + (run.script->inference ? 0 : beyondAnyCalls)
+                                   : 0;
     return run.history ? run.history->length() : 0;
 }
 

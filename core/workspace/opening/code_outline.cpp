@@ -1,5 +1,7 @@
 #include "core/workspace/opening/code_outline.h"
 
+#include "core/base/text.h"
+#include "core/imports/scripts/secrets.h"
 #include "core/jobs/launch/launcher.h"
 #include "core/jobs/launch/python_query.h"
 #include "core/model/layers/file_contents.h"
@@ -26,9 +28,32 @@ Builder builderOf(const json& definition, const std::vector<Builder>& earlier) {
             anyNameIn(definition["bases"], [&](const QString& it) { return it == base.name; }))
             builder.parameters = base.parameters;
     }
-    for (const json& parameter : definition["parameters"])
+    for (const json& parameter : definition["parameters"]) {
         builder.parameters.push_back({QString::fromStdString(parameter["name"]), parameter["has_default"]});
+        for (const std::string name : parameter["reads"])
+            builder.parameters.back().settings << QString::fromStdString(name);
+    }
     return builder;
+}
+
+/// A parameter whose attributes are read is of the class that takes most of those names, or else a plain namespace.
+void findHolders(Builder& builder, const std::vector<Builder>& others) {
+    for (Builder::Parameter& parameter : builder.parameters) {
+        const QStringList read = parameter.settings;
+        parameter.holder = read.isEmpty() ? "" : "Namespace";
+        std::ptrdiff_t most = 0;
+        for (const Builder& other : others) {
+            const auto shared =
+                std::ranges::count_if(other.parameters, [&](const auto& it) { return read.contains(it.name); });
+            if (shared <= most || 2 * shared < read.size())
+                continue;
+            most = shared;
+            parameter.holder = other.name;
+            parameter.settings.clear();
+            for (const Builder::Parameter& field : other.parameters)
+                parameter.settings << field.name;
+        }
+    }
 }
 
 /// As Python would write it; "" for a value that is no plain one, or whose text was cut short.
@@ -54,7 +79,43 @@ QString savedSetting(const FileContents& contents, const std::string& name) {
     return {};
 }
 
+/// "n_layer=6, bias=False": the plain values in the group that has most of them, of those whose names pass the test.
+QString fullestGroup(const FileContents& contents,
+                     const std::function<bool(const FileValue&, const FileValue&)>& passes) {
+    QStringList fullest;
+    for (const FileValue& group : contents.values) {
+        QStringList found;
+        for (int child = 0; group.role == FileValue::Role::Group && child < group.childCount; ++child) {
+            const FileValue& value = contents.values[group.firstChild + child];
+            if (const QString literal = passes(group, value) ? literalOf(value) : QString(); !literal.isEmpty())
+                found << QString::fromStdString(value.name) + '=' + literal;
+        }
+        fullest = found.size() > fullest.size() ? found : fullest;
+    }
+    return fullest.join(", ");
+}
+
+QString savedSettings(const FileContents& contents, const QStringList& names) {
+    return fullestGroup(contents, [&](const FileValue& /*group*/, const FileValue& value) {
+        return names.contains(QString::fromStdString(value.name));
+    });
+}
+
 } // namespace
+
+Notice withSavedArguments(Notice failure, const Model& checkpoint) {
+    constexpr qsizetype mostLetters = 400;
+    if (failure.remedy != Remedy::NameCode || !checkpoint.contents)
+        return failure;
+    const QString saved = fullestGroup(*checkpoint.contents, [](const FileValue& group, const FileValue& /*value*/) {
+        return isOneOf(group.name, "model_args model_config model_kwargs model_cfg hyper_parameters");
+    });
+    if (!saved.isEmpty() && saved.size() <= mostLetters)
+        failure.text +=
+            " The checkpoint has saved these arguments: " + maskedText(saved.toStdString()) +
+            ". Your class can take them as they are, or in its configuration object, as in GPT(GPTConfig(n_layer=6)).";
+    return failure;
+}
 
 void startOutline(QProcess& parser, const QString& file) {
     parser.start(PythonQuery::usualPaths().value(0), {"-I", resourcePath("python/outline.py"), file},
@@ -86,9 +147,10 @@ std::vector<Builder> buildersIn(const QByteArray& outline, const Model& checkpoi
             ranked.emplace_back(-1, builderOf(each, {}));
     }
     std::ranges::stable_sort(ranked, {}, &std::pair<int, Builder>::first);
+    std::erase_if(earlier, [&](const Builder& it) { return classes.contains(it.name); });
     std::vector<Builder> builders;
     for (auto each = ranked.rbegin(); each != ranked.rend(); ++each)
-        builders.push_back(std::move(each->second));
+        findHolders(builders.emplace_back(std::move(each->second)), earlier);
     return builders;
 }
 
@@ -96,9 +158,12 @@ SuggestedArguments argumentsFor(const Builder& builder, const Model& checkpoint)
     const auto& contents = checkpoint.builtFrom ? checkpoint.builtFrom->contents : checkpoint.contents;
     QStringList given;
     SuggestedArguments suggested;
-    for (const auto& [name, hasDefault] : builder.parameters) {
+    for (const auto& [name, hasDefault, holder, settings] : builder.parameters) {
+        const QString object = contents && !holder.isEmpty() ? savedSettings(*contents, settings) : QString();
         if (const QString value = contents ? savedSetting(*contents, name.toStdString()) : QString(); !value.isEmpty())
             given << name + '=' + value;
+        else if (!object.isEmpty())
+            given << name + '=' + holder + '(' + object + ')';
         else if (!hasDefault)
             suggested.missing << name;
     }

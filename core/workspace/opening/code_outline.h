@@ -12,6 +12,9 @@ struct Builder {
     struct Parameter {
         QString name;
         bool hasDefault = false;
+        /// For one that is a configuration object: its class, and the names of that class's settings.
+        QString holder;
+        QStringList settings;
     };
 
     QString name;
@@ -32,5 +35,8 @@ struct SuggestedArguments {
 };
 
 SuggestedArguments argumentsFor(const Builder& builder, const Model& checkpoint);
+
+/// A failure that asks for the user's code also gives the arguments that the checkpoint has saved for its model.
+Notice withSavedArguments(Notice failure, const Model& checkpoint);
 
 } // namespace layerscope

@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
 #include "core/store/packed_recording.h"
+#include "core/workspace/library/script_forecasts.h"
 #include "core/workspace/opening/open_anything.h"
 
 #include <filesystem>
@@ -42,6 +43,13 @@ bool servesForecast(const Run& run, const RunSettings& settings) {
 }
 
 Preparation prepare(const Order& order, const RunLabel& label) {
+    if (const auto* asked = order.settings.as<ForecastTask>();
+        asked && (order.of->script || order.of->scriptForecast())) {
+        if (order.of->forecast && !servesForecast(*order.of, order.settings))
+            throw Error("Only one of the two cards has bfloat16, so attention takes other memory on each. Forecast the "
+                        "script again, for this card.");
+        return {.replayed = forecastOfScript(*order.of, *asked, label)};
+    }
     const Model& model = *order.of->model;
     std::error_code ignored;
     const bool isNamed = model.kind == FileKind::Blueprint && isModelName(model.file);

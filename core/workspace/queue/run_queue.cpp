@@ -1,6 +1,7 @@
 #include "core/workspace/queue/run_queue.h"
 
 #include "core/jobs/python/preconditions.h"
+#include "core/workspace/opening/code_outline.h"
 #include "core/workspace/preferences/card_table.h"
 
 namespace layerscope {
@@ -130,7 +131,8 @@ void RunQueue::listenToJob() {
     connect(m_job.get(), &RunJob::published, this,
             [this](const std::shared_ptr<const Run>& run) { emit published(withRoof(run)); });
     connect(m_job.get(), &RunJob::succeeded, this, [this] { end(std::nullopt); });
-    connect(m_job.get(), &RunJob::failed, this, &RunQueue::end);
+    connect(m_job.get(), &RunJob::failed, this,
+            [this](const Notice& why) { end(withSavedArguments(why, *m_running.value().of->model)); });
 }
 
 void RunQueue::end(const std::optional<Notice>& failure) {

@@ -51,7 +51,7 @@ void RunResults::onPublished(const std::shared_ptr<const Run>& run) {
                                                      order.reason != Order::Reason::AnotherCard &&
                                                      !areOfSameFile(*target->run, *run))
         entry = {}; // the result of an earlier file stays
-    entry = m_library.put({run, order.settings, entry});
+    entry = m_library.put({run, run->scriptForecast() ? run->settings : order.settings, entry});
     m_targets[order.number] = {entry, true};
     if (run->history && !run->history->epochs.empty()) // so that a kill loses none
         m_library.keep(entry);

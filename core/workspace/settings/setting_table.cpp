@@ -169,8 +169,8 @@ Settings workerSettings() {
 Settings buildSettings() {
     return {
         row("model", forModels, text(MEMBER(it.job.build.code), "MODULE:CALLABLE", callable),
-            "Your code that builds it: package.module:callable or file.py:callable, with any plain arguments in "
-            "brackets"),
+            "Your code that builds it: package.module:callable or file.py:callable, with its arguments in brackets: "
+            "plain values, or an object such as Config(depth=2)"),
         row("model-arg", forModels, list(MEMBER(it.job.build.codeArguments), "[KEY=]VALUE", addWhole),
             "An argument for that code; repeat it for several", {.needs = "model"}),
         row("architecture", forModels, text(MEMBER(it.job.build.architecture), "LIBRARY:NAME"),

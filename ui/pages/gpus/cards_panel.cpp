@@ -121,6 +121,7 @@ void CardsPanel::fill() {
     if (!m_run)
         return;
     showPicks();
+    m_samples->setEnabled(goesBySamples(*m_run));
     m_caption->setText(qtText(cardsCaption(*m_run) + " " + jobText(*m_run, prices())));
     const Table table = cardsTable(*m_run, prices());
     const auto& cards = m_run->forecast.value().cards;

@@ -1,6 +1,7 @@
 // The GPUs page: which card to choose, and for one card whether the model fits and what would save memory.
 #pragma once
 
+#include "core/workspace/library/script_forecasts.h"
 #include "ui/pages/page.h"
 
 class QStackedWidget;
@@ -21,7 +22,7 @@ public:
     GpusPage(Workspace& workspace, QAction* ask, QWidget* parent = nullptr);
 
     void showEntries(const RunLibrary& list) override;
-    bool suits(const Run& run) const override { return run.runnable() || run.forecast; }
+    bool suits(const Run& run) const override { return run.runnable() || run.forecast || forecastsAsScript(run); }
     std::optional<Export> csvExport() const override;
 
     // These choose one of its two views, also for a forecast that is yet to come.

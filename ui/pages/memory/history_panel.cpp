@@ -95,7 +95,7 @@ void HistoryPanel::redraw() {
         if (!isShown(choice))
             continue;
         MemoryLine& line = lines.emplace_back(choice.line);
-        line.label = isAlone ? line.label + (line.series ? "" : " (forecast)") : choice.run + ": " + line.label;
+        line.label = isAlone ? line.label + (line.run->forecast ? " (forecast)" : "") : choice.run + ": " + line.label;
         line.colour = isAlone ? Colour::ofSeries(line.place) : line.colour;
     }
     setChart(historyChart(*m_about, lines), m_whyEmpty);

@@ -12,6 +12,7 @@ from torch.utils.data import get_worker_info
 
 from . import hooks, iterations, loaders
 from .forward_start import ForwardStart
+from .inference import Inference
 from .loaders import Pass
 from .sampling import Sampling
 
@@ -29,6 +30,7 @@ class Feeding:
         self._sampling = sampling
         self._passes = loaders.Passes()
         self.forward_start = ForwardStart()
+        self.inference = Inference()
         # The thread that trains. What others do meanwhile takes none of its time.
         self._thread = threading.get_ident()
         # "data", "backward" or "optimizer" while the script is in one of those.
@@ -144,7 +146,7 @@ class Feeding:
 
     def _begin_fetch(self, current: Pass, is_second: bool) -> Fetch:
         iteration = self._iterations.current
-        if not self._has_trained and not iteration.fetches:
+        if not (self._has_trained or self.inference.has_begun or iteration.fetches):
             self._iterations.restart()  # the script's setting up
         self._iterations.charge(iterations.FORWARD if is_second and self._is_batch_waiting() else iterations.OTHER)
         if is_second:

@@ -23,6 +23,8 @@ from .losses import Figure, Term, total_of
 DATA, FORWARD, BACKWARD, OPTIMIZER, OTHER = range(5)
 # The flags of an iteration.
 SAMPLED, LATE, ENDS_EPOCH, STARTS_STEP = 1, 2, 4, 8
+# It ends with a call of the model that no training has come before. Its result has a graph, or generate() has made it.
+INFERS, KEEPS_GRAPH, FIRST_PASS, LATER_PASS = 16, 32, 64, 128
 NO_OPTIMIZER = -1
 # So that memory stays flat even if a device never answers.
 MOST_UNANSWERED = 1024

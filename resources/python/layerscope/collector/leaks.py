@@ -49,10 +49,16 @@ class Leaks:
         # that, the first such step and the container's length before it.
         self._storing: dict[int, tuple[set[tracer.Line], int, int]] = {}
         self._watched: dict[tracer.Line, list[Callable[[], bool]]] = {}
+        self._on_host: set[tracer.Line] = set()
 
     @property
     def has_suspects(self) -> bool:
         return bool(self._watched)
+
+    @property
+    def lines(self) -> list[tracer.Line]:
+        """Those whose tensors have stayed on a device so far, the largest first."""
+        return [line for line in self._watched if line not in self._on_host]
 
     def note_lengths(self, found: Reach) -> None:
         self._lengths = {id(each): length_of(each) for each in found.containers}
@@ -124,6 +130,7 @@ class Leaks:
         largest = sorted(probe.kept.items(), key=lambda item: (-item[1].bytes, -item[1].graph_nodes))[:MOST_LINES]
         for (line, _), each in largest:
             self._watched[line] = [*self._watched.get(line, [])[:3], each.is_gone]
+            self._on_host |= {line} if each.device in ("", "cpu") else set()
         rows = [
             {
                 "file": file,

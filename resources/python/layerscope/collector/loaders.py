@@ -28,6 +28,8 @@ class Pass:
         self.number = number
         self.loader = weakref.ref(loader)
         self.batch_size = batch_size_of(loader)
+        workers = attributes_of(loader).get("num_workers")
+        self.workers = workers if type(workers) is int else 0
         self.batches = 0
         self.exhausted = False
         # The script has dropped its iterator, as after `break`.

@@ -19,6 +19,8 @@ class Optimizers:
         self.names: list[str] = []
         self._numbers: dict[tuple[str, int], int] = {}
         self._alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        # Whether the script has made one, which it may be long before the first step.
+        self.are_made = False
         self._last_of_step = 0
         self._in_step: set[int] = set()
 

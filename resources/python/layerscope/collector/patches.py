@@ -36,12 +36,24 @@ def note_out_of_memory(error: Any, *arguments: Any) -> None:
 class CallWatcher:
     """Stands in for the None that every call of a module first reads from its class.
 
-    It has returned before the module runs, so it is in no traceback, and torch.compile sees the same None.
+    It has returned before the module runs, so it is in no traceback, and torch.compile sees the same None. Only for an
+    outermost call before any training does it answer with a function, which tells the session of that call's end.
     """
 
-    def __get__(self, module: Any, _kind: Any = None) -> None:
-        if not is_being_compiled() and module is not None and hooks.active and hooks.active.forward_start.is_waiting:
-            notify("module_called", module)
+    def __get__(self, module: Any, _kind: Any = None) -> Any:
+        session = None if is_being_compiled() or module is None else hooks.active
+        if not session or not session.forward_start.is_waiting:
+            return None
+        running = session.inference.running
+        is_call = sys._getframe(1).f_code is nn.Module._wrapped_call_impl.__code__
+        if running is None and notify("module_called", module, sys._getframe(1) if is_call else None):
+            return call_as_step  # Module.__call__ reads it once to test it, and again to call it
+        if running is module and is_call and session.inference.take_turn():
+            return functools.partial(call_as_step, module)
+        return None
+
+
+call_as_step = hooks.watched(nn.Module._call_impl, "inference_starting", "inference_ended")
 
 
 def watch_calls_of_modules(is_on: bool) -> None:
@@ -97,6 +109,7 @@ def install() -> None:
     wrap(torch.profiler.ExecutionTraceObserver, "register_callback", "profiler_starting")
     for marker in (torch.autograd.profiler.emit_nvtx, torch.autograd.profiler.emit_itt):
         wrap(marker, "__enter__", "profiler_starting")
+    wrap(torch.optim.Optimizer, "add_param_group", "optimizer_made")
     register_optimizer_step_pre_hook(before_optimizer)
     register_optimizer_step_post_hook(after_optimizer)
     memory_error: Any = torch.cuda.OutOfMemoryError

@@ -30,6 +30,14 @@ def tensors_in(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str
             yield from tensors_in(item, f"{name}.{part}" if name else part, depth + 1)
 
 
+def input_texts(inputs: list[tuple[str, torch.Tensor]]) -> list[str]:
+    return [
+        f"{re.sub(r'[^A-Za-z0-9_.]', '_', name)}={'x'.join(map(str, shape_of(tensor) or ())) or 'scalar'}"
+        f":{models.dtype_name(tensor.dtype)}"
+        for name, tensor in inputs[:MOST_INPUTS]
+    ]
+
+
 def arguments_of(frame: FrameType) -> dict[str, Any]:
     """Of a call of a module."""
     variables = frame.f_locals
@@ -199,11 +207,7 @@ class Sample(tracer.Listener):
         place = self._mark([tensor for _, tensor in inputs or []])
         if inputs is not None:
             self.inputs_mark = place
-            self.inputs = [
-                f"{re.sub(r'[^A-Za-z0-9_.]', '_', name)}={'x'.join(map(str, shape_of(tensor) or ())) or 'scalar'}"
-                f":{models.dtype_name(tensor.dtype)}"
-                for name, tensor in inputs[:MOST_INPUTS]
-            ]
+            self.inputs = input_texts(inputs)
 
     def _start(self, inputs: list[torch.Tensor]) -> None:
         if self.detailed:

@@ -28,10 +28,10 @@ class NoCosts(Exception):
 class Calls:
     """A sample's calls as the protocol has them: the first is the whole model, and a wrapper is no call."""
 
-    def __init__(self, sample: Sample, paths: dict[int, str]) -> None:
+    def __init__(self, calls: list[tuple[Any, int]], paths: dict[int, str]) -> None:
         self.described: list[dict[str, Any]] = [{"path": "", "caller": NO_CALL}]
         self._places: list[int] = []
-        for callee, caller in sample.calls:
+        for callee, caller in calls:
             outer = self[caller]
             # A compiled function belongs to whoever calls it, and at the top it stands for the whole model.
             path = paths.get(id(callee)) if is_a(callee, nn.Module) else "" if outer == NO_CALL else None
@@ -55,7 +55,7 @@ class SampleWriter:
         self._times = step_times.StepTimes([])
         self.has_trace = False
 
-    def write(self, sample: Sample, most_events: int) -> None:
+    def write(self, sample: Sample, most_events: int, loader_workers: int) -> None:
         """Stops its profilers."""
         assert sample.profilers
         if sample.detailed:
@@ -71,7 +71,7 @@ class SampleWriter:
         if len(seen) < len(roots) and not sample.replicas:
             raise NoCosts("Part of the forward pass runs on other threads, which cannot be sampled.")
         placed = list(events.place(seen, sample.marks))
-        calls = Calls(sample, self._paths)
+        calls = Calls(sample.calls, self._paths)
         for each in placed:
             each.call = calls[each.call]
         body: dict[str, Any] = {}
@@ -79,6 +79,7 @@ class SampleWriter:
             body["model"] = models.describe()
             body["trace"] = packed({"trace": self._trace_of(sample, calls, placed, result.events)})
             body.update(amp=sample.autocast, batch=sample.batch, whole_batch=sample.whole_batch)
+            body["loader_workers"] = loader_workers
         else:
             body["waits"] = step_times.host_waits(placed)
         # The detailed sample is slowed, so its times stand only until the first timed one.

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import graphs, journal, profilers
 from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget
 from .iterations import SAMPLED, Iterations
 from .leaks import Leaks
+from .loaders import Pass
 from .optimizers import Optimizers
 from .probe import Probe
 from .reach import Reach
@@ -64,6 +65,8 @@ class Sampling:
         self._sequence, self._nodes = graphs.next_sequence(), 0
         self._was_skipped = False
         self._is_attached = self._has_graphs = False
+        # Gives the pass over a loader that feeds the steps, if there is one.
+        self.feeding: Callable[[], Pass | None] = lambda: None
 
     @property
     def is_profiling(self) -> bool:
@@ -77,6 +80,16 @@ class Sampling:
             self._leaks.note_lengths(found)
         else:
             self.note("Sampling is turned off, so the layers have no costs, and leaks are not looked for.")
+
+    def inference_began(self, found: Reach) -> None:
+        """With an optimizer, these calls are likely to be validation, and the samples are kept for the training."""
+        if self._optimizers.are_made:
+            self._is_on, self._jobs = False, []
+        else:
+            self.training_began(found)
+
+    def script_ended(self) -> None:
+        """By itself, or with an error."""
 
     def set_phase(self, phase: str | None) -> None:
         if self._sample:
@@ -137,7 +150,10 @@ class Sampling:
         self._was_skipped = True
         self.end_sample()
 
-    def step_ended(self, accumulated: int, has_fetched: bool) -> None:
+    def step_ended(self, accumulated: int, has_fetched: bool, flags: int = 0) -> None:
+        """`flags` are those of its iteration, if it is one of inference."""
+        if flags and self._sample and self._sample.profilers:
+            self._sample.has_backward = True  # all that it is going to have
         self._steps += 1
         self._backwards_to_skip = accumulated - 1
         before, self._sequence = self._sequence, graphs.next_sequence()
@@ -216,7 +232,8 @@ class Sampling:
     def _write(self, sample: Sample) -> None:
         if sample.is_complete:
             self._jobs.pop(0)
-            self._writer.write(sample, self._budget.most_events)
+            feeding = self.feeding()
+            self._writer.write(sample, self._budget.most_events, feeding.workers if feeding else 0)
             if sample.replicas:
                 self.note(
                     f"Under DataParallel, the layers' figures are those of the first of {sample.replicas} replicas."

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import os
 import platform
 import sys
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -19,7 +21,7 @@ from torch.utils.data import get_worker_info
 from . import gauges, graphs, hooks, iterations, journal, out_of_memory, patches, tracer
 from .captures import Capture, CapturedUpdate
 from .feeding import Feeding
-from .forward_start import is_training
+from .forward_start import is_outermost_call, is_training
 from .losses import Losses
 from .models import Models
 from .optimizers import Optimizers, changes_of
@@ -33,15 +35,19 @@ MOST_MEMORY_ERRORS = 8
 SAMPLING_VARIABLE = "LAYERSCOPE_SAMPLING"
 
 
+MakeSampling = Callable[[journal.Journal, iterations.Iterations, Optimizers], Sampling]
+
+
 class Session(Feeding):
-    def __init__(self, path: str, samples: bool) -> None:
+    def __init__(self, path: str, sampling: MakeSampling) -> None:
         self._journal = journal.Journal(path)
         self._optimizers = Optimizers()
-        self._samples = samples
+        self._make_sampling = sampling
         timed = iterations.Iterations(self._journal)
-        super().__init__(timed, Sampling(self._journal, timed, self._optimizers, samples))
+        super().__init__(timed, sampling(self._journal, timed, self._optimizers))
         self._losses = Losses(self._optimizers, timed.read)
         self._models: list[weakref.ref[torch.nn.Module]] = []
+        self._module_ids: list[int] = []
         self._in_optimizer = False
         # Set where no optimizer's step can be seen: so many backward passes then count as a step.
         self._backwards_to_step = 0
@@ -55,11 +61,49 @@ class Session(Feeding):
 
     # The forward pass
 
-    def module_called(self, module: Any) -> None:
-        """Only while no loader is known to feed training."""
+    def module_called(self, module: Any, call: FrameType | None) -> bool:
+        """Only while no loader is known to feed training. Returns whether the call may be a step of inference."""
         is_ours = self._is_at_top() or not (self._has_trained or self._inside)
         if is_ours and not self._capture and self.forward_start.is_at(module) and not self._in_optimizer:
             self._iterations.charge(iterations.OTHER)
+        is_for_training = self._has_trained or (self._optimizers.are_made and torch.is_grad_enabled())
+        if not call or is_for_training or self._inside or self._capture or get_worker_info():
+            return False
+        is_on_our_thread = threading.get_ident() == self._thread or not self.inference.has_begun
+        if not (is_on_our_thread and is_outermost_call() and self.inference.is_model(module)):
+            return False
+        self.inference.call_starting(module, call)
+        return True
+
+    def inference_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> bool:
+        if not self.inference.has_begun:
+            self.inference.has_begun, self._thread = True, threading.get_ident()
+            self._iterations.charge(iterations.OTHER)
+            self._iterations.current.seconds[iterations.OTHER] = 0  # the script's setting up
+            self._sampling.inference_began(self._describe_models("inference_model", arguments[:1]))
+            self._sampling.feeding = lambda: self._passes.latest
+            self._iterations.restart()
+        self._iterations.charge(iterations.OTHER)
+        return True
+
+    def inference_ended(self, _token: bool, result: Any, error: BaseException | None) -> None:
+        flags = self.inference.call_ended(result)
+        if self._has_trained:  # the model has trained inside its own call
+            return
+        self._iterations.charge(iterations.FORWARD)
+        if flags and error is None:
+            iteration, has_fetched = self._iterations.current, self._iterations.current.batches > 0
+            self._sampling.set_phase("forward")
+            iteration.flags |= flags
+            iteration.samples = iteration.samples or self.inference.samples
+            self._iterations.end()
+            self._batches_in_step = 0
+            self._sampling.step_ended(1, has_fetched, flags)
+
+    def optimizer_made(self, _arguments: Any, _keywords: Any) -> None:
+        if not self._optimizers.are_made and self.inference.has_begun:
+            self._sampling.end_sample()
+        self._optimizers.are_made = True
 
     def replicas_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> bool | None:
         is_ours = self._is_at_top() and len(arguments) > 1
@@ -173,22 +217,31 @@ class Session(Feeding):
             return
         start = time.perf_counter()
         self._has_trained = True
-        found = Reach.of_script()
-        self._remember_optimizers(found)
+        if self.inference.has_begun:  # those calls were only a trial, or validation
+            self._sampling.stop()
+            self._sampling = self._make_sampling(self._journal, self._iterations, self._optimizers)
+        self._sampling.training_began(self._describe_models("model", ()))
+        self._sampling.feeding = lambda: self._passes.training
         self._backwards_to_step = 0 if self._optimizers.alive() else 1
-        models = Models(found.modules, [], self._optimizers.parameters(), tracer.variable_names(sys._getframe()))
-        self._journal.write("model", models.describe())
-        self._models = [weakref.ref(each) for each in models.roots]
-        for tensor in models.tensors:
-            self._iterations.watch(tensor.device)
-        self.describe_process()
-        self._sampling.training_began(found)
-        self._iterations.gauges[0].start_polling()
         self._note_feeding()
-        forward_start = self.forward_start.of_first_step(None if self._passes.training else root, models.paths)
+        forward_start = self.forward_start.of_first_step(None if self._passes.training else root, self._module_ids)
         if not self._passes.training:  # what came before was the script's setting up
             self._iterations.restart(forward_start or start)
         self._iterations.add_own_time(time.perf_counter() - start)
+
+    def _describe_models(self, kind: str, called: tuple[Any, ...]) -> Reach:
+        """Writes them as a line of that kind, and starts to watch their devices."""
+        found = Reach.of_script()
+        self._remember_optimizers(found)
+        names = tracer.variable_names(sys._getframe())
+        models = Models(found.modules, list(called), self._optimizers.parameters(), names)
+        self._journal.write(kind, models.describe())
+        self._models, self._module_ids = [weakref.ref(each) for each in models.roots], list(models.paths)
+        for tensor in models.tensors:
+            self._iterations.watch(tensor.device)
+        self.describe_process()
+        self._iterations.gauges[0].start_polling()
+        return found
 
     def _remember_optimizers(self, found: Reach) -> None:
         for optimizer in found.optimizers:
@@ -329,7 +382,7 @@ class Session(Feeding):
         self._journal.close()
         self._sampling.stop_tracing()
         hooks.inherited.append(self)
-        hooks.active = Session(self._journal.path, self._samples)
+        hooks.active = Session(self._journal.path, self._make_sampling)
 
     def out_of_memory(self, error: BaseException, current: FrameType | None) -> None:
         # One error may be seen as it is made, as it leaves the backward pass, and as it ends the script.
@@ -366,6 +419,7 @@ class Session(Feeding):
                 self._iterations.charge(iterations.OTHER)
                 self._iterations.end()
         self._iterations.finish()
+        self._sampling.script_ended()
         if not self._is_silent:
             self._journal.write("end", {"error": "" if error is None else journal.cause_of(error)[:500]})
         self._journal.close()
@@ -388,7 +442,7 @@ class Session(Feeding):
             "pid": os.getpid(),
             "python": platform.python_version(),
             "torch": str(torch.__version__),
-            "threads": torch.get_num_threads() if self._has_trained else 1,
+            "threads": torch.get_num_threads() if self._has_trained or self.inference.has_begun else 1,
             "rank": distributed.get_rank() if is_rank else None,
             "devices": [gauge.describe() for gauge in self._iterations.gauges],
             "device_clock": self._iterations.has_device_clock,
@@ -406,12 +460,13 @@ def is_nested(step: FrameType) -> bool:
     return frame is not None
 
 
-def start(path: str, samples: bool = True) -> None:
+def start(path: str, samples: bool = True, sampling: MakeSampling | None = None) -> None:
+    is_sampled = samples and os.environ.get(SAMPLING_VARIABLE) != "0"
     try:
         patches.install()
         patches.watch_calls_of_modules(True)
         gauges.shared_peaks()
-        hooks.active = Session(path, samples and os.environ.get(SAMPLING_VARIABLE) != "0")
+        hooks.active = Session(path, sampling or functools.partial(Sampling, is_on=is_sampled))
         hooks.active.describe_process()
     except Exception as error:
         journal.say_stopped(error)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # Holds the path of the recording. Child processes inherit it, so every rank is recorded.
 VARIABLE = "LAYERSCOPE_RECORDING"
+# Set for a forecast. simulator/request.py reads it.
+SIMULATION_VARIABLE = "LAYERSCOPE_SIMULATION"
 
 
 def environment_for(path: str) -> dict[str, str]:
@@ -21,6 +23,11 @@ def environment_for(path: str) -> dict[str, str]:
 
 def wait_for_torch() -> None:
     path = os.environ.get(VARIABLE)
+    if path and SIMULATION_VARIABLE in os.environ:
+        from ..simulator import request
+
+        request.show_presence(path)
+        request.switch_off_trackers(path)
     if path and "torch" in sys.modules:  # a .pth file has imported it
         start(path)
     elif path:
@@ -30,6 +37,10 @@ def wait_for_torch() -> None:
 def start(path: str) -> None:
     from . import journal
 
+    if SIMULATION_VARIABLE in os.environ:  # if this fails, the script must not go on to run for real
+        from ..simulator import setup
+
+        return setup.start(path)
     try:
         from . import session
 

@@ -17,6 +17,11 @@ SPARSE_PARTS = {
 }
 
 
+def is_simulated(storage: Any) -> bool:
+    """Whether a meta storage stands for one on a GPU. A forecast replaces this."""
+    return False
+
+
 def is_a(value: Any, kind: Any) -> bool:
     """Unlike isinstance(), this asks the object nothing, so it wakes no lazy proxy."""
     return issubclass(type(value), kind)
@@ -55,9 +60,10 @@ def storage_of(tensor: Any) -> Any:
     """None for a tensor that has no memory of its own to point at, such as a sparse or a fake one."""
     with C.DisableTorchFunction(), contextlib.suppress(RuntimeError):
         local = local_part(tensor)
-        if not is_dispatched_in_python(local) and not C.TensorBase.is_meta.__get__(local):
+        if not is_dispatched_in_python(local):
             storage = C.TensorBase.untyped_storage(local)
-            if storage.nbytes() and storage.data_ptr():
+            is_meta = C.TensorBase.is_meta.__get__(local)
+            if storage.nbytes() and (is_simulated(storage) if is_meta else storage.data_ptr()):
                 return storage
     return None
 

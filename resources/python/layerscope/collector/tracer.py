@@ -33,6 +33,8 @@ ENTRIES = ("forward", "training_step")
 # Tracing that has cost this much is not worth more of the script's time.
 MOST_SECONDS = 5.0
 EVENTS_BETWEEN_CHECKS = 64
+# A name among a frame's variables that tells it from a later frame at the same address.
+FRAME_MARK = "<layerscope>"
 COPIES_VARIABLES = sys.hexversion < 0x030D0000
 COPIES_AT_EVERY_EVENT = sys.hexversion < 0x030B0000
 
@@ -89,7 +91,9 @@ def forget_locals(frame: FrameType) -> None:
     if COPIES_VARIABLES and frame.f_code.co_flags & inspect.CO_OPTIMIZED and not is_written_back:
         copy: Any = frame.f_locals
         if sys.getrefcount(copy) <= 3:  # else the script has it too, from locals()
+            mark = {FRAME_MARK: True} if FRAME_MARK in copy else {}
             copy.clear()
+            copy.update(mark)
 
 
 def variable_names(frame: FrameType | None) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import ast
 import contextlib
 import functools
@@ -10,6 +11,7 @@ import importlib.util
 import os
 import pickle
 import sys
+import types
 from pathlib import Path
 from typing import Any
 
@@ -20,32 +22,54 @@ from . import building_limit, channel
 from .built import Built, tensor_spec
 from .channel import Problem
 
+# For code that takes its settings as attributes or keys, and has no class for them.
+HOLDERS: dict[str, Any] = {"dict": dict, "Namespace": argparse.Namespace, "SimpleNamespace": types.SimpleNamespace}
 
-def literal(text: str) -> Any:
+
+def value_of(node: ast.expr, module: Any) -> Any:
+    """A plain value, or an object that the user's code makes of such values, as GPTConfig(n_layer=6) is."""
+    if not isinstance(node, ast.Call):
+        return ast.literal_eval(node)
+    path = ast.unparse(node.func).split(".")
+    if not hasattr(module, path[0]) and path[-1] not in HOLDERS:
+        raise Problem(f"Its code has no '{path[0]}'. Name a class or a function that it defines or imports.")
+    positional, keywords = arguments_of(node, module)
     try:
-        return ast.literal_eval(text)
+        create = functools.reduce(getattr, path, module) if hasattr(module, path[0]) else HOLDERS[path[-1]]
+        return create(*positional, **keywords)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise Problem(f"Calling {path[-1]} failed with {channel.error_summary(error)}. Check its arguments.") from None
+
+
+def arguments_of(call: ast.Call, module: Any) -> tuple[list[Any], dict[str, Any]]:
+    keywords = {str(each.arg): value_of(each.value, module) for each in call.keywords}
+    return [value_of(each, module) for each in call.args], keywords
+
+
+def literal(text: str, module: Any) -> Any:
+    try:
+        return value_of(ast.parse(text.strip(), mode="eval").body, module)
     except (ValueError, SyntaxError):
         return text
 
 
-def parse_call(text: str, arguments: list[str]) -> tuple[str, list[Any], dict[str, Any]]:
+def parse_call(text: str, arguments: list[str], module: Any) -> tuple[str, list[Any], dict[str, Any]]:
     """From "Net(10, depth=2)", and further arguments such as "width=8"."""
     name, bracket, _ = text.partition("(")
-    positional: list[Any] = []
-    keywords: dict[str, Any] = {}
     try:
         call = ast.parse(text.strip(), mode="eval").body
-        if bracket and isinstance(call, ast.Call):
-            positional = [ast.literal_eval(each) for each in call.args]
-            keywords = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
+        positional, keywords = arguments_of(call, module) if bracket and isinstance(call, ast.Call) else ([], {})
     except (ValueError, SyntaxError):
-        raise Problem(f"'{text}' is not a name with plain arguments. Write it like Net(10, norm='batch').") from None
+        raise Problem(
+            f"'{text}' is not a name with plain arguments. Write it like Net(10, norm='batch'), or like "
+            "GPT(GPTConfig(n_layer=6))."
+        ) from None
     for argument in arguments:
         key, equals, value = argument.partition("=")
         if equals and key.isidentifier():
-            keywords[key] = literal(value)
+            keywords[key] = literal(value, module)
         else:
-            positional.append(literal(argument))
+            positional.append(literal(argument, module))
     return name.strip(), positional, keywords
 
 
@@ -73,8 +97,8 @@ def from_callable(code: str, arguments: list[str], with_values: bool) -> Built:
     channel.progress("Running your code")
     head, bracket, tail = code.partition("(")
     source, _, name = head.rpartition(":")
-    name, positional, keywords = parse_call(name + bracket + tail, arguments)
     module = import_source(source)
+    name, positional, keywords = parse_call(name + bracket + tail, arguments, module)
     try:
         create = functools.reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -86,7 +110,8 @@ def from_callable(code: str, arguments: list[str], with_values: bool) -> Built:
         with building_limit.bounded(), contextlib.nullcontext() if with_values else torch.device("meta"):
             model = create if isinstance(create, nn.Module) else create(*positional, **keywords)
     except (TypeError, ValueError, AssertionError) as error:
-        raise Problem(f"Calling {name} failed with {channel.error_summary(error)}. Check its arguments.") from None
+        summary = channel.error_summary(error)
+        raise Problem(f"Calling {name} failed with {summary}. Check its arguments.", "name code") from None
     if not isinstance(model, nn.Module):
         raise Problem(f"{name} gives a {type(model).__name__}, not a torch.nn.Module. Name a callable that gives one.")
     return Built(unwrapped(model), f"by {code}")

@@ -1,0 +1,1 @@
+"""Runs the first steps of a script that was written for a GPU, with shapes in place of the GPU's tensors."""
