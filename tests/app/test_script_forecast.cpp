@@ -141,6 +141,20 @@ private slots:
         QVERIFY(std::abs(more / (49.0 * 4096 * 1000 * 4) - 1) < 0.03);
     }
 
+    void aListThatIsEmptiedDoesNotHideALeak() {
+        const QJsonObject report = forecast(python("plain.py Mlp 4096 leak inputs"));
+        QCOMPARE(report["leak_bytes_per_step"], 4096 * 1000 * 4);
+        QCOMPARE(findingIn(report, "leak")["line"], lineWith("plain.py", "# leaks"));
+        VERIFY_CONTAINS(findingIn(report, "no leak")["text"].toString(), "keeps 1.56 GiB"); // 50 x 32 MiB
+    }
+
+    void aLongGenerationIsCarriedOnToItsLastToken() {
+        const QJsonObject report = forecast(python("inference.py long"));
+        QVERIFY(report["fits"] == false);
+        QVERIFY(errorOf(report["peak_allocated_bytes"], 100'000.0 * 64 * 1000 * 4) < 0.01);
+        QVERIFY(findingIn(report, "starved").isEmpty());
+    }
+
     void aCardThatWouldOnlyStarveIsNotRecommended() {
         const QJsonObject report = forecast(python("plain.py Mlp 1024 slow"), "all");
         QVERIFY(report["loader_ms"].toDouble() >= 50);
@@ -174,8 +188,8 @@ private slots:
     void nothingIsSavedAndNothingLivesOn() {
         const QDir folder(m_preferences.filePath("effects"));
         QVERIFY(folder.mkpath("checkpoint-1"));
-        const QStringList real{"best.pt",           "buffered.pth", "checkpoint-1/model.safetensors",
-                               "model.safetensors", "opened.pt",    "renamed.ckpt"};
+        const QStringList real{"best.pt",   "buffered.pth", "checkpoint-1/model.safetensors", "model.safetensors",
+                               "opened.pt", "renamed.ckpt", "checkpoint-1/config.json",       "results.csv"};
         for (const QString& name : real)
             writeFile(folder.filePath(name), "real");
         const Result result = cli({"forecast", "--", "sh", "-c", R"(cd "$0" && "$1" "$2"; touch after)", folder.path(),
@@ -185,9 +199,10 @@ private slots:
         for (const QString& name : real)
             QCOMPARE(readFile(folder.filePath(name)), "real");
         QCOMPARE(folder.entryList(QDir::Files).join(' '),
-                 "best.pt buffered.pth child model.safetensors opened.pt renamed.ckpt step tracker");
+                 "best.pt buffered.pth child model.safetensors opened.pt renamed.ckpt results.csv step tracker");
+        QVERIFY(!folder.exists("checkpoint-2"));
         QCOMPARE(readFile(folder.filePath("tracker")), "disabled");
-        QVERIFY(readFile(folder.filePath("step")).toInt() < 8);
+        QVERIFY(readFile(folder.filePath("step")).toInt() < 10);
         QVERIFY(!hasProcessArgument(readFile(folder.filePath("child")).toInt(), "600"));
     }
 

@@ -22,14 +22,14 @@ class TakesADict(nn.Module):
 
 
 def test_a_call_takes_literals_and_further_arguments():
-    parsed = own_code.parse_call("Net(10, norm='batch')", ["width=[1, 2]", "name=tiny", "0.5"])
+    parsed = own_code.parse_call("Net(10, norm='batch')", ["width=[1, 2]", "name=tiny", "0.5"], nn)
     assert parsed == ("Net", [10, 0.5], {"norm": "batch", "width": [1, 2], "name": "tiny"})
 
 
 @pytest.mark.parametrize("text", ["Net(print('ran'))", "Net(width=size)", "Net(1"])
 def test_a_call_is_never_evaluated(text):
-    with pytest.raises(Problem, match="not a name with plain arguments"):
-        own_code.parse_call(text, [])
+    with pytest.raises(Problem, match=r"not a name with plain arguments|has no 'print'"):
+        own_code.parse_call(text, [], nn)
 
 
 @pytest.fixture

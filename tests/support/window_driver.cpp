@@ -161,6 +161,8 @@ void WindowDriver::returnFromDialog() {
 }
 
 void WindowDriver::showTab(const QString& text, const QString& tabs) const {
+    // A question waits until it is known whether there is a GPU, and settle() would not see that.
+    QVERIFY(QTest::qWaitFor([this] { return !m_window.workspace().devices().devices.empty(); }, timeoutMilliseconds));
     QApplication::processEvents(); // so that the tabs are in their places
     QTabBar* bar = find<QTabWidget>(tabs)->tabBar();
     for (int tab = 0; tab < bar->count(); ++tab) {

@@ -125,7 +125,7 @@ private slots:
     void theKeyboardAloneDoesThem() {
         WindowDriver driver;
         driver.press(Qt::Key_O, Qt::ControlModifier);
-        driver.answerFileDialog(fixture("drops.pt2"));
+        driver.answerFileDialog(fixture("convnet.pt2"));
         QVERIFY(driver.settle());
         driver.press(Qt::Key_2, Qt::AltModifier);
         QTRY_VERIFY_WITH_TIMEOUT(shown(driver).forecast && driver.settle(), 60'000);
@@ -138,7 +138,8 @@ private slots:
         QVERIFY(driver.settle() && driver.find<QTreeView>("allCards")->isVisible());
         QCOMPARE(driver.window().size(), QSize(1280, 720)); // with the settings open
         driver.press(Qt::Key_4, Qt::AltModifier);
-        QVERIFY(driver.settle() && driver.find<QLabel>("comparisonVerdict")->isVisible());
+        QVERIFY(driver.settle());
+        QVERIFY2(driver.find<QLabel>("comparisonVerdict")->isVisible(), qPrintable(driver.notices("error")));
     }
 
     void aDropLeavesAnOldComparisonBehind() {

@@ -48,7 +48,7 @@ private slots:
         auto* chart = driver.find<ChartView>("roofline");
         chart->replot();
         QCOMPARE(chart->graph(0)->data()->at(1)->value, 209.5e12);
-        const QCPGraph* launched = chart->graph(chart->chart().series.size() - 1);
+        const QCPGraph* launched = chart->graph(static_cast<int>(chart->chart().series.size()) - 1);
         QCOMPARE(launched->name(), "launch-bound (forecast)");
         QTest::mouseClick(chart, Qt::LeftButton, {}, launched->dataPixelPosition(0).toPoint());
         QCOMPARE(driver.rows()->currentIndex().data(), "3"); // with two outputs, it has the fewest FLOPs for a byte

@@ -183,7 +183,7 @@ void MainWindow::followFinding(const Finding& finding) {
     if (finding.remedy != Remedy::None && !shownComparison())
         return m_notices->apply(finding.remedy);
     Page* wanted = pageOf(finding);
-    if (wanted == m_comparePage) {
+    if (wanted && wanted == m_comparePage) {
         m_comparePage->showView(finding.layer ? ComparisonVerdict::Subject::Layers
                                               : ComparisonVerdict::Subject::Memory);
     } else if (wanted) {

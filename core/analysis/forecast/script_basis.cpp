@@ -34,37 +34,53 @@ void explain(ScriptLoop& loop, std::string text) {
     loop.notices.push_back({NoticeCode::HowForecast, std::move(text)});
 }
 
+struct Kept {
+    Keeper keeper;
+    double bytesPerStep = 0;
+};
+
 /// What stays is measured after the second step, since the first two make the optimizer's state and the last output.
-void addGrowthOfSimulation(ScriptSteps& steps) {
-    ScriptLoop& loop = steps.loop;
+double growthPerStep(ScriptSteps& steps) {
     const auto& held = steps.heldBytes;
-    loop.stepsRun = std::ssize(held);
     if (held.size() < 4 || !std::is_sorted(held.begin() + 1, held.end()))
-        return;
+        return 0;
     const std::int64_t growth = held.back() - held[1];
     const double perStep = static_cast<double>(growth) / static_cast<double>(held.size() - 2);
     if (perStep < leastKeptBytes || held.back() == held.rbegin()[3])
-        return;
-    if (steps.boundedBytes >= growth)
-        return explain(loop, fmt::format("A deque with a maxlen is still filling, by {} a step. The peak leaves out "
-                                         "what it has yet to take.",
-                                         bytesText(perStep)));
-    loop.keptBytesPerStep = perStep;
-    loop.keeper = steps.keepers.empty() ? Keeper() : steps.keepers[0];
+        return 0;
+    if (steps.boundedBytes < growth)
+        return perStep;
+    explain(steps.loop, fmt::format("A deque with a maxlen is still filling, by {} a step. The peak leaves out what "
+                                    "it has yet to take.",
+                                    bytesText(perStep)));
+    return 0;
+}
+
+/// The growth is shared among the lines in proportion to what each was seen to keep.
+std::vector<Kept> keptByEachLine(const std::vector<Keeper>& keepers, const std::vector<Leak>& seen, double growth) {
+    std::vector<Kept> all;
+    double sum = 0;
+    for (const Keeper& keeper : keepers) {
+        if (const auto leak = std::ranges::find(seen, keeper.line, &Leak::line); leak != seen.end())
+            sum += all.emplace_back(Kept{keeper, leak->bytesPerStep}).bytesPerStep;
+    }
+    if (sum <= 0)
+        return {{keepers.empty() ? Keeper() : keepers[0], growth}};
+    for (Kept& kept : all)
+        kept.bytesPerStep = growth * kept.bytesPerStep / sum;
+    return all;
 }
 
 /// What is kept until an epoch ends is there at its last step. It is the same for any batch, since the samples are.
-void addWhatAnEpochKeeps(ScriptSteps& steps) {
+void addWhatIsEmptied(ScriptSteps& steps, const Kept& kept) {
     ScriptLoop& loop = steps.loop;
-    const std::string place = lineText(loop.keeper.line);
-    if (loop.keeper.emptied == Emptied::Sometimes || (loop.keeper.emptied == Emptied::EachEpoch && !loop.stepsPerEpoch))
+    const std::string place = lineText(kept.keeper.line);
+    if (kept.keeper.emptied == Emptied::Sometimes || !loop.stepsPerEpoch)
         return explain(loop, fmt::format("{} keeps {} a step on the GPU, until the script lets go of it. The peak has "
                                          "only what the first {} steps keep.",
-                                         place, bytesText(loop.keptBytesPerStep), loop.stepsRun));
-    if (loop.keeper.emptied != Emptied::EachEpoch)
-        return;
+                                         place, bytesText(kept.bytesPerStep), loop.stepsRun));
     const auto stepsInEpoch = static_cast<double>(loop.stepsPerEpoch.value_or(0));
-    const double more = std::min(1e15, loop.keptBytesPerStep * (stepsInEpoch - static_cast<double>(loop.stepsRun)));
+    const double more = std::min(1e15, kept.bytesPerStep * (stepsInEpoch - static_cast<double>(loop.stepsRun)));
     if (more >= 1) {
         for (AllocationEvent& event : steps.events)
             ++event.block;
@@ -74,16 +90,39 @@ void addWhatAnEpochKeeps(ScriptSteps& steps) {
     }
     loop.notices.push_back({NoticeCode::NoLeak, fmt::format("{} keeps {} until each epoch ends. That is in the peak, "
                                                             "and is no leak, since the script then lets go of it.",
-                                                            place, bytesText(loop.keptBytesPerStep * stepsInEpoch))});
+                                                            place, bytesText(kept.bytesPerStep * stepsInEpoch))});
 }
 
-void explainSimulation(ScriptSteps& steps, bool trains) {
+void addWhatIsKept(ScriptSteps& steps, const Script& script, double growth) {
     ScriptLoop& loop = steps.loop;
-    explain(loop,
-            fmt::format("It comes from the script's first {} on a simulated GPU.{}",
-                        loop.passes > 1 ? "call of generate()" : pluralText(loop.stepsRun, "step"),
-                        trains && !steps.validated ? " No validation had run by then, so that is left out." : ""));
-    if (const auto& peaks = steps.peakBytes; peaks.size() > 2 && loop.keptBytesPerStep == 0) {
+    for (const Kept& kept : keptByEachLine(steps.keepers, script.leaks, growth)) {
+        if (kept.bytesPerStep < leastKeptBytes)
+            continue;
+        if (kept.keeper.emptied != Emptied::Never) {
+            addWhatIsEmptied(steps, kept);
+            continue;
+        }
+        loop.keeper = loop.keptBytesPerStep > 0 ? loop.keeper : kept.keeper;
+        loop.keptBytesPerStep += kept.bytesPerStep;
+    }
+}
+
+std::string whatRan(const ScriptSteps& steps, bool trains) {
+    const ScriptLoop& loop = steps.loop;
+    if (loop.passes > 1)
+        return fmt::format("It comes from the script's first call of generate() on a simulated GPU, with {} passes. A "
+                           "long call is carried on from its first seconds, so its time leaves out that attention "
+                           "slows as the text grows.",
+                           groupedText(loop.passes));
+    return fmt::format("It comes from the script's first {} on a simulated GPU.{}",
+                       loop.stepsRun == 1 ? "step" : pluralText(loop.stepsRun, "step"),
+                       trains && !steps.validated ? " Any validation comes later, and is left out." : "");
+}
+
+void explainSimulation(ScriptSteps& steps, bool trains, bool grows) {
+    ScriptLoop& loop = steps.loop;
+    explain(loop, whatRan(steps, trains));
+    if (const auto& peaks = steps.peakBytes; peaks.size() > 2 && !grows) {
         const auto [least, most] = std::minmax_element(peaks.begin() + 1, peaks.end());
         if (*most > *least + *least / 20)
             explain(loop, fmt::format("Its steps peak at {} to {}, as when batches differ in size. A later one may "
@@ -170,9 +209,10 @@ Recording scriptBasis(const Run& recorded, const Recording& sampled) {
     endWithOptimizer(step);
 
     if (!steps.events.empty()) {
-        addGrowthOfSimulation(steps);
-        explainSimulation(steps, step.conditions.training.has_value());
-        addWhatAnEpochKeeps(steps);
+        loop.stepsRun = std::ssize(steps.heldBytes);
+        const double growth = growthPerStep(steps);
+        explainSimulation(steps, step.conditions.training.has_value(), growth > 0);
+        addWhatIsKept(steps, script, growth);
     } else {
         const bool wasOnCpu = step.conditions.device.kind == DeviceKind::Cpu;
         if (!sampled.script)

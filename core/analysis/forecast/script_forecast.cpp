@@ -19,6 +19,9 @@ Notice scriptLeakNotice(const Run& run, const ScriptForecast& script) {
         hasLine ? "Keep only numbers there, from .item(), or move the tensors to the host with .detach().cpu()."
                 : "No line was seen to keep the tensors. Record the script to watch it for longer.";
     const auto training = run.settings.training();
+    if (!training && script.runsOutAtStep && script.lasts) // results are often gathered on purpose
+        return {NoticeCode::NoLeak,
+                fmt::format("GPU memory grows by {}{}. The script ends before the card is full.", rate, cause)};
     if (!script.runsOutAtStep || script.lasts)
         return {NoticeCode::Leak,
                 fmt::format("GPU memory leaks {}{}. {}{}", rate, cause,
@@ -66,7 +69,8 @@ Notices scriptForecastNotices(const Run& run, const ScriptForecast& script) {
     Notices notices;
     if (loop.leakBytesPerStep() > 0)
         notices.push_back(scriptLeakNotice(run, script));
-    const double gpu = run.latency().value_or(Duration()).milliseconds;
+    const double gpu = run.latency().value_or(Duration()).milliseconds +
+                       script.laterPass.value_or(Duration()).milliseconds * (loop.passes - 1);
     if (const double step = script.stepMilliseconds.value_or(0); step - gpu > std::max(0.15 * step, 2.0))
         notices.push_back(
             {NoticeCode::Starved,

@@ -89,7 +89,8 @@ Notice leakNotice(const Script& script, const MemoryHistory& history) {
     }
     if (!others.empty())
         text += " Less stays from " + shortList(others, mostLinesNamed) + ".";
-    text += " Look for what keeps them, such as a list, and keep only numbers there, from .item().";
+    text += script.inference ? " Unless they are results that you gather, look for what keeps them, such as a list."
+                             : " Look for what keeps them, such as a list, and keep only numbers there, from .item().";
     if (std::any_of(script.leaks.begin(), script.leaks.end(), [](const Leak& it) { return it.graphNodesPerStep > 0; }))
         text += " Autograd graphs stay too, and take more memory than is counted here. .detach() or torch.no_grad() "
                 "frees those.";

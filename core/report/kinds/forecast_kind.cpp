@@ -89,16 +89,17 @@ std::string ForecastKind::origin() const {
 }
 
 Headlines ForecastKind::headlines() const {
+    const bool leaks = forecast.script && forecast.script->loop.leakBytesPerStep() > 0;
     Headlines all{wholeModel("params", "params"),
                   wholeModel(run.training() ? "forward FLOPs" : "FLOPs", "flops"),
-                  {"peak (forecast)", forecast.peaks.allocatedBytes, Unit::Bytes,
+                  {leaks ? "first peak (forecast)" : "peak (forecast)", forecast.peaks.allocatedBytes, Unit::Bytes,
                    "What torch.cuda.max_memory_allocated would report"},
                   {"reserved (forecast)", forecast.peaks.reservedBytes, Unit::Bytes,
                    "What torch.cuda.max_memory_reserved would report"}};
     if (const auto* task = run.settings.as<ForecastTask>();
         task && !task->standsForRun && (task->card || task->cards.empty()))
-        all.push_back(
-            {"largest batch", cellOf(forecast.largestBatch), Unit::Number, "The largest that fits on this card"});
+        all.push_back({leaks ? "batch without leak" : "largest batch", cellOf(forecast.largestBatch), Unit::Number,
+                       "The largest that fits on this card"});
     if (const auto time = run.latency())
         all.push_back({(run.training() ? "step time" : "latency") +
                            std::string(forecast.script && forecast.script->loop.compiled ? " (forecast, not compiled)"

@@ -18,14 +18,16 @@ double millisecondsOn(const CardForecast* card) {
 
 constexpr double tieTolerance = 1.03;
 
-bool isStarved(const CardForecast* card) {
-    return card->time && millisecondsOn(card) > 1.5 * card->time->milliseconds;
+bool isStarved(const Run& run, const CardForecast* card) {
+    const ScriptForecast* script = run.scriptForecast();
+    const double loading = script ? 1000 * script->loop.loaderSeconds.value_or(0) * script->loop.accumulation : 0;
+    return card->time && millisecondsOn(card) > 1.5 * card->time->milliseconds && loading > millisecondsOn(card) / 3;
 }
 
 /// Where the loader sets the pace, a quicker card would only wait longer. So it is the slowest that keeps up.
-const CardForecast* fastestOf(const CardRows& cards) {
+const CardForecast* fastestOf(const Run& run, const CardRows& cards) {
     const CardForecast* best = cards[0];
-    for (const CardForecast* card : isStarved(best) ? cards : CardRows()) {
+    for (const CardForecast* card : isStarved(run, best) ? cards : CardRows()) {
         if (millisecondsOn(card) <= tieTolerance * millisecondsOn(cards[0]) &&
             card->time.value_or(Duration()).milliseconds > best->time.value_or(Duration()).milliseconds)
             best = card;
@@ -44,13 +46,20 @@ CardRows fittingCards(const Run& run) {
     return cards;
 }
 
+std::string unitOfWork(const Run& run) {
+    const ScriptForecast* script = run.scriptForecast();
+    const std::string unit = run.training()                      ? "a step"
+                             : run.settings.serving()            ? "a token"
+                             : script && script->loop.passes > 1 ? "a call of generate()"
+                                                                 : "a batch";
+    return unit + (script && script->loop.loaderSeconds ? " with its loader" : "");
+}
+
 CardPick pickOf(std::string_view key, std::string_view title, const CardForecast& card, const Run& run,
                 const Prices& prices) {
     std::vector<std::string> figures{bytesText(card.bytes)};
     if (card.time)
-        figures.push_back(timeText(millisecondsOn(&card)) + (run.training()           ? " a step"
-                                                             : run.settings.serving() ? " a token"
-                                                                                      : " a batch"));
+        figures.push_back(timeText(millisecondsOn(&card)) + " " + unitOfWork(run));
     if (const auto hours = jobHours(run, card, prices))
         figures.push_back("the job takes " + quantityText(*hours * 3600, Unit::Seconds));
     if (const auto cost = jobCost(run, card, prices))
@@ -67,7 +76,7 @@ std::vector<CardPick> recommendedCards(const Run& run, const Prices& prices) {
     std::vector<CardPick> picks{pickOf("smallest", "Smallest that fits",
                                        **std::ranges::min_element(cards, {}, &CardForecast::bytes), run, prices)};
     if (cards[0]->time)
-        picks.push_back(pickOf("fastest", "Fastest", *fastestOf(cards), run, prices));
+        picks.push_back(pickOf("fastest", "Fastest", *fastestOf(run, cards), run, prices));
     const auto costOn = [&](const CardForecast* card) { return jobCost(run, *card, prices).value_or(HUGE_VAL); };
     if (const CardForecast* cheapest = *std::ranges::min_element(cards, {}, costOn); costOn(cheapest) < HUGE_VAL)
         picks.push_back(pickOf("cheapest", "Cheapest for the job", *cheapest, run, prices));
@@ -82,7 +91,7 @@ std::string tieText(const Run& run) {
     if (tied < 2)
         return {};
     const std::string start = fmt::format("{} cards tie for the fastest", tied);
-    if (isStarved(cards[0]))
+    if (isStarved(run, cards[0]))
         return start + ", because the loader sets the pace. A quicker card would only wait longer for its data.";
     if (cards[0]->waitingShare > 0.5)
         return fmt::format(

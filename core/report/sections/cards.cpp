@@ -124,10 +124,13 @@ std::string cardsCaption(const Run& run) {
                            "time is a forecast for one more token each, and a sample is a token.",
                            groupedText(forecast.peaks.batch), groupedText(forecast.serving->contextTokens));
     return fmt::format("{} at batch {}. Times are forecasts for eager PyTorch, without loading data, and a measurement "
-                       "would probably lie between low and high.{}{}{}",
+                       "would probably lie between low and high.{}{}{}{}",
                        run.training() ? "A training step" : "Inference", groupedText(forecast.peaks.batch),
                        forecast.script && forecast.script->loop.loaderSeconds
                            ? " Samples/s and the job allow for the loader, as fast as it is here."
+                           : "",
+                       forecast.script && forecast.script->loop.leakBytesPerStep() > 0
+                           ? " The largest batch leaves out the leak."
                            : "",
                        forecast.batchNote.empty() ? "" : " ", forecast.batchNote);
 }

@@ -140,8 +140,10 @@ std::string largestBatchText(const Run& run) {
         return forecast.batchNote;
     if (*forecast.largestBatch == 0)
         return "Not even a batch of 1 fits." + longestText(run, forecast);
-    return fmt::format("The largest batch that fits is {}.{}{}{}", groupedText(*forecast.largestBatch),
-                       forecast.batchNote.empty() ? "" : " ", forecast.batchNote, longestText(run, forecast));
+    return fmt::format("The largest batch that fits{} is {}.{}{}{}",
+                       forecast.script && !forecast.script->lasts ? " without the leak" : "",
+                       groupedText(*forecast.largestBatch), forecast.batchNote.empty() ? "" : " ", forecast.batchNote,
+                       longestText(run, forecast));
 }
 
 std::string speedText(const Run& run) {
@@ -167,6 +169,15 @@ std::vector<ForecastPart> forecastParts(const Run& run) {
     std::vector<ForecastPart> parts;
     for (const auto& part : memoryParts())
         parts.push_back({part.key, part.title, peak ? peak->*part.bytes : 0});
+    if (run.scriptForecast()) { // its peak may come after the step that has been taken apart
+        std::int64_t later = peaks.allocatedBytes;
+        for (const ForecastPart& part : parts)
+            later -= part.bytes;
+        if (later > peaks.allocatedBytes / 50)
+            parts.push_back({"later_bytes",
+                             run.scriptForecast()->loop.passes > 1 ? "Added by later tokens" : "Added by later steps",
+                             later});
+    }
     parts.push_back({"cached_bytes", "Cached, for reuse", peaks.reservedBytes - peaks.allocatedBytes});
     parts.push_back({"context_bytes", "CUDA context", run.settings.as<ForecastTask>()->contextBytes});
     return parts;

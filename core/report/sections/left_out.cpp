@@ -51,7 +51,7 @@ std::string leftOutText(const Run& run) {
         items.emplace_back("DeepSpeed's float32 copy of 16-bit weights");
     if (run.activeParams)
         items.emplace_back("uneven routing to experts");
-    return (isText && !run.training()
+    return (isText && !run.training() && !forecast.script
                 ? "This is one pass, which holds no key-value cache; serving has a forecast of its own. "
                 : "") +
            ("Left out: " + join(items, ", ") + ".");

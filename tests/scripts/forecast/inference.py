@@ -21,6 +21,16 @@ class Paced(models.Mlp):
             self(prompt[:1])
 
 
+class Cached(models.Mlp):
+    def generate(self, prompt, tokens):
+        cache = []
+        for _ in range(tokens):
+            cache.append(self(prompt))
+
+
+if "long" in words:
+    with torch.no_grad():
+        Cached().to(device).generate(torch.randn(64, 256, device=device), 100_000)
 model = Paced().to(device).eval()
 results = []
 with torch.inference_mode("graphs" not in words):

@@ -42,6 +42,8 @@ for epoch in range(epochs):
             history.append(scores)  # leaks
         if "gather" in words:
             gathered.append(scores)
+        if "inputs" in words:
+            gathered.append(inputs.to(device).repeat(1, 8))
         if "keep on host" in words:
             history.append(scores.cpu())
     print(epoch)

@@ -30,7 +30,12 @@ try:
         Path("buffered.pth").write_bytes(buffer.getvalue())
         safetensors.torch.save_file(state, "model.safetensors")
         shutil.rmtree("checkpoint-1", ignore_errors=True)
+        os.chmod("best.pt", 0o600)
         os.remove("best.pt")
+        os.makedirs("checkpoint-2", exist_ok=True)
+        for name in ("checkpoint-1/config.json", "checkpoint-2/config.json", "results.csv"):
+            Path(name).write_text("made up")
+            assert Path(name).read_text() == "made up"
         model(torch.randn(4, 8, device="cuda")).sum().backward()
         optimizer.step()
 finally:

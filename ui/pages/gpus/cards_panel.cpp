@@ -21,6 +21,22 @@
 #include <QSpinBox>
 
 namespace layerscope {
+namespace {
+
+/// Qt keeps room for the sort arrow in every column, which would push the cost out of a small window.
+class NarrowHeader : public QHeaderView {
+public:
+    NarrowHeader() : QHeaderView(Qt::Horizontal) {}
+
+protected:
+    QSize sectionSizeFromContents(int section) const override {
+        const QSize size = QHeaderView::sectionSizeFromContents(section);
+        const bool hasSpareRoom = isSortIndicatorShown() && section != sortIndicatorSection();
+        return {size.width() - (hasSpareRoom ? size.height() : 0), size.height()};
+    }
+};
+
+} // namespace
 
 CardsPanel::CardsPanel(QWidget* parent)
     : QWidget(parent), m_tie(plainLabel()), m_caption(plainLabel()), m_samples(new QSpinBox),
@@ -33,6 +49,7 @@ CardsPanel::CardsPanel(QWidget* parent)
     m_samples->setRange(1, 2'000'000'000);
     m_samples->setGroupSeparatorShown(true);
     m_samples->setValue(remembered("epoch-samples").toInt());
+    m_table->setHeader(new NarrowHeader);
     m_table->setEditTriggers(QAbstractItemView::CurrentChanged | QAbstractItemView::SelectedClicked |
                              QAbstractItemView::AnyKeyPressed);
 
@@ -147,6 +164,8 @@ void CardsPanel::fill() {
     if (m_table->isSortingEnabled())
         return m_table->rows().updateTable(table, std::move(extras));
     m_table->showList(table, std::move(extras), rate);
+    m_table->header()->setSectionResizeMode(rate, QHeaderView::ResizeToContents);
+    m_table->header()->setStretchLastSection(true);
     m_table->setSortingEnabled(true);
     m_table->sortByColumn(placeOf("latency_ms"), Qt::AscendingOrder);
 }

@@ -4,6 +4,8 @@
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 
+#include <QObject>
+
 #include <algorithm>
 #include <cmath>
 

@@ -162,7 +162,7 @@ class Card(TorchDispatchMode):
         return self.ledger.live[tensor.untyped_storage()._cdata]
 
     def _note_weight(self, tensor: torch.Tensor, block: Block) -> None:
-        block.is_of_weights, block.follows_batch = True, False
+        block.is_of_weights, block.follows_batch, block.role = True, False, "weight"
         self._weight_shapes.add(sizes_of(tensor))
 
     def _results_of(self, operator: Any, facts: Operator, arguments: Any, keywords: Any) -> tuple[Any, Any]:
@@ -277,4 +277,6 @@ class Card(TorchDispatchMode):
             if is_followed and values.is_small(tensor, block.bytes) and (place is None or fresh[place]):
                 call = (operator, self._views(arguments), self._views(keywords), place, View(tensor, None))
                 recipe = Recipe(call, self._views_in(inputs))
+                if recipe.is_too_deep and recipe.is_real and block.bytes <= values.MOST_BYTES_OF_COUNTERS:
+                    recipe.settle()
             block.value = None if not recipe or recipe.is_too_deep else recipe

@@ -11,6 +11,9 @@ import sys
 from ..collector import startup
 from . import request
 
+# They were made for checkpoints. One that has got a file after all stays.
+folders_to_remove: list[str] = []
+
 
 def parents() -> dict[int, int]:
     """Of every process."""
@@ -49,10 +52,13 @@ def end_processes(recording: str | None) -> None:
         ended |= new
 
 
-def end_command(recording: str) -> None:
+def end_command(recording: str, status: int = 0) -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
     end_processes(recording)
     shutil.rmtree(request.scratch_folder(recording), ignore_errors=True)
-    os._exit(0)
+    for folder in reversed(folders_to_remove):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+    os._exit(status)

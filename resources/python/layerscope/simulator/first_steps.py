@@ -13,10 +13,12 @@ from ..collector.iterations import FIRST_PASS, LATER_PASS, Iterations
 from ..collector.losses import is_distributed
 from ..collector.models import Models
 from ..collector.optimizers import Optimizers
+from ..collector.probe import STEPS_TO_STAY
 from ..collector.reach import Reach
 from ..collector.sampling import Sampling
 from . import ending, loader_speed, loops
 from .card import Card
+from .generation import Generation
 from .request import Request
 from .step_log import Step
 
@@ -24,8 +26,9 @@ from .step_log import Step
 STEPS = 4
 STEPS_WITH_ACCUMULATION = 3
 LEAST_GROWTH_BYTES = 1024
-# Two are followed line by line, and two more show what stays.
-STEPS_TO_FIND_LEAK = 4
+# These are followed line by line. The first stores tensors that are there already, and those do not count.
+PROBE_STEPS = 3
+STEPS_TO_FIND_LEAK = PROBE_STEPS + STEPS_TO_STAY
 # How long a script may call its model, before its first training step or in one generate().
 SECONDS_OF_CALLS = 90
 
@@ -51,8 +54,7 @@ class FirstSteps(Sampling):
         self._held: list[int] = []
         self._peaks: list[int] = []
         self._best: Step | None = None
-        self._later_pass: Step | None = None
-        self._later_passes = 0
+        self._generation: Generation | None = None
         self._accumulated = 1
         self._last_step = STEPS
         self._reads_before = self._reads_in_step = 0
@@ -104,15 +106,20 @@ class FirstSteps(Sampling):
             self._jobs.clear()
         step, ledger = self._card.log.take(), self._card.ledger
         ledger.end_batch()
+        generation, generates = self._generation, flags & FIRST_PASS
         if flags & LATER_PASS:  # a step is then one call of generate()
-            self._later_passes += len(self._held) == 1
-            self._later_pass = step if len(self._held) == 1 else self._later_pass
+            if generation and len(self._held) == 1:
+                generation.note_pass(step, ledger.peak_bytes)
+                ledger.peak_bytes = ledger.held_bytes
+            if generation and generation.has_shown_enough and not self._is_waiting_for_training():
+                self._end()
             if time.perf_counter() - self._first_call_time > SECONDS_OF_CALLS:
-                self._end(is_cut_short=True)
+                self._end(is_cut_short=not (generation and generation.has_limit))
             return
-        generates = flags & FIRST_PASS
-        if generates and self._later_pass and not self._is_waiting_for_training():
+        if generates and generation and generation.last_pass and not self._is_waiting_for_training():
             self._end()
+        if generates and not self._held:
+            self._generation = Generation()
         self._note_step(step, accumulated)
         if len(self._held) == self._last_step <= STEPS and self._is_growing() and not generates:
             self._last_step += STEPS_TO_FIND_LEAK
@@ -120,6 +127,9 @@ class FirstSteps(Sampling):
         super().step_ended(accumulated, has_fetched)
         if len(self._held) >= self._last_step and not self._is_waiting_for_training():
             self._end()
+
+    def _start_probe(self, steps: int) -> None:
+        super()._start_probe(max(steps, PROBE_STEPS))
 
     def _note_step(self, step: Step, accumulated: int) -> None:
         ledger = self._card.ledger
@@ -200,8 +210,10 @@ class FirstSteps(Sampling):
             trace = log.described(self._best, found)
             body.update(model=found.describe(), trace=journal.packed({"trace": trace}))
             body.update(amp=self._best.autocast, batch=self._best.batch)
-            if self._later_pass:
-                described.update(later_pass=log.described(self._later_pass, found), passes=self._later_passes + 1)
+            if (generation := self._generation) and (last := generation.last_pass):
+                described.update(later_pass=log.described(last, found), passes=generation.passes)
+                self._card.ledger.hold_during(last.first_event, last.last_event, generation.bytes_to_come())
+            described.update(self._card.ledger.described())
         if loader is not None:
             described["loader_seconds"] = loader_speed.seconds_per_batch(loader)
         self._journal.write("sample", {**body, "script": journal.packed({"script": described})})
@@ -213,7 +225,6 @@ class FirstSteps(Sampling):
             for into in (True, False)
         )
         return {
-            **ledger.described(),
             "held": self._held,
             "peaks": self._peaks,
             "bounded_bytes": sum(block.bytes for block in everything - unbounded),

@@ -88,6 +88,13 @@ class Ledger:
     def end_batch(self) -> None:
         self.events.append(None)
 
+    def hold_during(self, first: int, last: int, size: int) -> None:
+        """Adds a block from the end of the batch at event `first` up to event `last`."""
+        block = Block(size, 0)
+        block.follows_batch = True
+        if size:
+            self.events[first + 1 : last] = [block, *self.events[first + 1 : last], block]
+
     def _forget(self, key: int) -> None:
         if block := self.live.pop(key, None):
             self.free(block)

@@ -16,11 +16,11 @@ from typing import Any, NamedTuple
 
 from ..collector import tracer
 
-# The class that trains in each library, and where it has its epochs and its steps in all.
+# Where the class that trains in each library has its epochs, its steps in all, and the batches of an epoch.
 TRAINERS = {
     "transformers": ("state.num_train_epochs", "state.max_steps"),
-    "lightning": ("trainer.max_epochs", "trainer.max_steps"),
-    "pytorch_lightning": ("trainer.max_epochs", "trainer.max_steps"),
+    "lightning": ("trainer.max_epochs", "trainer.max_steps", "trainer.num_training_batches"),
+    "pytorch_lightning": ("trainer.max_epochs", "trainer.max_steps", "trainer.num_training_batches"),
     "ultralytics": ("epochs", "max_steps"),
 }
 PASS_ITEMS_ON = ("enumerate", "tqdm", "track", "iter", "reversed", "zip", "progress_bar")
@@ -111,21 +111,21 @@ def running_loops() -> list[Loop]:
     return found
 
 
-def plan_of_trainer() -> tuple[int | None, int | None]:
-    """The epochs and the steps in all, if a library that is known runs the loop."""
+def plan_of_trainer() -> list[int | None]:
+    """The three figures of TRAINERS, if a library that is known runs the loop."""
     frame: FrameType | None = sys._getframe()
     while frame:
         paths = TRAINERS.get(frame.f_globals.get("__name__", "").partition(".")[0])
         if paths and frame.f_code.co_varnames[:1] == ("self",):
-            figures: list[Any] = [None, None]
+            figures: list[int | None] = [None, None, None]
             for place, path in enumerate(paths):
                 with contextlib.suppress(Exception):
                     figures[place] = max(0, math.ceil(operator.attrgetter(path)(frame.f_locals["self"]))) or None
             tracer.forget_locals(frame)
             if any(figures):
-                return figures[0], figures[1]
+                return figures
         frame = frame.f_back
-    return None, None
+    return [None, None, None]
 
 
 class Length:
@@ -146,9 +146,9 @@ class Length:
 
     def step_ended(self, step: int, accumulated: int, loader_batches: int | None) -> None:
         loops = running_loops()
-        self.epochs, self.most_steps = plan_of_trainer()
-        if loader_batches:
-            self.steps_per_epoch = math.ceil(loader_batches / accumulated)
+        self.epochs, self.most_steps, batches = plan_of_trainer()
+        if batches := batches or loader_batches:
+            self.steps_per_epoch = math.ceil(batches / accumulated)
         if self.epochs or self.most_steps or not loops:
             return
         over_epochs = next((each for each in loops if each.is_over_epochs), loops[1] if len(loops) > 1 else None)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import dataclasses
 import json
 import mmap
 import os
 
 from ..collector.startup import SIMULATION_VARIABLE
-
-_mappings: list[mmap.mmap] = []
 
 
 @dataclasses.dataclass
@@ -38,7 +37,8 @@ def scratch_folder(recording: str) -> str:
 def show_presence(recording: str) -> None:
     """Layerscope ends a Python that has loaded PyTorch and has not mapped the recording. A fork keeps the mapping."""
     with contextlib.suppress(OSError, ValueError), open(recording, "rb") as file:
-        _mappings.append(mmap.mmap(file.fileno(), 1, prot=mmap.PROT_READ))
+        mapping = mmap.mmap(file.fileno(), 1, prot=mmap.PROT_READ)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(mapping))  # or Python would unmap it while it shuts down
 
 
 def switch_off_trackers(recording: str) -> None:

@@ -48,6 +48,7 @@ def start(recording: str) -> None:
     run_eagerly(simulation)
     # It would compare devices too, and is told "meta" or "cuda" by where it asks.
     checkpoint._allowed_determinism_checks_to_fns["default"] = lambda tensor: {"shape": tensor.shape}
+    torch.distributions.Distribution.set_default_validate_args(False)  # it would check made-up values
     card.log.watch_modules()
     enter_on_every_thread(card, placement)
     threading._register_atexit(end_without_exit_handlers, simulation)  # type: ignore[attr-defined]
@@ -113,7 +114,7 @@ def end_without_exit_handlers(simulation: Simulation) -> None:
         write_progress(simulation, entry and entry.tb_frame, False)
     session.stop_at_exit()
     if simulation.has_result:
-        ending.end_command(simulation.recording)
+        ending.end_command(simulation.recording, 1 if entry else 0)
     if not multiprocessing.parent_process():
         ending.end_processes(None)
     atexit._clear()

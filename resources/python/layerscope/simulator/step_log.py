@@ -96,6 +96,7 @@ class StepLog:
         if not self._stack:
             with C.DisableTorchFunction():
                 self._entered_outermost(module)
+        self._note_autocast()
         self.step.calls.append((module, self._stack[-1] if self._stack else NO_CALL))
         self._stack.append(len(self.step.calls) - 1)
         self._mark()
@@ -137,6 +138,10 @@ class StepLog:
             self._ledger.end_batch()
             self.restart()
 
+    def _note_autocast(self) -> None:
+        if self.step.autocast == "off" and torch.is_autocast_enabled("cuda"):
+            self.step.autocast = "fp16" if torch.get_autocast_dtype("cuda") is torch.float16 else "bf16"
+
     def _mark(self) -> None:
         self._ledger.call = self._stack[-1] if self._stack else NO_CALL
         self._sequences.append(graphs.next_sequence())
@@ -174,8 +179,7 @@ class StepLog:
         results = [
             self._use_of(each, True, place < len(fresh) and bool(fresh[place])) for place, each in enumerate(outputs)
         ]
-        if self.step.autocast == "off" and torch.is_autocast_enabled("cuda"):
-            self.step.autocast = "fp16" if torch.get_autocast_dtype("cuda") is torch.float16 else "bf16"
+        self._note_autocast()
         ledger = self._ledger
         phase = self.phase or "forward"
         self.step.operations.append(

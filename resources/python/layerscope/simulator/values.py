@@ -17,6 +17,8 @@ MOST_FLOATS = 1 << 22
 MOST_INTEGERS = 1 << 26
 # The longest chain of recipes. One that ends in made-up values anyway is not worth as much.
 DEEPEST_REAL, DEEPEST_MADE_UP = 120, 40
+# A real tensor of this size, such as a counter or the flags of a batch, is worked out instead of given up.
+MOST_BYTES_OF_COUNTERS = 1 << 16
 
 
 def mapped(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
@@ -103,6 +105,10 @@ class Recipe:
     @property
     def is_too_deep(self) -> bool:
         return self.depth > (DEEPEST_REAL if self.is_real else DEEPEST_MADE_UP)
+
+    def settle(self) -> None:
+        self.storage()
+        self.depth = 1
 
     def storage(self) -> Any:
         """None if the host cannot run the operator, or not on made-up values."""
