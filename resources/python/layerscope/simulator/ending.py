@@ -36,29 +36,35 @@ def send(processes: set[int], number: int) -> None:
             os.kill(process, number)
 
 
-def end_processes(recording: str | None) -> None:
+def stop_processes(recording: str | None) -> set[int]:
     """Those that this one has started. With a `recording`, also all others that record to it, such as its shell."""
     variable = os.fsencode(f"{startup.VARIABLE}={recording}")
     ended = {os.getpid()}
-    while True:  # they are stopped first, so that none sees another end, or starts a new one
+    while True:
         new = {
             process
             for process, parent in parents().items()
             if process not in ended and (parent in ended or (recording and was_started_with(process, variable)))
         }
         if not new:
-            return send(ended - {os.getpid()}, signal.SIGKILL)
+            return ended - {os.getpid()}
         send(new, signal.SIGSTOP)
         ended |= new
+
+
+def end_processes(recording: str | None) -> None:
+    """They are stopped first, so that none sees another end, or starts a new one."""
+    send(stop_processes(recording), signal.SIGKILL)
 
 
 def end_command(recording: str, status: int = 0) -> None:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()
-    end_processes(recording)
+    others = stop_processes(recording)
     shutil.rmtree(request.scratch_folder(recording), ignore_errors=True)
     for folder in reversed(folders_to_remove):
         with contextlib.suppress(OSError):
             os.rmdir(folder)
+    send(others, signal.SIGKILL)  # last, since Layerscope ends this process once its shell has gone
     os._exit(status)
