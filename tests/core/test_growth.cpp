@@ -52,7 +52,8 @@ private slots:
 
     void findsALeakThatStartsLate() {
         for (const auto& [epochs, first] : {std::pair{1500, 800}, {1500, 1100}, {1500, 1420}, {40, 28}}) {
-            const auto history = historyOf(epochs, [first](int epoch) { return 317 + std::max(0, epoch - first + 1); });
+            const auto history =
+                historyOf(epochs, [first = first](int epoch) { return 317 + std::max(0, epoch - first + 1); });
             QCOMPARE(history.growth.value_or(Growth()).bytesPerX, mebibyte);
             VERIFY_CONTAINS(QString::fromStdString(trendText(history)), QString("from epoch %1,").arg(first));
         }
