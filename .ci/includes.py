@@ -18,7 +18,7 @@ ORDER = """
     core/imports/logs/text core/imports/logs core/imports/traces core/imports/snapshots core/imports/scripts
     core/analysis/costs core/analysis/memory core/analysis/compare core/analysis/timing core/analysis/forecast
     core/analysis/serving core/analysis/roll_up core/analysis/timeline
-    core/analysis/script core/analysis/graph core/analysis
+    core/analysis/script core/analysis/graph core/analysis/values core/analysis/tuning core/analysis
     core/engine/runtime core/engine/meta core/engine/program core/engine/torchscript core/engine/exported
     core/engine/measure core/engine/training core/engine/tasks
     core/report/tables core/report/formats core/report/sections core/report/kinds core/report/compare

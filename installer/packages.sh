@@ -10,7 +10,7 @@ packages=(g++ cmake ninja-build ccache pkg-config python3-venv ca-certificates
 if [[ ${1:-} == lint ]]; then
     packages=(clang-format clang-tidy shellcheck python3-venv git)
 elif [[ ${1:-} == bench ]]; then
-    packages=(time xvfb xauth)
+    packages=(time xvfb xauth espeak-ng)
 elif [[ ${1:-} == package ]]; then
     packages=(patchelf pigz binutils python3 python3-hatchling qt6-wayland)
 elif [[ ${1:-} == cluster ]]; then

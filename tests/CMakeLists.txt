@@ -80,6 +80,7 @@ layerscope_test(core/test_training.cpp)
 layerscope_test(core/test_training_peak.cpp)
 layerscope_test(core/test_logs.cpp rapidcheck)
 layerscope_test(core/test_log_kinds.cpp)
+layerscope_test(core/test_trainer_logs.cpp)
 layerscope_test(core/test_growth.cpp)
 layerscope_test(core/test_engine.cpp layerscope_engine LibTorch::LibTorch)
 target_compile_definitions(test_engine PRIVATE QT_NO_KEYWORDS) # LibTorch has a method called `slots`
@@ -88,6 +89,7 @@ layerscope_test(core/test_allocator.cpp)
 layerscope_test(core/test_workspace.cpp)
 layerscope_test(core/test_settings.cpp)
 layerscope_test(core/test_script_analysis.cpp)
+layerscope_test(core/test_blame.cpp)
 layerscope_test(app/test_building.cpp)
 layerscope_test(app/test_everyday_models.cpp)
 layerscope_test(app/test_detectors.cpp)
@@ -107,6 +109,10 @@ layerscope_test(app/test_recorded_training.cpp)
 layerscope_test(app/test_recorded_accelerator.cpp)
 layerscope_test(app/test_recording_harm.cpp)
 layerscope_test(app/test_recording_files.cpp)
+layerscope_test(app/test_recorded_values.cpp)
+layerscope_test(app/test_recorded_causes.cpp)
+layerscope_test(app/test_verify.cpp)
+layerscope_test(app/test_tune.cpp)
 
 layerscope_test(app/test_findings.cpp)
 layerscope_test(app/test_script_forecast.cpp)
@@ -153,6 +159,8 @@ layerscope_test(ui/test_script_page.cpp window_support)
 layerscope_test(ui/test_script_forecast_window.cpp window_support)
 layerscope_test(ui/test_shell.cpp window_support)
 layerscope_test(ui/test_source_bar.cpp window_support)
+layerscope_test(ui/test_values_window.cpp window_support)
+layerscope_test(ui/test_tuning_window.cpp window_support)
 
 layerscope_test(app/test_language.cpp)
 layerscope_test(app/test_targets.cpp)
@@ -163,6 +171,14 @@ add_test(NAME language_files
                  "${CMAKE_CURRENT_BINARY_DIR}/language")
 set_tests_properties(language_files PROPERTIES FIXTURES_SETUP language)
 set_tests_properties(test_language test_language_window test_targets PROPERTIES FIXTURES_REQUIRED "models;language")
+
+layerscope_test(app/test_todays_models.cpp)
+add_test(NAME todays_files
+         COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]
+                 "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/language/todays_models.py"
+                 "${CMAKE_CURRENT_BINARY_DIR}/todays")
+set_tests_properties(todays_files PROPERTIES FIXTURES_SETUP todays)
+set_tests_properties(test_todays_models PROPERTIES FIXTURES_REQUIRED "models;todays" COST 150)
 
 layerscope_test(cards/test_constants.cpp card_samples)
 add_test(NAME graphs_to_fit

@@ -9,6 +9,7 @@
 #include "app/cli/script_forecast_command.h"
 #include "app/cli/unused_options.h"
 #include "app/cli/wording.h"
+#include "core/formats/values/weight_moves.h"
 #include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/launch/python_query.h"
 #include "core/report/devices_report.h"
@@ -17,6 +18,8 @@
 #include "core/report/self_check_report.h"
 #include "core/workspace/file_settings.h"
 #include "core/workspace/queue/calibration_job.h"
+#include "core/workspace/settings/given_settings.h"
+#include "core/workspace/settings/setting_table.h"
 #include "core/workspace/timelines.h"
 
 #include <QEventLoop>
@@ -52,8 +55,10 @@ Report calibrationReport(const Options& options) {
 Options withFilesHere(Options options) {
     if (!options.usersCommand.empty())
         return options;
-    for (std::string* path : {&options.file, &options.match})
+    for (std::string* path : {&options.file, &options.match, &options.other})
         *path = pathHere(*path, options);
+    if (auto* verify = std::get_if<VerifyTask>(&options.settings.task))
+        verify->other = options.other;
     for (std::string& path : options.runs)
         path = pathHere(path, options);
     return options;
@@ -101,7 +106,8 @@ void start(Workspace& workspace, EntryId id, const Opened& opened, const Options
 
 /// Of a run that failed: training keeps its finished epochs, and a sweep the times before it.
 bool isWorthReporting(const Run& run) {
-    return (run.history && !run.history->epochs.empty()) || (run.latency() && run.origin != Origin::Forecast);
+    return run.values || run.tuning || (run.history && !run.history->epochs.empty()) ||
+           (run.latency() && run.origin != Origin::Forecast);
 }
 
 /// Carries out the command, and leaves its result as the current entry. Returns the failure of a run that is worth
@@ -136,7 +142,8 @@ void matchAsAsked(Workspace& workspace, EntryId trace, const Options& options, O
         throw Error(*failure);
 }
 
-void reportOnFile(const Options& options, Outputs& outputs) {
+/// Returns the exit status.
+int reportOnFile(const Options& options, Outputs& outputs) {
     const auto expected = options.command == Command::Show
                               ? std::nullopt
                               : std::optional(options.command == Command::Log ? FileRole::Log : FileRole::Model);
@@ -144,11 +151,18 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     const auto [id, opened] = workspace.openNow(
         options.file, {expected, options.part, options.log, {}, options.by == View::Step, !options.save.empty()});
     outputs.protect(*opened.run);
+    if (!options.other.empty())
+        outputs.protect(*openAnything(options.other, {FileRole::Model}).run);
+    if (options.command == Command::Verify && opened.role != FileRole::Model && !opened.run->values)
+        throw UsageError(fileName(options.file) + " is no model, so it has no values to check.");
+    if (options.command == Command::Tune && opened.role != FileRole::Model && !opened.run->tuning)
+        throw UsageError(fileName(options.file) + " is no model, so it cannot be tuned.");
     refuseUnusedOptions(options, opened);
     if (asksForValues(options)) {
         if (!opened.run->model->contents)
             throw UsageError(fileName(options.file) + " is no model file, so it holds no tensors or values.");
-        return outputs.write(formatted(reportOnValues(*opened.run->model, options), options));
+        outputs.write(formatted(reportOnValues(*opened.run->model, options), options));
+        return 0;
     }
     const auto named = [name = options.name.empty() ? opened.run->label.name : options.name](const auto& run) {
         return run->label.name == name ? run : renamed(*run, name);
@@ -175,6 +189,7 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     try {
         outputs.save(run);
         outputs.writeTimeline(*run);
+        outputs.writeCode(*run);
     } catch (const Error& error) {
         failure = error.notice();
     }
@@ -187,18 +202,50 @@ void reportOnFile(const Options& options, Outputs& outputs) {
     [[maybe_unused]] static const auto* const neverFreed = new auto(run);
     if (failure)
         throw Error(*failure);
+    return options.command == Command::Verify && run->values && !run->values->isSame() ? limitPassed : 0;
 }
 
-void compare(const Options& options, Outputs& outputs) {
+/// A checkpoint that cannot be built still has its parameters and its weights to compare.
+void countModel(Workspace& workspace, const Options& options, Outputs& outputs) {
+    const std::shared_ptr<const Run> opened = workspace.library().current()->run;
+    workspace.run(options.settings);
+    const auto failure = waitFor(workspace, [&](const auto& stage) { outputs.protect(*stage); });
+    if (failure && (!opened->model->needsPython() || opened->model->kind == FileKind::Blueprint ||
+                    failure->text == "Stopped." || isAnyGiven(options.given, "model architecture input")))
+        throw Error(*failure);
+    if (failure)
+        printNote(*failure);
+}
+
+/// Returns the exit status.
+int compare(const Options& options, Outputs& outputs) {
     Workspace workspace(options.job);
-    for (const std::string& path : options.runs)
-        outputs.protect(*workspace.openNow(path, {FileRole::SavedRun}).second.run);
+    std::vector<EntryId> ids;
+    bool hasModel = false;
+    for (const std::string& path : options.runs) {
+        const auto [id, opened] = workspace.openNow(path, {});
+        outputs.protect(*opened.run);
+        ids.push_back(id);
+        if (opened.role == FileRole::Model && opened.run->runnable()) {
+            hasModel = true;
+            countModel(workspace, options, outputs);
+            workspace.notices().clear(id);
+        }
+    }
+    for (const Setting& setting : settingTable()) {
+        if (!hasModel)
+            refuseAnyOf(options.given, setting.name, "It is for a model, and these are compared as they are.");
+    }
     if (const auto failure = waitFor(workspace)) // it matches traces to the models beside them
         throw Error(*failure);
     Runs runs;
-    for (const Entry& entry : workspace.library().entries())
-        runs.push_back(entry.run);
-    outputs.write(comparisonOutput(runs, options));
+    for (const EntryId id : ids)
+        runs.push_back(workspace.library().find(id)->run);
+    const auto comparison = std::make_shared<Comparison>(compareRuns(runs));
+    const std::vector<LimitCheck> limits = checkLimits(*comparison, options.limits);
+    comparison->weightMoves = weightMovesOf(runs, [](double /*done*/) { return true; });
+    outputs.write(comparisonOutput(comparison, limits, options));
+    return std::ranges::any_of(limits, &LimitCheck::isExceeded) ? limitPassed : 0;
 }
 
 Report diagnosticsReport() {
@@ -232,13 +279,13 @@ int runCommand(const Options& given) {
         else if (options.command == Command::Diagnostics)
             outputs.write(formatted(diagnosticsReport(), options));
         else if (options.command == Command::Compare)
-            compare(options, outputs);
+            return compare(options, outputs);
         else if (options.command == Command::Record)
             record(options, outputs);
         else if (!options.usersCommand.empty())
             forecastScript(options, outputs);
         else
-            reportOnFile(options, outputs);
+            return reportOnFile(options, outputs);
         return 0;
     } catch (const std::exception& error) {
         std::cerr << "Error: " << printable(withRemedy(noticeOf(error))) << '\n';

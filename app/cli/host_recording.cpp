@@ -30,7 +30,8 @@ HostPath startOnHost(const Options& options) {
         return list;
     };
     ScriptLauncher script({options.settings.host, options.job.host, QString::fromStdString(options.folder),
-                           newRecordingName(options.usersCommand), command, true, variablesFor(options.samples)});
+                           newRecordingName(options.usersCommand), command, true,
+                           variablesFor(options.samples, options.watchesValues)});
     return resultOf(script, &ScriptLauncher::started);
 }
 

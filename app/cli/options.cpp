@@ -51,11 +51,29 @@ void addRowOptions(CLI::App& command, Options& options, const std::vector<std::s
 }
 
 void addCompareOptions(CLI::App& command, Options& options) {
-    command.add_option("runs", options.runs, "Two or more saved runs, recordings or traces; the first is the baseline")
+    command
+        .add_option(
+            "runs", options.runs,
+            "Two or more models, saved runs, recordings or traces; the first is the baseline. A model is counted first")
         ->required()
         ->expected(2, -1)
-        ->type_name("RUN.lsrun");
+        ->type_name("FILE");
     addResultOptions(command, options);
+    std::vector<std::string> costs;
+    for (const Column& cost : columns()) {
+        if (cost.has(Column::addsUp) || cost.key == "peak_bytes")
+            costs.emplace_back(cost.key);
+    }
+    command.add_option("--cost", options.cost, "The figure in the table of layers. Default: one that all runs have")
+        ->check(CLI::IsMember(costs))
+        ->type_name("");
+    command
+        .add_option_function<std::string>(
+            "--limit", [&options](const std::string& text) { options.limits.push_back(parseLimit(text)); },
+            "Exit with 3 if a figure of the JSON, such as flops, params, peak_bytes or latency_ms, grows by more; "
+            "repeat it for several")
+        ->trigger_on_parse()
+        ->type_name("KEY=+N%");
     addRowOptions(command, options, {"tree", "batch"}, "The rows of a table or CSV: layers, or batch sizes");
 }
 
@@ -103,6 +121,8 @@ void addRecordOptions(CLI::App& command, Options& options) {
         ->type_name("FILE.lsrec");
     command.add_flag_callback(
         "--no-sampling", [&options] { options.samples = false; }, "Profile no step, so the layers get no costs");
+    command.add_flag("--watch-values", options.watchesValues,
+                     "Slower, and samples no step: name the layer, operator and line that make a NaN");
     command.add_option("--folder", options.folder, "Where the command runs on the host. Default: the home folder")
         ->group(hostGroup)
         ->type_name("PATH");
@@ -125,6 +145,28 @@ void addInspectOptions(CLI::App& command, Options& options) {
         ->type_name("PATH");
     command.add_flag("--check-weights", options.checkWeights, "Read every tensor, and list those with NaN or Inf")
         ->excludes("--tensor");
+}
+
+void addVerifyOptions(CLI::App& command, Options& options) {
+    command.add_option("file", options.file, "A model, as for 'profile'. In float32 on the CPU, it is the reference")
+        ->required()
+        ->type_name("MODEL");
+    command.add_option("other", options.other, "The candidate, if it is another file or implementation")
+        ->type_name("OTHER");
+    addResultOptions(command, options);
+    addSaveOptions(command, options);
+    addRowOptions(command, options, {"tree", "layer"}, "The rows of a table or CSV: the tree, or a flat list");
+    command.add_option("--part", options.part, "The key of the model in a checkpoint with several")->type_name("KEY");
+    command.footer("The options describe the candidate. The exit status is 3 if its values differ.");
+}
+
+void addTuneOptions(CLI::App& command, Options& options) {
+    command.add_option("file", options.file, "A model, as for 'profile'")->required()->type_name("MODEL");
+    addResultOptions(command, options);
+    addSaveOptions(command, options);
+    command.add_option("--code", options.code, "Write the Python that applies the best changes, as optimize(model)")
+        ->type_name("FILE.py");
+    command.add_option("--part", options.part, "The key of the model in a checkpoint with several")->type_name("KEY");
 }
 
 void addLogOptions(CLI::App& command, Options& options) {
@@ -172,10 +214,15 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"train", Command::Train, "Train the model and show its memory in each epoch", addModelOptions, ForTraining},
     {"forecast", Command::Forecast, "Forecast its memory and time on any card, without a GPU",
      addForecastOptions, ForTrainingForecast},
+    {"verify", Command::Verify, "Check its values on another device or precision, and find the layer to blame",
+     addVerifyOptions, ForVerifying},
+    {"tune", Command::Tune, "Try changes that may make it faster, and keep the best whose values hold",
+     addTuneOptions, ForTuning},
     {"log", Command::Log, "Show the GPU memory in a log of your own training", addLogOptions, ForLog},
     {"graph", Command::Graph, "Draw how data flows through the model", addGraphOptions, ForGraph},
     {"record", Command::Record, "Run your own training script, and record it", addRecordOptions, ForRecording},
-    {"compare", Command::Compare, "Compare saved runs and traces, layer by layer", addCompareOptions},
+    {"compare", Command::Compare, "Say what has changed between models, runs or recordings, and check limits",
+     addCompareOptions, ForGraph},
 });
 // clang-format on
 
@@ -226,9 +273,11 @@ std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     const bool hasWords = dashes + 1 < argv + argc;
     const bool hasCommand =
         hasWords && (first == "record" || (first == "forecast" && !isModelAfterDashes(dashes + 1, argv + argc)));
-    std::vector<const char*> own(argv, hasCommand ? dashes + 2 : argv + argc);
-    for (const char*& argument : own) // it would take the next argument for the value
-        argument = argument == std::string_view("--srun=") ? "--srun= " : argument;
+    const std::vector<std::string> words = withListsJoined({argv, hasCommand ? dashes + 2 : argv + argc});
+    std::vector<const char*> own;
+    own.reserve(words.size());
+    for (const std::string& word : words) // it would take the next argument for the value
+        own.push_back(word == "--srun=" ? "--srun= " : word.c_str());
     try {
         app.parse(static_cast<int>(own.size()), own.data());
     } catch (const CLI::ExtrasError& error) {

@@ -3,6 +3,7 @@
 
 #include "core/report/formats/formats.h"
 #include "core/report/kinds/kind.h"
+#include "core/report/limits.h"
 #include "core/workspace/settings/setting_values.h"
 
 namespace layerscope::cli {
@@ -21,18 +22,25 @@ enum class Command {
     Record,
     SelfCheck,
     Calibrate,
-    Graph
+    Graph,
+    Verify,
+    Tune
 };
 
-/// The exit status.
+/// Exit statuses.
 constexpr int wrongUsage = 2;
+constexpr int limitPassed = 3;
 
 /// The settings, and the options that only the command line has: what to open, what to show of it, and where to put it.
 struct Options : SettingValues {
     Command command = Command::Devices;
     std::string file;
-    /// The saved runs and traces to compare, the baseline first.
+    /// What to compare, the baseline first, and the key of the cost to show; "" for one that all have.
     std::vector<std::string> runs;
+    std::string cost;
+    std::vector<Limit> limits;
+    /// For `tune`: where to write its Python; "" for nowhere.
+    std::string code;
     /// For `record` and `forecast`: the user's command. For `record`, `file` is then where to keep the recording; ""
     /// for the store.
     std::vector<std::string> usersCommand;
@@ -40,6 +48,9 @@ struct Options : SettingValues {
     std::string folder;
     /// Whether the collector samples steps in it.
     bool samples = true;
+    bool watchesValues = false;
+    /// For `verify`: the candidate's file, if that is another.
+    std::string other;
     /// The name of one of reportFormats, or for a graph also "svg" or "dot".
     std::string format{reportFormats.front().name};
     /// "" for standard output.

@@ -33,6 +33,10 @@ Outputs::Outputs(const Options& options) : m_options(options) {
             whole(options.file) == whole(other))
             throw Error("--recording names the same file as --save or --output. Give each its own.");
     }
+    for (const std::string& other : {options.save, options.output}) {
+        if (!options.code.empty() && !other.empty() && whole(options.code) == whole(other))
+            throw Error("--code names the same file as --save or --output. Give each its own.");
+    }
     m_inUse.addCommand(options.usersCommand);
     check();
     if (options.command == Command::Record)
@@ -73,6 +77,11 @@ void Outputs::writeTimeline(const Run& run) const {
     writeAtomically(m_options.timeline, chromeTraceOf(*loadTimeline(run)));
 }
 
+void Outputs::writeCode(const Run& run) const {
+    if (!m_options.code.empty() && run.tuning)
+        writeAtomically(m_options.code, run.tuning->code);
+}
+
 void Outputs::write(const std::string& report) const {
     if (!m_options.output.empty())
         writeAtomically(m_options.output, report);
@@ -88,11 +97,12 @@ void Outputs::checkKinds() {
     checkKind(m_options.output, OutputKind::Report);
     checkKind(m_options.save, OutputKind::SavedRun);
     checkKind(m_options.timeline, OutputKind::Timeline);
+    checkKind(m_options.code, OutputKind::Code);
     m_areKindsRight = true;
 }
 
 void Outputs::check() const {
-    for (const std::string& path : {m_options.output, m_options.save, m_options.timeline}) {
+    for (const std::string& path : {m_options.output, m_options.save, m_options.timeline, m_options.code}) {
         if (!path.empty())
             m_inUse.checkDestination(path);
     }

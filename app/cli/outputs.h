@@ -1,4 +1,4 @@
-// Writes to --output, --save and --timeline, and never over a file that is being read or is of another kind.
+// Writes to --output, --save, --timeline and --code, and never over a file that is being read or is of another kind.
 #pragma once
 
 #include "app/cli/options.h"
@@ -18,6 +18,8 @@ public:
     void save(const std::shared_ptr<const Run>& run);
     /// Does nothing without --timeline.
     void writeTimeline(const Run& run) const;
+    /// Does nothing without --code.
+    void writeCode(const Run& run) const;
     void write(const std::string& report) const;
 
 private:

@@ -109,8 +109,8 @@ void record(const Options& options, Outputs& outputs) {
         complain(Error(*full));
     const std::string path =
         isNamed ? std::filesystem::absolute(options.file).string() : newRecordingPath(options.usersCommand);
-    if (!options.samples)
-        qputenv(samplingVariable, "0");
+    for (const auto& [name, value] : variablesFor(options.samples, options.watchesValues))
+        qputenv(name.c_str(), QByteArray::fromStdString(value));
     std::optional<std::string> date;
     try {
         date = beginRecording(path, options.usersCommand);

@@ -1,6 +1,7 @@
 #include "app/cli/reports.h"
 
 #include "app/cli/wording.h"
+#include "core/base/error.h"
 #include "core/report/comparison_report.h"
 #include "core/report/findings.h"
 #include "core/report/formats/formats.h"
@@ -74,8 +75,14 @@ std::string runOutput(const std::shared_ptr<const Run>& run, const Options& opti
     return formatted(runReport(run, reportOptionsOf(options)), options);
 }
 
-std::string comparisonOutput(const Runs& runs, const Options& options) {
-    return formatted(comparisonReport(runs, reportOptionsOf(options)), options);
+std::string comparisonOutput(const std::shared_ptr<const Comparison>& comparison, const std::vector<LimitCheck>& limits,
+                             const Options& options) {
+    const Column* cost = options.cost.empty() ? nullptr : &column(options.cost);
+    for (const auto& run : comparison->runs) {
+        if (cost && (run->layers.empty() || !numberIn(cost->cell(run->layers[topRow]))))
+            throw Error(run->name() + " has no " + options.cost + " for its layers. Choose another cost.");
+    }
+    return formatted(comparisonReport(comparison, reportOptionsOf(options), {cost, limits}), options);
 }
 
 bool outputHasNotice(const Run& run, const Notice& notice, const Options& options) {

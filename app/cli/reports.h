@@ -10,7 +10,8 @@ std::string formatted(const Report& report, const Options& options);
 
 /// Throws Error if the run lacks the rows that were asked for.
 std::string runOutput(const std::shared_ptr<const Run>& run, const Options& options);
-std::string comparisonOutput(const Runs& runs, const Options& options);
+std::string comparisonOutput(const std::shared_ptr<const Comparison>& comparison, const std::vector<LimitCheck>& limits,
+                             const Options& options);
 
 /// Whether runOutput() has this notice in it, so that it need not be printed beside it.
 bool outputHasNotice(const Run& run, const Notice& notice, const Options& options);

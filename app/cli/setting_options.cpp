@@ -1,5 +1,6 @@
 #include "app/cli/setting_options.h"
 
+#include "core/base/text.h"
 #include "core/workspace/settings/setting_table.h"
 
 namespace layerscope::cli {
@@ -38,6 +39,25 @@ void addSettingOptions(CLI::App& command, Activity activity, GivenSettings& give
         else if (setting.subject == Setting::Subject::Host)
             option->group(hostGroup);
     }
+}
+
+std::vector<std::string> withListsJoined(const std::vector<std::string>& arguments) {
+    // The other lists hold free text, which may end in a comma.
+    const auto isListOption = [](std::string_view word) {
+        return isOneOf(word.substr(0, word.find('=')), "--sweep --lora-targets --freeze --price");
+    };
+    std::vector<std::string> joined;
+    bool isInList = false;
+    for (const std::string& word : arguments) {
+        if (isInList && !word.starts_with('-') && (joined.back().ends_with(',') || word.starts_with(','))) {
+            joined.back() += " " + word;
+            continue;
+        }
+        const bool followsFlag = !joined.empty() && !contains(joined.back(), "=") && isListOption(joined.back());
+        isInList = followsFlag || (contains(word, "=") && isListOption(word));
+        joined.push_back(word);
+    }
+    return joined;
 }
 
 } // namespace layerscope::cli

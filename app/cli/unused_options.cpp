@@ -73,8 +73,8 @@ RowsOnOffer rowsOfRun(const Run& run, const Options& options) {
             .epochs = isScript || hasEpochs,
             .steps = isScript,
             .timeline = mayHaveTimeline(run),
-            .showsLayers =
-                !run.layers.empty() && (kind == RunKind::Index || kind == RunKind::Profile || kind == RunKind::Trace)};
+            .showsLayers = !run.layers.empty() && (kind == RunKind::Index || kind == RunKind::Profile ||
+                                                   kind == RunKind::Trace || kind == RunKind::Values)};
 }
 
 RowsOnOffer rowsOfTask(const Model& model, const Options& options) {

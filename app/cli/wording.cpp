@@ -52,6 +52,8 @@ std::string remedyText(Remedy remedy) {
         return "--shapes-only sends no weights.";
     case Remedy::ChooseBase:
         return "Name its folder with --base.";
+    case Remedy::WatchValues:
+        return "Record it again with --watch-values, which names the layer, operator and line.";
     case Remedy::FreeSpace:
         return "Remove some, or raise LAYERSCOPE_STORE_MIB.";
     case Remedy::ShowDiagnostics:

@@ -73,6 +73,9 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
         std::ranges::none_of(failure.inputs, [](const InputSpec& it) { return firstName(it.name) == "targets"; }))
         return "In training it needs its argument 'targets'. Give them as inputs; or, for one of torchvision's "
                "detectors, open its state dict, which gets made-up ones.";
+    if (model.build && !model.build->architectures.empty() && settings.as<ForecastTask>())
+        return "The cause is not the input: a forecast's graph is made at another batch size and length, and this "
+               "model's does not carry over. A dry run makes one for just this input.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
     if (signature.source == InputSource::File && !signature.inputs.empty() &&

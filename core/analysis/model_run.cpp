@@ -4,6 +4,7 @@
 #include "core/analysis/costs/operation_costs.h"
 #include "core/analysis/costs/repeats.h"
 #include "core/analysis/costs/statistics.h"
+#include "core/analysis/idle_parts.h"
 #include "core/analysis/memory/step_memory.h"
 #include "core/analysis/notices.h"
 #include "core/analysis/roll_up/roll_up.h"
@@ -55,7 +56,10 @@ public:
         const Dataflow dataflow(operatorLog);
         const auto repeats = operationRepeats(operatorLog);
         addCalls(operatorLog, callShapes(operatorLog, dataflow), callRepeats(operatorLog, repeats));
-        for (const CountedOperation& counted : countOperations(operatorLog, dataflow)) {
+        const std::vector<CountedOperation> operations = countOperations(operatorLog, dataflow);
+        const ExpertRouting routing(operatorLog, operations);
+        for (const CountedOperation& asRun : operations) {
+            const CountedOperation counted = routing.routed(asRun);
             const std::int64_t times = repeats[counted.operation - operatorLog.operations.data()];
             Tally& use = useOf(*counted.operation);
             use.calls += times;
@@ -63,7 +67,7 @@ public:
             if (use.isLighterThan(counted.costs))
                 use.heaviest = &m_heaviest.emplace_back(workOf(counted));
         }
-        if (const std::int64_t idle = idleExpertParams(operatorLog); idle > 0)
+        if (const std::int64_t idle = routing.idleParams(); idle > 0)
             m_run.activeParams = m_run.model->tree.params() - idle;
     }
 
@@ -91,6 +95,7 @@ public:
 
     Run finish() {
         m_rollUp.fill(m_run, m_names, m_basis);
+        clearIdleParts(m_run);
         m_run.notices = noticesFor(m_run);
         return std::move(m_run);
     }

@@ -1,6 +1,7 @@
 #include "core/analysis/notices.h"
 
 #include "core/analysis/forecast/script_forecast.h"
+#include "core/analysis/idle_parts.h"
 #include "core/analysis/memory/growth.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
@@ -181,7 +182,7 @@ void addTrainingNotices(const Run& run, Notices& notices) {
 
 void addConditionNotices(const Run& run, const Conditions& conditions, Notices& notices) {
     // A known architecture gets its usual input, which is labelled as a guess but needs no warning.
-    if (conditions.inputSource == InputSource::Guess &&
+    if (conditions.inputSource == InputSource::Guess && run.kind() != RunKind::Values &&
         run.model->build.value_or(BuildRecord()).architectures.empty()) {
         notices.push_back({NoticeCode::GuessedInput,
                            fmt::format("The input {} is a guess, because the file records none. Costs depend on it, so "
@@ -216,6 +217,16 @@ void addCostNotices(const Run& run, const Costs& costs, Notices& notices) {
                                        run.origin == Origin::Forecast ? "A forecast of time has only its bytes."
                                                                       : "Time includes it.")});
     }
+    if (const auto idle = idlePartsOf(run); !idle.empty() && !run.settings.serving())
+        notices.push_back({NoticeCode::PartOfModel,
+                           fmt::format("{} did not run in this pass. The totals include {} weights, but no work.",
+                                       shortList(idle, 3), idle.size() == 1 ? "its" : "their")});
+    if (run.activeParams && !run.settings.serving() &&
+        std::ranges::none_of(run.operators, [](const Row& it) { return contains(it.type, "grouped_mm"); }))
+        notices.push_back(
+            {NoticeCode::Uncounted,
+             "Its code multiplies every token by every expert. MACs and FLOPs count only the experts that "
+             "each token is routed to, while memory and time are those of that code."});
     if (costs.hostTransfers > 0 && !run.scriptForecast()) { // a script's loop reads its loss too
         notices.push_back(
             {NoticeCode::HostReads,
@@ -256,7 +267,7 @@ Notices noticesFor(const Run& run) {
     addDeviceNotices(run, *run.execution, notices);
     if (const auto card = run.card(); card && run.forecast)
         addForecastNotices(run, *run.forecast, *card, notices);
-    if (whole.costs)
+    if (whole.costs && run.kind() != RunKind::Values)
         addCostNotices(run, *whole.costs, notices);
     if (run.scriptForecast())
         return notices;

@@ -114,6 +114,18 @@ bool RunAssembler::accept(Message message) {
     if (const auto* conditions = std::get_if<Conditions>(&message)) {
         m_conditions = *conditions;
         m_hasNews = true;
+        if (m_settings.as<VerifyTask>())
+            m_verifier.emplace(m_model, m_settings, *conditions);
+        if (m_settings.as<TuneTask>())
+            m_tuner = std::make_unique<Tuner>(m_model, m_settings, *conditions);
+    }
+    if (const auto* answer = std::get_if<TuneAnswer>(&message); answer && m_tuner) {
+        m_hasNews |= m_tuner->accept(*answer);
+        return false;
+    }
+    if (auto* answer = std::get_if<ValueAnswer>(&message); answer && m_verifier) {
+        m_hasNews |= m_verifier->accept(std::move(*answer));
+        return false;
     }
     if (!isRecorded(message) || has(message))
         return false;
@@ -140,10 +152,17 @@ std::optional<Run> RunAssembler::run() {
     m_hasNews = false;
     if (m_forecaster ? !m_forecast : !m_recording.operatorLog && !m_conditions)
         return std::nullopt;
+    if ((m_verifier && !m_verifier->check()) || (m_tuner && !m_tuner->tuning()))
+        return std::nullopt;
     Run run = m_forecast ? forecastRun(m_model, m_recording, m_settings, m_forecaster.value(), *m_forecast)
               : m_recording.operatorLog ? profileRun(m_model, *m_recording.operatorLog, m_recording.timings.get())
                                         : startedRun(m_model, *m_conditions);
     run.settings = m_settings;
+    if (m_verifier && m_conditions) { // the operators are the reference's
+        run.execution = Execution{.conditions = *m_conditions};
+        m_verifier->addTo(run);
+    }
+    run.tuning = m_tuner ? m_tuner->tuning() : std::nullopt;
     run.notices = noticesFor(run);
     addSweep(run, m_recording.sweep);
     if (const auto card = run.card(); card && card->hasSpeed())

@@ -3,6 +3,7 @@
 
 #include "core/analysis/forecast/forecaster.h"
 #include "core/analysis/memory/history.h"
+#include "core/analysis/tuning/tuner.h"
 #include "core/model/run.h"
 
 namespace layerscope {
@@ -21,6 +22,10 @@ public:
     std::optional<Run> run();
     /// The simulation that a forecast needs next; unset if it has all.
     std::optional<WantedPlan> wanted() const { return m_forecaster ? m_forecaster->wanted() : std::nullopt; }
+    /// Null unless it is a check of values whose engine has loaded both sides.
+    const Verifier* verifier() const { return m_verifier ? &*m_verifier : nullptr; }
+    /// Null unless it is a tuning whose engine has started.
+    const Tuner* tuner() const { return m_tuner.get(); }
 
 private:
     bool has(const Message& message);
@@ -33,6 +38,8 @@ private:
     std::optional<Conditions> m_conditions;
     std::optional<Forecaster> m_forecaster;
     std::optional<Forecast> m_forecast;
+    std::optional<Verifier> m_verifier;
+    std::unique_ptr<Tuner> m_tuner;
     bool m_hasNews = false;
     /// Whether the engine is known to run the model that the recording is of.
     bool m_checkedModel = true;

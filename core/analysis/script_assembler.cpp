@@ -2,6 +2,7 @@
 
 #include "core/analysis/costs/statistics.h"
 #include "core/analysis/sampled_layers.h"
+#include "core/analysis/script/causes.h"
 #include "core/analysis/script/leaks.h"
 #include "core/analysis/script/script_findings.h"
 #include "core/analysis/script/script_history.h"
@@ -64,7 +65,9 @@ void addOtherRanks(Script& script, const std::vector<Tallies>& tallies) {
 /// A line that leaks in several ranks is listed once, where it leaks most.
 void addLeaks(Script& script, const RecordedProcess& process, const Tallies& tallies) {
     const double stepsInEpoch = tallies.epochs.empty() ? 1 : static_cast<double>(tallies.epochs[0].steps);
-    for (const Leak& leak : leaksIn(process.probes, process.released, stepsInEpoch)) {
+    std::vector<Leak> leaks = leaksIn(process.probes, process.released, stepsInEpoch);
+    confirmLeaksOfObjects(leaks, process);
+    for (const Leak& leak : leaks) {
         const auto same = std::find_if(script.leaks.begin(), script.leaks.end(),
                                        [&](const Leak& it) { return it.line == leak.line; });
         if (same == script.leaks.end())
@@ -76,8 +79,28 @@ void addLeaks(Script& script, const RecordedProcess& process, const Tallies& tal
                      [](const Leak& a, const Leak& b) { return a.bytesPerStep > b.bytesPerStep; });
 }
 
+/// One rank's NaN reaches the gradients of all others in the same step.
+void addNotFinite(Script& script, const std::optional<NotFinite>& ofRank) {
+    const auto& known = script.firstNotFinite;
+    if (ofRank && (!known || std::pair(ofRank->step, ofRank->phase) < std::pair(known->step, known->phase)))
+        script.firstNotFinite = ofRank;
+}
+
+/// The batches in a usual step. A script that fetches several for one backward pass does not accumulate.
+int accumulationOf(const Script& script, std::int64_t backwards) {
+    std::vector<std::int64_t> batches;
+    std::int64_t steps = 0;
+    for (const Period& row : script.steps) {
+        batches.push_back((row.batches + row.steps / 2) / std::max<std::int64_t>(row.steps, 1));
+        steps += row.steps;
+    }
+    std::ranges::sort(batches);
+    const std::int64_t usual = steps > 0 ? std::min(batches[batches.size() / 2], (backwards + steps - 1) / steps) : 1;
+    return static_cast<int>(std::clamp<std::int64_t>(usual, 1, 1 << 16));
+}
+
 /// The time of a step is that of the ordinary ones, and not of the samples.
-void setStepFigures(Execution& execution, const Script& script) {
+void setStepFigures(Execution& execution, const Script& script, std::int64_t backwards) {
     std::vector<double> ordinary;
     std::vector<double> all;
     for (const Period& steps : script.steps) {
@@ -89,6 +112,7 @@ void setStepFigures(Execution& execution, const Script& script) {
     const ScriptRank& rank = script.ranks.at(script.shownRank);
     execution.repeat = static_cast<int>(std::min<std::int64_t>(rank.steady.steps, 1'000'000'000));
     if (auto& training = execution.conditions.training) {
+        training->settings.accumulation = accumulationOf(script, backwards);
         training->settings.epochs = static_cast<int>(script.epochs.size());
         training->settings.steps = static_cast<int>(script.epochs.empty() ? rank.whole.steps : script.epochs[0].steps);
     }
@@ -186,6 +210,7 @@ Run ScriptAssembler::run(const RunChoice& choice) {
         script.ranks.push_back(
             {about.rank, about.host, about.pid, about.devices, tallies[place].whole, tallies[place].steady});
         addLeaks(script, *processes[place], tallies[place]);
+        addNotFinite(script, processes[place]->values.firstNotFinite(tallies[place].badLosses));
     }
     script.shownRank = chooseRank(script, chosen.rank);
     const RecordedProcess* shown = processes.empty() ? nullptr : processes[script.shownRank];
@@ -201,6 +226,8 @@ Run ScriptAssembler::run(const RunChoice& choice) {
         script.epochs = tallies[script.shownRank].epochs;
         script.validations = tallies[script.shownRank].validations;
         script.waits = shown->hostWaits();
+        script.norms = shown->values.norms();
+        script.watchesValues = shown->about.watchesValues;
         script.slowestRank = slowestRankOf(script.ranks);
         script.sampledBatch = shown->replicaBatch;
         script.loaderWorkers = shown->loaderWorkers;
@@ -213,15 +240,23 @@ Run ScriptAssembler::run(const RunChoice& choice) {
         addOtherRanks(script, tallies);
     }
     if (run.execution)
-        setStepFigures(*run.execution, script);
+        setStepFigures(*run.execution, script, tallies.at(script.shownRank).backwards);
 
     auto [history, ofMemory] = scriptHistory(script, tallies);
     history.ending = endingText(script);
-    Notices notices = scriptFindings(script, history);
+    Notices ofCauses;
+    if (shown && !shown->about.devices.empty()) {
+        Inquiry inquiry{script, *shown, tallies[script.shownRank]};
+        findMemoryCauses(inquiry);
+        findTimeCauses(inquiry);
+        findCompileCauses(inquiry);
+        ofCauses = std::move(inquiry.notices);
+    }
+    Notices notices = scriptFindings(script, history, shown);
     if (!history.ending.empty())
         notices.insert(notices.begin(), {NoticeCode::EndedEarly, history.ending});
     for (const Notices& more :
-         {ofMemory, otherRunsNotice(runs, chosen.place), recordingNotices(script, shown), run.notices})
+         {ofCauses, ofMemory, otherRunsNotice(runs, chosen.place), recordingNotices(script, shown), run.notices})
         notices.insert(notices.end(), more.begin(), more.end());
     run.notices = std::move(notices);
     run.label.date = launch.date;
@@ -286,13 +321,17 @@ Notices ScriptAssembler::recordingNotices(const Script& script, const RecordedPr
                                    : "The script imported torch, but neither called a model nor ran a backward pass."});
         return notices;
     }
-    for (const std::string& note : shown->notes)
+    if (script.watchesValues)
+        notices.push_back({NoticeCode::NotRecorded,
+                           "Every operator's result was looked at, so the steps were slower than "
+                           "they are otherwise, and none was sampled for the layers' costs."});
+    for (const std::string& note : script.watchesValues ? std::vector<std::string>() : shown->notes)
         notices.push_back({NoticeCode::NotRecorded, note});
     if (script.inference && script.inference->firstPass && !shown->sample.empty())
         notices.push_back(
             {NoticeCode::HowSampled,
              "The latency and the layers are those of a later pass of generate(), which adds one token."});
-    if (shown->sample.empty() && shown->notes.empty() && script.state == ScriptState::Ended)
+    if (shown->sample.empty() && shown->notes.empty() && !script.watchesValues && script.state == ScriptState::Ended)
         notices.push_back({NoticeCode::NotRecorded, "The layers have no costs: those come from a whole step after the "
                                                     "first, in which a module is called."});
     const auto explain = [&](const char* text) { notices.push_back({NoticeCode::HowRecorded, text}); };

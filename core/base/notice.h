@@ -81,6 +81,20 @@ enum class NoticeCode {
     HowFar,
     MadeUpValues,
     NotOnGpu,
+    // Of a script's gradients
+    Exploding,
+    Vanishing,
+    NoGradient,
+    NotOptimized,
+    // Of the causes of a script's memory and time
+    ValidationGraphs,
+    WorkerMemory,
+    EpochStall,
+    SlowLine,
+    SlowerSteps,
+    DebugMode,
+    GraphBreaks,
+    Recompiles,
 };
 
 constexpr auto namesOf(NoticeCode /*code*/) {
@@ -99,7 +113,10 @@ constexpr auto namesOf(NoticeCode /*code*/) {
         {"cut off"}, {"not recorded"}, {"unattributed"}, {"other ranks"}, {"matched"}, {"not matched"},
         {"out of memory"}, {"excerpt"},
         {"nothing trained"}, {"recording off"}, {"leak"}, {"no leak"}, {"starved"}, {"host waits"}, {"slowest rank"},
-        {"how recorded"}, {"how sampled"}, {"no_grad missing"}, {"how far"}, {"made-up values"}, {"not on gpu"}});
+        {"how recorded"}, {"how sampled"}, {"no_grad missing"}, {"how far"}, {"made-up values"}, {"not on gpu"},
+        {"exploding gradients"}, {"vanishing gradients"}, {"no gradient"}, {"not optimized"},
+        {"validation builds graphs"}, {"worker memory"}, {"epoch stall"}, {"slow line"}, {"slower steps"},
+        {"debug mode"}, {"graph breaks"}, {"recompiles"}});
     // clang-format on
 }
 
@@ -132,6 +149,8 @@ enum class Remedy {
     ChooseBase,
     ChooseDateOrder,
     FreeSpace,
+    /// Record the script again, and look at every operator's result.
+    WatchValues,
 };
 
 constexpr auto namesOf(Remedy /*remedy*/) {
@@ -159,7 +178,8 @@ constexpr auto namesOf(Remedy /*remedy*/) {
                                     {"shapes only"},
                                     {"choose base"},
                                     {"choose date order"},
-                                    {"free space"}});
+                                    {"free space"},
+                                    {"watch values"}});
 }
 
 struct Notice {

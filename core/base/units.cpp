@@ -43,6 +43,15 @@ std::string longTimeText(double seconds) {
                         : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string errorText(double error) {
+    if (!std::isfinite(error))
+        return "not finite";
+    if (error >= 1000 && error < 1e6)
+        return groupedText(std::llround(error));
+    return error != 0 && (error < 0.01 || error >= 1e6) ? fmt::format("{:.1e}", error)
+                                                        : fmt::format("{:.{}g}", error, error < 1 ? 2 : 3);
+}
+
 std::string percentText(double percent) {
     return fmt::format("{:.1f}%", percent);
 }

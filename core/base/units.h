@@ -26,6 +26,8 @@ std::string longTimeText(double seconds);
 std::string rateText(double rate);
 /// "2.10×".
 std::string ratioText(double ratio);
+/// Also for a norm: "3.6e-04", "0.31", "not finite".
+std::string errorText(double error);
 std::string percentText(double percent);
 /// "25,557,032".
 std::string groupedText(std::int64_t number);

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/formats/checkpoint/packed_weights.h"
+#include "core/formats/checkpoint/pipeline.h"
 #include "core/formats/io/byte_source.h"
 #include "core/formats/io/settings_file.h"
 #include "core/model/layers/size_limits.h"
@@ -70,11 +71,14 @@ bool isModelConfig(const std::string& path) {
         return false;
     try {
         const std::string text = openFile(path)->readUpTo(0, largestBytes);
-        if (!contains(text, R"("model_type")") && !contains(text, R"("pretrained_cfg")"))
+        if (!contains(text, R"("model_type")") && !contains(text, R"("pretrained_cfg")") &&
+            !contains(text, R"("_class_name")"))
             return false;
         const nlohmann::json config = settingsIn(path);
         if (config.empty()) // readBlueprint() says what is wrong with it
             return fileName(path) == "config.json";
+        if (config.contains("_class_name")) // diffusers' pipelines and schedulers have one too
+            return fileName(path) != pipelineIndexName && fileName(path) != "scheduler_config.json";
         return config.at(config.contains("architecture") ? "architecture" : "model_type").is_string();
     } catch (const std::exception&) {
         return false;

@@ -11,7 +11,7 @@ struct Blueprint {
     std::string architecture;
     /// "/home/me/net.py:Net(depth=2)".
     std::string code;
-    /// The path of a configuration from Hugging Face, of transformers or of timm.
+    /// The path of a configuration from Hugging Face, of transformers, diffusers or timm.
     std::string config;
 };
 

@@ -7,6 +7,7 @@
 #include "core/formats/checkpoint/distributed.h"
 #include "core/formats/checkpoint/model_folder.h"
 #include "core/formats/checkpoint/packed_weights.h"
+#include "core/formats/checkpoint/pipeline.h"
 #include "core/formats/checkpoint/safetensors.h"
 #include "core/formats/checkpoint/torch_save.h"
 #include "core/formats/io/sniff.h"
@@ -16,6 +17,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace layerscope {
@@ -135,6 +137,22 @@ Model readFolder(const std::string& folder, const Part& part) {
     }
 }
 
+/// Its models run a different number of times for one picture, so they have no total and open one at a time.
+Model readPipeline(const std::string& folder, const Part& part) {
+    std::vector<std::string> names = modelsInPipeline(folder);
+    const std::string name = part.value_or(names.front());
+    if (std::erase(names, name) == 0)
+        throw Error(fmt::format("This pipeline has no model '{}'. It has: {}.", name, join(names, ", ")),
+                    Remedy::ChoosePart);
+    Model model = readFolder(folder + "/" + name, std::nullopt);
+    if (!names.empty())
+        model.notes.push_back({NoticeCode::OtherModels,
+                               fmt::format("These figures are of one call of this pipeline's {}, and leave out its {}. "
+                                           "To see another of them, open its folder.",
+                                           name, join(names, ", "))});
+    return model;
+}
+
 } // namespace
 
 Archive openTorchArchive(const std::string& path) {
@@ -152,6 +170,8 @@ Model readModel(const std::string& path, const Part& part) {
                 throw Error(fmt::format("It is one model, so there is no part '{}' to choose.", *part));
             return readBlueprint(path);
         }
+        if (const std::string pipeline = pipelineFolderOf(path); !pipeline.empty())
+            return readPipeline(pipeline, part);
         if (std::error_code ignored; !std::filesystem::is_directory(path, ignored))
             return distributedIndexOf(path).empty() ? readFile(path, part) : readRankFile(path, part);
         // Normalised so that the folder has a name even if it was given as "." or with a trailing slash.

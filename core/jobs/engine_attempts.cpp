@@ -1,8 +1,10 @@
 // The attempts of the two engines.
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/formats/read_model.h"
 #include "core/jobs/attempt.h"
 #include "core/jobs/images/image_inputs.h"
+#include "core/jobs/launch/diagnostic_log.h"
 #include "core/jobs/python/engine_request.h"
 #include "core/jobs/python/helper_request.h"
 #include "core/jobs/python/preconditions.h"
@@ -91,8 +93,34 @@ private:
         }
         if (settings.host.empty() && (isLive || settings.onShapesAlone()))
             checkMemory(*model); // the Python engine always has weights
-        return isLive ? liveSpec(*model, settings, spec().options)
-                      : graphSpec(*m_engineModel, settings, spec().options);
+        PythonEngine::Spec request =
+            isLive ? liveSpec(*model, settings, spec().options) : graphSpec(*m_engineModel, settings, spec().options);
+        if (!settings.judgesValues())
+            return request;
+        checkVerifiable(*model, spec().other.get(), settings, spec().options);
+        return spec().other ? withOtherModel(std::move(request), *spec().other, settings, spec().options) : request;
+    }
+
+    /// In the background.
+    void askForTrial(const Background::Ticket& ticket) {
+        if (const Tuner* tuner = assembler().tuner()) {
+            return ticket.post([this, wanted = tuner->wanted()] {
+                m_python->answer(encode(wanted ? std::optional(wanted->trial) : std::nullopt));
+                if (wanted)
+                    emit progressed({wanted->stage});
+            });
+        }
+        const Verifier* verifier = assembler().verifier();
+        if (verifier && verifier->wanted()) {
+            const std::size_t culprits = verifier->check() ? verifier->check()->culprits.size() : 0;
+            logDiagnostic("Values",
+                          verifier->wanted()->stage + ", with " + pluralText(std::int64_t(culprits), "culprit"));
+        }
+        ticket.post([this, wanted = verifier ? verifier->wanted() : std::nullopt, pass = ++m_passes] {
+            m_python->answer(encode(wanted ? std::optional(wanted->trial) : std::nullopt));
+            if (wanted)
+                emit progressed({wanted->stage + ", pass " + std::to_string(pass)});
+        });
     }
 
     void start(const PythonEngine::Spec& request) {
@@ -112,8 +140,11 @@ private:
     void answer(Message message, std::string_view line, const Background::Ticket& ticket) {
         if (const auto* built = std::get_if<Built>(&message))
             return adoptLiveModel(*built);
+        m_asksForTrials |= std::holds_alternative<Conditions>(message) && spec().settings.judgesValues();
         if (!std::holds_alternative<Ready>(message))
             return receive(std::move(message), line, ticket);
+        if (m_asksForTrials)
+            return askForTrial(ticket);
         const RunSettings& settings = runnable().settings;
         const bool shapesOnly = !settings.host.empty() && spec().options.host.shapesOnly;
         const std::string plan = enginePlan(*m_engineModel, settings, shapesOnly, spec().takesTurns,
@@ -133,6 +164,9 @@ private:
     }
 
     ImageInputs m_images;
+    /// The engine has loaded the model for a check of values or a tuning.
+    bool m_asksForTrials = false;
+    int m_passes = 0;
     /// The model as the engine sees it.
     std::shared_ptr<const Model> m_engineModel;
     Background m_preparing;

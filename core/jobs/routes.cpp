@@ -21,7 +21,7 @@ Routes routesFor(const RunSpec& spec) {
 
     if (isHere && settings.engine == Engine::LibTorch)
         return {worker, withTorchvision};
-    if (isHere && settings.engine == Engine::Python)
+    if ((isHere && settings.engine == Engine::Python) || settings.as<TuneTask>()) // its code is for the model itself
         return {hasGraph ? onGraph : live};
     if (!isHere || deviceNeedsPython) // a graph needs none of the model's packages where it runs
         return hasGraph ? Routes{onGraph} : Routes{onExport, live};

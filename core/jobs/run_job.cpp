@@ -18,6 +18,12 @@ RunSpec forModelsFile(RunSpec spec) {
     if (spec.settings.as<ProfileTask>() && hasOnlyDryRuns(*spec.model, spec.options.build))
         spec.settings.task = CountTask();
     spec.model = spec.model->builtFrom ? spec.model->builtFrom : spec.model;
+    const bool wantsText = spec.settings.judgesValues() && spec.settings.inputs.empty();
+    if (const auto text = wantsText ? sampleTextFor(*spec.model) : std::nullopt) {
+        spec.settings.inputs = {*text};
+        auto* verify = std::get_if<VerifyTask>(&spec.settings.task);
+        (verify ? verify->usesSampleText : std::get<TuneTask>(spec.settings.task).usesSampleText) = true;
+    }
     return spec;
 }
 
@@ -25,6 +31,20 @@ RunSpec forModelsFile(RunSpec spec) {
 
 RunJob::RunJob(RunSpec spec, QObject* parent)
     : QObject(parent), m_spec(forModelsFile(std::move(spec))), m_routes(routesFor(m_spec)) {
+    if (std::ranges::none_of(m_spec.settings.inputs, isTextInput)) {
+        begin();
+        return;
+    }
+    m_texts = std::make_unique<TextInputs>(*m_spec.model, m_spec.settings, m_spec.options.build.python);
+    connect(m_texts.get(), &TextInputs::failed, this,
+            [this](const Notice& why) { emit failed(m_spec.cannotRun(why)); });
+    connect(m_texts.get(), &TextInputs::converted, this, [this](const RunSettings& settings) {
+        m_spec.tokenized = settings;
+        begin();
+    });
+}
+
+void RunJob::begin() {
     if (m_routes.front().way == Route::Way::PythonLive)
         takeRoute();
     else if (m_spec.model->hasGraph())

@@ -3,6 +3,7 @@
 
 #include "core/jobs/attempt.h"
 #include "core/jobs/images/image_inputs.h"
+#include "core/jobs/python/text_inputs.h"
 #include "core/jobs/routes.h"
 
 namespace layerscope {
@@ -30,6 +31,7 @@ signals:
     void failed(const layerscope::Notice& notice);
 
 private:
+    void begin();
     void exportGraph();
     /// Checks the settings against the graph, fits the inputs to it, and takes the first route.
     void fitInputs(const RunnableModel& graph);
@@ -39,9 +41,10 @@ private:
     void goOnAfter(NoticeCode code, const Notice& failure);
 
     /// Its model is as it was read from its file.
-    const RunSpec m_spec;
+    RunSpec m_spec;
     /// Those that have not been tried.
     Routes m_routes;
+    std::unique_ptr<TextInputs> m_texts;
     std::unique_ptr<ExportJob> m_export;
     RunnableModel m_graph;
     ImageInputs m_images;

@@ -11,7 +11,7 @@ RunLabel newRunLabel() {
 }
 
 RunSettings RunSpec::engineSettings() const {
-    RunSettings given = settings;
+    RunSettings given = tokenized.value_or(settings);
     if (const auto* forecast = settings.as<ForecastTask>()) {
         given.engine = Engine::LibTorch;
         // Of a card, only its generation decides which kernels run.
@@ -22,6 +22,8 @@ RunSettings RunSpec::engineSettings() const {
         }
         given.task = ForecastTask{.training = forecast->training, .card = generation, .serving = forecast->serving};
     }
+    if (settings.judgesValues())
+        given.engine = Engine::Python;
     // A dry run and a forecast need no device, so they stay here unless the Python engine is asked for.
     if (given.onShapesAlone() && given.engine != Engine::Python)
         given.host.clear();

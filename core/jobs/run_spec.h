@@ -18,6 +18,10 @@ struct RunSpec {
     PackedRecording recording;
     /// The run pauses between its timed passes.
     bool takesTurns = false;
+    /// In a check of values: the model of the candidate, if that is another.
+    std::shared_ptr<const Model> other;
+    /// Set once its texts have been turned into tokens: the settings with those in their place.
+    std::optional<RunSettings> tokenized;
 
     /// The part of the settings that an engine is given.
     RunSettings engineSettings() const;

@@ -43,6 +43,14 @@ struct Serving {
     std::int64_t contextTokens = 0;
     /// At that length, with what windows save.
     std::int64_t bytesPerSequence = 0;
+    /// The sines and cosines that a server works out for every position as it loads the model.
+    std::int64_t rotaryBytes = 0;
+    /// Of `bytesPerSequence`, what recurrent layers keep.
+    std::int64_t stateBytes = 0;
+    /// Of `bytesPerToken`, what indexers keep.
+    std::int64_t indexerBytes = 0;
+    /// Some layers of attention have a window, and others have none.
+    bool mixesWindows = false;
 
     // These need a card.
     std::int64_t cacheBytes = 0;

@@ -19,7 +19,10 @@ RunKind Run::kind() const {
     case Origin::Forecast:
         return settings.serving() ? RunKind::Serving : RunKind::Forecast;
     default:
-        return settings.as<TrainTask>() ? RunKind::Training : RunKind::Profile;
+        return settings.as<TrainTask>()    ? RunKind::Training
+               : settings.as<VerifyTask>() ? RunKind::Values
+               : settings.as<TuneTask>()   ? RunKind::Tuning
+                                           : RunKind::Profile;
     }
 }
 
@@ -37,6 +40,8 @@ bool Run::usesBFloat16() const {
 }
 
 std::optional<std::int64_t> Run::peakBytes() const {
+    if (kind() == RunKind::Values) // its operators are the reference's
+        return std::nullopt;
     if (snapshot)
         return snapshot->peakRequestedBytes;
     if (forecast)

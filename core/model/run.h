@@ -7,6 +7,7 @@
 #include "core/model/recording/script.h"
 #include "core/model/recording/snapshot.h"
 #include "core/model/settings/run_settings.h"
+#include "core/model/tuning.h"
 
 #include <memory>
 
@@ -75,6 +76,7 @@ struct Row {
     std::optional<double> peakPercent;
     /// For a layer that ran: how many calls of layers began before its first, or before that of its first child.
     std::optional<std::int64_t> runOrder;
+    std::optional<LayerValues> values;
 };
 
 /// In tree order: each row is followed by its descendants.
@@ -99,7 +101,10 @@ enum class RunKind {
     Log,
     Trace,
     Snapshot,
-    Script
+    Script,
+    /// A check of values, and nothing else.
+    Values,
+    Tuning
 };
 
 struct Execution {
@@ -202,6 +207,9 @@ struct Run {
     std::optional<Script> script;
     /// The lines of that recording, for its other ranks, runs and steps. Empty if they were too many to keep.
     PackedRecording scriptLines;
+    /// A timed run may have this too, from a check with the same settings.
+    std::optional<ValueCheck> values;
+    std::optional<Tuning> tuning;
 
     /// From its origin and its task.
     RunKind kind() const;

@@ -58,7 +58,10 @@ void describe(auto& fields, HelperRequest& request) {
     fields("tokens", request.tokens);
     fields("any_length", request.anyLength);
     fields("precision", request.precision);
+    fields("quantized", request.quantized);
     fields("eager_attention", request.eagerAttention);
+    fields("text_only", request.textOnly);
+    fields("only_batch", request.onlyBatch);
     fields("available_bytes", request.availableBytes);
     fields("sources", request.sources);
     fields("environment", request.environment);

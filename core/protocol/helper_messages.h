@@ -68,7 +68,13 @@ struct HelperRequest {
     bool anyLength = false;
     /// To build a config.json in; unset for the one that it names.
     std::optional<DType> precision;
+    /// Its files name a quantization, so it is not in float32 even if they name no precision.
+    bool quantized = false;
     bool eagerAttention = false;
+    /// A model of text and images gets no image, unless `inputs` has one.
+    bool textOnly = false;
+    /// For such a model, whose graph may not take every batch size: the one that is enough, if one is.
+    std::optional<int> onlyBatch;
     std::vector<Source> sources;
     /// The Python, its packages and the like.
     std::vector<std::string> environment;

@@ -2,6 +2,7 @@
 
 #include "core/base/terminal_text.h"
 #include "core/protocol/script_fields.h"
+#include "core/protocol/tune_trial_fields.h"
 #include "core/protocol/value_fields.h"
 
 namespace layerscope {
@@ -256,6 +257,14 @@ std::string encode(const Request& request) {
 
 std::string encode(const Plan& plan) {
     return jsonText(toJson(plan)) + '\n';
+}
+
+std::string encode(const std::optional<ValueTrial>& trial) {
+    return jsonText(toJson(trial)) + '\n';
+}
+
+std::string encode(const std::optional<TuneTrial>& trial) {
+    return jsonText(toJson(trial)) + '\n';
 }
 
 std::string encode(const Message& message) {

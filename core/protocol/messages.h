@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/recording/recording.h"
+#include "core/model/recording/tune_trials.h"
 #include "core/model/settings/run_settings.h"
 #include "core/protocol/helper_messages.h"
 
@@ -94,7 +95,7 @@ struct Failure {
 };
 
 /// The engine now reads a line. The worker, in a forecast, reads a Plan to simulate or the end of its input. The Python
-/// engine reads what its inputs are to be.
+/// engine reads what its inputs are to be, and in a check of values or a tuning then each trial.
 struct Ready {};
 
 /// The engine rests until it reads a line, so that another run can time some passes meanwhile.
@@ -104,7 +105,7 @@ struct Pause {};
 struct Done {};
 
 using Message = std::variant<Progress, DeviceList, Conditions, Epoch, OperatorLog, Timings, BatchTimings, Simulation,
-                             PlanLimits, Built, Ready, Pause, Failure, Done, ScriptSteps>;
+                             PlanLimits, Built, Ready, Pause, Failure, Done, ScriptSteps, ValueAnswer, TuneAnswer>;
 
 constexpr auto namesOf(const Message& /*message*/) {
     return std::to_array<EnumName>({{"progress"},
@@ -121,7 +122,9 @@ constexpr auto namesOf(const Message& /*message*/) {
                                     {"pause"},
                                     {"error"},
                                     {"done"},
-                                    {"script"}});
+                                    {"script"},
+                                    {"values"},
+                                    {"tuned"}});
 }
 
 using Send = std::function<void(const Message&)>;
@@ -130,6 +133,9 @@ using Send = std::function<void(const Message&)>;
 std::string encode(const Greeting& greeting);
 std::string encode(const Request& request);
 std::string encode(const Plan& plan);
+/// Unset tells the engine that no more is to come.
+std::string encode(const std::optional<ValueTrial>& trial);
+std::string encode(const std::optional<TuneTrial>& trial);
 std::string encode(const Message& message);
 
 // These throw Error for a line that is not what they expect.

@@ -16,6 +16,16 @@ void describe(auto& fields, CodeLine& line) {
     describeLine(fields, line);
 }
 
+void describe(auto& fields, Birth& birth) {
+    fields("layer", birth.layer);
+    fields("operator", birth.operatorName);
+    describeLine(fields, birth.line);
+    fields("is_nan", birth.isNaN);
+    fields("was_given", birth.wasGiven);
+    fields("is_data", birth.isData);
+    fields("phase", birth.phase);
+}
+
 void describe(auto& fields, Keeper& keeper) {
     describeLine(fields, keeper.line);
     fields("emptied", keeper.emptied);
@@ -40,6 +50,15 @@ void describe(auto& fields, ScriptLoop& loop) {
     fields("kept_bytes_per_step", loop.keptBytesPerStep);
     fields("keeper", loop.keeper);
     fields("notices", loop.notices);
+}
+
+/// Among the fields of a leak.
+void describeHolder(auto& fields, Holder& holder) {
+    fields("holder", holder.name);
+    fields("holder_kind", holder.kind);
+    fields("keeps", holder.keeps);
+    fields("item", holder.item);
+    fields("made", holder.made);
 }
 
 void describe(auto& fields, HostWait& wait) {
@@ -69,6 +88,7 @@ void describe(auto& fields, MemoryFailure& failure) {
     fields("optimizer_bytes", failure.optimizerBytes);
     fields("saved_bytes", failure.savedBytes);
     fields("other_tensor_bytes", failure.otherTensorBytes);
+    fields("in_validation", failure.inValidation);
 }
 
 } // namespace layerscope

@@ -57,13 +57,27 @@ void describe(auto& fields, std::pair<std::string, double>& named) {
     fields("value", named.second);
 }
 
+void describe(auto& fields, QuantizationLayout& layout) {
+    fields("group_size", layout.groupSize);
+    fields("skipped", layout.skipped);
+    fields("kv_dtype", layout.cacheType);
+}
+
+void describe(auto& fields, KeptTensor& kept) {
+    fields("shape", kept.shape);
+    fields("dtype", kept.dtype);
+    fields("tokens", kept.tokens);
+}
+
 void describe(auto& fields, BuildRecord& build) {
     fields("how", build.how);
     fields("architectures", build.architectures);
     fields("missing_keys", build.missingKeys);
     fields("unexpected_keys", build.unexpectedKeys);
     fields("windows", build.windows);
+    fields("kept", build.kept);
     fields("states", build.states);
+    fields("rotary_tables", build.rotaryTables);
     fields("longest_text", build.longestText);
     fields("recomputes", build.recomputes);
     fields("assumptions", build.assumptions);
@@ -163,7 +177,7 @@ void describe(auto& fields, Margins& margins) {
     fields("layer", margins.layer);
 }
 
-void describe(auto& fields, Tuning& tuning) {
+void describe(auto& fields, CardTuning& tuning) {
     fields("constants", tuning.constants);
     fields("measured", tuning.measured);
     fields("where_measured", tuning.whereMeasured);
@@ -202,6 +216,19 @@ void describe(auto& fields, ForecastTask& task) {
     fields("serving", task.serving);
 }
 
+void describe(auto& fields, VerifyTask& task) {
+    fields("other", task.other);
+    fields("compile", task.compiled);
+    fields("tolerance", task.tolerance);
+    fields("sample_text", task.usesSampleText);
+}
+
+void describe(auto& fields, TuneTask& task) {
+    fields("tolerance", task.tolerance);
+    fields("seconds", task.seconds);
+    fields("sample_text", task.usesSampleText);
+}
+
 void describe(auto& fields, RunSettings& settings) {
     fields("task", settings.task);
     fields("inputs", settings.inputs);
@@ -218,6 +245,7 @@ void describe(auto& fields, RunSettings& settings) {
     fields("tokens", settings.tokens);
     fields("quantize", settings.quantization);
     fields("nested_scales", settings.nestedScales);
+    fields("quantization_layout", settings.quantizationLayout);
 }
 
 void describe(auto& fields, TrainingSetup& setup) {

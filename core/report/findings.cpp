@@ -9,6 +9,8 @@
 #include "core/report/sections/forecast.h"
 #include "core/report/sections/history.h"
 #include "core/report/sections/snapshot.h"
+#include "core/report/sections/tuning.h"
+#include "core/report/sections/values.h"
 
 #include <fmt/format.h>
 
@@ -40,13 +42,25 @@ struct NoticeRule {
 constexpr auto noticeRules = std::to_array<NoticeRule>({
     {NoticeCode::OutOfMemory, Severity::Problem, Where::Memory},
     {NoticeCode::LossNotFinite, Severity::Problem, Where::Memory},
+    {NoticeCode::Exploding, Severity::Problem, Where::Norms},
+    {NoticeCode::Vanishing, Severity::Problem, Where::Norms},
     {NoticeCode::Leak, Severity::Problem, Where::Memory},
+    {NoticeCode::SlowerSteps, Severity::Problem, Where::Memory},
+    {NoticeCode::ValidationGraphs, Severity::Problem, Where::Memory},
+    {NoticeCode::WorkerMemory, Severity::Problem, Where::Memory},
     {NoticeCode::Growth, Severity::Problem, Where::Memory},
     {NoticeCode::EndedEarly, Severity::Problem, Where::Memory},
+    {NoticeCode::DebugMode, Severity::Problem, Where::None},
+    {NoticeCode::Recompiles, Severity::Problem, Where::None},
+    {NoticeCode::EpochStall, Severity::Problem, Where::Memory},
+    {NoticeCode::SlowLine, Severity::Problem, Where::Memory},
     {NoticeCode::Starved, Severity::Problem, Where::Memory},
     {NoticeCode::NothingTrained, Severity::Problem, Where::Memory},
     {NoticeCode::RecordingOff, Severity::Problem, Where::Memory},
     {NoticeCode::KeepsGraph, Severity::Problem, Where::Memory},
+    {NoticeCode::GraphBreaks, Severity::Advice, Where::None},
+    {NoticeCode::NotOptimized, Severity::Advice, Where::Norms},
+    {NoticeCode::NoGradient, Severity::Advice, Where::Norms},
     {NoticeCode::NotOnGpu, Severity::Advice, Where::None},
     {NoticeCode::MadeUpValues, Severity::Advice, Where::None},
     {NoticeCode::HostWaits, Severity::Advice, Where::Memory},
@@ -78,12 +92,23 @@ std::optional<Finding::Trial> atBatch(const Run& run, std::int64_t batch) {
 }
 
 /// Adds what the words of a notice lack: the line, the layer or the run to try.
-void pinDown(Finding& finding, NoticeCode code, const Run& run) {
+void pinDown(Finding& finding, NoticeCode code, const Run& run, std::ptrdiff_t earlierOfCode) {
     const Script none;
     const Script& script = run.script ? *run.script : none;
-    if (code == NoticeCode::OutOfMemory && script.outOfMemory) {
+    const auto isItsCause = [&](const ScriptCause& it) { return it.code == code && earlierOfCode-- == 0; };
+    if (const auto cause = std::ranges::find_if(script.causes, isItsCause); cause != script.causes.end()) {
+        finding.line = cause->line;
+        finding.severity = cause->isMinor ? Severity::Advice : finding.severity;
+    } else if (code == NoticeCode::OutOfMemory && script.outOfMemory) {
         finding.line = script.outOfMemory->line;
         finding.layer = script.outOfMemory->layer;
+    } else if (code == NoticeCode::LossNotFinite && script.firstNotFinite) {
+        finding.line = script.firstNotFinite->birth.line;
+        finding.layer = script.firstNotFinite->birth.layer;
+    } else if (code == NoticeCode::NoGradient && !script.norms.withoutGradient.empty()) {
+        finding.layer = script.norms.withoutGradient[0];
+    } else if (code == NoticeCode::NotOptimized && !script.norms.notOptimized.empty()) {
+        finding.layer = script.norms.notOptimized[0];
     } else if (code == NoticeCode::Leak && !script.leaks.empty()) {
         finding.title = "Memory leaks " + leakRateText(run) + ".";
         finding.line = script.leaks[0].line;
@@ -109,6 +134,7 @@ void fromNotices(const Run& run, Findings& found) {
     for (const auto& [code, severity, place] : noticeRules) {
         if (code == NoticeCode::Growth && run.script && !run.script->leaks.empty()) // the line says more
             continue;
+        std::ptrdiff_t earlier = 0;
         for (const Notice& notice : run.notices) {
             if (notice.code != code)
                 continue;
@@ -116,9 +142,18 @@ void fromNotices(const Run& run, Findings& found) {
             found.push_back({std::string(nameOf(code)), severity, notice.text.substr(0, end),
                              std::string(trimmed(notice.text.substr(end))), place});
             found.back().remedy = notice.remedy;
-            pinDown(found.back(), code, run);
+            pinDown(found.back(), code, run, earlier++);
         }
     }
+}
+
+void checkedValues(const Run& run, Findings& found) {
+    if (run.values)
+        std::ranges::move(valueFindingsOf(run), std::back_inserter(found));
+}
+
+void tunedSpeed(const Run& run, Findings& found) {
+    std::ranges::move(tuningFindings(run.tuning.value()), std::back_inserter(found));
 }
 
 void loggedLossNotFinite(const Run& run, Findings& found) {
@@ -237,7 +272,8 @@ void nearlyFull(const Run& run, Findings& found) {
 }
 
 void noGrowth(const Run& run, Findings& found) {
-    if (!isKnownNotToLeak(run))
+    const auto isOfMemory = [](const ScriptCause& it) { return it.bytes.has_value(); };
+    if (!isKnownNotToLeak(run) || (run.script && std::ranges::any_of(run.script->causes, isOfMemory)))
         return;
     const MemorySeries& series = run.history.value().series.at(0);
     const auto count = static_cast<std::int64_t>(
@@ -279,7 +315,7 @@ const Row* hotspotOf(const Run& run, const Column& cost) {
 }
 
 void largestCosts(const Run& run, Findings& found) {
-    if (run.layers.empty())
+    if (run.layers.empty() || run.settings.judgesValues())
         return;
     const Row& whole = run.layers[topRow];
     const bool isTimed = whole.timePercent.has_value();
@@ -324,6 +360,8 @@ struct FindingRule {
 
 /// Within each severity, the most telling first.
 const std::vector<FindingRule> findingRules{
+    {checkedValues, {RunKind::Values, RunKind::Profile}, true},
+    {tunedSpeed, {RunKind::Tuning}},
     {fromNotices, {}, true},
     {loggedLossNotFinite, {RunKind::Log}, true},
     {fitsTheCard, {RunKind::Forecast, RunKind::Serving}, true},
@@ -344,7 +382,8 @@ Findings foundByRules(const Run& run, bool onlyProblems) {
         if ((rule.findsProblems || !onlyProblems) && (rule.kinds.empty() || std::ranges::count(rule.kinds, run.kind())))
             rule.find(run, found);
     }
-    std::ranges::stable_sort(found, {}, &Finding::severity);
+    const bool opensWithVerdict = run.settings.judgesValues() && !found.empty();
+    std::ranges::stable_sort(found.begin() + (opensWithVerdict ? 1 : 0), found.end(), {}, &Finding::severity);
     return found;
 }
 

@@ -5,6 +5,7 @@
 #include "core/report/kinds/layer_table.h"
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/history.h"
+#include "core/report/sections/values.h"
 
 namespace layerscope {
 namespace {
@@ -101,6 +102,8 @@ Json runJson(const Run& run, const ReportOptions& options) {
         addTraining(report, run);
     if (run.model)
         addModel(report, run);
+    if (run.values)
+        addValues(report, run);
     const auto kind = kindOf(run);
     kind->addFigures(report);
     kind->addDetails(report, options);

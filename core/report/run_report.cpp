@@ -9,6 +9,7 @@
 #include "core/report/run_json.h"
 #include "core/report/sections/conditions.h"
 #include "core/report/sections/forecast.h"
+#include "core/report/sections/values.h"
 
 #include <algorithm>
 #include <iterator>
@@ -38,8 +39,11 @@ void addOtherTables(Sections& sections, const Run& run, const ReportOptions& opt
     };
     if (run.history || !forecastLevels(run).empty())
         add(kindOf(run)->memory({}, Detail::Full).sections.at(0));
+    for (const Section& section : run.values&& run.kind() != RunKind::Values ? valueSections(run) : Sections())
+        sections.push_back(section);
     add(layerSection(run, Grouping::Tree, options.depth, Detail::Full));
-    add(layerSection(run, Grouping::Operator, std::nullopt, Detail::Full));
+    if (run.kind() != RunKind::Values)
+        add(layerSection(run, Grouping::Operator, std::nullopt, Detail::Full));
 }
 
 Section conditionsSection(const Run& run) {

@@ -60,6 +60,7 @@ void describe(auto& fields, Model& model) {
     fields("traced", model.traced);
     fields("quantization", model.quantization);
     fields("nested_scales", model.nestedScales);
+    fields("quantization_layout", model.quantizationLayout);
     fields("part", model.part);
     fields("signature", model.signature);
     fields("sources", model.sources);
@@ -107,6 +108,97 @@ void describe(auto& fields, KernelTotals& totals) {
     fields("ms", totals.milliseconds);
 }
 
+void describe(auto& fields, LayerValues& values) {
+    fields("error", values.error);
+    fields("own_error", values.ownError);
+    fields("max_abs", values.largest);
+    fields("range_percent", values.rangePercent);
+    fields("nonfinite", values.notFinite);
+    fields("order", values.order);
+}
+
+void describe(auto& fields, Culprit& culprit) {
+    fields("path", culprit.path);
+    fields("operator", culprit.operatorName);
+    describeLine(fields, culprit.line);
+    fields("cause", culprit.cause);
+    fields("harm", culprit.harm);
+    fields("explanation", culprit.explanation);
+}
+
+void describe(auto& fields, Agreement& agreement) {
+    fields("same", agreement.same);
+    fields("all", agreement.all);
+    fields("of_tokens", agreement.ofTokens);
+}
+
+void describe(auto& fields, Cure& cure) {
+    fields("keep", cure.keep);
+    fields("error", cure.error);
+    fields("code", cure.code);
+    fields("ran_code", cure.ranCode);
+}
+
+void describe(auto& fields, Recipe& recipe) {
+    fields("changes", recipe.changes);
+    fields("threads", recipe.threads);
+    fields("keep", recipe.keep);
+}
+
+void describe(auto& fields, TunedTrial& trial) {
+    fields("recipe", trial.recipe);
+    fields("latency", trial.latency);
+    fields("baseline", trial.baseline);
+    fields("speedup", trial.speedup);
+    fields("beyond_noise", trial.isBeyondNoise);
+    fields("error", trial.error);
+    fields("values_hold", trial.valuesHold);
+    fields("agreement", trial.agreement);
+    fields("setup_seconds", trial.setupSeconds);
+    fields("skipped", trial.wasSkipped);
+    fields("note", trial.note);
+}
+
+void describe(auto& fields, LayerGain& gain) {
+    fields("path", gain.path);
+    fields("before_ms", gain.millisecondsBefore);
+    fields("after_ms", gain.millisecondsAfter);
+}
+
+void describe(auto& fields, TunedBatch& batch) {
+    fields("batch", batch.batch);
+    fields("latency", batch.latency);
+}
+
+void describe(auto& fields, Tuning& tuning) {
+    fields("tolerance", tuning.tolerance);
+    fields("evidence", tuning.evidence);
+    fields("baseline_ms", tuning.baselineMilliseconds);
+    fields("trials", tuning.trials);
+    fields("best", tuning.best);
+    fields("code", tuning.code);
+    fields("detailed", tuning.detailed);
+    fields("layers", tuning.layers);
+    fields("batches", tuning.batches);
+    fields("finished", tuning.isFinished);
+}
+
+void describe(auto& fields, ValueCheck& check) {
+    fields("candidate", check.candidate);
+    fields("reference", check.reference);
+    fields("error", check.error);
+    fields("tolerance", check.tolerance);
+    fields("why_unlike", check.whyUnlike);
+    fields("agreement", check.agreement);
+    fields("evidence", check.evidence);
+    fields("is_random", check.isRandom);
+    fields("widened", check.isWidened);
+    fields("culprits", check.culprits);
+    fields("cure", check.cure);
+    fields("finished", check.isFinished);
+    fields("passes", check.passes);
+}
+
 void describe(auto& fields, Row& row) {
     fields("path", row.path);
     fields("type", row.type);
@@ -128,6 +220,7 @@ void describe(auto& fields, Row& row) {
     fields("bound", row.bound);
     fields("peak_percent", row.peakPercent);
     fields("run_order", row.runOrder);
+    fields("values", row.values);
 }
 
 void describe(auto& fields, Execution& execution) {
@@ -216,6 +309,10 @@ void describe(auto& fields, Serving& serving) {
     fields("kv_bytes_per_token", serving.bytesPerToken);
     fields("tokens", serving.contextTokens);
     fields("kv_bytes_per_sequence", serving.bytesPerSequence);
+    fields("rotary_bytes", serving.rotaryBytes);
+    fields("state_bytes", serving.stateBytes);
+    fields("indexer_bytes", serving.indexerBytes);
+    fields("mixes_windows", serving.mixesWindows);
     fields("kv_bytes", serving.cacheBytes);
     fields("kv_tokens", serving.cacheTokens);
     fields("sequences", serving.sequences);
@@ -363,6 +460,16 @@ void describe(auto& fields, Leak& leak) {
     fields("device", leak.device);
     fields("between_epochs", leak.betweenEpochs);
     fields("at_least", leak.atLeast);
+    describeHolder(fields, leak.holder);
+    fields("freed_after_steps", leak.freedAfterSteps);
+}
+
+void describe(auto& fields, ScriptCause& cause) {
+    fields("code", cause.code);
+    describeLine(fields, cause.line);
+    fields("seconds", cause.seconds);
+    fields("bytes", cause.bytes);
+    fields("minor", cause.isMinor);
 }
 
 void describe(auto& fields, Inference& inference) {
@@ -371,6 +478,26 @@ void describe(auto& fields, Inference& inference) {
     fields("p99_ms", inference.p99Milliseconds);
     fields("keeps_graph", inference.keepsGraph);
     fields("first_pass", inference.firstPass);
+}
+
+void describe(auto& fields, NotFinite& first) {
+    fields("step", first.step);
+    fields("phase", first.phase);
+    fields("birth", first.birth);
+    fields("collapsed_to", first.collapsedTo);
+}
+
+void describe(auto& fields, NormRow& row) {
+    fields("step", row.step);
+    fields("gradients", row.gradients);
+    fields("weights", row.weights);
+}
+
+void describe(auto& fields, Norms& norms) {
+    fields("layers", norms.layers);
+    fields("rows", norms.rows);
+    fields("without_gradient", norms.withoutGradient);
+    fields("not_optimized", norms.notOptimized);
 }
 
 void describe(auto& fields, Script& script) {
@@ -394,6 +521,10 @@ void describe(auto& fields, Script& script) {
     fields("inference", script.inference);
     fields("sampled_batch", script.sampledBatch);
     fields("loader_workers", script.loaderWorkers);
+    fields("first_nonfinite", script.firstNotFinite);
+    fields("norms", script.norms);
+    fields("watches_values", script.watchesValues);
+    fields("causes", script.causes);
 }
 
 /// Without its model and its packed parts.
@@ -417,6 +548,8 @@ void describe(auto& fields, Run& run) {
     fields("forecast", run.forecast);
     fields("roof", run.roof);
     fields("active_params", run.activeParams);
+    fields("values", run.values);
+    fields("tuning", run.tuning);
     fields("history", run.history);
     fields("step", run.step);
     fields("notices", run.notices);

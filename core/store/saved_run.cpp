@@ -67,6 +67,10 @@ void checkRun(const Run& run) {
                     script->slowestRank.value_or(0) < std::max<std::size_t>(1, script->ranks.size()) &&
                     script->shownRun >= 1 && script->shownRun <= script->runs && script->runs <= 100'000,
                 "its script is incomplete");
+        for (const NormRow& row : script->norms.rows)
+            require(row.gradients.size() == script->norms.layers.size() && row.weights.size() == row.gradients.size() &&
+                        !row.weights.empty(),
+                    "its norms do not fit its layers");
     }
     const bool isImported = run.origin == Origin::Log || run.trace || run.snapshot || (run.script && !run.model);
     require(run.trace.has_value() == (run.origin == Origin::Trace) &&
@@ -75,6 +79,10 @@ void checkRun(const Run& run) {
                 (isImported ? !run.execution && !run.model
                             : run.model && run.origin.has_value() == run.execution.has_value()),
             "its origin does not fit its figures");
+    require(run.values ? run.execution && run.values->agreement.value_or(Agreement{.all = 1}).all > 0
+                       : run.kind() != RunKind::Values,
+            "its check of values is incomplete");
+    require(run.tuning.has_value() == (run.kind() == RunKind::Tuning), "its tuning is incomplete");
     for (const auto& point : run.sweep)
         require(point.batch > 0 && point.latency.milliseconds > 0, "its sweep has an impossible point");
     require(run.forecast.has_value() == (run.origin == Origin::Forecast) &&

@@ -8,6 +8,7 @@
 #include "core/imports/logs/log_reader.h"
 #include "core/imports/scripts/script_reader.h"
 #include "core/imports/traces/trace_file.h"
+#include "core/model/tuning.h"
 #include "core/platform/file_access.h"
 #include "core/store/output_file.h"
 #include "core/store/saved_run.h"
@@ -68,6 +69,8 @@ FileKindSeen kindOfExisting(const std::string& path) {
         return {std::nullopt, "a profiler's trace"};
     if (start.find('\0') != std::string::npos)
         return {std::nullopt, "not text"};
+    if (start.starts_with(tunedCodeMark))
+        return {OutputKind::Code, "the code of a tuning"};
     if (start.starts_with("#!") ||
         isOneOf(extension,
                 "py pyi pyx ipynb sh bash zsh slurm sbatch c cc cpp cu cuh h hpp rs go js ts makefile dockerfile"))

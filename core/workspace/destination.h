@@ -7,7 +7,7 @@
 namespace layerscope {
 
 /// What is to be written. It may take the place of a file of its own kind, and of no other.
-enum class OutputKind { Report, SavedRun, Timeline, Recording };
+enum class OutputKind { Report, SavedRun, Timeline, Recording, Code };
 
 /// Throws Error if `path` holds anything else.
 void checkKind(const std::string& path, OutputKind kind);

@@ -35,9 +35,10 @@ void checkPrices(const GivenSettings& given, const RunSettings& settings) {
 void checkForModel(const SettingValues& values, const Model& model) {
     const GivenSettings& given = values.given;
     const std::string name = fileName(model.file);
-    if (model.hasGraph())
+    const auto* verify = values.settings.as<VerifyTask>();
+    if (model.hasGraph() && (!verify || verify->other.empty()))
         refuseAnyOf(given, "model architecture", name + " has a graph of its own, so nothing is built.");
-    if (model.kind == FileKind::Blueprint)
+    if (model.kind == FileKind::Blueprint && (!verify || verify->other.empty()))
         refuseAnyOf(given, "model architecture", name + " says itself what to build.");
     if (!model.adapter)
         refuseAnyOf(given, "base", "It is for a LoRA adapter, and " + name + " is none.");

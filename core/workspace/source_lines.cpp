@@ -47,9 +47,12 @@ QStringList firstEditorOnPath() {
 } // namespace
 
 QString sourcePathOf(const Run& run, const CodeLine& line) {
-    if (!(run.script || run.scriptForecast()) || originalOf(run.file) || !line.file.ends_with(".py"))
+    if (!(run.script || run.scriptForecast() || (run.values && run.settings.host.empty())) || originalOf(run.file) ||
+        !line.file.ends_with(".py"))
         return {};
-    const std::string& folder = run.script ? run.script->folder : run.scriptForecast()->loop.folder;
+    const std::string folder = run.script             ? run.script->folder
+                               : run.scriptForecast() ? run.scriptForecast()->loop.folder
+                                                      : "/";
     const QFileInfo file(QDir(QString::fromStdString(folder)), QString::fromStdString(line.file));
     return file.isFile() ? file.absoluteFilePath() : QString();
 }

@@ -110,6 +110,10 @@ bool Workspace::comparing() const {
     return m_queue.holds([](const Order& it) { return it.reason == Order::Reason::Comparison; });
 }
 
+bool Workspace::checkingValues() const {
+    return m_queue.holds([](const Order& it) { return it.reason == Order::Reason::Values; });
+}
+
 bool Workspace::workingOnCurrent() const {
     const Entry* entry = m_library.current();
     return entry && m_queue.holds([&](const Order& it) { return it.of->file == entry->run->file; });
@@ -172,6 +176,8 @@ void Workspace::runAndCompare(const Orders& orders, When when) {
         order.reason = Order::Reason::Comparison;
         m_queue.add(std::move(order));
     }
+    if (const auto check = planValueCheck(orders))
+        m_queue.add(*check);
 }
 
 void Workspace::trust(const Model& model) {

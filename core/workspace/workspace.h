@@ -64,7 +64,7 @@ public:
     void forecastScript(const ForecastTask& asked);
     /// Names a trace's modules after a model's layers. A trace that still has its own names gets that unasked.
     void match(EntryId trace, EntryId model) { m_matcher.match(*m_library.find(trace), *m_library.find(model)); }
-    /// Makes the runs one after the other, and compares them against the first.
+    /// Makes the runs one after the other, compares them against the first, and checks the last one's values.
     void runAndCompare(const Orders& orders, When when = When::Now);
     /// Allows the pickled module that trustNeeded() asked about to be loaded, and goes on with its runs.
     void trust(const Model& model);
@@ -81,8 +81,12 @@ public:
     bool working() const { return m_queue.running() || m_filesBeingRead > 0 || m_pending.busy(); }
     bool busy() const { return working() || m_library.loading() || m_matcher.busy(); }
     bool training() const { return m_queue.running() && m_queue.running()->settings.as<TrainTask>(); }
+    bool tuning() const {
+        return m_queue.holds([](const Order& it) { return it.settings.as<TuneTask>() != nullptr; });
+    }
     /// Whether runs for a comparison are still being made.
     bool comparing() const;
+    bool checkingValues() const;
     /// Whether a run of the current entry's model is being made, or waits its turn.
     bool workingOnCurrent() const;
 

@@ -19,4 +19,4 @@ def serve(request: dict[str, object]) -> None:
 
 if __name__ == "__main__":
     # Without waiting for threads that the model's code has started.
-    os._exit(channel.serve("python", ["devices", "count", "profile", "train", "plain"], serve))
+    os._exit(channel.serve("python", ["devices", "count", "profile", "train", "verify", "tune", "plain"], serve))

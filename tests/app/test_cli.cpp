@@ -88,6 +88,13 @@ private slots:
         QCOMPARE(readFile(model), readFile(fixture("two_linear.pt2")));
     }
 
+    void aListThatTheShellPartedIsOne() {
+        const Result result = cli({"profile", "--sweep", "1,", "2", ",", "4", fixture("two_linear.pt2"), "--repeat",
+                                   "1", "--format", "json"});
+        QVERIFY2(result.status == 0, qPrintable(result.err));
+        QCOMPARE(result.json()["sweep"].toArray().size(), 3);
+    }
+
     void trainsToJsonAndCsv() {
         const QStringList command{"train",        fixture("learner.pt2"),
                                   "--input",      "8x2x6x6",

@@ -78,8 +78,8 @@ private slots:
         const QString before = recorded("before", {"leak"});
         const QString after = recorded("after", {});
         const QJsonObject mended = cli({"compare", before, after, "--format", "json"}).json();
-        QCOMPARE(mended["findings"][0]["text"],
-                 "The leak is gone: memory grows by 977 KiB a step in before, and not in after.");
+        QCOMPARE(mended["findings"][0]["text"], "The leak is gone: memory grew 977 KiB a step, and is now level. It "
+                                                "grew in before, and does not in after.");
         QCOMPARE(codesIn(cli({"compare", after, before, "--format", "json"}).json()).first(), "new leak");
         QCOMPARE(cli({"show", after, "--format", "json"}).json()["findings"][0]["text"],
                  "No memory growth in 40 steps.");

@@ -121,6 +121,15 @@ private slots:
         QCOMPARE(live.json()["macs"], 3 * 4 * 6 + 6 * 3 * 6);
     }
 
+    void valuesAreCheckedThereWithBothFiles() {
+        const Result result = cli(there({"verify", fixture("convnet.pt2"), fixture("convnet.script.pt"), "--dtype",
+                                         "float16", "--input", "file:" + fixture("convnet.inputs.pt")}));
+        VERIFY_SUCCEEDED(result);
+        QCOMPARE(result.json()["candidate"], "convnet.script.pt in float16 on the CPU of testhost");
+        QVERIFY(result.json()["output_error"].toDouble() > 0);
+        VERIFY_CONTAINS(result.out, "same values");
+    }
+
     void theCacheIsBoundedAndAFullDiskIsNamed() {
         writeFile(inCluster("login"), "export LAYERSCOPE_CACHE_MIB=4\n");
         writeFile("other.pt", readFile(fixture("engine/three_mib.pt")).replace("three_mib/", "three_MiB/"));

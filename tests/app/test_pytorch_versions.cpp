@@ -53,6 +53,26 @@ private slots:
         QCOMPARE(trained.json()["layers"][0]["backward_macs"], 3 * 4 * 2);
     }
 
+    void verifyBlamesAndCures() {
+        const Result result = cli(
+            asJson({"verify", testData("../values/models.py") + ":absorbed", "--dtype", "float16", "--input", "12x8"}));
+        QVERIFY2(result.status == 3, qPrintable(result.err));
+        QCOMPARE(result.json()["culprits"][0]["path"], "blocks.2.norm");
+        QVERIFY(result.json()["code"].isString());
+    }
+
+    void watchingValuesNamesTheLineAndChangesNothing() {
+        for (const char* fault : {"backward", "compiled"}) {
+            const QStringList command{scriptPython(), script("not_finite.py"), fault};
+            const Result recorded = cli(QStringList{"record", "--watch-values", "-o", "nan.json", "--"} + command);
+            VERIFY_SUCCEEDED(recorded);
+            QCOMPARE(recorded.out, runProgram(command).out);
+            const QJsonValue first = readJson("nan.json")["first_nonfinite"];
+            QCOMPARE(first["step"], 7);
+            QVERIFY(fault == QString("compiled") || first["operator"] == "sqrt");
+        }
+    }
+
     void theHelperTracesWhatItCannotExport() {
         const ColdPython cold;
         const Result result = cli(asJson({"profile", fixture("built/own.ckpt"), "--model",

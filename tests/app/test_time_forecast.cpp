@@ -108,7 +108,7 @@ private slots:
             const Kernel kernel{.kind = KernelKind::Softmax, .bytes = 1e8 * size, .blocks = 1e9};
             all.push_back(&made.emplace_back(Kernels{kernel}, plainCard(), Tf32::Never, 1.5 * size));
         }
-        const Tuning fitted = fitOneCard(all, {});
+        const CardTuning fitted = fitOneCard(all, {});
         QVERIFY(std::abs(made[99].forecast(measuredConstantsOf(fitted)) / 150 - 1) < 0.01);
         QCOMPARE(fitted.measured, std::set<std::string>{"softmax in 32 bits"});
     }

@@ -18,6 +18,8 @@ from measuring import Comparison, peak_megabytes, run, stalls, window_probe
 from recording import frameworks, python_with, recording
 from script_forecasts import scripts
 from times import times
+from tuning import tuning
+from values import healthy, values
 
 HERE = Path(__file__).parent
 PASSES = 30
@@ -188,6 +190,9 @@ def main():
             frameworks,
             engines,
             hosts,
+            values,
+            healthy,
+            tuning,
         )
     }
     parser = argparse.ArgumentParser(description=__doc__)

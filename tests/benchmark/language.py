@@ -28,6 +28,36 @@ SIZES = {
 SAME_SIZES = {"Llama-3.1-8B": "meta-llama/Llama-3.1-8B-Instruct", "Qwen2.5-7B": "Qwen/Qwen2.5-7B-Instruct"}
 
 
+def gemma3(hidden, inner, layers, heads, key_heads, head_size):
+    text = {"hidden_size": hidden, "intermediate_size": inner, "num_hidden_layers": layers, "head_dim": head_size}
+    text.update(num_attention_heads=heads, num_key_value_heads=key_heads, sliding_window=1024, vocab_size=262208)
+    text.update(max_position_embeddings=131072, rope_scaling={"rope_type": "linear", "factor": 8.0})
+    vision = {"hidden_size": 1152, "intermediate_size": 4304, "num_hidden_layers": 27, "num_attention_heads": 16}
+    vision.update(image_size=896, patch_size=14, vision_use_head=False)
+    names = {"model_type": "gemma3", "architectures": ["Gemma3ForConditionalGeneration"]}
+    return {**names, "text_config": text, "vision_config": vision}
+
+
+# Served models that the reference has no configs for. What is not given is transformers' default.
+OWN_CONFIGS = {
+    "google/gemma-3-4b-it": gemma3(2560, 10240, 34, 8, 4, 256),
+    "google/gemma-3-12b-it": gemma3(3840, 15360, 48, 16, 8, 256),
+    "google/gemma-3-27b-it": gemma3(5376, 21504, 62, 32, 16, 128),
+    "meta-llama/Llama-4-Scout-17B-16E-Instruct": {
+        "model_type": "llama4",
+        "architectures": ["Llama4ForConditionalGeneration"],
+        "text_config": {"max_position_embeddings": 10485760},
+        "vision_config": {"hidden_size": 1408, "image_size": 336, "vision_output_dim": 4096},
+    },
+    "openai/gpt-oss-20b": {
+        "model_type": "gpt_oss",
+        "num_hidden_layers": 24,
+        "num_local_experts": 32,
+        "quantization_config": {"quant_method": "mxfp4"},
+    },
+}
+
+
 def write_config(folder, name, config):
     (path := Path(folder, name.replace("/", "-"), "config.json")).parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(config))
@@ -74,14 +104,14 @@ def serving_errors(cli, configs, row):
     flags = ["--serve", "--gpu", "H100", "--gpus", row["tp"], "--tokens", row["max_model_len"]]
     flags += ["--dtype", row["dtype"].removeprefix("torch."), "--kv-dtype", row["kv_cache_dtype"]]
     flags += ["--memory-fraction", row["gpu_memory_utilization"]]
-    if row["quantization"] != "None":
+    if row["quantization"] not in ("None", "mxfp4"):
         flags += ["--quantize", "int4" if "w4" in row["model"] else "int8" if "w8" in row["model"] else "fp8"]
     report = run(*cli, config_for(row["model"], configs), *flags)[1]
     tokens = int(row["kv_cache_tokens"])
     measured = [float(row["weight_memory_gib"]) * GIB, float(row["kv_cache_memory_gib"]) * GIB / tokens, tokens]
     errors = [
         report[key] / it - 1
-        for key, it in zip(("weight_bytes", "kv_bytes_per_token", "kv_tokens"), measured, strict=True)
+        for key, it in zip(("loaded_bytes", "kv_bytes_per_token", "kv_tokens"), measured, strict=True)
     ]
     print(f"  {row['model']:<56}{row['tp']} GPUs", *(f"{error:+7.2%}" for error in errors))
     return [100 * abs(error) for error in errors]
@@ -108,6 +138,15 @@ def accuracy(cli, folder, reference):
         for place, (name, most) in enumerate({"weights": 1, "bytes a token": 0.5, "tokens": 5}.items()):
             what = f"serving on {'several GPUs' if several else 'one GPU'}: worst error in {name}"
             yield Comparison(what, "%", [max(each[place] for each in own)], [most], 0, float("inf") if several else 1)
+    yield from newer_models(cli, folder, reference)
+
+
+def newer_models(cli, folder, reference):
+    """Only their weights have a target, since vLLM adds layers to the cache of Gemma 3."""
+    configs = {name: write_config(folder, name, config) for name, config in OWN_CONFIGS.items()}
+    rows = csv.DictReader((reference / "serving_h100.csv").read_text().splitlines())
+    worst = max(serving_errors(cli, configs, row)[0] for row in rows if row["model"] in configs)
+    yield Comparison("serving Gemma 3, Llama 4 and gpt-oss: worst error in weights", "%", [worst], [2], 0, 1)
 
 
 def speed(cli, folder, rounds):

@@ -40,8 +40,8 @@ Observations chosen(const Samples& samples, const Choice& choice) {
 }
 
 /// Tunes each card, and returns the tuning of any other.
-Tuning fitCards(const Samples& samples, const Choice& choice, std::vector<Card>& cards) {
-    const Tuning general{namedConstants(fitAnyCard(chosen(samples, choice)))};
+CardTuning fitCards(const Samples& samples, const Choice& choice, std::vector<Card>& cards) {
+    const CardTuning general{namedConstants(fitAnyCard(chosen(samples, choice)))};
     for (std::size_t card = 0; card < cards.size(); ++card) {
         const auto own = chosen(samples, [&](const Sample& it) { return it.observation.card == card && choice(it); });
         cards[card].tuning = fitOneCard(own, general);
@@ -147,7 +147,7 @@ json reportOn(const Samples& samples, const std::vector<Card>& cards) {
 }
 
 json fittedJson(const Samples& samples, std::vector<Card> cards) {
-    Tuning general = fitCards(
+    CardTuning general = fitCards(
         samples, [](const Sample& /*any*/) { return true; }, cards);
     general.whereMeasured = marginsOf(samples, &Sample::withoutFamily);
     general.elsewhere = marginsOf(samples, &Sample::withoutCard);

@@ -32,6 +32,9 @@ PLAIN_REQUEST = {
     "tokens": None,
     "any_batch": True,
     "any_length": False,
+    "only_batch": None,
+    "quantized": False,
+    "text_only": False,
 }
 
 

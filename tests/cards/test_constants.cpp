@@ -18,7 +18,7 @@ using namespace layerscope::test;
 class TestConstants : public QObject {
     Q_OBJECT
 
-    using Change = std::function<void(Tuning&)>;
+    using Change = std::function<void(CardTuning&)>;
 
     /// The median errors that are above their limits, after `change` has been made to each card's tuning.
     QString misses(const Change& change) const {
@@ -70,15 +70,15 @@ private slots:
     }
 
     void forecastsAreNearThePublishedTimes() {
-        QCOMPARE(misses([](Tuning&) {}), "");
+        QCOMPARE(misses([](CardTuning&) {}), "");
     }
 
     void spoiledConstantsAreNoticed() {
-        const QString withoutOwn = misses([](Tuning& tuning) { tuning.own.clear(); });
+        const QString withoutOwn = misses([](CardTuning& tuning) { tuning.own.clear(); });
         VERIFY_CONTAINS(withoutOwn, "RTX 4090");
         // This one constant makes the arithmetic of products 22% slower on every card.
         const QString withSlowProducts =
-            misses([](Tuning& tuning) { tuning.constants["product, arithmetic, base"] += 0.2; });
+            misses([](CardTuning& tuning) { tuning.constants["product, arithmetic, base"] += 0.2; });
         VERIFY_CONTAINS(withSlowProducts, "transformers");
     }
 };

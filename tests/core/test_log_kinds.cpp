@@ -1,4 +1,5 @@
 // Logs beyond the usual frameworks': in anybody's words, with any dates, without a header, and TensorBoard's.
+#include "core/imports/logs/values/quantity.h"
 #include "core/workspace/opening/open_anything.h"
 #include "tests/support/logs.h"
 
@@ -79,6 +80,18 @@ private slots:
         for (qsizetype cut = 1; cut < 16; ++cut) // within the last amount
             QVERIFY(!summary("epoch 1 mem=500MB\nepoch 2 mem=600MB\nepoch 3 mem=700MB\n"_qba.chopped(cut))
                          .contains(QRegularExpression("asks|=70?0?$|=70000000$|=7000000$")));
+    }
+
+    void aMarkerIsFoundWhereverItIs() {
+        for (const std::string marker : {"m", "mem", "| mem-max-allocated-gigabytes: "}) {
+            for (std::size_t before = 0; before < 50; ++before) {
+                for (std::size_t after = 0; after < 50; ++after) {
+                    const std::string text = std::string(before, '.') + marker + std::string(after, 'm');
+                    QVERIFY(textAfter(text, marker) == std::string(after, 'm'));
+                    QVERIFY(!textAfter(std::string_view(text).substr(0, before + marker.size() - 1), marker));
+                }
+            }
+        }
     }
 
     void knowsTheUnitOfEachYolo() {

@@ -39,7 +39,7 @@ private slots:
             QCOMPARE(outcome.sizes().params, expected["params"].toInteger());
             QCOMPARE(outcome.sizes().buffers, expected["buffers"].toInteger());
             QCOMPARE(outcome.costs("_model.decoder.rnn").macs, 4 * 128 * (128 + 128)); // LSTMCell(128, 128)
-            QCOMPARE(outcome.costs("_model_8k").macs, 0);
+            QCOMPARE(outcome.costs("_model_8k").macs, -1);                             // it did not run, so it has none
             QVERIFY(outcome.costs().uncounted.empty());
         }
         VERIFY_CONTAINS(profile(realFile("silero_vad.jit"), {.inputs = "1x1000"}).error, "512 for 16000");

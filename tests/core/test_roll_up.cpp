@@ -80,7 +80,7 @@ private slots:
         QCOMPARE(block.peakBytes, 500);
         QVERIFY(outcome.layer("block").inputs == std::vector<TensorSpec>({{{2, 3}}}));
         QVERIFY(outcome.layer("block").outputs == std::vector<TensorSpec>({{{10}}}));
-        QVERIFY(outcome.layer("unused").calls == 0);
+        QVERIFY(outcome.layer("unused").calls == 0 && !outcome.layer("unused").costs);
         QVERIFY(!outcome.layer("block").time);
     }
 
@@ -111,7 +111,7 @@ private slots:
         QVERIFY(outcome.layer("block.fc").timePercent == 75);
         for (const RowTree* table : {&outcome.run->layers, &outcome.run->flatLayers, &outcome.run->operators}) {
             for (const Row& row : *table)
-                QCOMPARE(row.timePercent.value_or(-1), 100 * row.time.value_or(Duration()).milliseconds / (3 + 1));
+                QCOMPARE(row.timePercent.value_or(-1), row.time ? 100 * row.time->milliseconds / (3 + 1) : -1);
         }
         VERIFY_CONTAINS(outcome.warnings(), "Times vary by 67%");
     }

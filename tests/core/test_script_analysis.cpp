@@ -158,7 +158,7 @@ private slots:
         QCOMPARE(leaksIn({probe(10, 2), probe(2, 0)}, {}, 1).at(0).bytesPerStep, 0.2 * mebibyte); // every fifth step
         QVERIFY(leaksIn({probe(2, 1)}, {}, 1).empty());                                           // made once
         QVERIFY(leaksIn({probe(2, 2), probe(10, 0)}, {}, 1).empty());                             // a cache that filled
-        QVERIFY(leaksIn({probe(2, 2)}, {line}, 1).empty());
+        QVERIFY(leaksIn({probe(2, 2)}, {{line}}, 1).empty());
     }
 
     void rateOfALeakComesFromTheDistanceOfItsOccasions() {

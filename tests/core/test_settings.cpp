@@ -1,4 +1,5 @@
 // The table of settings: what given texts become, and what the window remembers.
+#include "core/base/error.h"
 #include "core/workspace/settings/given_settings.h"
 #include "core/workspace/settings/remembered.h"
 #include "core/workspace/settings/setting_table.h"
@@ -18,7 +19,7 @@ private slots:
     void aDefaultIsAcceptedAndChangesNothing() {
         for (const Setting& setting : settingTable()) {
             RunSettings settings{ForecastTask{TrainSettings{.lora = Lora()}}};
-            for (const Activity other : {ForTiming, ForTraining, ForServing}) {
+            for (const Activity other : {ForTiming, ForTraining, ForServing, ForVerifying, ForTuning}) {
                 if (!setting.isTakenBy(settings))
                     settings.task = taskFor(other);
             }
@@ -43,6 +44,31 @@ private slots:
     void aSweepIsSortedAndHasEachSizeOnce() {
         const RunSettings settings = valuesFor(ForTiming, {{"sweep", "8,2"}, {"sweep", "4,2"}}).settings;
         QCOMPARE(settings.as<ProfileTask>()->sweep, (std::vector{2, 4, 8}));
+    }
+
+    void aListMayHaveSpaces() {
+        using Names = std::vector<std::string>;
+        for (const char* typed : {"q_proj, v_proj", " q_proj ,v_proj, ", "q_proj v_proj", "q_proj,\u00a0v_proj",
+                                  "q_proj;\tv_proj", "['q_proj', 'v_proj']"}) {
+            const auto values = valuesFor(ForTrainingForecast, {{"lora", "8"}, {"lora-targets", typed}});
+            QVERIFY2(values.settings.training()->lora->targets == Names({"q_proj", "v_proj"}), typed);
+        }
+        QCOMPARE(valuesFor(ForTiming, {{"sweep", "[1, 2 , 4]"}}).settings.as<ProfileTask>()->sweep,
+                 (std::vector{1, 2, 4}));
+        QVERIFY(valuesFor(ForTraining, {{"freeze", "stem , first block"}}).settings.training()->frozen ==
+                Names({"stem", "first block"}));
+        QCOMPARE(inputsText(valuesFor(ForTiming, {{"input", "1 3  8 ; 2, 4"}}).settings.inputs),
+                 inputsText(valuesFor(ForTiming, {{"input", "1x3x8;2x4"}}).settings.inputs));
+    }
+
+    void pricesMayBeOneListButHaveNoDecimalComma() {
+        const auto pricesOf = [](const char* typed) {
+            return valuesFor(ForTrainingForecast, {{"price", typed}}).prices.hourly;
+        };
+        const auto prices = pricesOf("T4 = 0.35, L4=1,4090=2");
+        QCOMPARE(prices.size(), 3U);
+        QVERIFY(prices.at("T4") == 0.35 && prices.at("L4") == 1 && prices.at("RTX 4090") == 2);
+        QVERIFY_THROWS_EXCEPTION(Error, pricesOf("T4=0,35, L4=1"));
     }
 
     void storedPreferencesKeepTheirKeysAndForms() {

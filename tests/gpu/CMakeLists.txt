@@ -2,7 +2,7 @@
 add_executable(gpu_replay replay.cpp)
 target_link_libraries(gpu_replay PRIVATE layerscope_analysis fmt::fmt nlohmann_json::nlohmann_json)
 add_executable(gpu_engine_request engine_request.cpp)
-target_link_libraries(gpu_engine_request PRIVATE layerscope_formats layerscope_protocol nlohmann_json::nlohmann_json)
+target_link_libraries(gpu_engine_request PRIVATE layerscope_analysis layerscope_formats nlohmann_json::nlohmann_json)
 if(LAYERSCOPE_WORKER_ONLY)
     set(requests "${PROJECT_SOURCE_DIR}/core/jobs/python")
     target_sources(gpu_engine_request PRIVATE "${requests}/engine_plan.cpp" "${requests}/graph_json.cpp"
@@ -31,3 +31,8 @@ add_test(NAME gpu_cases_on_cpu
          COMMAND sh -c [[gzip -dc "$("${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2" cpu .)" | "$3" --ignore-times]]
                  "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/record.py"
                  $<TARGET_FILE:layerscope-worker> $<TARGET_FILE:gpu_replay>)
+
+add_test(NAME gpu_values_on_cpu
+         COMMAND sh -c [["${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2" cpu]]
+                 "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/values.py"
+                 $<TARGET_FILE:gpu_engine_request>)

@@ -415,6 +415,9 @@ void fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     }
     try {
         at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+        // With TEST_DEVICE_WRONG set to "aten::tanh", that kernel gives results that are 5% too large.
+        if (const char* wrong = std::getenv("TEST_DEVICE_WRONG"); wrong && op.schema().name() == wrong)
+            hostView(stack->back().toTensor()).mul_(1.05);
     } catch (const c10::IndexError&) {
         isPoisoned = true;
         throw;

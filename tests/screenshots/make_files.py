@@ -5,12 +5,16 @@ from pathlib import Path
 
 import torch
 import torchvision
+from huggingface_hub import snapshot_download
 from transformers import LlamaConfig
 
 out = Path(sys.argv[1])
 torch.manual_seed(0)
 model = torchvision.models.resnet50()
 torch.save(model.state_dict(), out / "resnet50.pth")
+
+wanted = ["config.json", "model.safetensors", "tokenizer*.json"]
+snapshot_download("google/flan-t5-small", allow_patterns=wanted, local_dir=out / "flan-t5-small")
 
 sizes = {"intermediate_size": 14336, "num_key_value_heads": 8, "vocab_size": 128256, "max_position_embeddings": 131072}
 LlamaConfig(architectures=["LlamaForCausalLM"], dtype="bfloat16", **sizes).save_pretrained(out / "llama-8b")

@@ -55,6 +55,26 @@ void saveLanguagePages(const QString& model, const QDir& images) {
     }
 }
 
+void saveValuesAndTuning(const QDir& files, const QDir& images) {
+    const FreshPreferences preferences;
+    WindowDriver driver;
+    applyTheme(Theme::Light);
+    driver.window().resize(1360, 820);
+    const auto save = [&](const char* name) {
+        QTest::qWait(1000);
+        if (!driver.notices("error").isEmpty() || !driver.window().grab().save(images.filePath(name)))
+            qFatal("No picture %s: %s", name, qPrintable(driver.notices("error")));
+    };
+    cli({"verify", files.filePath("flan-t5-small"), "--dtype", "float16", "--save", files.filePath("values.lsrun")});
+    driver.dropAndSettle(files.filePath("values.lsrun"));
+    save("values.png");
+    driver.dropAndSettle(files.filePath("resnet50.pth"));
+    driver.type("input", "1x3x224x224");
+    driver.find<QAction>("makeItFaster")->trigger();
+    if (QTest::qWaitFor([&] { return !driver.window().workspace().busy(); }, 200'000))
+        save("faster.png");
+}
+
 void zoomToAttentionKernel(WindowDriver& driver) {
     driver.showTab("Timeline");
     QTest::qWait(500);
@@ -91,6 +111,7 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     const QDir files(QApplication::arguments().value(1));
     const QDir images(QApplication::arguments().value(2));
+    saveValuesAndTuning(files, images);
     saveHostDialog(images.filePath("host.png"));
     saveLanguagePages(files.filePath("llama-8b"), images);
     const FreshPreferences preferences;

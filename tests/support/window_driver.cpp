@@ -89,7 +89,9 @@ void WindowDriver::type(const QString& field, const QString& text) const {
 void WindowDriver::choose(const QString& comboBox, const QString& text) const {
     auto* box = find<QComboBox>(comboBox);
     reveal(box);
-    const auto place = [&] { return box->findText(text, Qt::MatchContains); };
+    const auto place = [&] {
+        return box->findText(text, box->findText(text) < 0 ? Qt::MatchContains : Qt::MatchExactly);
+    };
     if (!QTest::qWaitFor([&] { return place() >= 0; }, timeoutMilliseconds))
         qFatal("'%s' never offered '%s'", qPrintable(comboBox), qPrintable(text));
     // The list closes if the window is activated meanwhile, as it may be some time after a dialog has gone.

@@ -129,7 +129,7 @@ private slots:
         driver.showTab("Compare");
         QTRY_VERIFY_WITH_TIMEOUT(driver.find<QLabel>("compareReason")->text().contains("no GPU"), 60'000);
         VERIFY_CONTAINS(driver.find<QLabel>("compareCommand")->text(), "--device cuda:0 --save");
-        driver.click("comparePrecisionsOffer");
+        driver.find<QAction>("comparePrecisions")->trigger();
         QVERIFY(driver.settle());
         QCOMPARE(driver.find<QLabel>("difference")->text(), "precision: float32 → bfloat16");
 

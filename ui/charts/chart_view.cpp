@@ -121,7 +121,7 @@ void ChartView::setChart(Chart chart, const QString& whyEmpty) {
 }
 
 QCPRange ChartView::firstYRange() const {
-    if (!hasRows())
+    if (!hasRows() || m_chart.y.showsAllRows)
         return rangeOf(m_chart.y.range);
     const int rowHeight = std::max(QFontMetrics(yAxis->tickLabelFont()).height() + 3, m_chart.y.rowHeight);
     const double fitting = std::max(1, (height() - frameHeight) / rowHeight);

@@ -33,7 +33,9 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, const
     : QDialog(parent), m_scripts(scripts), m_introduction(plainLabel()), m_device(new QComboBox),
       m_host(new QComboBox(this)), m_hostHint(plainLabel()), m_command(new QLineEdit(scripts.lastCommand())),
       m_folder(new QLineEdit(preferences::scriptFolder.get())), m_python(new QComboBox),
-      m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))), m_problem(plainLabel()) {
+      m_sampling(new QCheckBox(tr("&Sample a few steps for the costs of the layers"))),
+      m_watching(new QCheckBox(tr("&Watch every operator for NaN and infinity, which is slower"))),
+      m_problem(plainLabel()) {
     setAttribute(Qt::WA_DeleteOnClose);
     setObjectName("scriptDialog");
     setWindowTitle(tr("Run a Script"));
@@ -60,6 +62,10 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, const
     m_sampling->setChecked(preferences::scriptSampling.get());
     m_sampling->setToolTip(
         tr("Without it PyTorch's profiler is never started. Memory, time and loss are still charted."));
+    m_watching->setObjectName("scriptWatching");
+    m_watching->setToolTip(
+        tr("It names the layer, the operator and the line that make the first NaN. No step is sampled."));
+    connect(m_watching, &QCheckBox::toggled, this, &ScriptDialog::showDevice);
     m_problem->setObjectName("scriptProblem");
     m_problem->setWordWrap(true);
     m_problem->setStyleSheet("color: " + changeColour(true).name());
@@ -84,6 +90,7 @@ ScriptDialog::ScriptDialog(RunningScripts& scripts, const QString& script, const
                      browse(false, [this](const QString& path) { m_python->setEditText(path); });
                  }));
     form->addRow(QString(), m_sampling);
+    form->addRow(QString(), m_watching);
     form->addRow(m_problem);
     form->addRow(buttons);
     record->setDefault(true); // which holds only once the button is in its dialog
@@ -149,7 +156,12 @@ void ScriptDialog::showDevice() {
     if (isForecast)
         m_host->setCurrentIndex(0);
     m_host->setEnabled(!isForecast && m_host->count() > 1);
-    m_sampling->setEnabled(!isForecast);
+    m_sampling->setEnabled(!isForecast && !m_watching->isChecked());
+    m_watching->setEnabled(!isForecast);
+}
+
+void ScriptDialog::watchValues() {
+    m_watching->setChecked(true);
 }
 
 std::string ScriptDialog::host() const {
@@ -235,6 +247,7 @@ void ScriptDialog::start() {
                                        : ScriptOrder{m_command->text(), m_folder->text().trimmed(),
                                                      m_python->currentText().trimmed(), host()};
     order.samples = m_sampling->isChecked();
+    order.watchesValues = m_watching->isChecked();
     if (const auto chosen = card()) {
         noteChosenCard(*chosen);
         order.forecast = scriptTaskFor(*chosen);

@@ -28,6 +28,8 @@ public:
     ScriptDialog(RunningScripts& scripts, const Run& recorded, const std::optional<Card>& card, QWidget* parent);
     ~ScriptDialog() override;
 
+    void watchValues();
+
 private:
     QLayout* withBrowseButton(QWidget* field, const std::function<void()>& browse);
     void browse(bool forFolder, const std::function<void(const QString&)>& use);
@@ -54,6 +56,7 @@ private:
     QLineEdit* m_folder;
     QComboBox* m_python;
     QCheckBox* m_sampling;
+    QCheckBox* m_watching;
     QLabel* m_problem;
     std::unique_ptr<PythonQuery> m_query;
 };

@@ -118,6 +118,11 @@ void GraphPanel::setBaseline(std::shared_ptr<const Run> baseline) {
 
 void GraphPanel::fillColours() {
     listCosts(*m_colour, *m_run);
+    for (const Column* error : {&column("error"), &column("own_error")}) {
+        if (m_run->values)
+            m_colour->addItem(qtText(error->title), qtText(error->key));
+    }
+    m_colour->setCurrentIndex(std::max(0, m_colour->findData(qtText(usualCostOf(*m_run).key))));
     if (m_baseline && m_run->layers[topRow].time)
         m_colour->addItem(tr("Speed-up"), speedupKey);
     if (const int preferred = m_colour->findData(m_preferredColour); preferred >= 0)

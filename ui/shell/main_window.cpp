@@ -134,6 +134,12 @@ void MainWindow::createPages() {
 
 void MainWindow::connectWorkspace() {
     connect(&m_library, &RunLibrary::entriesChanged, this, &MainWindow::showCurrent);
+    connect(&m_library, &RunLibrary::entriesChanged, this, &MainWindow::compareWithEarlierRecording,
+            Qt::QueuedConnection);
+    connect(m_comparePage, &ComparePage::comparisonChanged, this, [this] {
+        m_findings->showFindingsOf({}, [] { return Findings(); });
+        showSubject();
+    });
     connect(&m_library, &RunLibrary::navigated, this, &MainWindow::showEntry);
     connect(&m_workspace, &Workspace::comparisonOpened, this, [this] { goTo(m_comparePage); });
     connect(&m_library, &RunLibrary::loaded, this, &MainWindow::returnToPlace);

@@ -94,6 +94,9 @@ private:
     void askForMemory();
     void askForCards();
     void compareDevices();
+    void makeItFaster();
+    /// Once a script that is being recorded again has ended.
+    void compareWithEarlierRecording();
 
     // These are in main_window_subject.cpp.
 
@@ -153,6 +156,8 @@ private:
     QAction* m_close = nullptr;
     QAction* m_restore = nullptr;
     CompareActions* m_compare = nullptr;
+    /// The recording whose script has been started again, until that has ended.
+    EntryId m_recordedAgain;
 
     RunToolbar* m_toolbar = nullptr;
     RunList* m_runList = nullptr;

@@ -7,6 +7,7 @@
 #include "ui/dialogs/host_dialog.h"
 #include "ui/dialogs/log_dialog.h"
 #include "ui/dialogs/name_dialog.h"
+#include "ui/dialogs/script_dialog.h"
 #include "ui/dialogs/self_check_dialog.h"
 #include "ui/dialogs/store_dialog.h"
 #include "ui/pages/compare/compare_actions.h"
@@ -71,6 +72,9 @@ void MainWindow::createActions() {
     QAction* devices =
         make("compareDevices", tr("Compare CPU with GP&U"), {Qt::CTRL | Qt::Key_D}, [this] { compareDevices(); });
     devices->setIcon(runIcon());
+    QAction* faster = make("makeItFaster", tr("Make It &Faster"), {}, [this] { makeItFaster(); });
+    faster->setToolTip(
+        tr("Try changes on the chosen device for up to two minutes, and keep the fastest whose values hold"));
     m_compare = new CompareActions(
         m_workspace,
         [this] {
@@ -80,7 +84,7 @@ void MainWindow::createActions() {
                 forecast->standsForRun = true;
             return settings;
         },
-        devices, m_addHost, this);
+        devices, faster, m_addHost, this);
     m_run = make("run", tr("&Run"), {Qt::CTRL | Qt::Key_R}, [this] { run(m_toolbar->activity()); });
     m_train = make("train", tr("Run &Training"), {Qt::CTRL | Qt::Key_T}, [this] {
         m_toolbar->chooseTask(RunToolbar::Task::Training);
@@ -151,7 +155,7 @@ void MainWindow::createMenus() {
     QMenu* running = menuBar()->addMenu(tr("&Run"));
     running->addActions({m_run, m_train, m_forecast, m_stop, m_toolbar->settingsAction()});
     running->addSeparator();
-    running->addActions({m_compare->devices, m_compare->precisions, m_compare->threads, m_compare->sweep});
+    running->addActions({m_compare->devices, m_compare->faster, m_compare->precisions, m_compare->sweep});
     running->addSeparator();
     addHostsMenu(*running, m_addHost, [this](const std::string& name) { askForHost(name); });
     running->addAction(m_calibrate);
@@ -259,6 +263,13 @@ void MainWindow::offerRemedies() {
                      [this] { askToCorrectLog(this, m_workspace, Remedy::ChooseColumn); });
     m_notices->offer(Remedy::ListValues, tr("Show Values"), [this] { goTo(findChild<FilePage*>()); });
     m_notices->offer(Remedy::RaiseTimeout, tr("Time Limit…"), [this] { m_toolbar->editSetting("timeout"); });
+    m_notices->offer(Remedy::WatchValues, tr("Record and Watch Values…"), [this] {
+        if (const Entry* entry = m_library.current(); entry && entry->run->script) {
+            auto* dialog = new ScriptDialog(m_workspace.scripts(), *entry->run, std::nullopt, this);
+            dialog->watchValues();
+            dialog->open();
+        }
+    });
     m_notices->offer(Remedy::FreeSpace, tr("Free Space…"), [this] { askToFreeSpace(this, m_workspace); });
     m_notices->offer(Remedy::ShowDiagnostics, tr("Diagnostic Log…"), [this] { showDiagnostics(this); });
 }

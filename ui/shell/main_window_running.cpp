@@ -31,13 +31,47 @@ void MainWindow::withSettings(const std::function<void(const ChosenSettings&)>& 
 }
 
 void MainWindow::run(Activity activity) {
-    if (const Entry* entry = m_library.current(); entry && scriptOf(*entry->run)) // the user sees the command first
-        return (new ScriptDialog(m_workspace.scripts(), *entry->run, m_toolbar->device().card(), this))->open();
+    if (const Entry* entry = m_library.current(); entry && scriptOf(*entry->run)) { // the user sees the command first
+        auto* dialog = new ScriptDialog(m_workspace.scripts(), *entry->run, m_toolbar->device().card(), this);
+        connect(dialog, &QDialog::accepted, this, [this, id = entry->id] { m_recordedAgain = id; });
+        return dialog->open();
+    }
     withSettings([&](const ChosenSettings& chosen) {
         RunSettings settings = chosen(activity);
         if (auto* forecast = std::get_if<ForecastTask>(&settings.task); forecast && page() == m_gpusPage)
             forecast->cards = cardTable();
         start(settings);
+    });
+}
+
+void MainWindow::compareWithEarlierRecording() {
+    const Entry* before = m_library.find(m_recordedAgain);
+    const Entry* now = m_library.current();
+    if (!before || !now || before == now || !before->run->script || now->run->label.date <= before->run->label.date)
+        return;
+    const auto& script = now->run->script;
+    if (!script || script->state != ScriptState::Ended)
+        return;
+    const std::vector ids{std::exchange(m_recordedAgain, {}), now->id};
+    // A run that has failed, or that was only to show where a NaN is born, has its answer on its own page.
+    if (script->shown() && script->exitStatus.value_or(0) == 0 && !script->watchesValues) {
+        m_library.compareOnly(ids);
+        goTo(m_comparePage);
+    }
+}
+
+/// A card is only a forecast, and has nothing to try changes on.
+void MainWindow::makeItFaster() {
+    withSettings([this](const ChosenSettings& chosen) {
+        const RunSettings timed = chosen(ForTiming);
+        RunSettings settings{TuneTask(), timed.inputs, timed.device};
+        settings.threads = timed.threads;
+        settings.batch = timed.batch;
+        settings.tokens = timed.tokens;
+        settings.host = timed.host;
+        m_toolbar->noteAsked();
+        m_workspace.run(settings);
+        goTo(m_comparePage);
     });
 }
 
@@ -86,6 +120,8 @@ void MainWindow::followChoice() {
         return forecastScript();
     }
     if (!mayRunUnasked() || m_workspace.training())
+        return;
+    if (page() == m_comparePage && m_library.current()->run->tuning)
         return;
     if (page() == m_comparePage)
         return m_toolbar->device().card() || !m_toolbar->choices().onOwnCpu() ? compareDevices() : void();
@@ -136,7 +172,8 @@ void MainWindow::askOncePageIsChosen() {
         m_askForMemory->trigger();
     else if (page() == m_gpusPage)
         m_askForCards->trigger();
-    else if (page() == m_comparePage && !m_workspace.comparing())
+    else if (page() == m_comparePage && !m_workspace.comparing() && !entry->run->values && !entry->run->tuning &&
+             !m_workspace.tuning())
         compareDevices();
 }
 

@@ -45,6 +45,9 @@ Page* MainWindow::pageFor(const Run& run) const {
         return run.settings.as<ForecastTask>()->standsForRun ? static_cast<Page*>(m_layersPage) : m_gpusPage;
     case RunKind::Serving:
         return m_gpusPage;
+    case RunKind::Values:
+    case RunKind::Tuning:
+        return m_comparePage;
     case RunKind::Script:
     case RunKind::Training:
     case RunKind::Log:
@@ -69,6 +72,7 @@ void MainWindow::showCurrent() {
     m_pages->setCurrentWidget(entry ? static_cast<QWidget*>(m_tabs) : m_startPage);
     const bool runnable = entry && entry->run->runnable();
     m_run->setEnabled(runnable || (entry && scriptOf(*entry->run)));
+    m_run->setText(entry && entry->run->script ? tr("&Record Again") : tr("&Run"));
     for (QAction* action : {m_train, m_forecast, m_askForMemory})
         action->setEnabled(runnable);
     m_askForCards->setEnabled(runnable || (entry && forecastsAsScript(*entry->run)));
@@ -154,10 +158,13 @@ Page* MainWindow::pageOf(const Finding& finding) const {
     using Place = Finding::Place;
     const std::map<Place, Page*> pages{{Place::None, nullptr},           {Place::Layer, m_layersPage},
                                        {Place::Operators, m_layersPage}, {Place::Memory, m_memoryPage},
-                                       {Place::Gpus, m_gpusPage},        {Place::Timeline, m_timelinePage}};
+                                       {Place::Gpus, m_gpusPage},        {Place::Timeline, m_timelinePage},
+                                       {Place::Values, m_comparePage},   {Place::Norms, m_memoryPage}};
     Page* own = pages.at(finding.place);
     if (shownComparison())
-        return finding.place == Place::Layer || finding.place == Place::Memory ? m_comparePage : nullptr;
+        return finding.place == Place::Layer || finding.place == Place::Memory || finding.place == Place::Values
+                   ? m_comparePage
+                   : nullptr;
     return own && m_library.current() && own->suits(*m_library.current()->run) ? own : nullptr;
 }
 
@@ -168,12 +175,14 @@ QString MainWindow::buttonFor(const Finding& finding) const {
         return m_notices->buttonFor(finding.remedy);
     // In the order of Finding::Place.
     const QStringList titles{{},
-                             tr("Show the Layer"),
+                             tr("Show Layer"),
                              tr("Show Operators"),
                              tr("Show Chart"),
                              finding.code.find("card") == std::string::npos ? tr("Show Forecast")
                                                                             : tr("Show All Cards"),
-                             tr("Show Timeline")};
+                             tr("Show Timeline"),
+                             finding.code == "cure" ? tr("Show the Python") : tr("Show Errors"),
+                             tr("Show Norms")};
     return pageOf(finding) ? titles.at(static_cast<int>(finding.place)) : QString();
 }
 
@@ -184,14 +193,18 @@ void MainWindow::followFinding(const Finding& finding) {
         return m_notices->apply(finding.remedy);
     Page* wanted = pageOf(finding);
     if (wanted && wanted == m_comparePage) {
-        m_comparePage->showView(finding.layer ? ComparisonVerdict::Subject::Layers
-                                              : ComparisonVerdict::Subject::Memory);
+        using Subject = ComparisonVerdict::Subject;
+        const bool isOfValues = finding.place == Finding::Place::Values || finding.code == "culprit";
+        goTo(wanted);
+        m_comparePage->showView(isOfValues ? Subject::Values : finding.layer ? Subject::Layers : Subject::Memory);
     } else if (wanted) {
         finding.code.find("card") == std::string::npos ? m_gpusPage->showOwnCard() : m_gpusPage->showAllCards();
         goTo(wanted);
     }
     if (finding.layer)
         page()->selectLayer(m_selectedLayer = *finding.layer);
+    if (finding.place == Finding::Place::Norms)
+        m_memoryPage->showNorms();
     if (finding.place == Finding::Place::Operators)
         m_layersPage->showOperators();
 }

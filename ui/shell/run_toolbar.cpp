@@ -119,7 +119,8 @@ void RunToolbar::showEntry(const Entry* entry) {
         locked ? qtText(fixedSizeAdvice(*m_model))
                : tr("[NAME=]SHAPE[:DTYPE], with semicolons between several: 1x3x224x224, or ids=1x128:int64; "
                     "sr=int:16000.\nDotted names build dicts and lists (batch.image=…), and file:sample.pt is saved "
-                    "tensors.\nEnter runs it. An empty field goes back to the file's own.")));
+                    "tensors.\nAn image is given by its name, and a text for a tokenizer as text:WORDS.\nEnter runs "
+                    "it. An empty field goes back to the file's own.")));
     setOwnInputs(m_model ? m_model->signature.inputs : Inputs());
     m_input->setText(m_ownInputs);
     if (entry && m_model) {

@@ -32,6 +32,8 @@ struct Comparison {
     std::vector<ComparedLayer> layers;
     /// Of each run to the baseline.
     std::vector<Likeness> likeness;
+    /// Of each run from the baseline, as weightMovesOf() gives them. That reads files, so it is added afterwards.
+    std::vector<std::vector<WeightMove>> weightMoves;
 
     /// Unset unless both were timed, and do like work.
     std::optional<Speedup> speedup(std::size_t run) const {

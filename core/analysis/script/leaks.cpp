@@ -1,7 +1,9 @@
 #include "core/analysis/script/leaks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 namespace layerscope {
 namespace {
@@ -77,17 +79,36 @@ std::map<CodeLine, Evidence> evidenceIn(const std::vector<collected::Probe>& pro
     return lines;
 }
 
+/// Unset if what the line kept was never freed, and 0 if that was soon, as with a graph over a few batches.
+std::optional<std::int64_t> stepsUntilFreed(const std::vector<collected::Released>& released, const CodeLine& line,
+                                            double stepsInEpoch) {
+    constexpr std::int64_t longForAnEpoch = 8;
+    constexpr std::int64_t longOtherwise = 50;
+    std::optional<std::int64_t> longest;
+    for (const collected::Released& each : released) {
+        const bool isLong = each.steps >= (each.withEpoch ? longForAnEpoch : longOtherwise);
+        if (each.line == line)
+            longest = std::max<std::int64_t>(longest.value_or(0), !isLong          ? 0
+                                                                  : each.withEpoch ? std::llround(stepsInEpoch)
+                                                                                   : each.steps);
+    }
+    return longest;
+}
+
 } // namespace
 
-std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std::set<CodeLine>& released,
+std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std::vector<collected::Released>& released,
                           double stepsInEpoch) {
     std::vector<Leak> leaks;
-    std::set<CodeLine> judged = released;
+    std::set<CodeLine> judged;
     for (const bool betweenEpochs : {false, true}) {
         for (const auto& [line, evidence] : evidenceIn(probes, betweenEpochs)) {
             const collected::Kept& kept = evidence.latest;
-            const bool hasStopped =
-                !betweenEpochs && evidence.stepsWithout >= evidence.period * (evidence.hasLongRun ? 3 : 1);
+            const auto freedAfter = stepsUntilFreed(released, line, stepsInEpoch);
+            if (freedAfter && (*freedAfter == 0 || kept.graphNodes == 0 || betweenEpochs))
+                continue;
+            const bool hasStopped = !betweenEpochs && !freedAfter && kept.holder.keeps != Keeps::Models &&
+                                    evidence.stepsWithout >= evidence.period * (evidence.hasLongRun ? 3 : 1);
             if (evidence.occasions < 2 || !judged.insert(line).second || hasStopped)
                 continue;
             const double steps =
@@ -98,8 +119,14 @@ std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std
                             static_cast<double>(kept.graphNodes) / steps,
                             kept.device,
                             betweenEpochs,
-                            betweenEpochs ? evidence.partial : !evidence.hasExactPeriod};
-            if (leak.bytesPerStep >= leastLeakBytes || kept.graphNodes > 0)
+                            betweenEpochs ? evidence.partial : !evidence.hasExactPeriod,
+                            kept.holder,
+                            freedAfter.value_or(0)};
+            const auto hasItsModels = [&](const Leak& it) {
+                return it.holder.keeps == Keeps::Models && it.holder.name == leak.holder.name;
+            };
+            if ((leak.bytesPerStep >= leastLeakBytes || kept.graphNodes > 0 || kept.holder.kind == "hooks") &&
+                std::ranges::none_of(leaks, hasItsModels))
                 leaks.push_back(leak);
         }
     }

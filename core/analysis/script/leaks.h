@@ -3,13 +3,11 @@
 
 #include "core/model/recording/script_events.h"
 
-#include <set>
-
 namespace layerscope {
 
 /// The largest first. A line leaks if it kept memory on two occasions, none of that has been freed since, and no later
-/// probe that was long enough has seen it keep nothing.
-std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std::set<CodeLine>& released,
+/// probe that was long enough has seen it keep nothing. A graph counts even if it is freed, once it has grown for long.
+std::vector<Leak> leaksIn(const std::vector<collected::Probe>& probes, const std::vector<collected::Released>& released,
                           double stepsInEpoch);
 
 } // namespace layerscope

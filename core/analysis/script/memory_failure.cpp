@@ -58,6 +58,8 @@ std::string failurePlaceText(const MemoryFailure& failure) {
                            ? "in the backward pass" + (layer.empty() ? "" : ", at or just after " + layer)
                        : layer.empty() ? "outside the model"
                                        : "in the forward pass of " + layer;
+    if (failure.inValidation)
+        text = "in validation, " + text;
     return failure.line.file.empty() ? text : text + " (" + lineText(failure.line) + ")";
 }
 
@@ -79,9 +81,18 @@ std::string holdersText(const MemoryFailure& failure) {
     return texts.empty() ? "" : " In use: " + join(texts, ", ") + ".";
 }
 
+/// Graphs that it keeps from one batch to the next grow with the samples, however those are cut into batches.
+bool isFromValidationGraphs(const MemoryFailure& failure, const Script& script) {
+    const bool wereSeen = std::ranges::count(script.causes, NoticeCode::ValidationGraphs, &ScriptCause::code) > 0;
+    return failure.inValidation && (wereSeen || failure.savedBytes > tensorBytes(failure) / 4);
+}
+
 /// A cause that lies in the steps before; "" if there is none.
 std::string earlierCauseText(const MemoryFailure& failure, const Script& script) {
     const ScriptRank* rank = script.shown();
+    if (isFromValidationGraphs(failure, script))
+        return "The batch size is not to blame: validation builds autograd graphs, and keeps them. Call the model "
+               "there inside torch.no_grad() or torch.inference_mode().";
     if (!rank || failure.step <= 1)
         return {};
     const double leaked =
@@ -92,6 +103,11 @@ std::string earlierCauseText(const MemoryFailure& failure, const Script& script)
     std::int64_t largest = 0;
     for (const Period& steps : script.steps)
         largest = std::max(largest, steps.number < failure.step ? steps.elements : 0);
+    if (failure.inValidation && failure.otherTensorBytes > tensorBytes(failure) / 2)
+        return "Training's batch size is not to blame. If validation gathers its results, move them to the CPU or keep "
+               "only numbers. Otherwise make its own batches smaller.";
+    if (failure.inValidation)
+        return "Training's batch size is not to blame. Make validation's own batches smaller.";
     if (largest > 0 && failure.elements > largest)
         return fmt::format("This batch has {} elements, and those of up to {} fitted: cap their size there.",
                            groupedText(failure.elements), groupedText(largest));
@@ -127,7 +143,7 @@ std::string changeThatFitsText(const MemoryFailure& failure) {
 } // namespace
 
 std::optional<std::int64_t> fittingBatch(const MemoryFailure& failure) {
-    if (failure.batch <= 0 || failure.requestedBytes <= 0)
+    if (failure.batch <= 0 || failure.requestedBytes <= 0 || failure.inValidation)
         return std::nullopt;
     // The optimizer asks for its own state, which is among the fixed bytes. What the forward pass asks for gets a
     // gradient of its size, and so does its input. A CPU does not tell of the gradient that was in use.
@@ -144,9 +160,10 @@ std::optional<std::int64_t> fittingBatch(const MemoryFailure& failure) {
 }
 
 std::string memoryFailureText(const MemoryFailure& failure, const Script& script) {
-    std::string text = fmt::format("{} ran out of memory in step {}, {}",
+    std::string text = fmt::format("{} ran out of memory {} step {}, {}",
                                    failure.device.kind == DeviceKind::Cpu ? "The process" : failure.device.id,
-                                   failure.step, failurePlaceText(failure));
+                                   failure.inValidation ? "after" : "in", failure.step - (failure.inValidation ? 1 : 0),
+                                   failurePlaceText(failure));
     text += failure.requestedBytes > 0 ? ", asking for " + bytesText(failure.requestedBytes) + "." : ".";
     text += holdersText(failure) + " ";
     const std::string earlier = earlierCauseText(failure, script);

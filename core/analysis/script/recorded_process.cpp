@@ -5,6 +5,8 @@
 namespace layerscope {
 namespace {
 
+constexpr std::size_t mostHostReadings = 4096;
+
 struct EventTaker {
     RecordedProcess& process;
 
@@ -16,6 +18,8 @@ struct EventTaker {
             process.waits.clear();
             process.probes.clear();
             process.notes.clear();
+            process.hostMemory.clear();
+            process.stacks = {};
         }
         process.model = std::make_shared<const collected::LiveModel>(std::move(model));
     }
@@ -58,12 +62,28 @@ struct EventTaker {
         process.kernelTimes = sample.kernelTimes;
     }
     void operator()(collected::Probe& probe) const { process.probes.push_back(std::move(probe)); }
-    void operator()(const collected::Released& released) const { process.released.insert(released.line); }
+    void operator()(collected::Released& released) const { process.released.push_back(std::move(released)); }
+    void operator()(collected::Stacks& stacks) const { process.stacks = std::move(stacks); }
+    void operator()(const collected::HostMemory& memory) const {
+        auto& readings = process.hostMemory;
+        if (readings.size() >= mostHostReadings)
+            readings.erase(std::remove_if(readings.begin(), readings.end(),
+                                          [&](const auto& it) { return (&it - readings.data()) % 2 == 1; }),
+                           readings.end());
+        readings.push_back(memory);
+    }
+    void operator()(collected::Loader& loader) const { process.loader = std::move(loader); }
+    void operator()(collected::Habit& habit) const { process.habits.push_back(std::move(habit)); }
+    void operator()(collected::Compile& compile) const { process.compiles.push_back(std::move(compile)); }
     void operator()(collected::OutOfMemory& error) const {
         error.failure.step = process.tallies().whole.steps + 1;
         if (error.samples > 0)
             error.failure.batch = error.samples;
         process.outOfMemory = std::move(error.failure);
+    }
+    void operator()(collected::Values& line) const {
+        const std::int64_t step = process.tally.stepOf(line.iteration);
+        process.values.add(std::move(line), step);
     }
     void operator()(collected::Note& note) const { process.notes.push_back(std::move(note.text)); }
     void operator()(collected::Fault& fault) const { process.fault = std::move(fault.text); }
@@ -77,6 +97,11 @@ struct EventTaker {
 
 void RecordedProcess::accept(collected::Event event) {
     std::visit(EventTaker{*this}, event);
+}
+
+const collected::Habit* RecordedProcess::habit(std::string_view kind) const {
+    const auto found = std::ranges::find(habits, kind, &collected::Habit::kind);
+    return found == habits.end() ? nullptr : &*found;
 }
 
 std::vector<HostWait> RecordedProcess::hostWaits() const {

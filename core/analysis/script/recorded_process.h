@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/analysis/script/step_tally.h"
-
-#include <set>
+#include "core/analysis/script/value_tally.h"
 
 namespace layerscope {
 
@@ -19,9 +18,12 @@ struct RecordedProcess {
     Tallies tallies() const { return (infers ? calls : tally).finished(); }
     /// Of one step, the costliest first.
     std::vector<HostWait> hostWaits() const;
+    /// Null if the script does not have it.
+    const collected::Habit* habit(std::string_view kind) const;
 
     collected::About about;
     StepTally tally;
+    ValueTally values;
     /// Until it trains, its calls of a model are its steps.
     bool infers = false;
     StepTally calls;
@@ -43,7 +45,13 @@ struct RecordedProcess {
     /// Of all timed samples.
     std::vector<HostWait> waits;
     std::vector<collected::Probe> probes;
-    std::set<CodeLine> released;
+    std::vector<collected::Released> released;
+    collected::Stacks stacks;
+    std::vector<collected::HostMemory> hostMemory;
+    /// The latest.
+    collected::Loader loader;
+    std::vector<collected::Habit> habits;
+    std::vector<collected::Compile> compiles;
     /// The latest.
     std::optional<MemoryFailure> outOfMemory;
     std::vector<std::string> notes;

@@ -1,25 +1,23 @@
 #include "core/analysis/script/script_findings.h"
 
+#include "core/analysis/script/causes.h"
 #include "core/analysis/script/memory_failure.h"
+#include "core/analysis/script/value_tally.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <iterator>
 
 namespace layerscope {
 namespace {
 
-/// The shares of a step from which a wait for data, a wait for the device, and one rank's lag are worth a word.
-constexpr double starvingShare = 0.15;
+/// The shares of a step from which a wait for the device, and one rank's lag, are worth a word.
 constexpr double waitingShare = 0.01;
 constexpr double laggingShare = 0.05;
-constexpr double leastStarvingMilliseconds = 2;
 constexpr std::size_t mostLinesNamed = 3;
-/// The first ones have the start of the loader's workers in them.
-constexpr std::int64_t fewestStepsToJudge = 4;
 
 double outsideBackward(const ScriptRank& rank) {
     return rank.steady.millisecondsInStep(rank.steady.seconds.total() - rank.steady.seconds.backward);
@@ -67,33 +65,82 @@ Notice slowestRankNotice(const Script& script) {
         Remedy::ChooseRank};
 }
 
-std::string leakText(const Leak& leak) {
-    std::string text = lineText(leak.line);
-    if (leak.bytesPerStep > 0)
-        text += fmt::format(" makes tensors that stay: {}{} a step on {}", leak.atLeast ? "at least " : "",
-                            bytesText(leak.bytesPerStep), leak.device);
-    if (leak.betweenEpochs)
-        text += leak.bytesPerStep > 0 ? ", all of it between epochs or in validation"
-                                      : ", between epochs or in validation,";
-    return text + (leak.bytesPerStep > 0 ? "." : " keeps an autograd graph.");
+/// "the list self.outputs".
+std::string holderText(const Holder& holder) {
+    if (holder.name.empty())
+        return "something that could not be named";
+    if (holder.kind == "lru_cache")
+        return "the lru_cache of " + holder.name + "()";
+    if (holder.kind == "hooks")
+        return holder.name;
+    return fmt::format("the {} {}", holder.kind, holder.name);
 }
 
-Notice leakNotice(const Script& script, const MemoryHistory& history) {
+std::string leakText(const Leak& leak, const RecordedProcess* process) {
+    const Holder& holder = leak.holder;
+    const bool isGraph = leak.graphNodesPerStep > 0;
+    const std::string what = holder.kind == "hooks"           ? "adds one more hook each time to"
+                             : holder.keeps == Keeps::Models  ? fmt::format("keeps whole models ({}) in", holder.item)
+                             : holder.keeps == Keeps::Objects ? fmt::format("keeps objects ({}) in", holder.item)
+                             : holder.keeps == Keeps::Copies  ? "copies ever more into"
+                             : isGraph                        ? "keeps autograd graphs in"
+                                                              : "keeps tensors in";
+    std::string text = fmt::format("{} {} {}", lineText(leak.line), what, holderText(holder));
+    const bool tellsBytes = leak.bytesPerStep >= (isGraph ? 1024 : 1); // a few would read as harmless
+    if (tellsBytes)
+        text += fmt::format(": {}{} a step on {}", leak.atLeast ? "at least " : "", bytesText(leak.bytesPerStep),
+                            leak.device);
+    if (isGraph)
+        text += fmt::format("{} {} nodes a step on the host", tellsBytes ? ", and" : ":",
+                            countText(leak.graphNodesPerStep));
+    text += leak.betweenEpochs ? ", between epochs or in validation." : ".";
+    if (!holder.made.file.empty())
+        text += fmt::format(" What stays comes from {}.", lineText(holder.made));
+    if (leak.freedAfterSteps > 0) {
+        const auto rise = process ? hostRiseUntil(*process, leak.freedAfterSteps) : std::nullopt;
+        text += fmt::format(" That is freed only after {} steps{}.", groupedText(leak.freedAfterSteps),
+                            rise ? ", by when the process has grown by " + bytesText(*rise) : "");
+    }
+    return text;
+}
+
+std::string leakChangeText(const Leak& leak, bool infers) {
+    const Holder& holder = leak.holder;
+    if (holder.kind == "hooks")
+        return "Register the hook once, or call remove() on its handle.";
+    if (holder.kind == "lru_cache")
+        return "A cache keeps its arguments and its results. Remove it, or call its cache_clear().";
+    if (holder.keeps == Keeps::Models)
+        return "Keep their scores instead, and save to disk the weights that you need.";
+    if (holder.keeps == Keeps::Objects)
+        return holder.name.starts_with("matplotlib")
+                   ? "Close each figure with plt.close()."
+                   : "Write them to disk, keep fewer of them, or release each when you are done with it.";
+    if (holder.keeps == Keeps::Copies)
+        return "Keep a running sum instead, or gather the parts in a list and join them once.";
+    if (leak.graphNodesPerStep > 0)
+        return holder.kind == "buffer" || leak.betweenEpochs || infers
+                   ? "Compute it inside torch.no_grad(), or call .detach() on it."
+                   : "Call .item() on what goes into it, or .detach() if you need the tensor.";
+    return infers ? "Unless they are results that you gather, keep only numbers there, from .item()."
+                  : "Keep only numbers there, from .item(), or empty it now and then.";
+}
+
+Notice leakNotice(const Script& script, const MemoryHistory& history, const RecordedProcess* process) {
     std::string text = "Memory leaks.";
     std::vector<std::string> others;
+    std::string lastChange;
     for (std::size_t place = 0; place < script.leaks.size(); ++place) {
-        if (place < mostLinesNamed)
-            text += " " + leakText(script.leaks[place]);
-        else
+        if (place >= mostLinesNamed) {
             others.push_back(lineText(script.leaks[place].line));
+            continue;
+        }
+        const std::string change = leakChangeText(script.leaks[place], script.inference.has_value());
+        text += " " + leakText(script.leaks[place], process);
+        text += std::exchange(lastChange, change) == change ? "" : " " + change;
     }
     if (!others.empty())
         text += " Less stays from " + shortList(others, mostLinesNamed) + ".";
-    text += script.inference ? " Unless they are results that you gather, look for what keeps them, such as a list."
-                             : " Look for what keeps them, such as a list, and keep only numbers there, from .item().";
-    if (std::any_of(script.leaks.begin(), script.leaks.end(), [](const Leak& it) { return it.graphNodesPerStep > 0; }))
-        text += " Autograd graphs stay too, and take more memory than is counted here. .detach() or torch.no_grad() "
-                "frees those.";
     if (history.growth && history.growth->fullAt && history.capacityBytes() && !script.outOfMemory)
         text += fmt::format(" As its whole memory grows, {} would run out after about {} steps.",
                             bytesText(*history.capacityBytes()), countText(*history.growth->fullAt));
@@ -103,16 +150,6 @@ Notice leakNotice(const Script& script, const MemoryHistory& history) {
 void addWaitFindings(const Script& script, const ScriptRank& rank, Notices& findings) {
     const Period& steady = rank.steady;
     const double step = steady.millisecondsInStep(steady.seconds.total());
-    if (const double data = steady.millisecondsInStep(steady.seconds.data);
-        rank.whole.steps >= fewestStepsToJudge && data >= std::max(starvingShare * step, leastStarvingMilliseconds)) {
-        findings.push_back(
-            {NoticeCode::Starved,
-             fmt::format("The loader starves the {}: it waits {} for data in a step of {} ({}). Give the "
-                         "loader more workers, or each sample less work.",
-                         rank.devices.at(0).kind == DeviceKind::Cpu ? (script.inference ? "model" : "training")
-                                                                    : "device",
-                         timeText(data), timeText(step), percentText(100 * data / step))});
-    }
     std::vector<std::string> lines;
     for (const HostWait& wait : script.waits) {
         if (wait.milliseconds >= waitingShare * step)
@@ -136,25 +173,18 @@ std::optional<std::size_t> slowestRankOf(const std::vector<ScriptRank>& ranks) {
     return laggardOf(ranks).first;
 }
 
-Notices scriptFindings(const Script& script, const MemoryHistory& history) {
+Notices scriptFindings(const Script& script, const MemoryHistory& history, const RecordedProcess* shown) {
     Notices findings;
     if (script.outOfMemory)
         findings.push_back({NoticeCode::OutOfMemory, memoryFailureText(*script.outOfMemory, script)});
     if (!script.leaks.empty())
-        findings.push_back(leakNotice(script, history));
+        findings.push_back(leakNotice(script, history, shown));
     if (script.inference && script.inference->keepsGraph)
         findings.push_back(
             {NoticeCode::KeepsGraph,
              "Inference runs without torch.no_grad(). Each call keeps its activations for a backward pass that never "
              "comes, which takes memory and time. Call the model inside torch.inference_mode() or torch.no_grad()."});
-    const auto diverged = [](const Period& steps) { return !std::isfinite(steps.meanLoss().value_or(0)); };
-    if (const auto first = std::find_if(script.steps.begin(), script.steps.end(), diverged);
-        first != script.steps.end())
-        findings.push_back(
-            {NoticeCode::LossNotFinite, fmt::format("The loss became {} {} step {}. Check the learning rate and that "
-                                                    "step's batch, and under float16 the loss scaling.",
-                                                    std::isnan(first->meanLoss().value_or(0)) ? "NaN" : "infinite",
-                                                    first->steps > 1 ? "soon after" : "at", first->number)});
+    std::ranges::move(valueFindings(script), std::back_inserter(findings));
     if (const ScriptRank* rank = script.shown(); rank && !rank->devices.empty())
         addWaitFindings(script, *rank, findings);
     if (script.slowestRank)

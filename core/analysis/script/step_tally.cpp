@@ -1,6 +1,7 @@
 #include "core/analysis/script/step_tally.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace layerscope {
@@ -8,6 +9,7 @@ namespace {
 
 /// The collector stops waiting for a device after this many iterations.
 constexpr std::size_t mostUnsettled = 1100;
+constexpr std::size_t mostBadLosses = 256;
 
 Period periodOf(const collected::Iteration& iteration) {
     return {.batches = iteration.batches,
@@ -169,10 +171,18 @@ void StepTally::addTrained(const collected::Iteration& iteration) {
     m_stepCount += period.steps;
     m_stepped |= bit;
     m_step += period;
+    m_recent.emplace_back(iteration.number, m_stepCount + (m_stepped == 0 ? 1 : 0));
+    if (m_recent.size() > mostUnsettled)
+        m_recent.pop_front();
+    if (const double loss = iteration.loss.value_or(0);
+        !std::isfinite(loss) && m_tallies.badLosses.size() < mostBadLosses)
+        m_tallies.badLosses.push_back({m_recent.back().second, std::isnan(loss)});
     m_tallies.hasLoader |= iteration.pass != 0;
     m_tallies.backwards += iteration.backwards;
 
     m_byPass.isOpen &= std::exchange(m_epochPass, iteration.pass) == iteration.pass;
+    if (!m_byPass.isOpen && iteration.pass != 0)
+        m_tallies.firstWaits.push_back(period.seconds.data);
     for (Epochs* each : {&m_byPass, &m_byMark}) {
         if (!std::exchange(each->isOpen, true))
             each->epochs.push_back({.number = std::ssize(each->epochs) + 1});
@@ -203,6 +213,15 @@ void StepTally::closeStep() {
         rows.push_back(std::move(step));
     else
         rows.back() += step;
+}
+
+std::int64_t StepTally::stepOf(std::int64_t iteration) const {
+    const auto found = std::ranges::lower_bound(m_recent, std::pair(iteration, std::int64_t{0}));
+    if (found != m_recent.end())
+        return found->second;
+    return m_stepCount + std::ranges::count_if(m_unsettled, [&](const collected::Iteration& it) {
+               return it.optimizer && it.number <= iteration;
+           });
 }
 
 Tallies StepTally::finished() const {

@@ -9,6 +9,12 @@
 
 namespace layerscope {
 
+/// A step whose loss is not finite.
+struct BadLoss {
+    std::int64_t step = 0;
+    bool isNaN = false;
+};
+
 struct Tallies {
     std::vector<Period> steps;
     std::vector<Period> epochs;
@@ -20,6 +26,10 @@ struct Tallies {
     bool hasLoader = false;
     std::int64_t backwards = 0;
     CallTimes calls;
+    /// The first few.
+    std::vector<BadLoss> badLosses;
+    /// For each pass over the loader that trained: the seconds until its first batch came.
+    std::vector<double> firstWaits;
 };
 
 /// The ranks of a job wait for each other, so a step that one of them sampled is slow in all. Marks such steps as
@@ -37,6 +47,8 @@ public:
 
     /// As if the script ended here. Iterations that the device has not answered for have the host's times.
     Tallies finished() const;
+    /// The step that a recent iteration has trained in, from 1.
+    std::int64_t stepOf(std::int64_t iteration) const;
 
 private:
     /// Two ways to tell epochs. The script's own marks count, once there is one.
@@ -67,6 +79,8 @@ private:
     /// The oldest waits for the device; the others for it, or for their turn.
     std::deque<collected::Iteration> m_unsettled;
     std::vector<Untrained> m_untrained;
+    /// The latest iterations that have trained, each with its step.
+    std::deque<std::pair<std::int64_t, std::int64_t>> m_recent;
     Period m_step;
     /// A bit for each optimizer that has stepped in it.
     std::uint64_t m_stepped = 0;

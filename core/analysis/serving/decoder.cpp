@@ -1,5 +1,6 @@
 #include "core/analysis/serving/decoder.h"
 
+#include "core/analysis/costs/experts.h"
 #include "core/analysis/costs/operation_costs.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -26,8 +27,12 @@ public:
         : m_model(model), m_operatorLog(operatorLog), m_windows(model.build.value_or(BuildRecord()).windows) {
         m_decoder.tokens = tokensOf(operatorLog.conditions.inputs).value_or(0);
         const BuildRecord build = model.build.value_or(BuildRecord());
+        const Conditions& conditions = operatorLog.conditions;
+        m_decoder.kept = build.kept;
+        for (KeptTensor& kept : m_decoder.kept) // one that is wider than the model stays so
+            kept.dtype = kept.dtype == model.savedPrecision() ? conditions.precision : kept.dtype;
         for (const Shape& state : build.states)
-            m_decoder.stateElements += elementCount(state);
+            m_decoder.kept.push_back({state, conditions.precision});
     }
 
     Decoder read() {
@@ -36,14 +41,23 @@ public:
             throw Error("Serving is for language models, and needs an input of two or more tokens.");
         if (std::any_of(inputs.begin(), inputs.end(), [](const auto& it) { return contains(it.name, "decoder"); }))
             throw Error("It has an encoder and a decoder, and serving is forecast only for a decoder alone.");
-        for (const CountedOperation& counted : countOperations(m_operatorLog, Dataflow(m_operatorLog)))
-            add(counted);
-        if (m_decoder.cached.empty() || m_decoder.products.empty())
+        const std::vector<CountedOperation> operations = countOperations(m_operatorLog, Dataflow(m_operatorLog));
+        const ExpertRouting routing(m_operatorLog, operations);
+        for (const CountedOperation& counted : operations) {
+            if (const double share = routing.shareOf(*counted.operation); share < 1)
+                m_decoder.routedShares[placeOf(*counted.operation)] = share;
+            add(routing.routed(counted));
+        }
+        if ((m_decoder.cached.empty() && m_decoder.kept.empty()) || m_decoder.products.empty())
             throw Error("It has no causal attention, so it keeps no key-value cache. Forecast plain inference.");
         return std::move(m_decoder);
     }
 
 private:
+    std::size_t placeOf(const Operation& operation) const {
+        return static_cast<std::size_t>(&operation - m_operatorLog.operations.data());
+    }
+
     void add(const CountedOperation& counted) {
         const Operation& operation = *counted.operation;
         const auto operands = tensorsOf(operation);
@@ -91,11 +105,14 @@ private:
         return known == m_copies.end() ? 1 : known->second;
     }
 
-    /// Mamba and linear attention also multiply chunks of tokens with each other.
-    bool isInRecurrentLayer(const Operation& operation) const {
-        const LayerIndex layer = m_model.tree.find(m_operatorLog.calls.at(operation.call).path);
-        return layer && std::ranges::any_of(m_model.tree.layers()[layer].weights,
-                                            [](const Weight& it) { return it.name == "A_log"; });
+    /// Mamba, linear attention and indexers also multiply tokens with each other. What they keep is known already.
+    bool isNoAttention(const Operation& operation) const {
+        const LayerIndex index = m_model.tree.find(m_operatorLog.calls.at(operation.call).path);
+        if (!index)
+            return false;
+        const Layer& layer = m_model.tree.layers()[index];
+        return (!m_decoder.kept.empty() && (contains(layer.type, "Indexer") || contains(layer.type, "Lightning"))) ||
+               std::ranges::any_of(layer.weights, [](const Weight& it) { return it.name == "A_log"; });
     }
 
     void addFusedAttention(const Operation& operation, const std::vector<const TensorUse*>& operands) {
@@ -111,13 +128,14 @@ private:
         const Operation& operation = *counted.operation;
         const TensorSpec& output = operation.outputs[0].spec;
         const auto tokens = static_cast<double>(m_decoder.tokens * batchSizeOf(m_operatorLog.conditions.inputs));
+        const auto routed = m_decoder.routedShares.find(placeOf(operation));
+        const double share = routed == m_decoder.routedShares.end() ? 1 : routed->second;
         for (const TensorUse* operand : operands) {
             if (const TensorUse& source = sourceOf(*operand); source.weight && source.spec.shape.size() >= 2)
-                return m_decoder.products.push_back(
-                    {static_cast<std::size_t>(&operation - m_operatorLog.operations.data()),
-                     m_operatorLog.calls.at(operation.call).path, source.spec.elements(),
-                     static_cast<double>(counted.costs.macs) / tokens,
-                     static_cast<double>(output.elements()) / tokens});
+                return m_decoder.products.push_back({placeOf(operation), m_operatorLog.calls.at(operation.call).path,
+                                                     source.spec.elements(),
+                                                     static_cast<double>(counted.costs.macs) / tokens,
+                                                     share * static_cast<double>(output.elements()) / tokens});
         }
         // Eager attention: one product makes the scores from the keys, and one takes them with the values.
         const auto isScores = [&](const TensorSpec& spec) {
@@ -125,7 +143,7 @@ private:
                    spec.shape.end()[-2] == m_decoder.tokens;
         };
         const Shape& last = operands.back()->spec.shape;
-        if (operands.size() < 2 || last.size() < 3 || isInRecurrentLayer(operation) ||
+        if (operands.size() < 2 || last.size() < 3 || isNoAttention(operation) ||
             !(isScores(output) || isScores(operands.end()[-2]->spec)))
             return;
         const std::int64_t headSize = isScores(output) ? last.end()[-2] : last.back();

@@ -3,6 +3,8 @@
 
 #include "core/model/recording/operator_log.h"
 
+#include <map>
+
 namespace layerscope {
 
 /// The keys or the values of one attention layer, or their latent form.
@@ -29,10 +31,13 @@ struct Decoder {
     std::int64_t tokens = 0;
     std::int64_t vocabulary = 0;
     std::int64_t hiddenSize = 0;
-    std::int64_t queryHeads = 1;
+    /// 0 if it has no attention.
+    std::int64_t queryHeads = 0;
     std::vector<CachedTensor> cached;
-    /// What recurrent layers keep of a sequence, however long it is.
-    std::int64_t stateElements = 0;
+    /// What recurrent layers and indexers keep, in the precision of the run.
+    std::vector<KeptTensor> kept;
+    /// By its place in the operator log: the share that a server does of an operation that is for all experts.
+    std::map<std::size_t, double> routedShares;
     /// The last gives the scores over the vocabulary.
     std::vector<WeightProduct> products;
 };

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace layerscope {
@@ -26,6 +27,10 @@ constexpr double kernelGapMilliseconds = 0.002;
 constexpr Interval decodeMargin{0.85, 1.5};
 /// Its cache is handed out in pages of so many tokens.
 constexpr std::int64_t pageTokens = 16;
+
+std::int64_t roundedUpTo(std::int64_t multiple, std::int64_t size) {
+    return (size + multiple - 1) / multiple * multiple;
+}
 
 struct LargestStep {
     double tokens = 8192;
@@ -48,14 +53,22 @@ public:
         if (m_settings.gpus < 1 || m_decoder.queryHeads % m_settings.gpus != 0)
             throw Error(fmt::format("Its {} heads of attention cannot be shared evenly among {} GPUs.",
                                     m_decoder.queryHeads, m_settings.gpus));
-        addWeights(withStoredWeights(model, settings), operatorLog.conditions);
+        addWeights(withStoredWeights(model, settings), operatorLog.conditions, settings.quantization);
+        for (const Shape& table : model.build.value_or(BuildRecord()).rotaryTables) // each GPU has them whole
+            m_rotaryBytes = checkedSum(m_rotaryBytes, checkedProduct(elementCount(table), elementBytes(m_type)));
         m_prompt = workloadOf(operatorLog);
         // A server scores only the last token.
         std::erase_if(m_prompt, [&](const Launch& it) { return it.operation >= m_decoder.products.back().operation; });
         for (Launch& launch : m_prompt) {
+            const auto routed = m_decoder.routedShares.find(launch.operation);
+            const double share = routed == m_decoder.routedShares.end() ? 1 : routed->second;
+            const auto product = std::ranges::find(m_decoder.products, launch.operation, &WeightProduct::operation);
+            // A long prompt reads every expert, however few each of its tokens needs.
+            const double weights =
+                product == m_decoder.products.end() ? 0 : static_cast<double>(product->elements * elementBytes(m_type));
             for (Kernel& kernel : launch.kernels) {
-                kernel.flops /= m_settings.gpus;
-                kernel.bytes /= m_settings.gpus;
+                kernel.flops *= share / m_settings.gpus;
+                kernel.bytes = (share * kernel.bytes + (1 - share) * std::min(weights, kernel.bytes)) / m_settings.gpus;
             }
         }
     }
@@ -64,9 +77,13 @@ public:
     Serving sizes(const std::optional<Card>& card) const {
         return {.weightBytes = m_weightBytes,
                 .workingBytes = workingBytes(largestStepOn(card)),
-                .bytesPerToken = cacheBytes(1),
+                .bytesPerToken = attentionBytes(1) + indexerBytesPerToken(),
                 .contextTokens = m_decoder.tokens,
-                .bytesPerSequence = sequenceBytes(m_decoder.tokens)};
+                .bytesPerSequence = sequenceBytes(m_decoder.tokens),
+                .rotaryBytes = m_rotaryBytes,
+                .stateBytes = stateBytes(),
+                .indexerBytes = indexerBytesPerToken(),
+                .mixesWindows = hasUnevenGroups()};
     }
 
     std::int64_t budgetOn(const Card& card, std::int64_t contextBytes) const {
@@ -76,9 +93,10 @@ public:
 
     Serving on(const Card& card, std::int64_t contextBytes, std::int64_t longest) const {
         Serving serving = sizes(card);
-        serving.cacheBytes =
-            std::max<std::int64_t>(0, budgetOn(card, contextBytes) - m_weightBytes - serving.workingBytes);
-        serving.cacheTokens = serving.cacheBytes / serving.bytesPerToken / pageTokens * pageTokens;
+        serving.cacheBytes = std::max<std::int64_t>(0, budgetOn(card, contextBytes) - m_weightBytes - m_rotaryBytes -
+                                                           serving.workingBytes);
+        if (serving.bytesPerToken > 0)
+            serving.cacheTokens = serving.cacheBytes / serving.bytesPerToken / pageTokens * pageTokens;
         serving.sequences = serving.cacheBytes / serving.bytesPerSequence;
         std::set<std::int64_t> lengths{m_decoder.tokens};
         for (std::int64_t tokens = 512; tokens <= (longest > 0 ? longest : 8 * m_decoder.tokens) && tokens <= 1 << 24;
@@ -95,18 +113,20 @@ public:
     }
 
     std::int64_t neededBytes(const std::optional<Card>& card) const {
-        return checkedSum(m_weightBytes, workingBytes(largestStepOn(card)),
+        return checkedSum(m_weightBytes + m_rotaryBytes, workingBytes(largestStepOn(card)),
                           checkedProduct(m_batch, sequenceBytes(m_decoder.tokens)));
     }
     std::int64_t batch() const { return m_batch; }
 
 private:
     /// Matrices are cut into equal parts, and vectors are on every GPU.
-    void addWeights(const Model& model, const Conditions& conditions) {
+    void addWeights(const Model& model, const Conditions& conditions, Quantization quantization) {
         for (const Layer& layer : model.tree.layers()) {
+            const double padding = quantization == Quantization::Mxfp4 ? paddingOfExperts(layer) : 1;
             for (const Weight& weight : layer.weights) {
-                const std::int64_t bytes =
-                    heldBytes(weight, conditions.converted ? std::optional(m_type) : std::nullopt);
+                std::int64_t bytes = heldBytes(weight, conditions.converted ? std::optional(m_type) : std::nullopt);
+                if (weight.packed && weight.spec.shape.size() == 3)
+                    bytes = std::llround(padding * static_cast<double>(bytes));
                 const bool isMatrix = weight.spec.shape.size() >= 2 && !weight.buffer;
                 if (isMatrix && weight.spec.elements() > 0)
                     m_bytesPerElement[layer.path] =
@@ -114,6 +134,27 @@ private:
                 m_weightBytes += !weight.sharedWith.empty() ? 0 : isMatrix ? bytes / m_settings.gpus : bytes;
             }
         }
+    }
+
+    /// vLLM puts the layers with a window, and those without, into groups of one size.
+    bool hasUnevenGroups() const {
+        const auto windowed = std::ranges::count_if(m_decoder.cached, [](const auto& it) { return it.window > 0; });
+        const auto full = std::ssize(m_decoder.cached) - windowed;
+        return std::min(windowed, full) > 0 && std::max(windowed, full) % std::min(windowed, full) != 0;
+    }
+
+    /// How many times larger vLLM makes experts in mxfp4, for the tiles of its Marlin kernel.
+    double paddingOfExperts(const Layer& layer) const {
+        constexpr std::int64_t hiddenTile = 256;
+        constexpr std::int64_t innerTile = 128;
+        const auto down = std::ranges::find(layer.weights, "down_proj", &Weight::name);
+        if (down == layer.weights.end() || down->spec.shape.size() != 3 || m_decoder.hiddenSize == 0)
+            return 1;
+        const std::int64_t inner = down->spec.shape[1] * down->spec.shape[2] / m_decoder.hiddenSize / m_settings.gpus;
+        const auto growth = [](std::int64_t size, std::int64_t tile) {
+            return size > 0 ? static_cast<double>(roundedUpTo(tile, size)) / static_cast<double>(size) : 1;
+        };
+        return growth(m_decoder.hiddenSize, hiddenTile) * growth(inner, innerTile);
     }
 
     std::int64_t workingBytes(const LargestStep& step) const {
@@ -127,19 +168,40 @@ private:
         return std::llround(std::max(forward, sampler)) + (m_settings.gpus > 1 ? outsideBytesWithNccl : outsideBytes);
     }
 
-    std::int64_t cacheBytes(std::int64_t tokens) const {
+    std::int64_t attentionBytes(std::int64_t tokens) const {
         std::int64_t elements = 0;
         for (const auto& [heads, headSize, window] : m_decoder.cached)
             elements += (heads + m_settings.gpus - 1) / m_settings.gpus * headSize *
                         (window > 0 ? std::min(tokens, window) : tokens);
-        return std::max<std::int64_t>(1, elements * elementBytes(m_settings.cacheType.value_or(m_type)));
+        return elements * elementBytes(m_settings.cacheType.value_or(m_type));
+    }
+
+    /// Each GPU has all of an indexer's keys. In one byte each, they have a float as the scale of each 128.
+    std::int64_t indexerBytesPerToken() const {
+        std::int64_t bytes = 0;
+        for (const KeptTensor& kept : m_decoder.kept) {
+            const std::int64_t elements = elementCount(kept.shape);
+            const std::int64_t width = elementBytes(m_settings.cacheType.value_or(kept.dtype));
+            if (kept.tokens > 0)
+                bytes += (elements * width + (width == 1 ? roundedUpTo(128, elements) / 128 * 4 : 0)) / kept.tokens;
+        }
+        return bytes;
+    }
+
+    std::int64_t cacheBytes(std::int64_t tokens) const {
+        return attentionBytes(tokens) + tokens * indexerBytesPerToken();
     }
 
     std::int64_t sequenceBytes(std::int64_t tokens) const {
-        return cacheBytes((tokens + pageTokens - 1) / pageTokens * pageTokens) + stateBytes();
+        return std::max<std::int64_t>(1, cacheBytes(roundedUpTo(pageTokens, tokens)) + stateBytes());
     }
 
-    std::int64_t stateBytes() const { return m_decoder.stateElements * elementBytes(m_type) / m_settings.gpus; }
+    std::int64_t stateBytes() const {
+        std::int64_t bytes = 0;
+        for (const KeptTensor& kept : m_decoder.kept)
+            bytes += kept.tokens == 0 ? elementCount(kept.shape) * elementBytes(kept.dtype) : 0;
+        return bytes / m_settings.gpus;
+    }
 
     /// One more token for each sequence, in a CUDA graph: the weights are read once, and so is the whole cache. A
     /// recurrent state is written too.
@@ -173,6 +235,7 @@ private:
     std::int64_t m_batch;
     Tf32 m_tf32;
     std::int64_t m_weightBytes = 0;
+    std::int64_t m_rotaryBytes = 0;
     /// Of each layer's matrix.
     std::map<std::string, double> m_bytesPerElement;
     Workload m_prompt;

@@ -47,7 +47,7 @@ std::vector<TimedCase> timedCases(const Run& measured, const OperatorLog& onShap
     return cases;
 }
 
-Card calibrated(Card card, const Tuning& general, std::vector<TimedCase> cases) {
+Card calibrated(Card card, const CardTuning& general, std::vector<TimedCase> cases) {
     std::erase_if(cases, [](const TimedCase& it) { return it.milliseconds < leastMilliseconds; });
     if (!card.hasSpeed())
         card.datasheet = bestRatesOf(cases, card.computeCapability >= 8);

@@ -17,6 +17,6 @@ std::vector<TimedCase> timedCases(const Run& measured, const OperatorLog& onShap
 
 /// Fits its constants, starting from `general`. Without a datasheet, its best rates stand for one. Throws Error if too
 /// few cases took long enough to tell.
-Card calibrated(Card card, const Tuning& general, std::vector<TimedCase> cases);
+Card calibrated(Card card, const CardTuning& general, std::vector<TimedCase> cases);
 
 } // namespace layerscope

@@ -49,7 +49,7 @@ Constants constantsOf(const NamedConstants& named) {
     return constants;
 }
 
-Constants measuredConstantsOf(const Tuning& tuning) {
+Constants measuredConstantsOf(const CardTuning& tuning) {
     Constants sum = constantsOf(tuning.constants);
     const Constants own = constantsOf(tuning.own);
     std::transform(sum.begin(), sum.end(), own.begin(), sum.begin(), std::plus());

@@ -32,7 +32,7 @@ Constants constantsOf(const NamedConstants& named);
 NamedConstants namedConstants(const Constants& constants);
 
 /// For the kernels that were measured on its card.
-Constants measuredConstantsOf(const Tuning& tuning);
+Constants measuredConstantsOf(const CardTuning& tuning);
 
 /// A kernel on one card, before any constant.
 struct IdealKernel {

@@ -181,7 +181,7 @@ Constants fitAnyCard(const Observations& observations) {
     return Fit({}, generalLeeway, cards).run(observations);
 }
 
-Tuning fitOneCard(const Observations& observations, Tuning general) {
+CardTuning fitOneCard(const Observations& observations, CardTuning general) {
     const Constants start = constantsOf(general.constants);
     Constants constants = Fit(start, cardLeeway, 0).run(observations);
     std::map<std::string, double> shares;

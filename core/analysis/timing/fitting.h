@@ -26,6 +26,6 @@ Constants fitAnyCard(const Observations& observations);
 
 /// `general` with what the one card of these observations has of its own. The kinds of kernel that take a noticeable
 /// part of their times count as measured.
-Tuning fitOneCard(const Observations& observations, Tuning general);
+CardTuning fitOneCard(const Observations& observations, CardTuning general);
 
 } // namespace layerscope

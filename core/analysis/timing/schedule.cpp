@@ -38,7 +38,7 @@ private:
     double m_device = 0;
 };
 
-Clocks clocksAt(double Interval::*end, const Tuning& tuning, Interval Margins::*of) {
+Clocks clocksAt(double Interval::*end, const CardTuning& tuning, Interval Margins::*of) {
     return {hostMargin.*end, (tuning.whereMeasured.*of).*end, (tuning.elsewhere.*of).*end};
 }
 
@@ -57,7 +57,7 @@ std::optional<Bound> TimeEstimate::bound() const {
 }
 
 Schedule scheduleOf(const Workload& workload, const Card& card, Tf32 tf32) {
-    const Tuning& tuning = card.tuning;
+    const CardTuning& tuning = card.tuning;
     // What a card has shown in float32 says little about its tensor cores, so other kernels go by the datasheet.
     const Constants general = constantsOf(tuning.constants);
     const Constants own = measuredConstantsOf(tuning);

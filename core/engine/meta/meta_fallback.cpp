@@ -12,6 +12,10 @@
 #include <ATen/record_function.h>
 #include <torch/library.h>
 
+#include <algorithm>
+#include <iterator>
+#include <set>
+
 namespace layerscope {
 
 namespace {
@@ -111,8 +115,72 @@ std::optional<std::vector<TensorSpec>> extrapolatedOutputs(const c10::OperatorHa
     }
 }
 
+/// Puts `small` in place of every larger size but `kept`, in the tensors and in the numbers that repeat their sizes.
+std::vector<TensorSpec> outputsAtSmallSizes(const c10::OperatorHandle& handle, Values arguments,
+                                            const std::set<std::int64_t>& large, std::int64_t small,
+                                            std::int64_t kept) {
+    const auto shrunk = [&](Sizes sizes) {
+        std::ranges::replace_if(
+            sizes, [&](std::int64_t size) { return size != kept && large.contains(size); }, small);
+        return sizes;
+    };
+    for (c10::IValue& argument : arguments) {
+        if (argument.isIntList())
+            argument = shrunk(argument.toIntVector());
+        else if (argument.isInt())
+            argument = shrunk({argument.toInt()})[0];
+    }
+    return runOnCpu(handle, standIns(handle.schema(), arguments, false,
+                                     [&](const at::Tensor& tensor) { return shrunk(tensor.sizes().vec()); }));
+}
+
+/// Runs it with one size at a time as it really is, and the others small. That tells each size of an output that
+/// follows from only one size of the inputs. Unset if one follows from several, or if it refuses the small ones.
+std::optional<std::vector<TensorSpec>> outputsSizeBySize(const c10::OperatorHandle& handle, const Values& arguments,
+                                                         const std::set<std::int64_t>& large, std::int64_t small) try {
+    const auto base = outputsAtSmallSizes(handle, arguments, large, small, 0);
+    auto specs = base;
+    for (const std::int64_t size : large) {
+        const auto probed = outputsAtSmallSizes(handle, arguments, large, small, size);
+        for (std::size_t i = 0; i < base.size(); ++i) {
+            for (std::size_t j = 0; j < base[i].shape.size(); ++j) {
+                if (probed[i].shape.at(j) == base[i].shape[j])
+                    continue;
+                if (specs[i].shape[j] != base[i].shape[j])
+                    return std::nullopt;
+                specs[i].shape[j] = probed[i].shape[j];
+            }
+        }
+    }
+    return specs;
+} catch (const std::exception&) {
+    return std::nullopt;
+}
+
+/// Unset if the tensors are small already, or if small ones do not tell.
+std::optional<std::vector<TensorSpec>> outputsFromSmallTensors(const c10::OperatorHandle& handle,
+                                                               const Values& arguments) {
+    std::vector<at::Tensor> tensors;
+    for (const c10::IValue& argument : arguments)
+        std::ranges::copy(tensorsIn(argument), std::back_inserter(tensors));
+    if (std::ranges::none_of(tensors, [](const at::Tensor& it) { return it.numel() > 1 << 20; }))
+        return std::nullopt;
+    for (const std::int64_t small : {8, 64}) { // a window or a count may need more than 8
+        std::set<std::int64_t> large;
+        for (const at::Tensor& tensor : tensors)
+            std::ranges::copy_if(tensor.sizes(), std::inserter(large, large.end()),
+                                 [&](std::int64_t size) { return size > 2 * small; });
+        // An answer that depends on the stand-in, as the lesser of two sizes would, is none.
+        if (auto specs = outputsSizeBySize(handle, arguments, large, small);
+            specs && specs == outputsSizeBySize(handle, arguments, large, 2 * small))
+            return specs;
+    }
+    return std::nullopt;
+}
+
 std::vector<TensorSpec> findOutputs(const c10::OperatorHandle& handle, const Values& arguments) {
-    if (handle.hasTag(at::Tag::pointwise) || handle.schema().name() == "aten::where") // whose out= form lacks the tag
+    // These two lack the tag, and one of them refuses zeros.
+    if (handle.hasTag(at::Tag::pointwise) || isOneOf(handle.schema().name(), "aten::where aten::floor_divide"))
         return pointwiseOutputs(handle, arguments);
     const at::Tensor first = !arguments.empty() && arguments[0].isTensor() ? arguments[0].toTensor() : at::Tensor();
     if (first.defined() && first.numel() > 1 << 20 && first.size(0) > 9) {
@@ -122,6 +190,8 @@ std::vector<TensorSpec> findOutputs(const c10::OperatorHandle& handle, const Val
                 return *specs;
         }
     }
+    if (auto specs = outputsFromSmallTensors(handle, arguments))
+        return *specs;
     return runOnCpu(handle, standIns(handle.schema(), arguments, false,
                                      [](const at::Tensor& tensor) { return tensor.sizes().vec(); }));
 }

@@ -175,11 +175,14 @@ const auto rules = std::to_array<ShapeRule>({
      [](const Call& call) -> Tensors {
          return {at::empty_like(call.first()), at::empty_like(call.first(), at::kBool)};
      }},
-    {"relu hardswish hardtanh flip roll native_dropout_backward _prelu_kernel _transformer_encoder_layer_fwd",
+    {"relu hardswish hardtanh flip roll native_dropout_backward masked_scatter _prelu_kernel "
+     "_transformer_encoder_layer_fwd",
      [](const Call& call) -> Tensors { return {at::empty_like(call.first())}; }},
     {"hardswish_backward hardtanh_backward mse_loss_backward nll_loss2d_backward _adaptive_avg_pool2d_backward "
      "_adaptive_avg_pool3d_backward max_pool3d_with_indices_backward reflection_pad2d_backward",
      [](const Call& call) -> Tensors { return {like(call.tensor("self"))}; }},
+    {"masked_scatter_backward",
+     [](const Call& call) -> Tensors { return {call.first().new_empty(call.sizes("sizes"))}; }},
     {"embedding_dense_backward",
      [](const Call& call) -> Tensors {
          return {call.first().new_empty({call["num_weights"].toInt(), call.first().size(-1)})};

@@ -1,5 +1,6 @@
 #include "core/engine/tasks/worker.h"
 
+#include "core/base/error.h"
 #include "core/engine/runtime/devices.h"
 #include "core/engine/runtime/operator_library.h"
 #include "core/engine/runtime/task_failure.h"
@@ -15,8 +16,8 @@ namespace {
 
 Greeting workerGreeting() {
     Greeting greeting{.program = "worker", .capabilities = {Request().capability()}};
-    for (const EnumName& task : namesOf(Task()))
-        greeting.capabilities.emplace_back(task.key);
+    for (const Task& task : {Task(ProfileTask()), Task(CountTask()), Task(TrainTask()), Task(ForecastTask())})
+        greeting.capabilities.emplace_back(taskName(task));
     return greeting;
 }
 
@@ -43,6 +44,8 @@ struct TaskRunner {
     void operator()(const CountTask& /*task*/) const { dryRun(file, settings, sendMessage); }
     void operator()(const TrainTask& task) const { train(file, settings, task, sendMessage); }
     void operator()(const ForecastTask& /*task*/) const { forecast(file, settings, sendMessage, receivePlan); }
+    void operator()(const VerifyTask& /*task*/) const { throw Error("Only the Python engine checks values."); }
+    void operator()(const TuneTask& /*task*/) const { throw Error("Only the Python engine tunes."); }
 };
 
 } // namespace

@@ -39,9 +39,10 @@ Adaptation::Adaptation(LoadedModel& loaded, Quantization quantization, const std
     const bool quantizes = quantization != Quantization::None;
     if ((quantizes || lora) && (!loaded.device().is_meta() || loaded.model().kind != FileKind::ExportedProgram))
         throw Error("LoRA and quantization need a model that can be exported and runs on shapes alone.");
-    const WeightStorage storage(
-        loaded.model(),
-        {.task = ForecastTask{training}, .quantization = quantization, .nestedScales = loaded.settings().nestedScales});
+    const WeightStorage storage(loaded.model(), {.task = ForecastTask{training},
+                                                 .quantization = quantization,
+                                                 .nestedScales = loaded.settings().nestedScales,
+                                                 .quantizationLayout = loaded.settings().quantizationLayout});
     if (quantizes && !storage.quantizesAny())
         throw Error("It has no inner linear layer whose weights could be quantized.");
     const NamedTensors named = loaded.program().parameters();

@@ -2,6 +2,7 @@
 
 #include "core/base/json_form.h"
 #include "core/base/text.h"
+#include "core/formats/checkpoint/packing.h"
 #include "core/formats/io/settings_file.h"
 
 #include <filesystem>
@@ -9,50 +10,12 @@
 namespace layerscope {
 namespace {
 
-struct Packing {
-    Quantization kind = Quantization::None;
-    std::int64_t bits = 4;
-    bool nestedScales = false;
-};
-
-/// A model of text and images may have them with its text's settings only.
-nlohmann::json quantizationSettingsIn(const std::string& config) {
-    const nlohmann::json all = settingsIn(config);
-    for (const nlohmann::json& part : {all, all.value("text_config", nlohmann::json())}) {
-        if (part.contains("quantization_config") && !part.at("quantization_config").empty())
-            return part.at("quantization_config");
-    }
-    return nlohmann::json::object();
-}
-
-Packing packingIn(const std::string& config) try {
-    const auto settings = quantizationSettingsIn(config);
-    const std::string method = lowercase(settings.value("quant_method", ""));
-    if (settings.value("load_in_4bit", false))
-        return {Quantization::Nf4, 4, settings.value("bnb_4bit_use_double_quant", false)};
-    if (settings.value("load_in_8bit", false))
-        return {Quantization::Int8, 8};
-    if (contains(method, "fp8"))
-        return {Quantization::Fp8, 8};
-    if (!isOneOf(method, "gptq awq compressed-tensors mxfp4"))
-        return {};
-    const auto groups = settings.value("config_groups", nlohmann::json::object());
-    const auto& weights = groups.empty() ? settings : groups.front().at("weights");
-    const auto bits =
-        std::clamp<std::int64_t>(weights.value("num_bits", weights.value("bits", weights.value("w_bit", 4))), 1, 8);
-    return {bits <= 4                              ? Quantization::Int4
-            : weights.value("type", "") == "float" ? Quantization::Fp8
-                                                   : Quantization::Int8,
-            bits};
-} catch (const nlohmann::json::exception&) {
-    return {};
-}
-
 bool isScale(const Layer& layer, const std::string& name) {
     // bitsandbytes names them as if the weight were a layer.
     return lastName(layer.path) == "weight" || layer.path.ends_with("weight.quant_state") ||
            isOneOf(name, "scales qzeros g_idx SCB weight_format weight_shape weight_g_idx weight_zero_point") ||
-           name.ends_with("_scale") || name.ends_with("_scale_inv") || name.ends_with("_scales");
+           name.ends_with("_scale") || name.ends_with("_scale_inv") || name.ends_with("_scales") ||
+           name.ends_with("_scale_2");
 }
 
 /// How many values each of its elements holds; 0 if it is not quantized.
@@ -64,6 +27,8 @@ double valuesInElement(const Weight& weight, const Packing& packing) {
         return 0;
     if (packing.kind == Quantization::Nf4) // a column of any type
         return weight.name == "weight" && weight.spec.shape.size() == 2 && weight.spec.shape[1] == 1 ? ratio : 0;
+    if (packing.bits == 4 && weight.spec.dtype == DType::UInt8) // Model Optimizer keeps the name of the weight
+        return ratio;
     return elementBytes(weight.spec.dtype) == 1 && weight.spec.dtype != DType::Bool ? 1 : 0;
 }
 
@@ -73,20 +38,29 @@ bool looksPacked(const Layer& layer) {
     });
 }
 
+void takeLayout(Model& model, const Packing& packing, const std::string& config) {
+    model.quantizationLayout = packing.layout;
+    if (!packing.file.empty() && packing.file != config)
+        model.sources.push_back(sourceAt(packing.file));
+}
+
 } // namespace
 
 void readQuantization(Model& model, const std::string& config) {
-    const Packing packing = packingIn(config);
+    const Packing packing = packingOf(config);
     model.quantization = packing.kind;
     model.nestedScales = packing.nestedScales;
-    if (model.quantization == Quantization::None && !quantizationSettingsIn(config).empty())
+    takeLayout(model, packing, config);
+    if (model.quantization == Quantization::None && !packing.file.empty())
         model.notes.push_back({NoticeCode::PartOfModel,
-                               "Its config names a method of quantization that Layerscope does not know. So its "
-                               "weights count at full size, unless a forecast is given another quantization."});
+                               "Its " + fileName(packing.file) +
+                                   " names no quantization of weights that Layerscope knows. So its "
+                                   "weights count at full size, unless a forecast is given another quantization."});
 }
 
 void unpackWeights(Model& model, const std::string& config) {
-    const Packing packing = packingIn(config);
+    const Packing packing = packingOf(config);
+    takeLayout(model, packing, config);
     if (packing.kind == Quantization::None &&
         std::any_of(model.tree.layers().begin(), model.tree.layers().end(), looksPacked))
         model.notes.push_back(
@@ -105,9 +79,13 @@ void unpackWeights(Model& model, const std::string& config) {
                     weight.spec.shape = {std::llround(values * static_cast<double>(weight.spec.elements()))};
                 model.quantization = packing.kind;
                 model.nestedScales = packing.nestedScales;
+            } else if (weight.name == "weight" && weight.spec.shape.size() == 2) { // its settings need not list it
+                model.quantizationLayout.skipped.push_back(model.tree.layers()[place].path);
             }
         }
     }
+    if (model.quantization == Quantization::None) // none of its weights is packed
+        model.quantizationLayout.skipped.clear();
 }
 
 std::string_view pathInBase(std::string_view adapterPath) {

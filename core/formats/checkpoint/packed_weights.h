@@ -5,7 +5,7 @@
 
 namespace layerscope {
 
-/// Sets the quantization that this config.json names, if it exists and names one. An unknown one gets a note.
+/// Sets the quantization that this config.json names, or a file beside it. An unknown one gets a note.
 void readQuantization(Model& model, const std::string& config);
 
 /// Gives each packed weight of a quantized model the shape that it stands for, and makes its scales buffers.

@@ -119,6 +119,7 @@ ExportGraph parseGraph(const json& graph, int depth) {
         for (const auto& argument : node.at("inputs"))
             added.arguments.emplace_back(argument.at("name"), parseValue(argument.at("arg"), depth));
         added.checkpoint = checkpointOf(node);
+        added.stack = node.at("metadata").value("stack_trace", "");
         replaceGroupedFallback(added);
     }
     return parsed;

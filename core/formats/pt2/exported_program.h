@@ -61,6 +61,8 @@ struct ExportNode {
     std::vector<ExportScope> scopes;
     /// The same for the nodes of one call of torch.utils.checkpoint, where the helper has marked them; else "".
     std::string checkpoint;
+    /// The Python that it was exported from, innermost last, as Python prints a stack. "" where the file does not say.
+    std::string stack;
 };
 
 struct ExportGraph {

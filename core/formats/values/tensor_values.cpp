@@ -229,7 +229,77 @@ std::string noteOn(const StoredTensor& tensor) {
                : "Of the first tensor inside this " + tensor.form + ".";
 }
 
+/// In the order of its indices, whichever way it is laid out.
+std::vector<double> numbersOf(ValueReader& reader, const StoredTensor& tensor) {
+    std::vector<double> stored;
+    reader.read(tensor, [&](std::span<const double> numbers, std::int64_t /*repeats*/) {
+        stored.insert(stored.end(), numbers.begin(), numbers.end());
+    });
+    if (std::ranges::is_sorted(tensor.strides, std::greater()) && std::ssize(stored) == tensor.spec.elements())
+        return stored;
+    const Shape& shape = tensor.spec.shape;
+    Shape steps(shape.size(), 0);
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+        steps[i] = tensor.strides[i] == 0 ? 0 : 1;
+        for (std::size_t inner = 0; inner < shape.size(); ++inner)
+            steps[i] *= tensor.strides[inner] > 0 && tensor.strides[inner] < tensor.strides[i] ? shape[inner] : 1;
+    }
+    std::vector<double> ordered(tensor.spec.elements());
+    for (std::int64_t place = 0; place < std::ssize(ordered); ++place) {
+        std::int64_t from = 0;
+        for (std::int64_t rest = place, i = std::ssize(shape) - 1; i >= 0; rest /= shape[i--])
+            from += rest % shape[i] * steps[i];
+        ordered[place] = stored.at(from);
+    }
+    return ordered;
+}
+
+/// It halves them until a part is small enough to hold.
+void addSquares(std::array<ValueReader, 2>& readers, std::array<StoredTensor, 2> tensors, SquaredNorms& sums) {
+    constexpr std::int64_t mostElements = 1 << 21;
+    if (tensors[0].spec.elements() > mostElements) {
+        const Shape& shape = tensors[0].spec.shape;
+        const auto split = std::ranges::find_if(shape, [](std::int64_t size) { return size > 1; }) - shape.begin();
+        const std::int64_t size = shape[split];
+        for (StoredTensor& tensor : tensors)
+            tensor.spec.shape[split] = size / 2;
+        addSquares(readers, tensors, sums);
+        for (StoredTensor& tensor : tensors) {
+            tensor.spec.shape[split] = size - size / 2;
+            tensor.offset += size / 2 * tensor.strides[split];
+        }
+        return addSquares(readers, tensors, sums);
+    }
+    const std::vector<double> first = numbersOf(readers[0], tensors[0]);
+    const std::vector<double> second = numbersOf(readers[1], tensors[1]);
+    for (std::size_t place = 0; place < first.size(); ++place) {
+        sums.first += first[place] * first[place];
+        sums.difference += (second[place] - first[place]) * (second[place] - first[place]);
+    }
+}
+
 } // namespace
+
+std::vector<SquaredNorms> squaredNormsOf(const FileContents& one, const FileContents& other,
+                                         const std::vector<TensorPair>& pairs, const Proceed& proceed) {
+    std::array readers{ValueReader(one, proceed, 1), ValueReader(other, proceed, 1)};
+    const auto isPlain = [](const ValueReader& reader, const StoredTensor& tensor) {
+        return tensor.parts.empty() && tensor.storageElements() >= 0 && !isComplex(tensor.spec.dtype) &&
+               reader.obstacle(tensor).empty();
+    };
+    if (!std::ranges::all_of(pairs, [&](const TensorPair& it) {
+            return isPlain(readers[0], *it.first) && isPlain(readers[1], *it.second);
+        }))
+        return {};
+    std::vector<SquaredNorms> norms(pairs.size());
+    try {
+        for (std::size_t place = 0; place < pairs.size(); ++place)
+            addSquares(readers, {*pairs[place].first, *pairs[place].second}, norms[place]);
+    } catch (const Stopped&) {
+        return {};
+    }
+    return norms;
+}
 
 std::optional<TensorStatistics> tensorStatistics(const FileContents& contents, const StoredTensor& tensor,
                                                  const Proceed& proceed) {

@@ -21,6 +21,19 @@ std::optional<TensorStatistics> tensorStatistics(const FileContents& contents, c
 std::vector<double> zeroShares(const FileContents& contents, const std::vector<const StoredTensor*>& tensors,
                                std::int64_t stride);
 
+/// Of one shape.
+using TensorPair = std::pair<const StoredTensor*, const StoredTensor*>;
+
+struct SquaredNorms {
+    double first = 0;
+    double difference = 0;
+};
+
+/// For each pair, of which the first is in `one` file and the second in the `other`. Empty if it is cancelled, and if
+/// any is no plain tensor. Throws as tensorStatistics() does.
+std::vector<SquaredNorms> squaredNormsOf(const FileContents& one, const FileContents& other,
+                                         const std::vector<TensorPair>& pairs, const Proceed& proceed);
+
 /// Looks for NaN and Inf in every tensor, an optimizer's too.
 std::optional<WeightCheck> checkWeights(const FileContents& contents, const Proceed& proceed);
 

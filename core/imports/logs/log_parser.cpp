@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <iterator>
 #include <utility>
 
 namespace layerscope {
@@ -23,12 +25,36 @@ constexpr std::size_t longestRecord = 1 << 20;
 } // namespace
 
 void LogParser::feed(std::string_view utf8) {
+    m_loss.expect(utf8);
     m_lines.feed(utf8, [this](std::string_view text) { read({text, m_lines.lineNumber()}); });
 }
 
 void LogParser::read(const Line& line) {
+    // Once a format is known, nothing else is taken for its lines.
+    const bool isSettled = m_table.hasMemory() || (m_text.hasMemory() && m_options.column.empty());
+    if (!isSettled && m_source.isSource(line)) {
+        // What seemed a header was code, and a script is no part of the preamble that a table may have.
+        m_separator = 0;
+        m_openRecord.clear();
+        m_unknownLines = std::min<std::int64_t>(m_unknownLines, 1);
+        if (m_source.holdsTooMany())
+            readHeldLines();
+    } else if (isSettled || !isListedSetting(line.text)) {
+        readLogLine(line);
+    }
+}
+
+void LogParser::readHeldLines() {
+    for (const auto& [text, number] : m_source.release())
+        readLogLine({text, number});
+}
+
+void LogParser::readLogLine(const Line& line) {
+    if (m_separator == 0)
+        m_loss.readLine(line);
     // Until it has a row, a header may have been prose with commas.
-    if (m_separator != 0 && !m_table.hasMemory() && m_openRecord.empty() && m_text.read(line))
+    if (m_separator != 0 && !m_table.hasMemory() && m_openRecord.empty() &&
+        (m_text.read(line) || m_reports.read(line, {})))
         m_separator = 0;
     else if (m_separator != 0)
         readCsvLine(line);
@@ -38,6 +64,13 @@ void LogParser::read(const Line& line) {
 
 bool LogParser::readText(const Line& line) {
     const bool isKnown = m_text.read(line);
+    if (const auto& card = m_text.card(); isKnown && card && card->line == line.number) {
+        m_table.setCard(*card);
+        m_freeForm.setCard(*card);
+        return true;
+    }
+    if (!isKnown && !m_text.hasMemory() && m_reports.read(line, m_freeForm.position()))
+        return true;
     // A known format has said all there is, unless the user wants another of its figures.
     const bool isWanted = !m_options.column.empty() || !(m_text.hasMemory() || m_table.hasMemory());
     return (isWanted && m_freeForm.read(line)) || isKnown;
@@ -92,6 +125,9 @@ bool LogParser::readJson(const Line& line) {
 bool LogParser::readJsonObjects(std::string_view text, const Line& line) {
     if (!m_table.hasMemory() && textAfter(text, "\"data_time\"") && textAfter(text, "\"memory\""))
         m_table.declareColumn("memory", openMmLabMemory(textAfter(text, "\"mode\"").has_value()));
+    if (!m_table.hasMemory() && textAfter(text, "memory(GiB)") &&
+        (textAfter(text, "global_step/max_steps") || textAfter(text, "train_speed(")))
+        m_table.declareColumn("memory(GiB)", swiftMemory());
     const JsonField keep = [this](std::string_view key, std::string_view value) {
         if (const auto index = m_table.column(key))
             m_fields.emplace_back(*index, trimmed(value));
@@ -167,6 +203,7 @@ bool LogParser::readFirstRow(const Line& line) {
 
 void LogParser::useColumns(const std::vector<std::string>& names, char separator) {
     m_separator = separator;
+    m_loss.useColumns(names);
     m_columnOfField.clear();
     for (const auto& name : names)
         m_columnOfField.push_back(m_table.column(name));
@@ -204,6 +241,7 @@ void LogParser::readCsvRow(const Line& line) {
         m_table.noteCutLine();
         return;
     }
+    m_loss.readRow(m_cells, line);
     m_fields.clear();
     bool anyNumber = false;
     std::size_t lastUsed = 0;
@@ -225,8 +263,11 @@ void LogParser::readCsvRow(const Line& line) {
 
 Log LogParser::result() const {
     LogParser all = *this;
-    if (const std::string rest = m_lines.rest(); !trimmed(rest).empty())
+    all.readHeldLines();
+    if (const std::string rest = m_lines.rest(); !trimmed(rest).empty()) {
+        all.m_loss.expect(rest);
         all.read({rest, m_lines.lineNumber(), false});
+    }
     if (m_separator != 0 && !all.m_openRecord.empty()) {
         if (contains(all.m_openRecord, "\n"))
             all.refuseOpenQuote();
@@ -235,18 +276,44 @@ Log LogParser::result() const {
     auto log = all.firstFound();
     if (!log)
         all.explainAbsence();
+    // An epoch's mean loss that is not finite has a finding of its own.
+    const auto isFinite = [](const Epoch& epoch) { return std::isfinite(epoch.meanLoss.value_or(0)); };
+    if (const auto notice = all.m_loss.notice(); notice && std::ranges::all_of(log->history.epochs, isFinite))
+        log->notes.push_back(*notice);
     if (m_lines.shortenedLine())
         log->notes.push_back({NoticeCode::LogReading, "Of a line that is longer than 1 MiB, only the start is read."});
     return std::move(*log);
 }
 
+/// What the log has in a table or in its writer's own words.
+std::optional<Log> LogParser::ownMemory() const {
+    auto log = m_table.result(m_separator != 0 ? "CSV" : m_isTrainerState ? "trainer state" : "JSON Lines");
+    return log ? log : m_freeForm.result();
+}
+
+/// Whichever has more of the training's GPU memory.
+Log LogParser::reportsOrOwnMemory(Log reports) const {
+    try {
+        auto own = ownMemory();
+        if (own && own->history.length() > m_reports.trainingPoints() &&
+            !memoryMeaning(own->history.series[0].name).isOfHost) {
+            std::ranges::copy(reports.history.columns, std::back_inserter(own->history.columns));
+            return std::move(*own);
+        }
+        if (own)
+            std::ranges::copy(own->history.columns, std::back_inserter(reports.history.columns));
+    } catch (const Error& error) {
+        reports.notes.push_back(
+            {NoticeCode::LogReading, std::string("The log's other memory is left out. ") + error.what()});
+    }
+    return reports;
+}
+
 std::optional<Log> LogParser::firstFound() const {
-    const auto table = [this] {
-        return m_table.result(m_separator != 0 ? "CSV" : m_isTrainerState ? "trainer state" : "JSON Lines");
-    };
     if (!m_text.hasMemory()) {
-        auto log = table();
-        log = log ? log : m_freeForm.result();
+        if (auto reports = m_reports.result())
+            return reportsOrOwnMemory(std::move(*reports));
+        auto log = ownMemory();
         return log ? log : m_text.result();
     }
     auto known = m_text.result();

@@ -3,7 +3,10 @@
 
 #include "core/imports/logs/lines/indented_json.h"
 #include "core/imports/logs/lines/line_splitter.h"
+#include "core/imports/logs/series/loss_watch.h"
+#include "core/imports/logs/source_filter.h"
 #include "core/imports/logs/text/free_form_log.h"
+#include "core/imports/logs/text/memory_reports.h"
 #include "core/imports/logs/text/text_log.h"
 
 namespace layerscope {
@@ -11,7 +14,7 @@ namespace layerscope {
 class LogParser {
 public:
     explicit LogParser(const LogOptions& options)
-        : m_options(options), m_text(options), m_table(options), m_freeForm(options) {}
+        : m_options(options), m_text(options), m_table(options), m_freeForm(options), m_reports(options) {}
 
     void feed(std::string_view utf8);
     /// What has been fed so far; more may follow. Throws LogQuestion or Error, neither of which names the file.
@@ -19,6 +22,8 @@ public:
 
 private:
     void read(const Line& line);
+    void readHeldLines();
+    void readLogLine(const Line& line);
     bool readText(const Line& line);
     void lookForTable(const Line& line);
     bool readJson(const Line& line);
@@ -30,6 +35,8 @@ private:
     void readCsvRow(const Line& line);
     [[noreturn]] void refuseOpenQuote() const;
     std::optional<Log> firstFound() const;
+    std::optional<Log> ownMemory() const;
+    Log reportsOrOwnMemory(Log reports) const;
     [[noreturn]] void explainAbsence() const;
 
     LogOptions m_options;
@@ -37,6 +44,9 @@ private:
     TextLog m_text;
     TableLog m_table;
     FreeFormLog m_freeForm;
+    MemoryReports m_reports;
+    SourceFilter m_source;
+    LossWatch m_loss;
     IndentedJson m_indented;
     /// Of the CSV table, once its header is found.
     char m_separator = 0;

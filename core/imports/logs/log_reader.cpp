@@ -51,7 +51,9 @@ void LogReader::feed(std::string_view bytes) {
         begin(bytes);
     if (m_events)
         return m_events->feed(bytes);
-    const QByteArray utf8 = m_encoder(QString(m_decoder(bytes)));
+    QByteArray utf8 = m_encoder(QString(m_decoder(bytes)));
+    if (utf8.contains('\xA0')) // a log that is copied from a web page has spaces that do not break
+        utf8.replace("\u00a0", " ");
     m_parser->feed({utf8.constData(), static_cast<std::size_t>(utf8.size())});
 }
 

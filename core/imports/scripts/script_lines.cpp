@@ -33,6 +33,7 @@ void describe(auto& fields, About& about) {
     fields("devices", about.devices);
     fields("device_clock", about.deviceClock);
     fields("optimizers", about.optimizers);
+    fields("watches_values", about.watchesValues);
 }
 
 /// These two are only ever in the short form that readIteration() and readLate() take.
@@ -73,6 +74,7 @@ void describe(auto& fields, Kept& kept) {
     fields("last_step", kept.lastStep);
     fields("earlier_bytes", kept.earlierBytes);
     fields("earlier_steps", kept.earlierSteps);
+    describeHolder(fields, kept.holder);
 }
 
 void describe(auto& fields, Probe& probe) {
@@ -84,12 +86,84 @@ void describe(auto& fields, Probe& probe) {
 
 void describe(auto& fields, Released& released) {
     describeLine(fields, released.line);
+    fields("steps", released.steps);
+    fields("with_epoch", released.withEpoch);
+}
+
+void describe(auto& fields, StackLine& line) {
+    describeLine(fields, line.line);
+    fields("calls", line.calls);
+}
+
+void describe(auto& fields, Stack& stack) {
+    fields("lines", stack.lines);
+    fields("function", stack.function);
+    fields("in_loader", stack.inLoader);
+    fields("seconds", stack.seconds);
+}
+
+void describe(auto& fields, Stacks& stacks) {
+    fields("steps", stacks.steps);
+    fields("seconds", stacks.seconds);
+    fields("traceback_seconds", stacks.tracebackSeconds);
+    fields("stacks", stacks.stacks);
+}
+
+void describe(auto& fields, HostMemory& memory) {
+    fields("step", memory.step);
+    fields("process_bytes", memory.processBytes);
+    fields("first_worker", memory.firstWorker);
+    fields("workers", memory.workers);
+    fields("worker_bytes", memory.workerBytes);
+}
+
+void describe(auto& fields, Loader& loader) {
+    describeLine(fields, loader.line);
+    fields("workers", loader.workers);
+    fields("persistent", loader.persistent);
+    fields("holder", loader.holder);
+    fields("items", loader.items);
+    fields("used", loader.used);
+}
+
+void describe(auto& fields, Habit& habit) {
+    fields("kind", habit.kind);
+    describeLine(fields, habit.line);
+}
+
+void describe(auto& fields, Compile& compile) {
+    fields("kind", compile.kind);
+    describeLine(fields, compile.line);
+    fields("function", compile.function);
+    fields("defined", compile.defined);
+    fields("reason", compile.reason);
+    fields("seconds", compile.seconds);
 }
 
 void describe(auto& fields, OutOfMemory& error) {
-
     fields("samples", error.samples);
     describe(fields, error.failure);
+}
+
+void describe(auto& fields, Values& values) {
+    fields("iteration", values.iteration);
+    fields("bad_input", values.badInput);
+    fields("bad_loss", values.badLoss);
+    fields("bad_gradients", values.badGradients);
+    fields("bad_weights", values.badWeights);
+    fields("layer", values.layer);
+    fields("before_update", values.beforeUpdate);
+    fields("skipped", values.skipped);
+    fields("scale", values.scale);
+    fields("input_birth", values.inputBirth);
+    fields("forward_birth", values.forwardBirth);
+    fields("backward_birth", values.backwardBirth);
+    fields("optimizer_birth", values.optimizerBirth);
+    fields("gradients", values.gradients);
+    fields("weights", values.weights);
+    fields("layers", values.layers);
+    fields("without_gradient", values.withoutGradient);
+    fields("not_optimized", values.notOptimized);
 }
 
 void describe(auto& fields, Note& note) {

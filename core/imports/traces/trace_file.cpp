@@ -43,8 +43,8 @@ constexpr auto otherJson = std::to_array<OtherJson>({
     {R"("tokenizer_class")", "It is a tokenizer's settings, not a model. Open its folder."},
     {R"("image_processor_type")", "It is a preprocessor's settings, not a model. Open its folder."},
     {R"("feature_extractor_type")", "It is a preprocessor's settings, not a model. Open its folder."},
-    {R"("_diffusers_version")", "It is the configuration of a diffusers model, which Layerscope does not build. Open "
-                                "the weights beside it, and name the code that builds them."},
+    {R"("_diffusers_version")", "It holds settings of a diffusers scheduler, or of a model that it does not name. Open "
+                                "the folder of its pipeline."},
     {R"("transformers_version")",
      "It holds settings of a Hugging Face model, but no model_type, which says what to build. Open its folder."},
     {R"("device_traces")",

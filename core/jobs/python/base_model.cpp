@@ -39,8 +39,15 @@ void addPackedBytes(Model& built, const Model& file) {
         }
     }
     std::set<std::string> names = quantizableMatrices(built);
-    if (hasPackedExperts)
+    if (hasPackedExperts || file.kind == FileKind::Blueprint)
         names.merge(stackedExperts(built));
+    // What the file does not have under that name is as its settings say.
+    const WeightStorage asNamed(built,
+                                {.quantization = file.quantization, .quantizationLayout = file.quantizationLayout});
+    std::erase_if(names, [&](const std::string& name) {
+        const bool isInFile = lastName(name) == "weight" ? packedBytes.contains(parentPath(name)) : hasPackedExperts;
+        return !isInFile && !asNamed.quantizes(name);
+    });
     for (const std::string& name : names) {
         const auto stored = lastName(name) == "weight" ? packedBytes.find(parentPath(name)) : packedBytes.end();
         for (Weight& weight : built.tree.weightsOf(built.tree.find(parentPath(name)))) {
@@ -49,7 +56,8 @@ void addPackedBytes(Model& built, const Model& file) {
             // transformers renames some layers as it loads them, and joins experts.
             weight.storedBytes = stored != packedBytes.end()
                                      ? stored->second
-                                     : quantizedBytes(weight.spec, file.quantization, file.nestedScales);
+                                     : quantizedBytes(weight.spec, file.quantization, file.nestedScales,
+                                                      file.quantizationLayout.groupSize);
             weight.packed = true;
         }
     }

@@ -6,6 +6,7 @@
 #include "core/jobs/python/helper_request.h"
 #include "core/jobs/python/request_json.h"
 #include "core/jobs/python/tensor_places.h"
+#include "core/model/layers/weight_storage.h"
 #include "core/platform/machine.h"
 #include "core/protocol/value_fields.h"
 
@@ -134,6 +135,27 @@ PythonEngine::Spec liveSpec(const Model& checkpoint, const RunSettings& settings
         if (!file.empty())
             spec.uploads.append({QString::fromStdString(file)});
     }
+    return spec;
+}
+
+PythonEngine::Spec withOtherModel(PythonEngine::Spec spec, const Model& other, const RunSettings& settings,
+                                  const JobOptions& options) {
+    const PythonEngine::Spec own =
+        other.hasGraph() ? graphSpec(other, settings, options) : liveSpec(other, settings, options);
+    json plan{{"precision", dtypeName(other.savedPrecision())}, {"saved_on_host", other.savedOnHost}};
+    if (const Quantization kind = torchQuantization(other); kind != Quantization::None)
+        plan["quantize"] = nameOf(kind);
+    for (const InputSpec& input : other.hasGraph() ? other.signature.inputs : Inputs())
+        plan["inputs"].push_back(input.name);
+    spec.modules += own.modules;
+    spec.uploads += own.uploads;
+    spec.request = [plan, first = spec.request, second = own.request](const PathMapping& find,
+                                                                      const std::string& cache) {
+        json request = parseJson(first(find, cache));
+        request["other"] = parseJson(second(find, cache));
+        request["other"]["plan"] = plan;
+        return jsonText(request) + '\n';
+    };
     return spec;
 }
 

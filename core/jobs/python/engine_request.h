@@ -21,4 +21,8 @@ PythonEngine::Spec graphSpec(const Model& model, const RunSettings& settings, co
 /// To build a checkpoint's model, and run it as it is.
 PythonEngine::Spec liveSpec(const Model& checkpoint, const RunSettings& settings, const JobOptions& options);
 
+/// Adds the candidate of a check of values, which is another model.
+PythonEngine::Spec withOtherModel(PythonEngine::Spec spec, const Model& other, const RunSettings& settings,
+                                  const JobOptions& options);
+
 } // namespace layerscope

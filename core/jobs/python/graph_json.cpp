@@ -1,5 +1,7 @@
 #include "core/jobs/python/graph_json.h"
 
+#include "core/base/text.h"
+
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -57,6 +59,25 @@ json valuesJson(const std::vector<ExportValue>& values) {
     return list;
 }
 
+/// The innermost place of the stack that is not in PyTorch itself, and what that line says.
+json sourceJson(const std::string& stack) {
+    const std::vector<std::string_view> lines = split(stack, '\n');
+    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+        const std::vector<std::string_view> parts = split(*line, '"');
+        if (parts.size() < 3 || trimmed(parts[0]) != "File" || contains(parts[1], "/torch/") ||
+            parts[1].starts_with('<'))
+            continue;
+        const std::vector<std::string_view> words = split(parts[2], ',');
+        const auto number =
+            words.size() > 1 && words[1].starts_with(" line ") ? parseInteger(words[1].substr(6)) : std::nullopt;
+        if (number > 0 && number < 1'000'000'000)
+            return {{"file", parts[1]},
+                    {"line", number.value_or(0)},
+                    {"code", line == lines.rbegin() ? "" : trimmed(*std::prev(line))}};
+    }
+    return {{"file", ""}, {"line", 0}, {"code", ""}};
+}
+
 json nodeJson(const ExportNode& node) {
     json arguments = json::array();
     json graphs = json::array();
@@ -69,11 +90,9 @@ json nodeJson(const ExportNode& node) {
     }
     for (const ExportScope& scope : node.scopes)
         scopes.push_back(json::array({scope.key, scope.path}));
-    return {{"target", node.target},
-            {"arguments", arguments},
-            {"graphs", graphs},
-            {"results", valuesJson(node.results)},
-            {"scopes", scopes}};
+    return {{"target", node.target}, {"arguments", arguments},
+            {"graphs", graphs},      {"results", valuesJson(node.results)},
+            {"scopes", scopes},      {"source", sourceJson(node.stack)}};
 }
 
 } // namespace

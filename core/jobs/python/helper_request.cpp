@@ -10,6 +10,7 @@
 #include "core/jobs/python/base_model.h"
 #include "core/jobs/python/preconditions.h"
 #include "core/model/layers/file_contents.h"
+#include "core/model/layers/input_binding.h"
 
 #include <QFile>
 
@@ -30,6 +31,10 @@ std::string configOf(const Model& checkpoint) {
 QByteArray configText(const Model& checkpoint) {
     QFile config(QString::fromStdString(configOf(checkpoint)));
     return config.exists() && config.open(QIODevice::ReadOnly) ? config.read(1 << 22) : QByteArray();
+}
+
+bool isOfDiffusers(const QByteArray& config) {
+    return config.contains(R"("_class_name")");
 }
 
 /// The keys from the top of the file to the model, which may have dots in them.
@@ -103,7 +108,7 @@ Notices notesOn(const BuildRecord& build) {
 
 QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& options) {
     if (isBuiltFromConfig(checkpoint, options))
-        return {{"transformers"}};
+        return {{isOfDiffusers(configText(checkpoint)) ? "diffusers" : "transformers"}};
     const HelperRequest subject = subjectOf(checkpoint, options);
     if (!subject.code.empty())
         return {{packageOf(subject.code).section(':', 0, 0)}};
@@ -111,9 +116,10 @@ QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& op
         return {{QString::fromStdString(subject.architecture).section(':', 0, 0)}};
     if (!needsUnpickling(checkpoint, options)) {
         const QByteArray settings = configText(checkpoint);
-        return {settings.contains("\"architecture\"") ? QStringList{"timm"}
-                : settings.contains("\"model_type\"") ? QStringList{"transformers"}
-                                                      : QStringList{"torchvision", "timm"}};
+        return {isOfDiffusers(settings)                 ? QStringList{"diffusers"}
+                : settings.contains("\"architecture\"") ? QStringList{"timm"}
+                : settings.contains("\"model_type\"")   ? QStringList{"transformers"}
+                                                        : QStringList{"torchvision", "timm"}};
     }
     QList<QStringList> packages;
     for (const auto& name : checkpoint.contents->unsafeImports()) {
@@ -142,10 +148,17 @@ HelperRequest helperRequest(const Model& checkpoint, const RunSettings& settings
     request.anyBatch = settings.resizesBatch();
     request.tokens = settings.tokens;
     request.eagerAttention = settings.eagerAttention;
+    if (configText(checkpoint).contains("\"vision_config\"")) { // for any other, these would only split the cache
+        request.textOnly = settings.serving().has_value();
+        const auto* profile = settings.as<ProfileTask>();
+        if (request.anyBatch && !request.textOnly && !settings.microbatch && (!profile || profile->sweep.empty()))
+            request.onlyBatch = settings.batch.value_or(static_cast<int>(batchSizeOf(settings.inputs)));
+    }
     request.sources = checkpoint.sources;
     if (request.blueprint && !request.config.empty()) {
         // A graph cannot tell a deliberate float32, as in a norm, from the model's own precision.
         request.precision = settings.precision;
+        request.quantized = checkpoint.quantization != Quantization::None;
         request.sources.push_back(sourceAt(request.config));
     }
     if (const auto size = imageSizeOf(checkpoint, std::filesystem::path(request.config).parent_path())) {

@@ -7,6 +7,7 @@
 #include "core/jobs/python/base_model.h"
 #include "core/model/layers/file_contents.h"
 #include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/weight_storage.h"
 #include "core/platform/machine.h"
 
 #include <algorithm>
@@ -89,6 +90,31 @@ void checkBuildable(const Model& checkpoint, const RunSettings& settings, const 
                      "import " +
                          shortList(checkpoint.contents->unsafeImports(), 40) + ".",
                      Remedy::Trust});
+    }
+}
+
+void checkVerifiable(const Model& model, const Model* other, const RunSettings& settings, const JobOptions& options) {
+    if (!settings.host.empty() && options.host.shapesOnly)
+        throw Error("This host is sent only shapes, and values cannot be checked without the weights.");
+    if (torchQuantization(model) != Quantization::None && settings.as<TuneTask>())
+        throw Error("Its weights are quantized already. Tune the model that it was made from.");
+    if (torchQuantization(model) != Quantization::None)
+        throw Error("Its weights are quantized, so it has no values in float32. Name the model that it was made from "
+                    "first, and this one second.");
+    // The reference is in float32, and the candidate is beside it.
+    const std::int64_t needed = 4 * model.tree.params() + (other ? other : &model)->tree.weightBytes();
+    if (const std::int64_t available = availableMemoryBytes(); settings.host.empty() && needed > available)
+        throw Error({NoticeCode::TooLarge,
+                     "The reference and the candidate take " + bytesText(needed) + " together, and " +
+                         bytesText(available) + " is free here.",
+                     Remedy::AddHost});
+    try {
+        if (other && other->hasGraph())
+            checkRunnable(*other, settings);
+        else if (other)
+            checkBuildable(*other, settings, options.build);
+    } catch (const Error& error) {
+        throw error.withPrefix("The candidate " + fileName(other->file) + " cannot be run. ");
     }
 }
 

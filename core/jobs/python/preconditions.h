@@ -27,4 +27,7 @@ void checkBuildable(const Model& checkpoint, const RunSettings& settings, const 
 /// Whether building it means loading its pickle.
 bool needsUnpickling(const Model& checkpoint, const BuildOptions& options);
 
+/// For a check of values. `other` is null if the candidate is the same model.
+void checkVerifiable(const Model& model, const Model* other, const RunSettings& settings, const JobOptions& options);
+
 } // namespace layerscope

@@ -8,11 +8,14 @@
 
 namespace layerscope {
 
-/// The collector samples no step if it is 0.
-constexpr const char* samplingVariable = "LAYERSCOPE_SAMPLING";
-
-inline std::map<std::string, std::string> variablesFor(bool samples) {
-    return samples ? std::map<std::string, std::string>() : std::map<std::string, std::string>{{samplingVariable, "0"}};
+/// Those that tell the collector how closely to look.
+inline std::map<std::string, std::string> variablesFor(bool samples, bool watchesValues) {
+    std::map<std::string, std::string> variables;
+    if (!samples)
+        variables["LAYERSCOPE_SAMPLING"] = "0";
+    if (watchesValues)
+        variables["LAYERSCOPE_WATCH_VALUES"] = "1";
+    return variables;
 }
 
 /// Destroying it does not stop a script that has started.

@@ -43,7 +43,7 @@ struct Margins {
 /// By the names that core/analysis/timing/constants.h gives them.
 using NamedConstants = std::map<std::string, double>;
 
-struct Tuning {
+struct CardTuning {
     /// Those of any card.
     NamedConstants constants;
     /// The kinds of kernel that were measured on this very card, as "convolution in 16 bits".
@@ -54,7 +54,7 @@ struct Tuning {
     /// What is added to the constants for the kernels that were measured.
     NamedConstants own;
 
-    bool operator==(const Tuning&) const = default;
+    bool operator==(const CardTuning&) const = default;
 };
 
 struct Card {
@@ -65,7 +65,7 @@ struct Card {
     double computeCapability = 0;
     /// Unset for a card that gets no forecast of time.
     std::optional<Datasheet> datasheet;
-    Tuning tuning;
+    CardTuning tuning;
     /// As its driver calls it.
     std::vector<std::string> otherNames;
 

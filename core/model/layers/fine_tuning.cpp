@@ -77,6 +77,10 @@ RunSettings withOwnOptions(RunSettings settings, const Model& model) {
     if (forecast && settings.quantization == Quantization::None)
         settings.quantization = model.quantization;
     settings.nestedScales |= settings.quantization == Quantization::Nf4 && model.nestedScales;
+    const bool isOwn = forecast && settings.quantization == model.quantization;
+    settings.quantizationLayout = isOwn ? model.quantizationLayout : QuantizationLayout();
+    if (forecast && forecast->serving && !forecast->serving->cacheType)
+        forecast->serving->cacheType = model.quantizationLayout.cacheType;
     if (forecast && forecast->training && !forecast->training->lora && model.adapter)
         forecast->training->lora = model.adapter->lora;
     return settings;
@@ -86,6 +90,8 @@ void checkOptions(const RunSettings& settings, const Model& model) {
     const TrainSettings training = settings.training().value_or(TrainSettings());
     const bool quantizes = settings.quantization != Quantization::None;
     checkStepSize(settings, model);
+    if (settings.as<VerifyTask>())
+        return;
     if (!settings.as<ForecastTask>() && (training.optimizer > Optimizer::AdamW || training.lora || quantizes))
         throw Error("LoRA, quantized weights, and fused and 8-bit AdamW can be forecast, but not run.");
     if (settings.training() && quantizes && !training.lora)

@@ -229,6 +229,9 @@ void checkMicrobatches(const Model& model, const Inputs& inputs, std::int64_t mi
 }
 
 std::string fixedSizeAdvice(const Model& model) {
+    if (model.kind == FileKind::ExportedProgram && model.signature.source != InputSource::File) // Python has built it
+        return "Its code fixes the sizes of its graph. For another batch size or length, give that in the shape of its "
+               "input.";
     return fmt::format("The size is fixed because {}. To change it, export again with a dynamic size: "
                        "torch.export.export(model, (x,), dynamic_shapes=({{0: torch.export.Dim.DYNAMIC}},)), "
                        "from an example where that size is 2 or more.",

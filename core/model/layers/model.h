@@ -146,6 +146,14 @@ struct Signature {
     bool locked() const { return !fixedBecause.empty() && dynamicSizes.empty(); }
 };
 
+/// What a model keeps of one sequence while it generates, beside the keys and values of its attention.
+struct KeptTensor {
+    Shape shape;
+    DType dtype = DType::Float32;
+    /// It keeps one for each so many tokens, as an indexer does. A recurrent state has 0, since it never grows.
+    std::int64_t tokens = 0;
+};
+
 /// How Python built the model of a checkpoint.
 struct BuildRecord {
     /// In a sentence.
@@ -156,13 +164,24 @@ struct BuildRecord {
     std::vector<std::string> unexpectedKeys;
     /// By the path of each attention layer that looks back only so many tokens.
     std::map<std::string, std::int64_t> windows;
-    /// What its recurrent and convolutional layers keep of one sequence while it generates.
+    std::vector<KeptTensor> kept;
+    /// Runs of earlier versions have these in place of `kept`: recurrent states, in the model's precision.
     std::vector<Shape> states;
+    /// Positions by features, for each kind of rotary embedding that its text has.
+    std::vector<Shape> rotaryTables;
     std::int64_t longestText = 0;
     /// Its code calls torch.utils.checkpoint.
     bool recomputes = false;
     /// What the helper has made up or assumed, in sentences.
     std::vector<std::string> assumptions;
+};
+
+/// The L2 norm of the difference between a layer's own parameters in two checkpoints, over that of the first.
+struct WeightMove {
+    std::string path;
+    double distance = 0;
+    /// It is of all parameters together.
+    bool isWhole = false;
 };
 
 /// What a PEFT folder says of its weights.
@@ -202,6 +221,7 @@ struct Model {
     /// What its config.json names.
     Quantization quantization = Quantization::None;
     bool nestedScales = false;
+    QuantizationLayout quantizationLayout;
     std::optional<Adapter> adapter;
 
     bool hasGraph() const { return kind == FileKind::TorchScript || kind == FileKind::ExportedProgram; }

@@ -2,19 +2,24 @@
 
 #include "core/base/text.h"
 #include "core/model/layers/fine_tuning.h"
+#include "core/model/layers/skipped_layers.h"
 
 namespace layerscope {
 
 WeightStorage::WeightStorage(const Model& model, const RunSettings& settings)
-    : m_kind(settings.quantization), m_nestedScales(settings.nestedScales) {
+    : m_kind(settings.quantization), m_nestedScales(settings.nestedScales),
+      m_groupSize(settings.quantizationLayout.groupSize) {
     if (m_kind == Quantization::None)
         return;
     m_experts = stackedExperts(model);
-    m_quantized = quantizableMatrices(model);
+    if (m_kind != Quantization::Mxfp4 || m_experts.empty()) // transformers and vLLM have mxfp4 only for experts
+        m_quantized = quantizableMatrices(model);
     // In transformers, bitsandbytes takes the place of linear layers only.
     const bool isBitsAndBytes = (m_kind == Quantization::Nf4 || m_kind == Quantization::Int8) && !settings.serving();
     if (!isBitsAndBytes)
         m_quantized.insert(m_experts.begin(), m_experts.end());
+    const SkippedLayers skipped(settings.quantizationLayout);
+    std::erase_if(m_quantized, [&](const std::string& name) { return skipped.has(name); });
     // As peft's prepare_model_for_kbit_training does. FSDP needs one dtype, so its recipes leave that call out.
     const auto training = settings.training();
     m_widensTheRest = isBitsAndBytes && training && training->sharding != Sharding::Fsdp;
@@ -22,7 +27,7 @@ WeightStorage::WeightStorage(const Model& model, const RunSettings& settings)
 
 std::optional<std::int64_t> WeightStorage::bytesOf(const std::string& name, const TensorSpec& parameter) const {
     if (quantizes(name))
-        return quantizedBytes(parameter, m_kind, m_nestedScales);
+        return quantizedBytes(parameter, m_kind, m_nestedScales, m_groupSize);
     if (m_widensTheRest && isPrecision(parameter.dtype) && elementBytes(parameter.dtype) == 2 &&
         !m_experts.contains(name))
         return parameter.elements() * elementBytes(DType::Float32);

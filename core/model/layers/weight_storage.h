@@ -34,6 +34,7 @@ public:
 private:
     Quantization m_kind;
     bool m_nestedScales;
+    std::optional<std::int64_t> m_groupSize;
     std::set<std::string> m_experts;
     std::set<std::string> m_quantized;
     bool m_widensTheRest = false;

@@ -1,6 +1,7 @@
 // What a run says of a user's own training script: its steps and epochs, its ranks, and what was found in it.
 #pragma once
 
+#include "core/base/notice.h"
 #include "core/model/devices/device.h"
 #include "core/model/devices/duration.h"
 
@@ -93,7 +94,28 @@ struct CodeLine {
     auto operator<=>(const CodeLine&) const = default;
 };
 
+/// What stays. Copies are a tensor that is made anew and larger in each step, as by torch.cat.
+enum class Keeps { Tensors, Models, Objects, Copies };
+
+constexpr auto namesOf(Keeps /*keeps*/) {
+    return std::to_array<EnumName>({{"tensors"}, {"models"}, {"objects"}, {"copies"}});
+}
+
+/// What keeps memory from being freed.
+struct Holder {
+    /// As the script spells it; "" if it is not known.
+    std::string name;
+    /// "list", "dict", "set", "deque", "hooks", "lru_cache", "buffer", "attribute" or "variable".
+    std::string kind;
+    Keeps keeps = Keeps::Tensors;
+    /// The class of the models or the objects.
+    std::string item;
+    /// Where most of it comes from, if that is not the line to change.
+    CodeLine made;
+};
+
 struct Leak {
+    /// The one to change.
     CodeLine line;
     double bytesPerStep = 0;
     /// Of autograd graphs that stay. Their own memory is on the host, and is not in the bytes.
@@ -104,6 +126,20 @@ struct Leak {
     bool betweenEpochs = false;
     /// Not all of that time was watched.
     bool atLeast = false;
+    Holder holder;
+    /// A graph that is dropped now and then grows for about so many steps; 0 if it stays for good.
+    std::int64_t freedAfterSteps = 0;
+};
+
+/// The line and the cost of one of a script's notices. Those of one code are in the order of their notices.
+struct ScriptCause {
+    NoticeCode code = NoticeCode::Other;
+    CodeLine line;
+    /// Over the whole run, where that is known.
+    std::optional<double> seconds;
+    std::optional<std::int64_t> bytes;
+    /// It costs too little to be called a problem.
+    bool isMinor = false;
 };
 
 /// A line that makes the host wait for the device. The figures are of one step.
@@ -142,6 +178,54 @@ struct MemoryFailure {
     std::int64_t optimizerBytes = 0;
     std::int64_t savedBytes = 0;
     std::int64_t otherTensorBytes = 0;
+    bool inValidation = false;
+};
+
+/// The operator that has made a NaN or an infinity of finite values.
+struct Birth {
+    /// Unset outside the model's layers.
+    std::optional<std::string> layer;
+    /// "" if it is not known.
+    std::string operatorName;
+    CodeLine line;
+    bool isNaN = true;
+    /// It was given a NaN, which no operator was seen to make. Data is a tensor without a gradient.
+    bool wasGiven = false;
+    bool isData = false;
+    /// In a script: the name of a ScriptPhase.
+    std::string phase;
+};
+
+enum class ScriptPhase { Input, Forward, Backward, Optimizer };
+
+constexpr auto namesOf(ScriptPhase /*phase*/) {
+    return std::to_array<EnumName>({{"input"}, {"forward"}, {"backward"}, {"optimizer"}});
+}
+
+/// Where a script's values stopped being finite.
+struct NotFinite {
+    /// From 1.
+    std::int64_t step = 0;
+    ScriptPhase phase = ScriptPhase::Forward;
+    Birth birth;
+    /// Set if GradScaler has kept it from the weights, by skipping steps until its scale was this low.
+    std::optional<double> collapsedTo;
+};
+
+/// The L2 norms of each layer's own parameters, after one step. A layer has no gradient if none has reached it.
+struct NormRow {
+    std::int64_t step = 0;
+    std::vector<std::optional<double>> gradients;
+    std::vector<std::optional<double>> weights;
+};
+
+struct Norms {
+    /// The paths of those with weights to train, in the order of the tree.
+    std::vector<std::string> layers;
+    /// Each of the first steps, and then fewer and fewer.
+    std::vector<NormRow> rows;
+    std::vector<std::string> withoutGradient;
+    std::vector<std::string> notOptimized;
 };
 
 /// Of a script that calls its model and does not train it.
@@ -199,6 +283,12 @@ struct Script {
     /// The samples in the sampled step's batch, and the workers of its loader; 0 if unknown.
     int sampledBatch = 0;
     int loaderWorkers = 0;
+    /// Of whichever rank had one first.
+    std::optional<NotFinite> firstNotFinite;
+    Norms norms;
+    /// It was recorded with every operator's result looked at.
+    bool watchesValues = false;
+    std::vector<ScriptCause> causes;
 
     /// Null if nothing has trained.
     const ScriptRank* shown() const { return shownRank < ranks.size() ? &ranks[shownRank] : nullptr; }

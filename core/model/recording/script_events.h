@@ -39,6 +39,7 @@ struct About {
     /// Whether its phases are timed on the accelerator's clock.
     bool deviceClock = false;
     std::vector<std::string> optimizers;
+    bool watchesValues = false;
 };
 
 /// The time up to an optimizer's step, or up to the next batch.
@@ -127,6 +128,7 @@ struct Kept {
     /// For one that is not at even distances: what its container has grown by since an earlier probe, in so many steps.
     std::int64_t earlierBytes = 0;
     std::int64_t earlierSteps = 0;
+    Holder holder;
 };
 
 /// A few steps, or the time between two epochs, in which the script was followed line by line.
@@ -141,6 +143,73 @@ struct Probe {
 /// What a probe saw this line keep has since been freed.
 struct Released {
     CodeLine line;
+    /// How long it had stayed, and whether an epoch had just ended.
+    std::int64_t steps = 0;
+    bool withEpoch = false;
+};
+
+/// A line in a stack, with the names of the functions that it calls.
+struct StackLine {
+    CodeLine line;
+    std::vector<std::string> calls;
+};
+
+struct Stack {
+    /// The user's, from the training loop inwards.
+    std::vector<StackLine> lines;
+    /// Set where a package runs the loop: its function that the time is in.
+    std::string function;
+    bool inLoader = false;
+    double seconds = 0;
+};
+
+/// What the samples of the training thread's stack have seen so far, after the first step.
+struct Stacks {
+    std::int64_t steps = 0;
+    /// Of all samples, and of those in which the model's operators were formatting a traceback.
+    double seconds = 0;
+    double tracebackSeconds = 0;
+    /// The longest of those outside the model.
+    std::vector<Stack> stacks;
+};
+
+/// The host's memory after a step.
+struct HostMemory {
+    std::int64_t step = 0;
+    std::int64_t processBytes = -1;
+    /// The pid of the loader's first worker, which tells one set of them from the next; 0 if they were not read.
+    std::int64_t firstWorker = 0;
+    int workers = 0;
+    /// Their own, without what they share with the script.
+    std::int64_t workerBytes = 0;
+};
+
+/// The one that feeds the steps.
+struct Loader {
+    CodeLine line;
+    int workers = 0;
+    bool persistent = false;
+    /// Its dataset's longest Python container, or with no items one that it adds to, and the line that does so.
+    std::string holder;
+    std::int64_t items = 0;
+    CodeLine used;
+};
+
+/// Something that the script does all the time, such as "anomaly" for anomaly detection, or "retain_graph".
+struct Habit {
+    std::string kind;
+    CodeLine line;
+};
+
+/// What torch.compile has done.
+struct Compile {
+    /// "first", "resumed" after a graph break, "again", "limit" where it has given up, or "break".
+    std::string kind;
+    CodeLine line;
+    std::string function;
+    CodeLine defined;
+    std::string reason;
+    double seconds = 0;
 };
 
 /// The same error may be described again, when more is known.
@@ -148,6 +217,33 @@ struct OutOfMemory {
     /// As the loader counts them; 0 without one.
     std::int64_t samples = 0;
     MemoryFailure failure;
+};
+
+/// Of the update that an iteration has ended with. An ordinary one has no such line, unless its norms are due.
+struct Values {
+    std::int64_t iteration = 0;
+    /// Each has NaN or infinity in it.
+    bool badInput = false;
+    bool badLoss = false;
+    bool badGradients = false;
+    bool badWeights = false;
+    /// The first layer with such weights.
+    std::optional<std::string> layer;
+    /// The weights were read before the update, and so are the last step's.
+    bool beforeUpdate = false;
+    /// GradScaler has left it out, at this scale.
+    bool skipped = false;
+    std::optional<double> scale;
+    std::optional<Birth> inputBirth;
+    std::optional<Birth> forwardBirth;
+    std::optional<Birth> backwardBirth;
+    std::optional<Birth> optimizerBirth;
+    std::vector<std::optional<double>> gradients;
+    std::vector<std::optional<double>> weights;
+    /// These three come only when they have changed. The two lists have places in `layers`.
+    std::vector<std::string> layers;
+    std::optional<std::vector<std::size_t>> withoutGradient;
+    std::optional<std::vector<std::size_t>> notOptimized;
 };
 
 /// Something that the collector could not do.
@@ -167,24 +263,13 @@ struct End {
 };
 
 using Event = std::variant<Launch, Exit, About, LiveModel, Iteration, Late, Sample, Probe, Released, OutOfMemory, Note,
-                           Fault, End, InferenceModel, Reached>;
+                           Fault, End, InferenceModel, Reached, Values, Stacks, HostMemory, Loader, Habit, Compile>;
 
 constexpr auto namesOf(const Event& /*event*/) {
-    return std::to_array<EnumName>({{"launch"},
-                                    {"exit"},
-                                    {"about"},
-                                    {"model"},
-                                    {"lap"},
-                                    {"late"},
-                                    {"sample"},
-                                    {"probe"},
-                                    {"released"},
-                                    {"out_of_memory"},
-                                    {"note"},
-                                    {"fault"},
-                                    {"end"},
-                                    {"inference_model"},
-                                    {"reached"}});
+    return std::to_array<EnumName>(
+        {{"launch"},  {"exit"},     {"about"},         {"model"}, {"lap"},    {"late"},  {"sample"},
+         {"probe"},   {"released"}, {"out_of_memory"}, {"note"},  {"fault"},  {"end"},   {"inference_model"},
+         {"reached"}, {"values"},   {"stacks"},        {"host"},  {"loader"}, {"habit"}, {"compile"}});
 }
 
 } // namespace layerscope::collected

@@ -40,6 +40,7 @@ bool differOnlyInCard(RunSettings one, RunSettings other) {
             settings->batch.reset();
             settings->quantization = Quantization::None;
             settings->nestedScales = false;
+            settings->quantizationLayout = {};
         }
         settings->task = ForecastTask{.training = settings->training(), .serving = serving};
         settings->tf32 = false; // the same operators run

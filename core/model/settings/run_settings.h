@@ -65,10 +65,34 @@ struct ForecastTask {
     bool operator==(const ForecastTask&) const = default;
 };
 
-using Task = std::variant<ProfileTask, CountTask, TrainTask, ForecastTask>;
+/// Set the values of a candidate, which the other settings describe, against those of float32 on the CPU.
+struct VerifyTask {
+    /// The file of the candidate; "" if it is the same model.
+    std::string other;
+    bool compiled = false;
+    /// Unset for the one that suits the candidate's precision.
+    std::optional<double> tolerance;
+    /// The input is a text of Layerscope's own, since the user has given none.
+    bool usesSampleText = false;
+
+    bool operator==(const VerifyTask&) const = default;
+};
+
+/// Try changes, and keep the fastest whose values hold.
+struct TuneTask {
+    /// The largest error of the output, against the unchanged model's. Unset for the usual one.
+    std::optional<double> tolerance;
+    /// For the whole of it.
+    int seconds = 120;
+    bool usesSampleText = false;
+
+    bool operator==(const TuneTask&) const = default;
+};
+
+using Task = std::variant<ProfileTask, CountTask, TrainTask, ForecastTask, VerifyTask, TuneTask>;
 
 constexpr auto namesOf(const Task& /*task*/) {
-    return std::to_array<EnumName>({{"profile"}, {"count"}, {"train"}, {"forecast"}});
+    return std::to_array<EnumName>({{"profile"}, {"count"}, {"train"}, {"forecast"}, {"verify"}, {"tune"}});
 }
 
 inline std::string_view taskName(const Task& task) {
@@ -105,10 +129,12 @@ struct RunSettings {
     bool eagerAttention = false;
     /// The length of each input of tokens; unset for the inputs' own.
     std::optional<int> tokens;
-    /// Of the frozen weights in a forecast.
+    /// Of the frozen weights in a forecast, and of the linear layers in a check of values.
     Quantization quantization = Quantization::None;
     /// nf4's scales are quantized too.
     bool nestedScales = false;
+    /// The model's own, while `quantization` is.
+    QuantizationLayout quantizationLayout;
 
     /// Null if the task is of another kind.
     template <typename Kind>
@@ -126,6 +152,8 @@ struct RunSettings {
     /// For a task that trains, `autocast` is another name for its mixed precision.
     void moveAutocastToTraining();
     bool onShapesAlone() const { return as<CountTask>() || as<ForecastTask>(); }
+    /// Such a task is the Python engine's alone, and needs real inputs.
+    bool judgesValues() const { return as<VerifyTask>() || as<TuneTask>(); }
     bool onOwnCpu() const { return device == "cpu" && host.empty(); }
     /// Whether it is a forecast for a card that has no bfloat16.
     bool cardLacksBFloat16() const;

@@ -17,8 +17,8 @@ bool hasValue(InputKind kind) {
 }
 
 [[noreturn]] void reject(std::string_view text, std::string_view cause) {
-    throw Error(fmt::format("'{}' is not an input: {}. Write it like 1x3x224x224, input_ids=1x128:int64, int:16000 "
-                            "or file:sample.pt, or name an image.",
+    throw Error(fmt::format("'{}' is not an input: {}. Write it like 1x3x224x224, input_ids=1x128:int64, int:16000, "
+                            "file:sample.pt or text:Some words, or name an image.",
                             text, cause));
 }
 
@@ -52,9 +52,11 @@ Shape parseShape(std::string_view text, std::string_view whole) {
         sizes.remove_suffix(1);
 
     // One kind of separator only: "1x3, 1x4" is two inputs written wrongly, not a shape of four sizes.
-    const char separator = contains(sizes, "x") ? 'x' : contains(sizes, "*") ? '*' : ',';
+    const char separator = contains(sizes, "x") ? 'x' : contains(sizes, "*") ? '*' : contains(sizes, ",") ? ',' : ' ';
     Shape shape;
     for (const auto part : split(sizes, separator)) {
+        if (separator == ' ' && part.empty())
+            continue;
         const auto size = parseInteger(trimmed(part));
         if (!size || *size < 0)
             reject(whole, fmt::format("'{}' is not a size", trimmed(part)));
@@ -71,6 +73,8 @@ std::string checkedValue(InputKind kind, std::string_view value, std::string_vie
         reject(whole, fmt::format("'{}' is not a number with a decimal point", value));
     if (kind == InputKind::File && value.empty())
         reject(whole, "it names no file");
+    if (kind == InputKind::Text && value.empty())
+        reject(whole, "it has no text");
     if (kind != InputKind::Bool)
         return std::string(value);
     if (!isOneOf(lowercase(value), "true false 1 0"))
@@ -82,6 +86,10 @@ std::string checkedValue(InputKind kind, std::string_view value, std::string_vie
 
 bool isImageName(std::string_view path) {
     return contains(path, ".") && isOneOf(lowercase(lastName(path)), "jpg jpeg png bmp gif tif tiff webp heic avif");
+}
+
+bool isTextName(std::string_view path) {
+    return lowercase(path).ends_with(".txt");
 }
 
 InputSpec parseInput(std::string_view text) {
@@ -102,7 +110,7 @@ InputSpec parseInput(std::string_view text) {
     } else if (const auto kind = valueKind(rest)) {
         input.kind = *kind;
         input.value = checkedValue(*kind, trimmed(rest.substr(colon + 1)), whole);
-    } else if (isImageName(rest)) {
+    } else if (isImageName(rest) || isTextName(rest)) {
         input.kind = InputKind::File;
         input.value = rest;
     } else {
@@ -119,7 +127,9 @@ InputSpec parseInput(std::string_view text) {
 Inputs parseInputs(std::string_view text) {
     Inputs inputs;
     for (const auto part : split(text, ';')) {
-        if (!trimmed(part).empty())
+        if (!inputs.empty() && inputs.back().kind == InputKind::Text && !contains(part, "=text:"))
+            inputs.back().value += ";" + std::string(part);
+        else if (!trimmed(part).empty())
             inputs.push_back(parseInput(part));
     }
     return inputs;

@@ -8,10 +8,10 @@
 
 namespace layerscope {
 
-enum class InputKind { Tensor, Int, Float, Bool, String, None, File };
+enum class InputKind { Tensor, Int, Float, Bool, String, None, File, Text };
 
 constexpr auto namesOf(InputKind /*kind*/) {
-    return std::to_array<EnumName>({{"tensor"}, {"int"}, {"float"}, {"bool"}, {"str"}, {"none"}, {"file"}});
+    return std::to_array<EnumName>({{"tensor"}, {"int"}, {"float"}, {"bool"}, {"str"}, {"none"}, {"file"}, {"text"}});
 }
 
 struct InputSpec {
@@ -29,12 +29,13 @@ struct InputSpec {
 
 using Inputs = std::vector<InputSpec>;
 
-/// By its extension.
+/// These go by its extension.
 bool isImageName(std::string_view path);
+bool isTextName(std::string_view path);
 
 /// Throws Error, with the accepted forms, for text that is not an input.
 InputSpec parseInput(std::string_view text);
-/// Several inputs with semicolons between them.
+/// Several inputs with semicolons between them. A text may have semicolons of its own, so only another can follow it.
 Inputs parseInputs(std::string_view text);
 
 /// Text that parses back to the same input.

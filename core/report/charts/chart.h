@@ -45,6 +45,8 @@ struct Chart {
         /// Row i is centred on i. The window shows as many as it can give `rowHeight` pixels, and scrolls.
         std::vector<std::string> rowNames;
         int rowHeight = 0;
+        /// All rows are in view however thin that makes them, and only some have their names.
+        bool showsAllRows = false;
     };
 
     enum class Mark {

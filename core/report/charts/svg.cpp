@@ -217,8 +217,9 @@ Legend legendOf(const Chart& chart) {
 std::string svgText(const Chart& chart) {
     // A page cannot scroll a chart, so it shows more rows than the window does at first.
     const Interval all = chart.y.limits.value_or(chart.y.range);
-    const Interval rows = chart.y.downward ? Interval{all.low, std::min(all.high, all.low + mostRowsDrawn)} : all;
-    const double height = chart.y.downward ? (rows.high - rows.low) * std::max(20, chart.y.rowHeight) : 250;
+    const bool scrolls = chart.y.downward && !chart.y.showsAllRows;
+    const Interval rows = scrolls ? Interval{all.low, std::min(all.high, all.low + mostRowsDrawn)} : all;
+    const double height = scrolls ? (rows.high - rows.low) * std::max(20, chart.y.rowHeight) : 250;
     std::vector<Tick> yTicks = ticksOf(chart.y, rows, height / lineHeight);
     double left = 0;
     for (Tick& tick : yTicks) {

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <set>
 
 namespace layerscope {
@@ -146,6 +147,12 @@ bool hasKernelTimes(const Runs& runs) {
     return std::any_of(runs.begin(), runs.end(), [](const auto& run) { return run->hasKernelTimes(); });
 }
 
+/// With its slash; "" if the path names none.
+std::string lastFolderOf(const std::string& path) {
+    const std::string folder = std::filesystem::path(path).parent_path().filename().string();
+    return folder.empty() ? "" : folder + "/";
+}
+
 std::string unmatchedNote(const std::string& label, const std::vector<std::string>& paths, bool ofTwo) {
     return fmt::format("{} {}: {}.", ofTwo ? "Only in" : "Not in every run, but in", label, shortList(paths, 6));
 }
@@ -154,11 +161,19 @@ std::string unmatchedNote(const std::string& label, const std::vector<std::strin
 
 std::vector<std::string> runLabels(const Runs& runs) {
     const auto models = differingValues(aspects[0], runs);
+    // Models that were counted alike differ only in their files.
+    const bool areOnlyCounted = runs.size() > 1 && std::ranges::all_of(runs, [&](const auto& it) {
+                                    return (!it->origin || it->origin == Origin::Dry) &&
+                                           it->settings == runs[0]->settings &&
+                                           (it == runs[0] || it->file != runs[0]->file);
+                                });
     std::vector<std::string> labels;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const Run& run = *runs[i];
         std::string& label = labels.emplace_back(runName(run));
-        if (!models.empty() && run.label.name.empty() && !label.starts_with(models[i]))
+        if (areOnlyCounted && run.label.name.empty())
+            label = models.empty() ? lastFolderOf(run.file) + run.subject() : models[i];
+        else if (!models.empty() && run.label.name.empty() && !label.starts_with(models[i]))
             label = dotted({models[i], label});
         const auto isOfOtherTask = [&](const auto& other) {
             return taskWord(*other) != taskWord(run) && runName(*other) == runName(run);
@@ -232,9 +247,10 @@ std::vector<std::string> comparisonCaveats(const Comparison& comparison) {
         }
         if (runs[i]->origin == Origin::Forecast)
             continue;
-        if (const auto latency = runs[i]->latency(); !latency)
+        const auto latency = runs[i]->latency();
+        if (!latency && std::ranges::any_of(runs, [](const auto& it) { return it->passTime().has_value(); }))
             notes.push_back(labels[i] + " was not timed.");
-        else if (!latency->spread)
+        else if (latency && !latency->spread)
             notes.push_back(labels[i] + " was timed once, so its noise is unknown.");
     }
     return notes;
@@ -256,8 +272,9 @@ Table comparisonHeadlines(const Comparison& comparison) {
         [](auto& run, auto) { return durationText(run.passTime()); });
     add("Throughput", Unit::Rate, [](auto& run, auto) { return throughputText(run); });
     add("Peak memory", Unit::Bytes, [](auto& run, auto) { return cellOf(run.peakBytes()); });
-    add(speedupTitle, Unit::Ratio,
-        [&](auto&, auto place) { return place == 0 ? "baseline" : headlineSpeedupText(comparison, place); });
+    if (std::ranges::any_of(comparison.runs, [](const auto& it) { return it->passTime().has_value(); }))
+        add(speedupTitle, Unit::Ratio,
+            [&](auto&, auto place) { return place == 0 ? "baseline" : headlineSpeedupText(comparison, place); });
     add("Per sample", Unit::Ratio, [&](auto&, auto place) {
         const auto perSample = speedupPerSample(comparison, place);
         return perSample ? speedupText(Speedup{*perSample}) : unknown;

@@ -2,6 +2,7 @@
 
 #include "core/analysis/compare/speedup.h"
 #include "core/report/compare/comparison_summary.h"
+#include "core/report/compare/model_changes.h"
 #include "core/report/kinds/kind.h"
 #include "core/report/sections/forecast.h"
 
@@ -103,8 +104,14 @@ Table differenceTable(std::shared_ptr<const std::vector<ComparedLayer>> layers, 
         table.add("", labels[run], cost.unit,
                   [&cost, run](auto& layer) { return layer.rows[run] ? cellIn(layer, cost, run) : "absent"; });
         if (run > 0 && withChanges)
-            table.add("", "Change", cost.unit,
-                      [&cost, run](auto& layer) { return changeText(changeIn(layer, cost, run), cost.unit); });
+            table.add("", "Change", cost.unit, [&cost, run](auto& layer) {
+                const auto change = changeIn(layer, cost, run);
+                const double before = figureIn(layer, cost, 0).value_or(0);
+                const std::string share = !layer.rows[0]     ? "new"
+                                          : !layer.rows[run] ? "gone"
+                                                             : percentChangeText(before, before + change.value_or(0));
+                return changeText(change, cost.unit) + (change.value_or(0) == 0 ? "" : " (" + share + ")");
+            });
         if (run > 0)
             table.add("", speedupTitle, Unit::Ratio, [run](auto& layer) { return layerSpeedupText(layer, run); });
     }

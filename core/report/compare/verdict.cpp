@@ -2,8 +2,10 @@
 
 #include "core/base/units.h"
 #include "core/report/compare/comparison_summary.h"
+#include "core/report/compare/model_changes.h"
 #include "core/report/kinds/kind.h"
 #include "core/report/sections/history.h"
+#include "core/report/sections/values.h"
 
 #include <fmt/format.h>
 
@@ -27,7 +29,12 @@ struct RunPair {
     bool hasHistories() const { return before.history && after.history; }
 };
 
+/// One whose values differ, or else the fastest.
 std::size_t runToJudge(const Comparison& comparison) {
+    for (std::size_t run = 1; run < comparison.runs.size(); ++run) {
+        if (const auto& values = comparison.runs[run]->values; values && !values->isSame())
+            return run;
+    }
     const auto ratioOf = [&](std::size_t run) { return comparison.speedup(run).value_or(Speedup{0}).ratio; };
     std::size_t best = std::min<std::size_t>(1, comparison.runs.size() - 1);
     for (std::size_t run = 2; run < comparison.runs.size(); ++run)
@@ -64,8 +71,11 @@ std::optional<Finding> leakVerdict(const RunPair& pair) {
     const std::string after = leakRateText(pair.after);
     if (!before.empty() && isKnownNotToLeak(pair.after))
         return Finding{"leak gone", Severity::Info,
-                       fmt::format("The leak is gone: memory grows by {} in {}, and not in {}.", before, pair.baseline,
-                                   pair.other)};
+                       fmt::format("The leak is gone: memory grew {}, and is now level.", before),
+                       fmt::format("It grew in {}, and does not in {}.", pair.baseline, pair.other)};
+    if (!before.empty() && !after.empty())
+        return Finding{"leak stays", Severity::Problem,
+                       fmt::format("It still leaks: memory grew {}, and now grows {}.", before, after)};
     if (!after.empty() && isKnownNotToLeak(pair.before))
         return Finding{"new leak", Severity::Problem,
                        fmt::format("{} leaks {}, and {} does not.", pair.other, after, pair.baseline)};
@@ -96,18 +106,19 @@ Finding speedVerdict(const RunPair& pair, const Speedup& speedup) {
 
 /// Of runs that were not both timed.
 Finding countVerdict(const RunPair& pair) {
-    for (const auto& [key, noun] : {std::pair("flops", "FLOPs"), {"params", "parameters"}}) {
-        const ComparedLayer& whole = pair.comparison.layers.at(0);
-        const double before = figureIn(whole, column(key), 0).value_or(0);
-        const double after = figureIn(whole, column(key), pair.place).value_or(0);
-        if (before > 0 && after > 0 && before != after)
-            return {"other costs", Severity::Info,
-                    fmt::format("{} has {} {} than {}: {} against {}.", pair.other,
-                                changeInWords(before, after, "fewer", "more"), noun, pair.baseline, countText(after),
-                                countText(before))};
-    }
+    if (const auto change = costChangeOf(pair.comparison, pair.place))
+        return *change;
+    if (const auto change = weightChangeOf(pair.comparison, pair.place))
+        return *change;
     if (const std::string memory = memoryChangeText(pair); !memory.empty())
         return {"other memory", Severity::Info, fmt::format("{} {} in {}.", pair.other, memory, pair.baseline)};
+    if (const auto cost = figureIn(pair.comparison.layers.at(0), column("params"), 0);
+        cost && cost == figureIn(pair.comparison.layers.at(0), column("params"), pair.place) &&
+        !pair.before.passTime() && !pair.after.passTime())
+        return {"same costs", Severity::Info,
+                sharedCostOf(pair.comparison.runs).key == "flops" ? "Their FLOPs and parameters are the same."
+                                                                  : "They have the same number of parameters.",
+                "Neither was timed."};
     return {"not comparable", Severity::Info,
             fmt::format("Their speeds cannot be compared, because {} was not timed.",
                         pair.before.passTime() ? pair.other : pair.baseline)};
@@ -130,6 +141,11 @@ ComparisonVerdict verdictOn(const Comparison& comparison) {
     const std::string memory = memoryChangeText(pair);
     if (speedup && !memory.empty())
         finding.text = "It " + memory + ".";
+    if (const auto& values = pair.after.values) {
+        finding.title += " " + shortValuesText(*values);
+        if (!values->isSame())
+            return {finding, ComparisonVerdict::Subject::Values, pair.place};
+    }
     const bool isAboutMemory = pair.before.layers.empty() || pair.after.layers.empty() ||
                                (pair.hasHistories() && !memory.empty() && (!speedup || isUnclear(*speedup)));
     return {finding, isAboutMemory ? ComparisonVerdict::Subject::Memory : ComparisonVerdict::Subject::Layers,
@@ -150,6 +166,15 @@ Headlines verdictFigures(const Comparison& comparison) {
     if (const auto speedup = pair.place > 0 ? comparison.speedup(pair.place) : std::nullopt)
         times.push_back({pair.hasForecast() ? "speed-up (forecast)" : "speed-up",
                          isUnclear(*speedup) ? Cell("none") : Cell(speedup->ratio), Unit::Ratio, speedupText(speedup)});
+    for (const auto& [key, noun] : {std::pair("flops", "FLOPs"), {"params", "params"}}) {
+        const auto before = figureIn(comparison.layers.at(0), column(key), 0);
+        const auto after = figureIn(comparison.layers.at(0), column(key), pair.place);
+        if (times.size() < 3 && before && after && !pair.after.passTime())
+            times.push_back({noun, percentChangeText(*before, *after), Unit::Text,
+                             countText(*after) + " against " + countText(*before)});
+    }
+    if (const auto& values = pair.after.values)
+        times.push_back({"output error", values->error, Unit::Error, "Against " + values->reference});
     times.insert(times.end(), peaks.begin(), peaks.end());
     return times;
 }
@@ -157,10 +182,16 @@ Headlines verdictFigures(const Comparison& comparison) {
 Findings findingsBetween(const Comparison& comparison) {
     const ComparisonVerdict verdict = verdictOn(comparison);
     Findings found{verdict.finding};
-    found[0].place =
-        verdict.subject == ComparisonVerdict::Subject::Memory ? Finding::Place::Memory : Finding::Place::None;
+    if (verdict.subject == ComparisonVerdict::Subject::Memory)
+        found[0].place = Finding::Place::Memory;
     if (verdict.run == 0)
         return found;
+    for (const auto find : {costChangeOf, layerChangeOf, weightChangeOf}) {
+        const auto change =
+            comparison.likeness[verdict.run].comparesWhole() ? find(comparison, verdict.run) : std::nullopt;
+        if (change && change->code != found[0].code)
+            found.push_back(*change);
+    }
     const std::vector<ComparedLayer> layers = layersAtDepth(comparison, suggestedDepth(comparison));
     const auto loss = [&](const ComparedLayer& layer) {
         return layer.speedup(verdict.run) && !isNoise(comparison.runs, layer, verdict.run)

@@ -8,7 +8,7 @@ namespace layerscope {
 
 struct ComparisonVerdict {
     /// Which chart shows it.
-    enum class Subject { Layers, Memory, BatchSizes };
+    enum class Subject { Layers, Memory, BatchSizes, Values };
 
     Finding finding;
     Subject subject = Subject::Layers;

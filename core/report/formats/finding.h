@@ -15,7 +15,7 @@ constexpr auto namesOf(Severity /*severity*/) {
 
 struct Finding {
     /// Where to see more.
-    enum class Place { None, Layer, Operators, Memory, Gpus, Timeline };
+    enum class Place { None, Layer, Operators, Memory, Gpus, Timeline, Values, Norms };
 
     /// A run that would try out the advice.
     struct Trial {

@@ -102,7 +102,7 @@ std::string sectionHtml(const Section& section) {
         html += drawingHtml(drawing);
     if (const auto [table, note] = shortened(forPeople(section.table), rowsOnPage); table.rows > 0)
         html += tableHtml(table, section.heading) + paragraphsHtml({note});
-    return html + paragraphsHtml(section.notes);
+    return html + paragraphsHtml(section.notes) + (section.code.empty() ? "" : element("pre", section.code));
 }
 
 } // namespace

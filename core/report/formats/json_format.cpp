@@ -2,6 +2,8 @@
 
 #include "core/report/formats/formats.h"
 
+#include <cmath>
+
 namespace layerscope {
 namespace {
 
@@ -13,6 +15,7 @@ struct CellToJson {
             list.push_back({{"shape", spec.shape}, {"dtype", dtypeName(spec.dtype)}});
         return list;
     }
+    Json operator()(double value) const { return std::isfinite(value) ? Json(value) : Json(); }
     Json operator()(const auto& value) const { return value; }
 };
 

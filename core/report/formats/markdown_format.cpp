@@ -77,6 +77,8 @@ void addMarkdownSection(MarkdownBlocks& blocks, const Section& section) {
     if (const auto [table, note] = shortened(forPeople(section.table), rowsOnPage); table.rows > 0)
         blocks.insert(blocks.end(), {markdownTable(table), note});
     std::ranges::transform(section.notes, std::back_inserter(blocks), markdownText);
+    if (const std::string code = indentedCode(section.code); !section.code.empty())
+        blocks.push_back(code.substr(0, code.size() - 1));
 }
 
 } // namespace

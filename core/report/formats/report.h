@@ -39,6 +39,8 @@ struct Section {
     std::vector<std::string> notes;
     /// A terminal shows no more of the table than this.
     std::size_t rowsInTerminal = std::numeric_limits<std::size_t>::max();
+    /// Lines of source, which keep their indentation.
+    std::string code;
 };
 
 using Sections = std::vector<Section>;

@@ -74,11 +74,19 @@ std::string writeText(const Report& report) {
     for (const Section& section : document.sections) {
         const auto [table, note] = shortened(forPeople(section.table), section.rowsInTerminal);
         blocks.push_back(terminalLines(section.paragraphs) + alignedTable(table) +
-                         (note.empty() ? "" : "(" + note + ")\n") + terminalLines(section.notes));
+                         (note.empty() ? "" : "(" + note + ")\n") + terminalLines(section.notes) +
+                         (section.code.empty() ? "" : "\n" + indentedCode(section.code)));
     }
     blocks.push_back(terminalFindings(document.findings) + terminalLines(document.notices));
     std::erase(blocks, "");
     return join(blocks, "\n");
+}
+
+std::string indentedCode(const std::string& code) {
+    std::string text;
+    for (const std::string_view line : split(trimmed(code), '\n'))
+        text += line.empty() ? "\n" : "    " + printable(std::string(line)) + '\n';
+    return text;
 }
 
 std::string printable(std::string text) {

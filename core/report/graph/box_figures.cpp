@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace layerscope {
@@ -53,10 +54,24 @@ std::optional<double> BoxFigures::costIn(const Rows& rows, const Key& key) const
     return row == rows.end() ? std::nullopt : numberIn(cost.cell(*row->second));
 }
 
+/// Errors do not add up, and they span many powers of ten. The shade covers the three below the tolerance and two
+/// above.
+BoxFigure BoxFigures::worstError(const std::map<Key, int>& calls) const {
+    std::optional<double> worst;
+    for (const auto& [key, count] : calls)
+        worst = std::max(worst, costIn(m_rows, key));
+    if (!worst)
+        return {};
+    const double tolerance = std::max(m_model.run->values.value_or(ValueCheck()).tolerance, 1e-12);
+    return {std::clamp(std::log10(*worst / tolerance) + 3, 0.0, fullShadeOfError), quantityText(*worst, Unit::Error)};
+}
+
 BoxFigure BoxFigures::of(const std::vector<BoxIndex>& boxes) const {
     std::map<Key, int> calls;
     for (const BoxIndex box : m_shading.cost || m_shading.baseline ? boxes : std::vector<BoxIndex>())
         count(box, calls);
+    if (m_shading.cost && m_shading.cost->has(Column::ofValues))
+        return worstError(calls);
     // A run has one figure for all calls of a layer. So a box with only some of them either says so, or lacks them.
     const Box::Kind kind = m_model.boxes[boxes[0]].kind;
     const bool isOneKind = kind == Box::Kind::Layer || kind == Box::Kind::Step;

@@ -14,6 +14,9 @@ struct BoxFigure {
     std::string text;
 };
 
+/// The value of a BoxFigure for an error that is as bad as any.
+constexpr double fullShadeOfError = 5;
+
 class BoxFigures {
 public:
     BoxFigures(const ModelGraph& model, Shading shading);
@@ -31,6 +34,7 @@ private:
     static Rows rowsOf(const Run& run);
     Key keyOf(const Box& box) const;
     void count(BoxIndex index, std::map<Key, int>& calls) const;
+    BoxFigure worstError(const std::map<Key, int>& calls) const;
     std::optional<double> costIn(const Rows& rows, const Key& key) const;
 
     const ModelGraph& m_model;

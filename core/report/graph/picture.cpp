@@ -132,6 +132,8 @@ std::string legendOf(const Run& run, const Shading& shading) {
 } // namespace
 
 const Column& usualCostOf(const Run& run) {
+    if (run.values && (run.kind() == RunKind::Values || !run.values->isSame()))
+        return column("error");
     return column(run.layers.at(topRow).time ? "time_ms" : "flops");
 }
 
@@ -147,6 +149,8 @@ Picture pictureOf(const ModelGraph& model, const Opening& opening, const Shading
     Picture picture{.graph = graphOf(model, opening), .legend = legendOf(*model.run, shading)};
     const NodeWording wording(model, shading);
     double largest = shading.baseline ? 1 : 0; // a change by less than a factor of two stays pale
+    if (shading.cost && shading.cost->has(Column::ofValues))
+        largest = fullShadeOfError;
     for (const Graph::Item& item : picture.graph.items) {
         giveSize(picture.nodes.emplace_back(wording.nodeFor(picture.graph, item)));
         largest = std::max(largest, std::abs(picture.nodes.back().shade));

@@ -32,8 +32,8 @@ void addLatency(Json& object, std::int64_t batch, const std::optional<Duration>&
 
 std::unique_ptr<Kind> kindOf(const Run& run) {
     // In the order of RunKind.
-    constexpr std::array kinds{indexKind, profileKind, trainingKind, forecastKind, servingKind,
-                               logKind,   traceKind,   snapshotKind, scriptKind};
+    constexpr std::array kinds{indexKind, profileKind,  trainingKind, forecastKind, servingKind, logKind,
+                               traceKind, snapshotKind, scriptKind,   valuesKind,   tuningKind};
     return kinds.at(static_cast<std::size_t>(run.kind()))(run);
 }
 
@@ -49,7 +49,9 @@ std::string Kind::origin() const {
 }
 
 bool Kind::isRunOfModel() const {
-    return std::set{RunKind::Profile, RunKind::Training, RunKind::Forecast, RunKind::Serving}.contains(run.kind());
+    return std::set{RunKind::Profile, RunKind::Training, RunKind::Forecast,
+                    RunKind::Serving, RunKind::Values,   RunKind::Tuning}
+        .contains(run.kind());
 }
 
 std::string Kind::shortName() const {

@@ -45,7 +45,7 @@ struct Content {
 };
 
 /// The sets of columns that a table of layers shows unless the user chooses others.
-enum class ColumnSet { Inference, Training, Forecast, Trace };
+enum class ColumnSet { Inference, Training, Forecast, Trace, Values };
 
 using Words = std::vector<std::string>;
 
@@ -126,6 +126,8 @@ std::unique_ptr<Kind> logKind(const Run& run);
 std::unique_ptr<Kind> traceKind(const Run& run);
 std::unique_ptr<Kind> snapshotKind(const Run& run);
 std::unique_ptr<Kind> scriptKind(const Run& run);
+std::unique_ptr<Kind> valuesKind(const Run& run);
+std::unique_ptr<Kind> tuningKind(const Run& run);
 
 /// A table of memory over time as a view of the run.
 Content historyContent(const Run& run, Table table);

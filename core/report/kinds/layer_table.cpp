@@ -14,13 +14,17 @@ namespace {
 
 /// In the order of ColumnSet.
 constexpr auto usualKeys = std::to_array<std::string_view>({
-    "path type output_shapes params macs flops output_bytes time_ms time_percent bound peak_percent sparsity_percent",
+    "path type output_shapes params macs flops output_bytes time_ms time_percent bound peak_percent sparsity_percent "
+    "error own_error",
     "path type params flops time_ms backward_flops backward_time_ms saved_bytes bound sparsity_percent",
     "path type params flops time_ms time_low_ms time_high_ms backward_time_ms bound sparsity_percent",
     "path type calls flops time_ms time_percent backward_time_ms kernels peak_percent",
+    "path type error own_error max_abs range_percent nonfinite",
 });
 
 bool hasSectionFor(const Run& run, const Column& candidate) {
+    if (candidate.has(Column::ofValues))
+        return run.values.has_value();
     if (candidate.has(Column::ofPruning))
         return !run.layers.empty() && run.layers[topRow].sizes.value_or(Sizes()).pruned > 0;
     if (candidate.has(Column::ofRoof | Column::ofForecast))

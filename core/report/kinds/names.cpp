@@ -67,6 +67,10 @@ std::string_view taskWord(const Run& run) {
         return "training";
     case RunKind::Script:
         return run.script.value().inference ? "inference" : "training";
+    case RunKind::Values:
+        return "values";
+    case RunKind::Tuning:
+        return "tuning";
     case RunKind::Snapshot:
         return "snapshot";
     default:

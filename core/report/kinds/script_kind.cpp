@@ -42,7 +42,7 @@ public:
     }
 
     Headlines headlines() const override {
-        const TimeSplit step = m_script.shown() ? m_script.shown()->steady.seconds : TimeSplit();
+        const TimeSplit whole = m_script.shown() ? m_script.shown()->whole.seconds : TimeSplit();
         const auto latency = run.latency();
         Headlines all{wholeModel("params", "params"),
                       {"peak " + memoryName(), cellOf(run.peakBytes()), Unit::Bytes,
@@ -51,8 +51,8 @@ public:
                        "The median of the ordinary steps, without the first and the sampled ones"},
                       {"samples/s", cellOf(throughputOf(run)), Unit::Rate, "In such a step, over all ranks"},
                       {"waiting for data",
-                       step.total() > 0 && hasLoader(m_script) ? Cell(100 * step.data / step.total()) : Cell(),
-                       Unit::Percent, "The share of an ordinary step that is spent in the DataLoader"},
+                       whole.total() > 0 && hasLoader(m_script) ? Cell(100 * whole.data / whole.total()) : Cell(),
+                       Unit::Percent, "The share of the whole training that is spent in the DataLoader"},
                       leakHeadline()};
         if (const auto& inference = m_script.inference; inference && latency) {
             all[2] = {inference->firstPass ? "later passes" : "latency", latency->milliseconds, Unit::Milliseconds,
@@ -86,9 +86,8 @@ public:
         std::ranges::sort(samples);
         const auto isRank = [](const ScriptRank& each) { return each.rank.has_value(); };
         const bool isJob = m_script.shown() && isRank(*m_script.shown());
-        const std::int64_t all = samples[samples.size() / 2] *
-                                 (isJob ? std::ranges::count_if(m_script.ranks, isRank) : 1) *
-                                 run.settings.training().value_or(TrainSettings()).accumulation;
+        const std::int64_t all =
+            samples[samples.size() / 2] * (isJob ? std::ranges::count_if(m_script.ranks, isRank) : 1);
         return all > 0 ? std::optional(all) : std::nullopt;
     }
 
@@ -141,8 +140,9 @@ private:
         for (const Leak& leak : m_script.leaks)
             bytes += leak.bytesPerStep;
         if (!m_script.leaks.empty())
-            return {"leak per step", bytes > 0 ? "+" + bytesText(bytes) : "a graph", Unit::Text,
-                    "Most of it is made at " + lineText(m_script.leaks[0].line)};
+            return {"leak per step",
+                    bytes >= 1024 || m_script.leaks[0].graphNodesPerStep == 0 ? "+" + bytesText(bytes) : "a graph",
+                    Unit::Text, "The line to change is " + lineText(m_script.leaks[0].line)};
         if (run.history && run.history->growth)
             return {"growth per step", "+" + bytesText(run.history->growth->bytesPerX), Unit::Text,
                     "Held memory rises, but no line was seen to keep its tensors"};

@@ -161,7 +161,8 @@ std::string speedText(const Run& run) {
 std::vector<ForecastPart> forecastParts(const Run& run) {
     const ForecastPeaks& peaks = run.forecast->peaks;
     if (const auto& serving = run.forecast->serving)
-        return {{"weight_bytes", "Weights", serving->weightBytes},
+        return {{"weight_bytes", serving->rotaryBytes > 0 ? "Weights with rotary tables" : "Weights",
+                 serving->weightBytes + serving->rotaryBytes},
                 {"working_bytes", "Set aside for a step", serving->workingBytes},
                 {"kv_bytes", "Key-value cache", std::max(serving->cacheBytes, peaks.batch * serving->bytesPerSequence)},
                 {"context_bytes", "CUDA context", run.settings.as<ForecastTask>()->contextBytes}};

@@ -181,7 +181,8 @@ std::string leakRateText(const Run& run) {
         double bytes = 0;
         for (const Leak& leak : run.script->leaks)
             bytes += leak.bytesPerStep;
-        return (bytes > 0 ? bytesText(bytes) : "an autograd graph") + " a step";
+        return (bytes >= 1024 || run.script->leaks[0].graphNodesPerStep == 0 ? bytesText(bytes) : "an autograd graph") +
+               " a step";
     }
     if (const ScriptForecast* script = run.scriptForecast(); script && script->loop.leakBytesPerStep() > 0)
         return bytesText(script->loop.leakBytesPerStep()) + " a step";

@@ -1,5 +1,6 @@
 #include "core/report/sections/left_out.h"
 
+#include "core/analysis/idle_parts.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/model/layers/input_binding.h"
@@ -9,8 +10,32 @@
 namespace layerscope {
 namespace {
 
+/// Only what applies to this model.
+std::string ownRemarksOnServing(const Run& run, const Serving& serving) {
+    std::string text;
+    if (const auto idle = idlePartsOf(run); !idle.empty())
+        text += " Its prompts are text alone, so it holds the weights of " + shortList(idle, 3) +
+                ", but not their activations or time.";
+    if (serving.mixesWindows)
+        text += " Its layers with a window and those without do not make equal groups, so vLLM adds unused layers to "
+                "its cache, which then holds fewer tokens than this.";
+    if (serving.stateBytes > 0)
+        text += " Its recurrent state is as transformers keeps it. A server may pad that to whole pages, or keep it in "
+                "another precision, and scans a prompt with quicker kernels.";
+    if (serving.indexerBytes > 0)
+        text += " Its indexers take " + bytesText(serving.indexerBytes) +
+                " of the cache for a token; a server may keep that part in fp8 even where the rest is not. Its MACs "
+                "and times are those of attention to every token, not only to the chosen ones.";
+    if (run.settings.quantization == Quantization::Mxfp4 && run.activeParams)
+        text += " Its experts are padded as for vLLM's Marlin kernel, and other kernels pad them differently.";
+    if (const auto own = run.model->quantizationLayout.cacheType;
+        own && own == run.settings.serving().value_or(ServeSettings()).cacheType)
+        text += " Its cache is in fp8, as its own settings ask.";
+    return text;
+}
+
 std::string leftOutOfServing(const Run& run, const Serving& serving) {
-    std::string text = "Memory is as vLLM would plan it, without its CUDA graphs or a vision tower's activations. "
+    std::string text = "Memory is as vLLM would plan it, without its CUDA graphs. "
                        "Times are not checked against a server, and leave out queueing and sampling";
     if (run.settings.serving().value().gpus > 1)
         text += ", and what the GPUs send each other";
@@ -20,7 +45,7 @@ std::string leftOutOfServing(const Run& run, const Serving& serving) {
         text += " Its configuration allows only " + groupedText(longest) + " tokens.";
     if (run.execution.value().conditions.precision == DType::Float32)
         text += " It is in float32, where a server would usually take 16 bits.";
-    return text;
+    return text + ownRemarksOnServing(run, serving);
 }
 
 } // namespace

@@ -80,6 +80,7 @@ Json memoryFailureJson(const MemoryFailure& failure) {
     const auto known = [](std::int64_t number) { return number > 0 ? Json(number) : Json(); };
     return {{"step", failure.step},
             {"phase", failure.phase},
+            {"in_validation", failure.inValidation},
             {"layer", orNull(failure.layer)},
             {"file", orNull(failure.line.file)},
             {"line", known(failure.line.number)},
@@ -186,7 +187,7 @@ void addScript(Json& report, const Script& script) {
         steps[row].update({{"steps", script.steps[row].steps}, {"sampled", script.steps[row].sampled}});
     report["by_step"] = std::move(steps);
 
-    for (const char* key : {"validations", "leaks", "host_waits"})
+    for (const char* key : {"validations", "leaks", "host_waits", "causes"})
         report[key] = Json::array();
     for (const Period& pass : script.validations) {
         report["validations"].push_back({{"epoch", pass.number},
@@ -196,12 +197,24 @@ void addScript(Json& report, const Script& script) {
                                          {"peak_allocated_bytes", orNull(pass.fullest().peakAllocated)}});
     }
     for (const Leak& leak : script.leaks) {
-        report["leaks"].push_back({{"file", leak.line.file},
-                                   {"line", leak.line.number},
-                                   {"bytes_per_step", std::llround(leak.bytesPerStep)},
-                                   {"device", orNull(leak.device)},
-                                   {"keeps_graph", leak.graphNodesPerStep > 0},
-                                   {"between_epochs", leak.betweenEpochs}});
+        report["leaks"].push_back(
+            {{"file", leak.line.file},
+             {"line", leak.line.number},
+             {"bytes_per_step", std::llround(leak.bytesPerStep)},
+             {"device", orNull(leak.device)},
+             {"keeps_graph", leak.graphNodesPerStep > 0},
+             {"between_epochs", leak.betweenEpochs},
+             {"holder", orNull(leak.holder.name)},
+             {"holder_kind", orNull(leak.holder.kind)},
+             {"keeps", nameOf(leak.holder.keeps)},
+             {"freed_after_steps", leak.freedAfterSteps > 0 ? Json(leak.freedAfterSteps) : Json()}});
+    }
+    for (const ScriptCause& cause : script.causes) {
+        report["causes"].push_back({{"code", nameOf(cause.code)},
+                                    {"file", orNull(cause.line.file)},
+                                    {"line", cause.line.file.empty() ? Json() : Json(cause.line.number)},
+                                    {"seconds", orNull(cause.seconds)},
+                                    {"bytes", orNull(cause.bytes)}});
     }
     for (const HostWait& wait : script.waits) {
         report["host_waits"].push_back({{"file", wait.line.file},
@@ -209,6 +222,16 @@ void addScript(Json& report, const Script& script) {
                                         {"operator", wait.operatorName},
                                         {"calls_per_step", wait.calls},
                                         {"ms_per_step", wait.milliseconds}});
+    }
+    report["first_nonfinite"] = nullptr;
+    if (const auto& first = script.firstNotFinite) {
+        const CodeLine& line = first->birth.line;
+        report["first_nonfinite"] = {{"step", first->step},
+                                     {"phase", nameOf(first->phase)},
+                                     {"layer", orNull(first->birth.layer)},
+                                     {"operator", orNull(first->birth.operatorName)},
+                                     {"file", orNull(line.file)},
+                                     {"line", line.file.empty() ? Json() : Json(line.number)}};
     }
     report["ranks"] = ranksJson(script);
     report["slowest_rank"] = script.slowestRank ? orNull(script.ranks[*script.slowestRank].rank) : Json();

@@ -37,13 +37,20 @@ std::vector<ServingFigure> servingFigures(const Run& run) {
     add("kv_bytes_per_token", "Cache for a token" + each, serving.bytesPerToken, Unit::Bytes, true);
     add("kv_bytes_per_sequence", "Cache for a sequence" + each, serving.bytesPerSequence, Unit::Bytes, true);
     add("kv_bytes", "Room for the cache" + each, serving.cacheBytes, Unit::Bytes, hasCard);
-    add("kv_tokens", "Tokens of cache", serving.cacheTokens, Unit::Number, hasCard);
+    add("kv_tokens", "Tokens of cache", serving.cacheTokens, Unit::Number, hasCard && serving.bytesPerToken > 0);
     add("sequences", "Sequences at once", serving.sequences, Unit::Number, hasCard);
     figures.push_back({"prefill_ms", "Time to the first token",
                        serving.prefill ? Cell(serving.prefill->milliseconds) : Cell(),
                        serving.prefill ? durationText(serving.prefill) : ""});
     addRate("tokens_per_second", fmt::format("Tokens a second, batch {}", groupedText(batch)), batch, serving.decode);
     addRate("full_tokens_per_second", "Tokens a second, cache full", serving.sequences, serving.fullDecode);
+    const auto addIfItHas = [&](std::string_view key, const std::string& title, std::int64_t bytes, bool has) {
+        figures.push_back({key, title + each, Cell(bytes), has ? displayText(bytes, Unit::Bytes) : ""});
+    };
+    addIfItHas("state_bytes", "Recurrent state in a sequence's cache", serving.stateBytes, serving.stateBytes > 0);
+    addIfItHas("rotary_bytes", "Rotary tables", serving.rotaryBytes, serving.rotaryBytes > 0);
+    addIfItHas("loaded_bytes", "Weights with rotary tables", serving.weightBytes + serving.rotaryBytes,
+               serving.rotaryBytes > 0);
     return figures;
 }
 

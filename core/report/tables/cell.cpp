@@ -42,6 +42,8 @@ std::string quantityText(double value, Unit unit) {
         return rateText(value);
     case Unit::Ratio:
         return ratioText(value);
+    case Unit::Error:
+        return errorText(value);
     case Unit::Percent:
         return percentText(value);
     case Unit::Seconds:

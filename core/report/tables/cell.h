@@ -14,7 +14,7 @@ namespace layerscope {
 using Cell = std::variant<std::monostate, bool, std::int64_t, double, std::string, std::vector<TensorSpec>,
                           std::set<std::string>>;
 
-enum class Unit { Text, Count, Bytes, Milliseconds, Percent, Seconds, Number, Rate, Ratio };
+enum class Unit { Text, Count, Bytes, Milliseconds, Percent, Seconds, Number, Rate, Ratio, Error };
 
 template <typename Value>
 Cell cellOf(const std::optional<Value>& value) {

@@ -47,6 +47,11 @@ Cell rangeEnd(const Row& row) {
     return row.time && row.time->range ? measured((*row.time->range).*End) : Cell();
 }
 
+template <auto Member>
+Cell value(const Row& row) {
+    return row.values ? cellOf((*row.values).*Member) : Cell();
+}
+
 constexpr unsigned trained = Column::ofTraining | Column::addsUp;
 constexpr unsigned indexed = Column::fromIndex;
 constexpr unsigned adds = Column::addsUp;
@@ -132,6 +137,16 @@ constexpr auto layerColumns = std::to_array<Column>({
                     : Cell();
      },
      Column::ofPruning | indexed},
+    {"error", "Error", "The L2 norm of its output's difference from the reference's, over the norm of that",
+     Unit::Error, value<&LayerValues::error>, Column::ofValues},
+    {"own_error", "Own error", "The error that it adds by itself, when its inputs are the reference's", Unit::Error,
+     value<&LayerValues::ownError>, Column::ofValues},
+    {"max_abs", "Largest", "The largest magnitude in the reference's output, apart from masks", Unit::Error,
+     value<&LayerValues::largest>, Column::ofValues},
+    {"range_percent", "Of range", "That magnitude, as a share of the most that the candidate's type holds",
+     Unit::Percent, value<&LayerValues::rangePercent>, Column::ofValues},
+    {"nonfinite", "NaN or inf", "The values in the candidate's output that are not finite", Unit::Count,
+     value<&LayerValues::notFinite>, Column::ofValues},
 });
 
 } // namespace

@@ -29,6 +29,8 @@ struct Column {
     static constexpr unsigned ofRoof = 16;
     static constexpr unsigned ofForecast = 32;
     static constexpr unsigned ofPruning = 64;
+    /// Only a run whose values have been checked has it.
+    static constexpr unsigned ofValues = 128;
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
     /// Whether it is a time that this run forecasts.

@@ -74,8 +74,13 @@ void RunningScripts::start(const ScriptOrder& order) {
         return QStringList{"sh", "-c", withPython({order.command, order.folder, python, order.host})};
     };
     const std::vector<std::string> typed = maskedCommand({"sh", "-c", order.command.toStdString()});
-    ScriptLauncher::Order launch{
-        order.host, options, order.folder, newRecordingName(typed), command, false, variablesFor(order.samples)};
+    ScriptLauncher::Order launch{order.host,
+                                 options,
+                                 order.folder,
+                                 newRecordingName(typed),
+                                 command,
+                                 false,
+                                 variablesFor(order.samples, order.watchesValues)};
     const QString title = QString::fromStdString(Script{.command = typed}.title());
     if (!order.forecast)
         return m_pending.add(title, std::make_unique<ScriptLauncher>(launch), &ScriptLauncher::started, m_open);

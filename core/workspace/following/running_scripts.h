@@ -19,6 +19,7 @@ struct ScriptOrder {
     bool samples = true;
     /// If it is set, the script is not run for real but forecast, on this machine.
     std::optional<ForecastTask> forecast;
+    bool watchesValues = false;
 };
 
 enum class StopRequest { Interrupt, Terminate, Kill };

@@ -4,6 +4,7 @@
 #include "core/analysis/run_assembler.h"
 #include "core/base/text.h"
 #include "core/formats/blueprint.h"
+#include "core/formats/checkpoint/pipeline.h"
 #include "core/formats/io/sniff.h"
 #include "core/formats/read_model.h"
 #include "core/imports/snapshots/snapshot_reader.h"
@@ -75,7 +76,7 @@ Opened openLogOrModel(const std::string& path, FileRole role, const OpenOptions&
 } // namespace
 
 FileRole roleOf(const std::string& path) {
-    if (isModelName(path) || isModelConfig(path))
+    if (isModelName(path) || isModelConfig(path) || !pipelineFolderOf(path).empty())
         return FileRole::Model;
     if (isSavedRun(path))
         return FileRole::SavedRun;
@@ -124,7 +125,7 @@ Opened openAnything(const std::string& path, const OpenOptions& options) {
         if (const Remedy remedy = error.notice().remedy;
             remedy == Remedy::ChooseUnit || remedy == Remedy::ChooseDateOrder)
             throw; // it is a log
-        if (openedAs == FileRole::Model && isModelConfig(path))
+        if (openedAs == FileRole::Model && (isModelConfig(path) || !pipelineFolderOf(path).empty()))
             throw; // its reader knows the cause better
         if (isModelConfig(path))
             throw Error("Cannot chart " + fileName(path) + ": It is a model's configuration, not a log.",

@@ -30,7 +30,7 @@ const std::map<QString, qint64> firstMebibytes{
     {"H200", 143771},     {"B200", 183359}};
 
 struct Shipped {
-    Tuning general;
+    CardTuning general;
     std::vector<Card> cards;
 };
 
@@ -43,7 +43,7 @@ nlohmann::json readCardFile(const char* name) {
 
 Shipped readShipped() {
     Shipped shipped;
-    std::map<std::string, Tuning> fitted;
+    std::map<std::string, CardTuning> fitted;
     const nlohmann::json constants = readCardFile("fitted.json");
     fromJson(readCardFile("datasheets.json"), shipped.cards);
     fromJson(constants.value("any_card", nlohmann::json::object()), shipped.general);
@@ -116,7 +116,7 @@ const std::vector<Card>& commonCards() {
     return shipped().cards;
 }
 
-const Tuning& generalTuning() {
+const CardTuning& generalTuning() {
     return shipped().general;
 }
 

@@ -13,7 +13,7 @@ namespace layerscope {
 const std::vector<Card>& commonCards();
 
 /// What a card has that was never measured.
-const Tuning& generalTuning();
+const CardTuning& generalTuning();
 
 /// The user's own, and then the common ones. An own card takes the place of a common one of its name.
 std::vector<Card> cardTable();

@@ -36,6 +36,7 @@ inline const Preference<QString> exportFolder{"files/exportFolder"};
 /// Column keys; empty for the default ones.
 inline const Preference<QStringList> shownColumns{"layers/columns"};
 inline const Preference<QStringList> shownForecastColumns{"layers/forecastColumns"};
+inline const Preference<QStringList> shownValueColumns{"layers/valueColumns"};
 inline const Preference<QStringList> shownTraceColumns{"layers/traceColumns"};
 inline const Preference<QStringList> shownTrainingColumns{"layers/trainingColumns"};
 inline const Preference<QByteArray> windowGeometry{"window/geometry"};

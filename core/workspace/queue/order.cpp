@@ -14,7 +14,7 @@ namespace {
 
 bool hasInputFiles(const RunSettings& settings) {
     return std::any_of(settings.inputs.begin(), settings.inputs.end(),
-                       [](const auto& it) { return it.kind == InputKind::File; });
+                       [](const auto& it) { return it.kind == InputKind::File || it.kind == InputKind::Text; });
 }
 
 /// Also says whether the forecast lacks a simulation.
@@ -30,6 +30,13 @@ std::pair<std::shared_ptr<const Run>, bool> replay(const Order& order, const Run
     } catch (const Error& error) {
         throw error.withPrefix("Cannot forecast " + order.of->name() + " for another card: ");
     }
+}
+
+std::shared_ptr<const Model> otherModel(const std::string& path) {
+    const std::shared_ptr<const Run> run = openAnything(path, {FileRole::Model}).run;
+    if (!run->model || run->origin)
+        throw Error(fileName(path) + " is no model, so it has no values to check.");
+    return run->model;
 }
 
 } // namespace
@@ -61,6 +68,8 @@ Preparation prepare(const Order& order, const RunLabel& label) {
     const bool recordingIsCurrent =
         !present || (unchanged && !hasInputFiles(order.settings) && order.of->settings != order.settings);
     Preparation ready{order.of};
+    if (const auto* verify = order.settings.as<VerifyTask>(); verify && !verify->other.empty())
+        ready.other = otherModel(verify->other);
     if (servesForecast(*order.of, order.settings) &&
         (order.reason == Order::Reason::AnotherCard || recordingIsCurrent)) {
         const auto [replayed, incomplete] = replay(order, label);

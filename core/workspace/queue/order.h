@@ -13,6 +13,8 @@ struct Order {
         Comparison,
         /// The same forecast for another card, which is made from its recording.
         AnotherCard,
+        /// A check of values, whose result joins the compared run that has the same settings.
+        Values,
     };
 
     /// Any run of the model, or its inspection.
@@ -39,6 +41,8 @@ struct Preparation {
     bool reread = false;
     /// The forecast that the order's recording gives for its card; null if the recording is not used.
     std::shared_ptr<const Run> replayed;
+    /// The candidate of a check of values, if that is another model.
+    std::shared_ptr<const Model> other;
 };
 
 /// Reads the model again if it has changed or is only a saved run's record of one, and replays a recording that can

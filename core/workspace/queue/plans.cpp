@@ -1,7 +1,9 @@
 #include "core/workspace/queue/plans.h"
 
 #include "core/formats/blueprint.h"
+#include "core/jobs/python/base_model.h"
 #include "core/model/layers/input_binding.h"
+#include "core/model/layers/weight_storage.h"
 #include "core/workspace/preferences/card_table.h"
 
 #include <algorithm>
@@ -42,6 +44,20 @@ Orders planAgainstForecast(const Order& base) {
 
 } // namespace
 
+std::optional<Order> planValueCheck(const Orders& orders) {
+    const RunSettings& first = orders.front().settings;
+    Order check = orders.back();
+    const RunSettings& last = check.settings;
+    const auto* timed = last.as<ProfileTask>();
+    if (!timed || !timed->sweep.empty() || hasOnlyDryRuns(*check.of->model, {}) ||
+        torchQuantization(*check.of->model) != Quantization::None ||
+        (first.device == last.device && first.host == last.host && first.precision == last.precision))
+        return std::nullopt;
+    check.settings.task = VerifyTask();
+    check.reason = Order::Reason::Values;
+    return check;
+}
+
 void interleave(Orders& orders) {
     constexpr std::int64_t mostWeightBytes = std::int64_t{1} << 30;
     std::vector<Order*> timed;
@@ -78,18 +94,6 @@ Orders planPrecisions(const Order& base) {
     orders[1].settings.precision = chosen != DType::Float32                                          ? chosen
                                    : base.settings.device == "cpu" && !base.settings.onShapesAlone() ? DType::BFloat16
                                                                                                      : DType::Float16;
-    return orders;
-}
-
-Orders planThreads(const Order& base) {
-    Orders orders{base, base};
-    orders[0].settings.threads = 1;
-    if (base.settings.threads == 1)
-        orders[1].settings.threads.reset();
-    for (auto& order : orders) {
-        order.settings.task = ProfileTask();
-        order.settings.device = "cpu";
-    }
     return orders;
 }
 

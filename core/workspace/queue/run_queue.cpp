@@ -121,7 +121,7 @@ void RunQueue::launch(const Preparation& ready, const RunLabel& label) {
     }
     m_job = std::make_unique<RunJob>(RunSpec{model, m_running->settings, std::move(options), label,
                                              ready.replayed ? ready.replayed->recording : PackedRecording(),
-                                             m_running->takesTurns});
+                                             m_running->takesTurns, ready.other});
     listenToJob();
 }
 

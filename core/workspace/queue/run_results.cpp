@@ -1,5 +1,6 @@
 #include "core/workspace/queue/run_results.h"
 
+#include "core/analysis/values/verifier.h"
 #include "core/base/error.h"
 #include "core/workspace/library/same_run.h"
 
@@ -11,6 +12,8 @@ namespace {
 bool isReplacedBy(const Entry& earlier, const Order& order) {
     const RunSettings& before = earlier.settings;
     const RunSettings& next = order.settings;
+    if (order.reason == Order::Reason::Values)
+        return false;
     if (order.reason == Order::Reason::AnotherCard)
         return !earlier.isValued();
     return !earlier.isRun() ||
@@ -44,6 +47,8 @@ void RunResults::onReread(const std::shared_ptr<const Run>& inspection) {
 
 void RunResults::onPublished(const std::shared_ptr<const Run>& run) {
     const Order order = *m_queue.running();
+    if (order.reason == Order::Reason::Values)
+        return addValues(order, *run);
     auto [entry, hasPublished] = m_targets[order.number];
     const Entry* shown = m_library.current();
     const EntryId watched = shown && shown->run->file == order.of->file ? shown->id : EntryId();
@@ -60,13 +65,26 @@ void RunResults::onPublished(const std::shared_ptr<const Run>& run) {
     if (order.reason == Order::Reason::Comparison) {
         m_library.setCompared(entry, true);
         if (const auto compared = m_library.compared();
-            run->origin != Origin::Forecast && compared.at(0)->run->origin == Origin::Forecast)
+            compared.size() == 1 ||
+            (run->origin != Origin::Forecast && compared.at(0)->run->origin == Origin::Forecast))
             m_library.setBaseline(entry);
     }
     if (!watched)
         return;
     emit followed(watched, entry);
     m_library.follow(entry);
+}
+
+void RunResults::addValues(const Order& order, const Run& checked) {
+    Target& target = m_targets[order.number];
+    for (const Entry* entry : target.hasPublished ? std::vector<const Entry*>() : m_library.compared()) {
+        RunSettings settings = entry->settings;
+        settings.task = order.settings.task;
+        if (settings == order.settings && entry->run->file == checked.file && entry->run->execution)
+            target = {entry->id, true};
+    }
+    if (const Entry* entry = target.hasPublished ? m_library.find(target.entry) : nullptr)
+        m_library.put({std::make_shared<const Run>(withValuesOf(*entry->run, checked)), entry->settings, entry->id});
 }
 
 void RunResults::onEnded(const std::optional<Notice>& failure) {
@@ -79,8 +97,11 @@ void RunResults::onEnded(const std::optional<Notice>& failure) {
     const Order& order = *m_queue.running();
     const bool shown = m_library.current() && m_library.current()->id == order.entry;
     const bool isOfShownModel = m_library.current() && m_library.current()->run->file == order.of->file;
-    // What was asked for is there in the first two cases: the verdict for another card, or a checkpoint's layers.
-    if (order.reason == Order::Reason::AnotherCard && hasPublished)
+    // What was asked for is there in the first three cases: the times, the verdict for another card, or a checkpoint's
+    // layers.
+    if (order.reason == Order::Reason::Values)
+        emit advised(Error(*failure).withPrefix("The values could not be checked. ").notice());
+    else if (order.reason == Order::Reason::AnotherCard && hasPublished)
         emit advised(Error(*failure).withPrefix("No further batch size was traced. ").notice());
     else if (order.reason == Order::Reason::Opened && order.of->model->needsPython() && shown)
         emit advised(*failure);

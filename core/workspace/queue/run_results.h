@@ -34,6 +34,7 @@ private:
     void onStarted(const Order& order);
     void onReread(const std::shared_ptr<const Run>& inspection);
     void onPublished(const std::shared_ptr<const Run>& run);
+    void addValues(const Order& order, const Run& checked);
     void onEnded(const std::optional<Notice>& failure);
     void onRemoved(EntryId id);
 

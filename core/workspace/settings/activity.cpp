@@ -20,6 +20,10 @@ Task taskFor(Activity activity) {
         return ForecastTask();
     case ForServing:
         return ForecastTask{.serving = ServeSettings()};
+    case ForVerifying:
+        return VerifyTask();
+    case ForTuning:
+        return TuneTask();
     default:
         return ProfileTask();
     }
@@ -28,6 +32,8 @@ Task taskFor(Activity activity) {
 Activity activityOf(const RunSettings& settings) {
     if (const auto* forecast = settings.as<ForecastTask>())
         return forecast->training ? ForTrainingForecast : forecast->serving ? ForServing : ForInferenceForecast;
+    if (settings.judgesValues())
+        return settings.as<TuneTask>() ? ForTuning : ForVerifying;
     return settings.as<TrainTask>() ? ForTraining : settings.as<CountTask>() ? ForDryRun : ForTiming;
 }
 
@@ -40,6 +46,10 @@ std::string activitiesText(Activities activities) {
         if (activities & (1U << bit))
             named.emplace_back(titles[bit]);
     }
+    if (activities & ForVerifying)
+        named.emplace_back("a check of values");
+    if (activities & ForTuning)
+        named.emplace_back("a tuning");
     return join(named, " or ");
 }
 

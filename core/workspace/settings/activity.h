@@ -24,6 +24,9 @@ enum Activity : unsigned {
     ForDevices = 1U << 11,
     /// The self-check, and calibration.
     ForDeviceTests = 1U << 12,
+    // These make a run too.
+    ForVerifying = 1U << 13,
+    ForTuning = 1U << 14,
 };
 
 /// Any number of them, joined with |.

@@ -62,6 +62,8 @@ void checkRules(const SettingValues& values, Activity activity) {
              "A dry run counts on shapes alone, and uses no device.");
     refuseIf(profile && profile->repeat == 0 && profile->sweep.empty() && profile->warmup > 0, "warmup",
              "With --repeat 0 nothing is timed.");
+    refuseIf(activity == ForVerifying && (settings.device != "cpu" || isAnyGiven(values.given, "dtype autocast")),
+             "quantize", "Dynamic int8 runs only on a CPU, and from float32.");
     refuseIf(!settings.training() && values.given.contains("dtype"), "amp",
              "Without training it sets the precision of the weights, as --dtype does. Use --autocast to keep them.");
 }
@@ -80,7 +82,8 @@ SettingValues valuesFor(Activity activity, const GivenSettings& given, const std
     }
     RunSettings& settings = values.settings;
     if (const auto path = parseHostPath(QString::fromStdString(file));
-        path && (activity & forDeviceRuns) && settings.host.empty() && settings.engine != Engine::LibTorch)
+        path && (activity & (forDeviceRuns | ForVerifying | ForTuning)) && settings.host.empty() &&
+        settings.engine != Engine::LibTorch)
         settings.host = path->host;
     if (!settings.host.empty())
         settleHost(values);

@@ -18,10 +18,10 @@ using namespace setting_types;
 using Settings = std::vector<Setting>;
 
 constexpr std::int64_t million = 1'000'000;
-constexpr Activities forModels = forRuns | ForGraph;
+constexpr Activities forModels = forRuns | ForGraph | ForVerifying | ForTuning;
 constexpr Activities forAnyTraining = ForTraining | ForTrainingForecast;
 constexpr Activities forEngines = forDeviceRuns | ForDevices | ForDeviceTests;
-constexpr Activities forHosts = forEngines | ForRecording;
+constexpr Activities forHosts = forEngines | ForRecording | ForVerifying | ForTuning;
 
 Setting row(std::string_view name, Activities activities, SettingType type, std::string_view help,
             Setting::Details details = {}) {
@@ -45,29 +45,30 @@ Settings passSettings() {
         row("input", forModels, list(MEMBER(it.settings.inputs), "SPEC", addInputs),
             "An input as [NAME=]SHAPE[:DTYPE], such as 1x3x224x224 or input_ids=1x128:int64. Repeat it for several. "
             "Dotted names build dicts and lists (batch.image=..., images.0=...). Also int:16000, float:0.5, bool:true, "
-            "str:TEXT, none and file:sample.pt",
+            "str:TEXT, none, file:sample.pt, an image's name, and for a tokenizer text:WORDS or a .txt file's name",
             {.unset = "the file's own, or a guess"}),
-        row("device", forDeviceRuns | ForDeviceTests, text(MEMBER(it.settings.device), "DEVICE"),
-            "cpu, cuda:0, or another from 'devices'"),
+        row("device", forDeviceRuns | ForDeviceTests | ForVerifying | ForTuning,
+            text(MEMBER(it.settings.device), "DEVICE"), "cpu, cuda:0, or another from 'devices'"),
         row("engine", forEngines, choice(MEMBER(it.settings.engine), allOf<Engine>()),
             "auto is LibTorch, unless the device or the model needs Python", {.storedAs = "run/engine"}),
-        row("dtype", forModels, precision(MEMBER(it.settings.precision)), "Convert the model to this type",
+        row("dtype", forModels & ~ForTuning, precision(MEMBER(it.settings.precision)), "Convert the model to this type",
             {.unset = "as saved"}),
-        row("threads", forRuns, number(MEMBER(it.settings.threads), 1, 1024), "CPU threads", {.unset = "all cores"}),
+        row("threads", forRuns | ForVerifying | ForTuning, number(MEMBER(it.settings.threads), 1, 1024), "CPU threads",
+            {.unset = "all cores"}),
         row("batch", forModels, number(MEMBER(it.settings.batch), 1, 1000 * million),
             "Samples in a batch, in place of the input's first size", {.unset = "as input"}),
-        row("microbatch", forModels, number(MEMBER(it.settings.microbatch), 1, 1000 * million),
+        row("microbatch", forRuns | ForGraph, number(MEMBER(it.settings.microbatch), 1, 1000 * million),
             "Split each batch into chunks of this size", {.unset = "off"}),
         row("tokens", forModels, number(MEMBER(it.settings.tokens), 1, 100 * million),
             "The length of a text model's input; in serving, the context", {.unset = "as input"}),
-        row("autocast", forModels,
+        row("autocast", forModels & ~ForTuning,
             choice(MEMBER(it.settings.training() ? trainingIn(it).mixedPrecision : it.settings.autocast),
                    allOf<MixedPrecision>()),
             "Keep the weights, and run under torch.autocast. In training it is another name for --amp"),
-        row("attention", forModels,
+        row("attention", forRuns | ForGraph,
             choice(MEMBER(it.settings.eagerAttention), {{"fused", "Fused"}, {"eager", "Eager"}}),
             "Eager attention keeps its score matrices", {.storedAs = "run/eagerAttention"}),
-        row("tf32", forRuns, onOff(MEMBER(it.settings.tf32)), "Let matrix products in float32 use TF32"),
+        row("tf32", forRuns | ForVerifying, onOff(MEMBER(it.settings.tf32)), "Let matrix products in float32 use TF32"),
         row("warmup", ForTiming, number(MEMBER(std::get<ProfileTask>(it.settings.task).warmup), 0, million),
             "Passes before timing", {.unset = "1 to 3"}),
         row("repeat", ForTiming, number(MEMBER(std::get<ProfileTask>(it.settings.task).repeat), 0, million),
@@ -94,14 +95,16 @@ Settings trainingSettings() {
             {.excludes = "autocast"}),
         row("recompute", forAnyTraining, onOff(MEMBER(trainingIn(it).recompute)),
             "Activation checkpointing: each block keeps only its input, and runs again in the backward pass"),
-        row("freeze", forAnyTraining, list(MEMBER(trainingIn(it).frozen), "PATH", addWhole),
-            "A layer or a parameter that gets no gradients; there may be several"),
+        row("freeze", forAnyTraining, list(MEMBER(trainingIn(it).frozen), "PATH", addPaths),
+            "A layer or a parameter that gets no gradients; there may be several, with commas between"),
     };
 }
 
 Settings languageSettings() {
     Choices quantizations = allOf<Quantization>();
     quantizations[0].key = ""; // a file that is quantized stays so
+    for (auto& each : quantizations)
+        each.activities = each.key == "int8" ? forForecasts | ForVerifying : forForecasts;
     return {
         row("lora", ForTrainingForecast, rank(MEMBER(trainingIn(it).lora), 65'536),
             "Train only LoRA adapters of this rank", {.unset = "off", .excludes = "freeze"}),
@@ -112,8 +115,10 @@ Settings languageSettings() {
             {.needs = "lora"}),
         row("lora-dtype", ForTrainingForecast, precision(MEMBER(loraIn(it).dtype)), "The adapters' type",
             {.needs = "lora"}),
-        row("quantize", forForecasts, choice(MEMBER(it.settings.quantization), quantizations),
-            "How the frozen linear layers are stored; int4 is GPTQ's and AWQ's", {.unset = "as in the file"}),
+        row("quantize", forForecasts | ForVerifying, choice(MEMBER(it.settings.quantization), quantizations),
+            "How the frozen linear layers are stored; int4 is GPTQ's and AWQ's. To verify, int8 is PyTorch's dynamic "
+            "one",
+            {.unset = "as in the file"}),
         row("double-quant", forForecasts, onOff(MEMBER(it.settings.nestedScales)),
             "Quantize nf4's scales too, as bnb_4bit_use_double_quant"),
         row("accumulate", ForTrainingForecast,
@@ -133,6 +138,20 @@ Settings languageSettings() {
     };
 }
 
+Settings valueSettings() {
+    return {
+        row("compile", ForVerifying, onOff(MEMBER(std::get<VerifyTask>(it.settings.task).compiled)),
+            "Run the candidate under torch.compile"),
+        row("tolerance", ForVerifying | ForTuning,
+            tolerance(MEMBER(it.settings.as<TuneTask>() ? std::get<TuneTask>(it.settings.task).tolerance
+                                                        : std::get<VerifyTask>(it.settings.task).tolerance)),
+            "The largest error of the output that counts as the same",
+            {.unset = "0.01 to tune, and by the precision to verify"}),
+        row("seconds", ForTuning, number(MEMBER(std::get<TuneTask>(it.settings.task).seconds), 5, million),
+            "The time for all trials together"),
+    };
+}
+
 Settings cardSettings() {
     return {
         row("gpu", forForecasts, {.placeholder = "NAME", .set = setCard},
@@ -147,8 +166,8 @@ Settings cardSettings() {
 
 Settings priceSettings() {
     return {
-        row("price", forForecasts, {.kind = Kind::List, .placeholder = "CARD=PRICE", .set = addPrice},
-            "With --gpu all: what a card costs an hour; repeat it for several"),
+        row("price", forForecasts, {.kind = Kind::List, .placeholder = "CARD=PRICE", .set = addPrices},
+            "With --gpu all: what a card costs an hour; there may be several, with commas between"),
         row("epoch-samples", forForecasts, number(MEMBER(it.prices.samplesInEpoch), 1, million * million * million),
             "The length of an epoch, for its cost", {.storedAs = "forecast/samplesInEpoch"}),
     };
@@ -213,6 +232,7 @@ const std::vector<Setting>& settingTable() {
         for (const auto& [subject, rows] : {std::pair(Subject::Run, &taskSwitches),
                                             {Subject::Run, &passSettings},
                                             {Subject::Run, &trainingSettings},
+                                            {Subject::Run, &valueSettings},
                                             {Subject::Card, &cardSettings},
                                             {Subject::Price, &priceSettings},
                                             {Subject::Run, &languageSettings},

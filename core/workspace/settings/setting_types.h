@@ -10,6 +10,7 @@
 #include "core/workspace/settings/setting_table.h"
 
 #include <QLocale>
+#include <QRegularExpression>
 #include <QStringList>
 
 #include <algorithm>
@@ -98,6 +99,14 @@ inline SettingType share(Member<double> member, int leastPercent) {
                   });
 }
 
+inline SettingType tolerance(Member<std::optional<double>> member) {
+    return parsed({Kind::Text, "E"}, member, [](const std::string& text) {
+        if (const auto value = parseReal(trimmed(text)); value && *value >= 0 && std::isfinite(*value))
+            return *value;
+        throw Error("'" + text + "' is not a number from 0 up, such as 1e-3.");
+    });
+}
+
 inline std::int64_t parseSize(const std::string& text, std::int64_t least) {
     if (const auto bytes = text == "0" ? 0 : parseMemorySize(text); bytes && *bytes >= least)
         return *bytes;
@@ -163,9 +172,27 @@ inline void addWhole(std::vector<std::string>& items, const std::string& text) {
     items.push_back(text);
 }
 
+/// The parts of `text` between separators, without the spaces, quotes and brackets of a list that is pasted from
+/// Python.
+inline void addParts(std::vector<std::string>& items, const std::string& text, const QRegularExpression& separator) {
+    static const QRegularExpression wrapping(R"(^[\s"'\[(]+|[\s"'\])]+$)",
+                                             QRegularExpression::UseUnicodePropertiesOption);
+    for (QString part : QString::fromStdString(text).split(separator)) {
+        if (!part.remove(wrapping).isEmpty())
+            items.push_back(part.toStdString());
+    }
+}
+
 inline void addWords(std::vector<std::string>& items, const std::string& text) {
-    for (const QString& word : QString::fromStdString(text).replace(',', ' ').split(' ', Qt::SkipEmptyParts))
-        items.push_back(word.toStdString());
+    addParts(items, text, QRegularExpression(R"([,;\s])", QRegularExpression::UseUnicodePropertiesOption));
+}
+
+/// A module's name may have a space in it, so only commas part them.
+inline void addPaths(std::vector<std::string>& items, const std::string& text) {
+    for (const std::string_view path : split(text, ',')) {
+        if (!trimmed(path).empty())
+            items.emplace_back(trimmed(path));
+    }
 }
 
 inline void addInputs(Inputs& inputs, const std::string& text) {
@@ -278,7 +305,15 @@ inline void addPrice(SettingValues& values, const std::string& text) {
     const auto price = equals == std::string::npos ? std::nullopt : parseReal(trimmed(text.substr(equals + 1)));
     if (!price || *price < 0 || !std::isfinite(*price))
         throw Error("'" + text + "' is not a card and a number. Write it like T4=0.35, with a decimal point.");
-    values.prices.hourly[findCard(text.substr(0, equals)).name] = *price;
+    values.prices.hourly[findCard(trimmed(std::string_view(text).substr(0, equals))).name] = *price;
+}
+
+inline void addPrices(SettingValues& values, const std::string& text) {
+    // A comma between digits is a decimal comma, which addPrice refuses, unless a card such as "4090=" follows it.
+    std::vector<std::string> prices;
+    addParts(prices, text, QRegularExpression(R"(;|,(?!\d+\s*(?:[,;]|$)))"));
+    for (const std::string& price : prices.empty() ? std::vector{text} : prices)
+        addPrice(values, price);
 }
 
 } // namespace layerscope::setting_types

@@ -30,13 +30,16 @@ class record:
     """Records the training inside a `with` block. It appends to `path`, or else makes a new file in this folder.
 
     With `sampling=False` no step runs under the profiler, so the layers have no costs and leaks are not looked for.
+    With `watch_values=True` steps are slower and none is sampled, but a NaN is traced to its layer, operator and line.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, sampling: bool = True) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, sampling: bool = True, watch_values: bool = False
+    ) -> None:
         from .collector import journal
 
         self.path = os.path.abspath(path or journal.new_name("training"))
-        self._sampling = sampling
+        self._sampling, self._watches = sampling, watch_values
         self._started = False
 
     def __enter__(self) -> record:
@@ -44,7 +47,7 @@ class record:
 
         # Under `layerscope-cli record`, or inside another block, that recording has it already.
         if hooks.active is None and journal.add_launch(self.path, []):
-            session.start(self.path, self._sampling)
+            session.start(self.path, self._sampling, watches=self._watches)
             self._started = True
         return self
 

@@ -16,11 +16,12 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     record = parser.add_subparsers(required=True, metavar="record").add_parser(
         "record",
         help="run a script or a command, and record its training",
-        usage="%(prog)s [-o FILE] [--no-sampling] (SCRIPT.py [ARGUMENT...] | -- COMMAND...)",
+        usage="%(prog)s [-o FILE] [--no-sampling] [--watch-values] (SCRIPT.py [ARGUMENT...] | -- COMMAND...)",
         epilog="Open the file in Layerscope, during the training or after it.",
     )
     record.add_argument("-o", "--output", metavar="FILE", help="append to this file; default: NAME-DATE.lsrec")
     record.add_argument("--no-sampling", action="store_true", help="profile no step, so the layers get no costs")
+    record.add_argument("--watch-values", action="store_true", help="slower: name the operator that makes a NaN")
     record.add_argument("command", nargs=argparse.REMAINDER, help="a script, or a command such as torchrun")
     options = parser.parse_args(arguments)
     if options.command[:1] == ["--"]:
@@ -38,6 +39,8 @@ def main() -> None:
     path = os.path.abspath(options.output or journal.new_name(script))
     if options.no_sampling:
         os.environ["LAYERSCOPE_SAMPLING"] = "0"
+    if options.watch_values:
+        os.environ["LAYERSCOPE_WATCH_VALUES"] = "1"
     if journal.add_launch(path, command):
         os.environ.update(startup.environment_for(path))
         if not options.output:

@@ -5,18 +5,16 @@
 namespace layerscope {
 
 CompareActions::CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* devices,
-                               QAction* addHost, QObject* parent)
-    : QObject(parent), devices(devices),
+                               QAction* faster, QAction* addHost, QObject* parent)
+    : QObject(parent), devices(devices), faster(faster),
       precisions(makeAction("comparePrecisions", tr("Compare &Precisions"), planPrecisions)),
-      threads(makeAction("compareThreads", tr("Compare T&hreads"), planThreads)),
       sweep(makeAction("sweep", tr("Sweep &Batch Sizes"),
                        [this](const Order& base) {
                            return planSweep(base, m_workspace.library().compared(), m_workspace.devices(),
                                             batchSizes());
                        })),
       addHost(addHost), m_workspace(workspace), m_chosen(std::move(chosen)) {
-    precisions->setToolTip(tr("Run in float32 and then in 16 bits"));
-    threads->setToolTip(tr("Run on one CPU thread and then on all"));
+    precisions->setToolTip(tr("Run in float32 and then in 16 bits, and check the values"));
     connect(&workspace.library(), &RunLibrary::entriesChanged, this, &CompareActions::updateEnabled);
     connect(&workspace, &Workspace::devicesFound, this, &CompareActions::updateEnabled);
     updateEnabled();
@@ -42,9 +40,8 @@ QAction* CompareActions::makeAction(const char* name, const QString& text,
 
 void CompareActions::updateEnabled() {
     const Entry* entry = m_workspace.library().current();
-    for (QAction* action : {devices, precisions, threads, sweep})
-        action->setEnabled(entry && entry->run->runnable() &&
-                           (action != threads || m_workspace.devices().defaultThreads > 1));
+    for (QAction* action : {devices, faster, precisions, sweep})
+        action->setEnabled(entry && entry->run->runnable());
 }
 
 } // namespace layerscope

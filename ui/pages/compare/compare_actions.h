@@ -1,4 +1,4 @@
-// The commands that make the runs for a comparison: of devices, precisions, threads and batch sizes.
+// The commands that make the runs for a comparison: of devices, precisions and batch sizes.
 #pragma once
 
 #include "core/workspace/workspace.h"
@@ -11,13 +11,14 @@ class CompareActions : public QObject {
     Q_OBJECT
 public:
     /// `chosen` gives the toolbar's settings, and may throw Error.
-    CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* devices, QAction* addHost,
-                   QObject* parent);
+    CompareActions(Workspace& workspace, std::function<RunSettings()> chosen, QAction* devices, QAction* faster,
+                   QAction* addHost, QObject* parent);
 
     /// The window's, since it is also the question that the page asks by itself.
     QAction* const devices;
+    /// The window's too.
+    QAction* const faster;
     QAction* const precisions;
-    QAction* const threads;
     QAction* const sweep;
     /// Gives the sizes for a sweep.
     std::function<std::vector<int>()> batchSizes;

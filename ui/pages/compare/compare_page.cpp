@@ -1,9 +1,12 @@
 #include "ui/pages/compare/compare_page.h"
 
 #include "core/base/text.h"
+#include "core/formats/values/weight_moves.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/report/compare/comparison_summary.h"
 #include "core/report/compare/comparison_tables.h"
+#include "core/report/compare/model_changes.h"
+#include "core/report/sections/tuning.h"
 #include "core/workspace/preferences/card_table.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/pages/compare/compare_actions.h"
@@ -11,6 +14,8 @@
 #include "ui/pages/compare/layer_bars_panel.h"
 #include "ui/pages/compare/summary_table.h"
 #include "ui/pages/compare/sweep_panel.h"
+#include "ui/pages/compare/tuning_panel.h"
+#include "ui/pages/compare/values_panel.h"
 #include "ui/pages/page_offer.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
@@ -33,11 +38,11 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     : Page(parent), m_workspace(workspace), m_baseline(narrowComboBox(20)), m_cost(narrowComboBox(11)),
       m_depth(new QSpinBox), m_order(new QComboBox), m_stack(new QStackedWidget), m_verdict(plainLabel()),
       m_differing(new QHBoxLayout),
-      m_offer(new PageOffer("compare", workspace,
-                            {actions.devices, actions.precisions, actions.threads, actions.sweep, actions.addHost})),
+      m_offer(new PageOffer("compare", workspace, {actions.devices, actions.faster, actions.sweep, actions.addHost})),
       m_summary(new SummaryTable), m_views(plainTabs("compareViews")), m_bars(new LayerBarsPanel),
       m_differences(new DifferencesPanel), m_sweep(new SweepPanel(actions.sweep)),
-      m_history(new ChartPanel("comparedHistory", true)) {
+      m_history(new ChartPanel("comparedHistory", true)), m_values(new ValuesPanel("errors")),
+      m_loneValues(new ValuesPanel("loneErrors")), m_tuning(new TuningPanel) {
     m_history->setContentsMargins(0, 4, 0, 0);
     m_verdict->setObjectName("comparisonVerdict");
     m_verdict->setWordWrap(true);
@@ -47,6 +52,7 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     m_views->addTab(m_differences, tr("Differences"));
     m_views->addTab(m_sweep, tr("Batch size"));
     m_views->addTab(m_history, tr("Memory"));
+    m_views->addTab(m_values, tr("Values"));
     m_views->setCornerWidget(makeLayerControls());
     auto* result = new QWidget;
     auto* resultLayout = new QVBoxLayout(result);
@@ -58,6 +64,8 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     resultLayout->addWidget(m_views, 1);
     m_stack->addWidget(m_offer);
     m_stack->addWidget(result);
+    m_stack->addWidget(m_loneValues);
+    m_stack->addWidget(m_tuning);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->addWidget(m_stack);
@@ -68,6 +76,9 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
     };
     connect(m_bars, &LayerBarsPanel::layerSelected, this, share);
     connect(m_differences, &DifferencesPanel::layerSelected, this, share);
+    for (const ValuesPanel* panel : {m_values, m_loneValues})
+        connect(panel, &ValuesPanel::layerSelected, this, share);
+    connect(&workspace, &Workspace::busyChanged, this, &ComparePage::showValues);
     actions.batchSizes = [this] { return m_sweep->batchSizes(); };
     connect(actions.sweep, &QAction::triggered, this, [this] { m_awaitsSweep = m_workspace.comparing(); });
 }
@@ -75,13 +86,14 @@ ComparePage::ComparePage(Workspace& workspace, CompareActions& actions, QWidget*
 QLayout* ComparePage::makeRunControls(const CompareActions& actions) {
     QToolButton* button = actionButton(actions.devices);
     auto* others = new QMenu(button);
-    others->addActions({actions.precisions, actions.threads, actions.sweep});
+    others->addAction(actions.sweep);
     button->setMenu(others);
     button->setPopupMode(QToolButton::MenuButtonPopup);
     auto* bar = new QHBoxLayout;
     bar->addLayout(m_differing);
     bar->addStretch();
     addField(*bar, tr("&Baseline"), m_baseline, "baseline");
+    bar->addWidget(actionButton(actions.faster));
     bar->addWidget(button);
     connect(m_baseline, &QComboBox::activated, this,
             [this] { m_workspace.library().setBaseline(EntryId(m_baseline->currentData().toInt())); });
@@ -114,18 +126,25 @@ void ComparePage::showEntries(const RunLibrary& list) {
     // Until all have their times, the verdict would be that they cannot be compared.
     const bool isWaiting =
         m_workspace.comparing() && std::ranges::any_of(runs, [](const auto& it) { return !it->passTime(); });
-    if (!list.comparesCurrent() || isWaiting)
+    m_tuned = list.current()->run->tuning ? list.current()->run : nullptr;
+    if (!list.comparesCurrent() || isWaiting || m_tuned || m_workspace.tuning())
         m_shown.reset();
     else if (!m_shown || m_shown->runs() != runs)
         rebuild(true);
-    m_stack->setCurrentIndex(m_shown ? 1 : 0);
-    if (!m_shown)
+    const bool isLone = !m_shown && list.current()->run->values && !m_workspace.comparing();
+    m_loneValues->setRun(isLone ? list.current()->run : nullptr, {});
+    m_stack->setCurrentIndex(m_shown ? 1 : m_tuned ? 3 : isLone ? 2 : 0);
+    if (m_tuned)
+        m_tuning->setRun(m_tuned);
+    else if (!m_shown && !isLone)
         showOffer(list);
 }
 
 void ComparePage::showOffer(const RunLibrary& list) {
     if (m_workspace.comparing() && m_workspace.workingOnCurrent())
         return m_offer->showWaiting(tr("Making the runs to compare…"));
+    if (m_workspace.tuning() && m_workspace.workingOnCurrent())
+        return m_offer->showWaiting(tr("Timing the model as it is…"));
     const Run& current = *list.current()->run;
     const QString ticking = list.compared().size() > 1
                                 ? tr("This is none of the ticked runs. Tick it to add it, or select one of those.")
@@ -157,12 +176,13 @@ std::shared_ptr<const Comparison> ComparePage::comparison() const {
 
 void ComparePage::showView(ComparisonVerdict::Subject subject) {
     m_views->setCurrentWidget(
-        std::array<QWidget*, 3>{m_bars, m_history, m_sweep}.at(static_cast<std::size_t>(subject)));
+        std::array<QWidget*, 4>{m_bars, m_history, m_sweep, m_values}.at(static_cast<std::size_t>(subject)));
 }
 
 void ComparePage::showVerdict() {
     const ComparisonVerdict verdict = verdictOn(m_shown->comparison);
-    m_verdict->setText(qtText(verdict.finding.title));
+    m_verdict->setProperty("sentence", qtText(verdict.finding.title));
+    showValues();
     std::vector<std::string> ids;
     for (const auto& run : m_shown->runs())
         ids.push_back(run->label.id);
@@ -172,6 +192,24 @@ void ComparePage::showVerdict() {
     if (judged.first != m_judged.first ||
         (judged.second != m_judged.second && m_judged.second != ComparisonVerdict::Subject::BatchSizes))
         showView((m_judged = judged).second);
+}
+
+void ComparePage::showValues() {
+    if (!m_shown)
+        return;
+    const Runs& runs = m_shown->runs();
+    const auto checked =
+        std::find_if(runs.rbegin(), runs.rend(), [](const auto& it) { return it->values.has_value(); });
+    const bool isChecking = checked == runs.rend() && m_workspace.checkingValues();
+    const bool hasForecast = std::ranges::any_of(runs, [](const auto& it) { return it->forecast.has_value(); });
+    m_verdict->setText(m_verdict->property("sentence").toString() +
+                       (isChecking ? tr(" Its values are being checked…") : QString()));
+    m_values->setRun(checked == runs.rend() ? nullptr : *checked,
+                     isChecking ? tr("The values are being checked…")
+                     : hasForecast
+                         ? tr("A forecast computes no values, so these cannot be checked.\nRun > Compare Precisions "
+                              "checks those of 16 bits on the CPU.")
+                         : tr("Compare CPU with GPU, and Compare Precisions in the Run menu, check the values too."));
 }
 
 void ComparePage::showDifferences() {
@@ -209,12 +247,33 @@ void ComparePage::offerChoices(const Comparison& comparison) {
         if (cost.has(Column::addsUp) && std::any_of(comparison.runs.begin(), comparison.runs.end(), known))
             m_cost->addItem(qtText(cost.title), qtText(cost.key));
     }
-    for (const QString& key : {QStringLiteral("flops"), QStringLiteral("time_ms"), chosen})
+    for (const QString& key : {qtText(sharedCostOf(comparison.runs).key), chosen})
         m_cost->setCurrentIndex(m_cost->findData(key) >= 0 ? m_cost->findData(key) : m_cost->currentIndex());
     const QSignalBlocker quiet(m_depth);
     m_depth->setRange(1, std::max(1, comparison.deepest()));
     if (!m_depthChosen)
         m_depth->setValue(suggestedDepth(comparison));
+}
+
+void ComparePage::weigh(const Runs& runs) {
+    if (std::exchange(m_weighed, runs) == runs)
+        return;
+    m_weightMoves.clear();
+    m_weighing.cancel();
+    m_weighing.start(
+        [this, runs](const Background::Ticket& ticket) {
+            auto moves = weightMovesOf(runs, [&](double /*done*/) { return !ticket.cancelled(); });
+            if (std::ranges::all_of(moves, &std::vector<WeightMove>::empty))
+                return;
+            ticket.post([this, moves] {
+                m_weightMoves = moves;
+                if (m_shown && runsOf(m_workspace.library().compared()) == m_weighed) {
+                    rebuild(true);
+                    emit comparisonChanged();
+                }
+            });
+        },
+        [this](const Notice& why) { m_workspace.notices().advise(why); });
 }
 
 void ComparePage::rebuild(bool newRuns) {
@@ -223,6 +282,8 @@ void ComparePage::rebuild(bool newRuns) {
     std::ranges::transform(entries, colours.begin(), [](const Entry* entry) { return colourOf(*entry); });
     auto shown = std::make_shared<ShownComparison>(
         ShownComparison{compareRuns(runsOf(entries)), ChartedRuns(runsOf(entries), colours)});
+    weigh(shown->runs());
+    shown->comparison.weightMoves = m_weightMoves;
     if (newRuns)
         offerChoices(shown->comparison);
     else if (sender() == m_cost)
@@ -255,18 +316,24 @@ void ComparePage::rebuild(bool newRuns) {
 
 void ComparePage::selectLayer(const std::string& path) {
     m_selected = path;
+    m_loneValues->selectLayer(path);
     if (!m_shown)
         return;
     m_bars->selectLayer(path);
     m_differences->selectLayer(path);
+    m_values->selectLayer(path);
 }
 
 std::optional<Export> ComparePage::csvExport() const {
+    if (m_tuned)
+        return csvOf(qtText(m_tuned->file), "trials", [run = m_tuned] { return trialsTable(run->tuning.value()); });
     if (!m_shown)
         return std::nullopt;
     const QString file = qtText(m_shown->runs()[0]->file);
     if (m_views->currentWidget() == m_sweep)
         return csvOf(file, "batches", [shown = m_shown] { return sweepSection(shown->runs()).table; });
+    if (m_views->currentWidget() == m_values && m_values->run())
+        return csvOf(m_values->run(), "values", {View::Tree});
     if (m_views->currentWidget() == m_history)
         return csvOf(file, "memory", [shown = m_shown] { return historiesTable(shown->runs()); });
     return csvOf(file, "comparison", [shown = m_shown] { return comparisonTable(shown->comparison); });

@@ -22,6 +22,8 @@ class LayerBarsPanel;
 class PageOffer;
 class SummaryTable;
 class SweepPanel;
+class TuningPanel;
+class ValuesPanel;
 
 class ComparePage : public Page {
     Q_OBJECT
@@ -36,13 +38,19 @@ public:
     std::shared_ptr<const Comparison> comparison() const;
     void showView(ComparisonVerdict::Subject subject);
 
+signals:
+    /// It has more to say of the same runs.
+    void comparisonChanged();
+
 private:
     QLayout* makeRunControls(const CompareActions& actions);
     QWidget* makeLayerControls();
     void showOffer(const RunLibrary& list);
     void showDifferences();
     void showVerdict();
+    void showValues();
     void offerChoices(const Comparison& comparison);
+    void weigh(const Runs& runs);
     void rebuild(bool newRuns);
 
     Workspace& m_workspace;
@@ -69,6 +77,16 @@ private:
     DifferencesPanel* m_differences;
     SweepPanel* m_sweep;
     ChartPanel* m_history;
+    ValuesPanel* m_values;
+    /// For a run that is only a check of values.
+    ValuesPanel* m_loneValues;
+    TuningPanel* m_tuning;
+    /// Null unless that is on show.
+    std::shared_ptr<const Run> m_tuned;
+    /// The runs whose weights have been asked for, and the answer once it has come.
+    Runs m_weighed;
+    std::vector<std::vector<WeightMove>> m_weightMoves;
+    Background m_weighing;
 };
 
 } // namespace layerscope

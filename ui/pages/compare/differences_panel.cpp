@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/report/compare/comparison_summary.h"
 #include "core/report/compare/comparison_tables.h"
+#include "core/report/compare/model_changes.h"
 #include "ui/style/qt_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/cost_bar_delegate.h"
@@ -91,6 +92,11 @@ void DifferencesPanel::listLeastGaining() {
     std::vector<NamedValue> layers;
     QList<int> runs;
     m_leastPaths.clear();
+    if (const Table moves = weightMovesTable(m_shown->comparison, m_shown->runs().size() - 1); moves.rows > 0) {
+        for (std::size_t row = 0; row < moves.rows; ++row)
+            m_leastPaths.push_back(std::get<std::string>(moves.columns[0].cell(row)));
+        return m_least->showList(moves);
+    }
     const int others = static_cast<int>(m_shown->runs().size()) - 1;
     for (int run = 1; run <= others; ++run) {
         for (const auto& layer : gainingLeast(m_shown->layers, run, std::max(4, 12 / others))) {

@@ -64,8 +64,8 @@ void RowColumns::buildMenu() {
 bool RowColumns::isOffered(const Column& source) const {
     const auto& run = m_rows.run();
     // What running would add is offered beforehand, so that the columns stay in place when the run ends.
-    const bool isOfEveryRun =
-        !source.has(Column::ofTraining | Column::ofKernels | Column::ofRoof | Column::ofForecast | Column::ofPruning);
+    const bool isOfEveryRun = !source.has(Column::ofTraining | Column::ofKernels | Column::ofRoof | Column::ofForecast |
+                                          Column::ofPruning | Column::ofValues);
     if (!run || (isOfEveryRun && run->kind() == RunKind::Index))
         return isOfEveryRun;
     const auto known = columnsOf(*run);
@@ -75,7 +75,8 @@ bool RowColumns::isOffered(const Column& source) const {
 const preferences::Preference<QStringList>& RowColumns::choice() const {
     // In the order of ColumnSet.
     const std::array choices{&preferences::shownColumns, &preferences::shownTrainingColumns,
-                             &preferences::shownForecastColumns, &preferences::shownTraceColumns};
+                             &preferences::shownForecastColumns, &preferences::shownTraceColumns,
+                             &preferences::shownValueColumns};
     return *choices.at(static_cast<std::size_t>(columnSetOf(m_rows.run())));
 }
 
@@ -90,7 +91,7 @@ void RowColumns::showChosen() {
         // Operators have no weights or type, and a file without a graph has nothing but its weights.
         const bool applies = byKernel ? source.unit == Unit::Milliseconds || source.unit == Unit::Percent ||
                                             source.has(Column::ofKernels)
-                             : byOperator ? !source.has(Column::fromIndex)
+                             : byOperator ? !source.has(Column::fromIndex | Column::ofValues)
                                           : !weightsOnly || source.has(Column::fromIndex);
         const bool always = byOperator ? source.key == "calls" : weightsOnly && source.has(Column::addsUp);
         QAction* action = m_menu->actions().at(i);

@@ -2,6 +2,7 @@
 
 #include "core/report/charts/memory_charts.h"
 #include "core/report/charts/script_charts.h"
+#include "core/report/charts/value_charts.h"
 #include "core/report/sections/script.h"
 #include "core/workspace/library/script_recording.h"
 #include "core/workspace/preferences/card_table.h"
@@ -48,7 +49,8 @@ MemoryPage::MemoryPage(Workspace& workspace, const QList<QAction*>& offers, QWid
       m_history(new HistoryPanel), m_beside(plainTabs("memoryTables")), m_below(plainTabs("memoryCharts")),
       m_epochs(new TableModel(this)), m_table(new QTableView), m_output(new OutputPane),
       m_ranks(new TableView("scriptRanks", tr("Ranks"))), m_times(new ChartPanel("stepTimes", false)),
-      m_loss(new ChartPanel("loss", false)), m_step(new ChartPanel("step", false)) {
+      m_loss(new ChartPanel("loss", false)), m_step(new ChartPanel("step", false)),
+      m_gradientNorms(new ChartPanel("gradientNorms", false)), m_weightNorms(new ChartPanel("weightNorms", false)) {
     m_table->setObjectName("epochTable");
     m_table->setAccessibleName(tr("Epochs"));
     m_table->setModel(m_epochs);
@@ -85,6 +87,9 @@ QWidget* MemoryPage::makeCharts() {
     m_below->addTab(rememberedSplitter("timesAndLoss", Qt::Horizontal, {m_times, 550, true}, {m_loss, 450, true}),
                     tr("Time and loss"));
     m_below->addTab(m_step, tr("Memory in one step"));
+    m_below->addTab(m_gradientNorms, tr("Gradient norms"));
+    m_below->addTab(m_weightNorms, tr("Weight norms"));
+    connect(m_below, &QTabWidget::currentChanged, this, &MemoryPage::drawNorms);
     m_halves = new QSplitter(Qt::Vertical);
     m_halves->setChildrenCollapsible(false);
     m_halves->addWidget(rememberedSplitter("historyAndTable", Qt::Horizontal, {m_history, 600, true}, {m_beside, 400}));
@@ -161,7 +166,9 @@ void MemoryPage::showRun() {
     const bool hadOutput = m_beside->isTabVisible(0);
     m_scriptBar->setVisible(isScript);
     showTabs(*m_beside, {QFile::exists(output), true, isScript && run.script->ranks.size() > 1});
-    showTabs(*m_below, {isScript, true});
+    const bool hasNorms = isScript && !run.script->norms.rows.empty();
+    showTabs(*m_below, {isScript, true, hasNorms, hasNorms});
+    drawNorms();
     if (!hadOutput && m_beside->isTabVisible(0))
         m_beside->setCurrentWidget(m_output);
     if (isScript && !wasScript)
@@ -189,6 +196,18 @@ void MemoryPage::showScript() {
                      m_times->view()->chart().empty() ? whyEmpty : tr("No loss could be read."));
     m_ranks->rows().setTable(scriptRanksTable(script));
     m_ranks->setRootIsDecorated(false);
+}
+
+/// Only the map that is on show, since it may have a box for each of many layers in each of hundreds of steps.
+void MemoryPage::drawNorms() {
+    for (ChartPanel* panel : {m_gradientNorms, m_weightNorms}) {
+        if (m_run && m_below->currentWidget() == panel)
+            panel->setChart(normChart(m_run, panel == m_gradientNorms), tr("No layer has had a gradient yet."));
+    }
+}
+
+void MemoryPage::showNorms() {
+    m_below->setCurrentWidget(m_gradientNorms);
 }
 
 View MemoryPage::view() const {
@@ -226,6 +245,8 @@ std::optional<Export> MemoryPage::csvExport() const {
         return m_snapshot->csvExport();
     if (!tellsOfMemory(*m_run))
         return std::nullopt;
+    if (m_run->script && (m_below->currentWidget() == m_gradientNorms || m_below->currentWidget() == m_weightNorms))
+        return csvOf(qtText(m_run->file), "norms", [run = m_run] { return normTable(run->script.value().norms); });
     return csvOf(m_run, view() == View::Memory ? "memory" : view() == View::Epoch ? "epochs" : "steps", {view()});
 }
 

@@ -32,6 +32,7 @@ public:
     bool suits(const Run& run) const override;
     std::optional<Export> csvExport() const override;
     void selectLayer(const std::string& path) override;
+    void showNorms();
 
 signals:
     void logCorrectionRequested(layerscope::Remedy about);
@@ -42,6 +43,7 @@ private:
     void showOffer();
     void showRun();
     void showScript();
+    void drawNorms();
     void showTable(const Run& run);
     /// For a script, by epoch or by step as the user has chosen.
     View view() const;
@@ -71,6 +73,8 @@ private:
     ChartPanel* m_times;
     ChartPanel* m_loss;
     ChartPanel* m_step;
+    ChartPanel* m_gradientNorms;
+    ChartPanel* m_weightNorms;
 };
 
 } // namespace layerscope

@@ -24,6 +24,7 @@ void Findings::addSeries(MemorySeries series, const SeriesBuilder& points) {
 Log Findings::finish() && {
     bool anyMemory = false;
     for (const auto& series : log.history.series) {
+        anyMemory |= series.points.empty(); // it is there to say that the amount is unknown
         const auto figure = epochFigureOf(series);
         for (const auto& [x, bytes] : series.points) {
             anyMemory |= bytes > 0;

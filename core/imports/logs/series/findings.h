@@ -15,6 +15,13 @@ struct Line {
     bool whole = true;
 };
 
+/// The card that a line of the log describes.
+struct LoggedCard {
+    std::string name;
+    std::int64_t bytes = 0;
+    std::int64_t line = 0;
+};
+
 struct Findings {
     Log log;
     /// What is known of epochs apart from their memory.

@@ -60,6 +60,8 @@ bool TableLog::isHeader(const std::vector<std::string>& names) const {
 std::optional<std::size_t> TableLog::column(std::string_view name, bool valuesHaveUnit) {
     if (const auto known = m_indexByName.find(name); known != m_indexByName.end())
         return known->second;
+    if (const auto usual = usualName(name); usual != name && lowercase(name) != lowercase(trimmed(m_options.column)))
+        return m_indexByName.emplace(name, column(usual, valuesHaveUnit)).first->second;
     return addColumn(name, meaningOf(name, valuesHaveUnit));
 }
 
@@ -94,7 +96,8 @@ std::optional<std::size_t> TableLog::addColumn(std::string_view name, const Colu
     m_columns.push_back({.name = std::string(name),
                          .meaning = meaning,
                          .bytesPerUnit = bytesPerUnit(unit),
-                         .hasDecimalUnit = !overridden && unit.size() == 2});
+                         .hasDecimalUnit = !overridden && unit.size() == 2 && meaning.tool.empty()});
+    m_hasFreeColumn |= meaning.isFree;
     if (const auto [chosen, isNew] = m_chosen.emplace(meaning.role, *index);
         meaning.rank < m_columns[chosen->second].meaning.rank)
         chosen->second = *index;
@@ -150,10 +153,22 @@ std::optional<double> TableLog::readPosition(Column& column, std::string_view te
     return quantity->doubtful && role == ColumnRole::Step ? std::round(quantity->number * 1000) : quantity->number;
 }
 
+void TableLog::setCard(const LoggedCard& card) {
+    m_findings.log.history.device = card.name;
+    m_capacities[""] = card.bytes;
+}
+
+std::optional<std::int64_t> TableLog::capacityOf(std::string_view gpu) const {
+    const auto found = gpu.empty() ? m_capacities.begin() : m_capacities.find(gpu);
+    return found == m_capacities.end() ? std::nullopt : std::optional(found->second);
+}
+
 void TableLog::readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line) {
-    if (m_capacities.contains(gpu) || m_capacities.size() >= mostGpus)
+    if (m_capacities.contains(gpu) || m_capacities.size() >= mostGpus || (m_hasFreeColumn && column.meaning.isOfHost))
         return;
-    if (const auto bytes = readBytes(column, text, line); bytes > 0 && bytes < 1e17 && column.lacksUnit.empty())
+    const auto bytes = readBytes(column, text, line);
+    const bool isSure = column.lacksUnit.empty() && (column.doubtful.empty() || column.doubtfulMark == m_decimalMark);
+    if (bytes && *bytes > 0 && *bytes < 1e17 && isSure)
         m_capacities.emplace(gpu, std::llround(*bytes));
 }
 
@@ -177,13 +192,19 @@ void TableLog::readMemory(Column& column, std::string_view text, const Position&
     // Rows with no position at all, such as a total, are left out where the table has positions.
     const bool placed = position[0] || position[1] || position[2];
     const bool needsPlace = column.meaning.tool.empty() && m_kind != Kind::FreeForm && m_kind != Kind::Headerless;
-    const auto bytes = placed || !needsPlace ? readBytes(column, text, line) : std::nullopt;
+    auto bytes = placed || !needsPlace ? readBytes(column, text, line) : std::nullopt;
     // Only nvidia-smi's "index" is a GPU; another table's is likely a row number.
     const auto key = column.meaning.tool.starts_with("nvidia-smi") ? gpu : std::string_view();
     auto track = column.tracks.find(key);
     if (!bytes || (track == column.tracks.end() && column.tracks.size() >= mostGpus))
         return;
     m_hasMemory = true;
+    if (column.meaning.isFree)
+        bytes = static_cast<double>(capacityOf(key).value_or(unknownCapacity)) - std::round(*bytes);
+    // The ranks of one step write at different times.
+    const Position place = position[0] || position[1] ? Position{position[0], position[1]} : position;
+    column.placeCount += !placed || place != column.lastPosition ? 1 : 0;
+    column.lastPosition = place;
     auto& [by, counts] = (track != column.tracks.end() ? track : column.tracks.emplace(key, Track()).first)->second;
     for (std::size_t kind = 0; kind < positionCount; ++kind) {
         if (position[kind]) {
@@ -193,6 +214,25 @@ void TableLog::readMemory(Column& column, std::string_view text, const Position&
     }
     if (const auto row = ++counts.back(); !placed)
         by.back().add(static_cast<double>(row), *bytes);
+}
+
+TableLog::Position TableLog::positionOf(const std::vector<Field>& fields, std::string_view date, const Line& line) {
+    Position position;
+    for (const auto& [index, text] : fields) {
+        Column& column = m_columns[index];
+        const ColumnRole role = column.meaning.role;
+        if (!isPosition(role))
+            continue;
+        auto& value = position.at(static_cast<std::size_t>(role) - static_cast<std::size_t>(ColumnRole::Epoch));
+        const std::size_t chosen = m_chosen[role];
+        ++column.placeCount;
+        // A better name that only an opening or a closing row has must not cost the other rows their position.
+        const bool standsIn = role != ColumnRole::Time && !value && chosen != index &&
+                              m_columns[chosen].placeCount <= std::max<std::int64_t>(1, column.placeCount / 4);
+        if (chosen == index || standsIn)
+            value = readPosition(column, text, date, line);
+    }
+    return position;
 }
 
 void TableLog::addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine) {
@@ -213,12 +253,7 @@ void TableLog::addRow(const std::vector<Field>& fields, const Line& line, bool l
         else if (role == ColumnRole::Time && m_chosen[role] != index)
             date = text;
     }
-    Position position;
-    for (const auto& [index, text] : fields) {
-        if (const ColumnRole role = m_columns[index].meaning.role; isPosition(role) && m_chosen[role] == index)
-            position.at(static_cast<std::size_t>(role) - static_cast<std::size_t>(ColumnRole::Epoch)) =
-                readPosition(m_columns[index], text, date, line);
-    }
+    const Position position = positionOf(fields, date, line);
     if (const auto [epoch, step, time] = position; epoch && step)
         m_epochSteps.add(*epoch, *step);
     for (const auto& [index, text] : fields) {

@@ -38,11 +38,14 @@ public:
     /// Adds a column whose meaning is known from more than its name, unless it is there already.
     void declareColumn(std::string_view name, const ColumnMeaning& meaning);
     bool hasColumn(std::string_view name) const { return m_indexByName.contains(name); }
+    bool isFree(std::size_t column) const { return m_columns[column].meaning.isFree; }
     bool hasMemory() const { return m_hasMemory; }
     /// Whether a header with these names has memory, and something to chart it against.
     bool isHeader(const std::vector<std::string>& names) const;
     /// Sets '.' or ',' where the file format fixes the decimal mark. Otherwise it is inferred from the numbers.
     void setDecimalMark(char mark) { m_decimalMark = mark; }
+    /// The card of the rows that follow.
+    void setCard(const LoggedCard& card);
     /// The row's last field may lack digits if the line is not whole.
     void addRow(const std::vector<Field>& fields, const Line& line, bool lastFieldEndsLine);
     void noteCutLine() { m_findings.droppedCutLine = true; }
@@ -52,6 +55,9 @@ public:
 
 private:
     static constexpr std::size_t positionCount = 3;
+    /// Free memory is kept as the capacity less it, so that the least counts as the highest. This stands in for a
+    /// capacity that is not known yet.
+    static constexpr std::int64_t unknownCapacity = std::int64_t(1) << 50;
     /// A row's epoch, step and time, in the order of XUnit.
     using Position = std::array<std::optional<double>, positionCount>;
 
@@ -76,8 +82,12 @@ private:
         std::string unreadable;
         std::string doubtful;
         char doubtfulMark = 0;
+        /// For memory, at how many positions it has values. For an epoch or a step, in how many rows.
+        std::int64_t placeCount = 0;
+        Position lastPosition;
 
         std::int64_t valueCount() const;
+        bool hasEpochOrStep() const;
         /// The lowest and the highest value of each GPU.
         std::map<std::string, std::pair<std::int64_t, std::int64_t>> ranges() const;
     };
@@ -88,19 +98,23 @@ private:
     std::optional<Quantity> readNumber(std::string_view text);
     std::optional<double> readBytes(Column& column, std::string_view text, const Line& line);
     std::optional<double> readPosition(Column& column, std::string_view text, std::string_view date, const Line& line);
+    Position positionOf(const std::vector<Field>& fields, std::string_view date, const Line& line);
+    std::optional<std::int64_t> capacityOf(std::string_view gpu) const;
     void readDetail(Column& column, std::string_view text, const Position& position);
     void readCapacity(Column& column, std::string_view text, std::string_view gpu, const Line& line);
     void readMemory(Column& column, std::string_view text, const Position& position, std::string_view gpu,
                     const Line& line);
 
     // Making the series, in table_series.cpp
-    std::vector<const Column*> likeliestColumns() const;
+    std::vector<const Column*> likeliestColumns(Notices& notes) const;
+    void dropSummaries(std::vector<const Column*>& columns, std::int64_t mostPlaces, Notices& notes) const;
     const Column* capacityAmong(const std::vector<const Column*>& columns) const;
-    std::vector<const Column*> withoutRivals(std::vector<const Column*> columns) const;
+    std::vector<const Column*> withoutRivals(std::vector<const Column*> columns, Notices& notes) const;
     void check(const Column& column) const;
     void explainAbsence() const;
     std::pair<XUnit, SeriesBuilder> pointsOf(const Column& column, const Track& track) const;
     void addSeries(const Column& column, const Column* capacity, bool isOurs, Findings& findings) const;
+    void addUseOfFree(MemorySeries series, const SeriesBuilder& kept, Findings& findings) const;
     void addNotes(const Column& column, Notices& notes) const;
 
     LogOptions m_options;
@@ -115,6 +129,7 @@ private:
     LogClock m_clock;
     EpochSteps m_epochSteps;
     bool m_hasMemory = false;
+    bool m_hasFreeColumn = false;
     char m_decimalMark = 0;
 };
 

@@ -9,31 +9,9 @@
 namespace layerscope {
 namespace {
 
-/// Without the allocation of lowercase(), since it is asked of every number in a log. `lower` has only letters.
-bool endsWithLetters(std::string_view text, std::string_view lower) {
-    return text.size() >= lower.size() &&
-           std::equal(lower.rbegin(), lower.rend(), text.rbegin(), [](char a, char b) { return a == (b | ' '); });
-}
-
 bool hasLetters(std::string_view text, std::string_view lower) {
     return std::search(text.begin(), text.end(), lower.begin(), lower.end(),
                        [](char a, char b) { return (a | ' ') == b; }) != text.end();
-}
-
-/// Whether the label ends in one of these words, and is no setting or rate such as "max_iter" or "time/step".
-bool isCounter(std::string_view label, std::initializer_list<std::string_view> words) {
-    return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
-        if (!endsWithLetters(label, word))
-            return false;
-        std::string_view before = label.substr(0, label.size() - word.size());
-        if (before.empty())
-            return true;
-        if (!contains(" _/.[(-", before.substr(before.size() - 1)))
-            return false;
-        before.remove_suffix(1);
-        return !isOneOf(lowercase(before.substr(before.find_last_of(" _/.[(-") + 1)),
-                        "max num n total warmup per every save log eval start last best time s ms sec tokens samples");
-    });
 }
 
 /// A logger's level is no part of a label.
@@ -66,17 +44,7 @@ FreeFormLog::FreeFormLog(const LogOptions& options)
 }
 
 bool FreeFormLog::readPosition() {
-    std::string_view epoch;
-    std::string_view step;
-    for (const LabelledFigure& figure : m_figures) {
-        if (!figure.unit.empty() || figure.label.empty())
-            continue;
-        if (epoch.empty() && isCounter(figure.label, {"epoch", "ep"}))
-            epoch = figure.number;
-        else if (step.empty() && isCounter(figure.label, {"step", "iter", "iteration", "it", "batch"}) &&
-                 !contains(figure.number, "."))
-            step = figure.number;
-    }
+    const auto [epoch, step] = positionIn(m_figures);
     if (!epoch.empty())
         m_epoch = epoch;
     if (!step.empty())
@@ -89,12 +57,21 @@ void FreeFormLog::addField(std::string_view name, std::string value) {
         m_values.emplace_back(*index, std::move(value));
 }
 
+/// Beside free memory, a total can only be the card's.
+void FreeFormLog::addStatedTotal() {
+    const auto total = std::ranges::find_if(m_figures, [](const LabelledFigure& figure) {
+        return isByteUnit(figure.unit) && (hasLetters(figure.label, "total") || hasLetters(figure.after, "total"));
+    });
+    if (total != m_figures.end())
+        addField("capacity_bytes", amountText(total->number, total->unit));
+}
+
 bool FreeFormLog::readFigure(const LabelledFigure& figure, const Line& line, bool isPlaced) {
     const bool hasUnit = isByteUnit(figure.unit);
     const bool mayBeMemory = hasUnit || !m_chosenLabel.empty() || hasLetters(figure.label, "mem") ||
                              hasLetters(figure.label, "vram") || hasLetters(figure.label, "alloc") ||
                              hasLetters(figure.label, "reserved") || endsWithLetters(figure.label, "b") ||
-                             figure.label.ends_with("B)");
+                             figure.label.ends_with("B)") || figure.label.ends_with("_free");
     const bool notesLabel = isPlaced && m_linesToNoteLabelsOf > 0;
     if ((!mayBeMemory && !notesLabel) || (!hasUnit && !figure.unit.empty()))
         return false;
@@ -116,6 +93,8 @@ bool FreeFormLog::readFigure(const LabelledFigure& figure, const Line& line, boo
     }
     if (isByteUnit(figure.totalUnit))
         addField("capacity_bytes", amountText(figure.total, figure.totalUnit));
+    else if (m_table.isFree(*index))
+        addStatedTotal();
     m_values.emplace_back(*index, amountText(figure.number, figure.unit));
     m_memoryEndsLine = figure.endsLine && !figure.unit.ends_with('B');
     return hasUnit;
@@ -154,7 +133,7 @@ std::optional<Log> FreeFormLog::result() const {
     if (!log)
         return log;
     MemoryHistory& history = log->history;
-    const MemorySeries& series = history.series.front();
+    const MemorySeries& series = history.series.at(history.length() == 0 ? 1 : 0); // the first is empty if unknown
     // One figure with no epoch or step is a setting or a card's size, not a series.
     if (series.points.size() == 1 && series.xUnit > XUnit::Step)
         return std::nullopt;

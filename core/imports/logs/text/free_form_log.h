@@ -14,6 +14,9 @@ public:
     bool read(const Line& line);
     /// Unset if no line had memory. Throws as TableLog::result does.
     std::optional<Log> result() const;
+    /// The latest epoch and step.
+    PositionText position() const { return {m_epoch, m_step}; }
+    void setCard(const LoggedCard& card) { m_table.setCard(card); }
     /// The labels of the other numbers in lines that have an epoch or a step.
     const std::vector<std::string>& otherLabels() const { return m_otherLabels; }
 
@@ -22,6 +25,7 @@ private:
     /// Returns whether it is memory with a unit.
     bool readFigure(const LabelledFigure& figure, const Line& line, bool isPlaced);
     void addField(std::string_view name, std::string value);
+    void addStatedTotal();
     void addPosition(const Line& line);
 
     /// In lower case.

@@ -44,6 +44,22 @@ constexpr auto formats = std::to_array<TextFormat>({
      Measures::PeakReserved},
 });
 
+/// A line that gives a card's name, and its size in GiB.
+struct CardFormat {
+    std::string_view sign;
+    std::string_view beforeSize;
+    std::string_view afterSize;
+    /// Otherwise the name is between the sign and the size.
+    bool isNameLast = false;
+};
+
+constexpr auto cardFormats = std::to_array<CardFormat>({
+    // torchtitan's "CUDA capacity: NVIDIA H100 with 79.10GiB memory".
+    {" capacity: ", " with ", "GiB memory"},
+    // fairseq lists every rank's card, and then logs the memory of rank 0.
+    {" 0: capabilities = ", "total memory = ", " GB ; name = ", true},
+});
+
 /// Whether `rest`, which follows a number, is what the format writes there. A line that is cut may have only its start.
 bool endsAsFormat(std::string_view rest, const TextFormat& format, bool whole) {
     if (!format.afterMemory.empty())
@@ -86,8 +102,7 @@ std::optional<double> epochSeconds(std::string_view clock, bool isWhole) {
 TextLog::TextLog(const LogOptions& options) : m_chosenUnit(bytesPerUnit(options.unit)), m_yolo(m_chosenUnit) {}
 
 bool TextLog::read(const Line& line) {
-    return m_yolo.readProgress(line.text) ||
-           (textAfter(line.text, "mem") && (readMemory(line) || readCapacity(line.text))) ||
+    return m_yolo.readProgress(line.text) || (textAfter(line.text, "mem") && (readMemory(line) || readCard(line))) ||
            m_yolo.readOther(line.text) || readEpochFigures(line);
 }
 
@@ -124,16 +139,19 @@ bool TextLog::readMemory(const Line& line) {
     return false;
 }
 
-/// torchtitan's "CUDA capacity: NVIDIA H100 with 79.10GiB memory".
-bool TextLog::readCapacity(std::string_view text) {
-    const auto card = textAfter(text, " capacity: ");
-    std::string_view rest;
-    const auto size = card ? numberAfter(*card, " with ", rest) : std::nullopt;
-    if (!card || !size || !rest.starts_with("GiB memory") || !(*size > 0 && *size < 1e6))
-        return false;
-    m_findings.log.history.device = card->substr(0, std::min<std::size_t>(card->find(" with "), 100));
-    m_capacityBytes = std::llround(*size * 1024 * mebibyte);
-    return true;
+bool TextLog::readCard(const Line& line) {
+    for (const CardFormat& format : cardFormats) {
+        std::string_view rest;
+        const auto card = textAfter(line.text, format.sign);
+        const auto size = card ? numberAfter(*card, format.beforeSize, rest) : std::nullopt;
+        if (!card || !size || !rest.starts_with(format.afterSize) || !(*size > 0 && *size < 1e6))
+            continue;
+        const std::string_view name =
+            format.isNameLast ? rest.substr(format.afterSize.size()) : card->substr(0, card->find(format.beforeSize));
+        m_card = {std::string(trimmed(name.substr(0, 100))), std::llround(*size * 1024 * mebibyte), line.number};
+        return true;
+    }
+    return false;
 }
 
 bool TextLog::readEpochFigures(const Line& line) {
@@ -188,13 +206,14 @@ bool TextLog::readTorchDrugFigures(const Line& line, std::int64_t epoch) {
 
 std::optional<Log> TextLog::result() const {
     Findings findings = m_findings;
+    const auto capacity = m_card ? std::optional(m_card->bytes) : std::nullopt;
+    findings.log.history.device = m_card ? m_card->name : "";
     for (const auto& [index, track] : m_tracks) {
         const TextFormat& format = formats[index];
         if (findings.log.history.series.empty())
             findings.log.history.source = format.source;
-        findings.addSeries(
-            {std::string(format.seriesName), format.measures, format.reset, format.xUnit, {}, m_capacityBytes},
-            track.points);
+        findings.addSeries({std::string(format.seriesName), format.measures, format.reset, format.xUnit, {}, capacity},
+                           track.points);
     }
     if (findings.log.history.series.empty() && !m_yolo.empty())
         findings.log.history.source = "Ultralytics";

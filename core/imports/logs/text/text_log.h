@@ -12,6 +12,8 @@ public:
     /// Whether the line was one of a known format.
     bool read(const Line& line);
     bool hasMemory() const { return !m_tracks.empty() || !m_yolo.empty(); }
+    /// The latest that a line has described.
+    const std::optional<LoggedCard>& card() const { return m_card; }
     /// Unset if no line had memory or an epoch's figures.
     std::optional<Log> result() const;
 
@@ -23,7 +25,7 @@ private:
     };
 
     bool readMemory(const Line& line);
-    bool readCapacity(std::string_view text);
+    bool readCard(const Line& line);
     bool readEpochFigures(const Line& line);
     bool readTorchDrugFigures(const Line& line, std::int64_t epoch);
 
@@ -33,7 +35,7 @@ private:
     Findings m_findings;
     /// By index in the table of formats.
     std::map<std::size_t, Track> m_tracks;
-    std::optional<std::int64_t> m_capacityBytes;
+    std::optional<LoggedCard> m_card;
     /// Between TorchDrug's "Epoch N end" and whatever it starts next.
     std::optional<std::int64_t> m_endedEpoch;
     bool m_sawTorchDrug = false;

@@ -3,12 +3,11 @@
 #include "core/base/text.h"
 #include "core/imports/logs/values/quantity.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace layerscope {
 namespace {
-
-bool isLetter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 bool endsLabel(char c) {
     return c == ',' || c == ';' || c == '|' || c == '\t' || c == '{' || c == '}' || c == '<' || c == '>' || c < 0;
@@ -34,6 +33,23 @@ std::string_view labelIn(std::string_view before) {
             return withoutMarks(before.substr(at - 1));
     }
     return before;
+}
+
+/// Whether the label ends in one of these words, and is no setting or rate such as "max_iter" or "time/step".
+bool isCounter(std::string_view label, std::initializer_list<std::string_view> words) {
+    return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+        if (!endsWithLetters(label, word))
+            return false;
+        std::string_view before = label.substr(0, label.size() - word.size());
+        if (before.empty())
+            return true;
+        if (!contains(" _/.[(-", before.substr(before.size() - 1)))
+            return false;
+        before.remove_suffix(1);
+        return !isOneOf(
+            lowercase(before.substr(before.find_last_of(" _/.[(-") + 1)),
+            "max num n total warmup per every save log eval start last best time s ms sec tokens samples micro");
+    });
 }
 
 class FigureScanner {
@@ -133,6 +149,32 @@ private:
 void findLabelledFigures(std::string_view line, std::vector<LabelledFigure>& figures) {
     figures.clear();
     FigureScanner(line).scan(figures);
+}
+
+LinePosition PositionText::numbers() const {
+    const auto numberIn = [](std::string_view text) -> std::optional<double> {
+        const auto quantity = text.empty() ? std::nullopt : parseQuantity(text);
+        if (!quantity)
+            return std::nullopt;
+        return quantity->doubtful && contains(text, ",") ? std::round(quantity->number * 1000) : quantity->number;
+    };
+    return {numberIn(epoch), numberIn(step)};
+}
+
+PositionText positionIn(const std::vector<LabelledFigure>& figures) {
+    PositionText found;
+    for (const LabelledFigure& figure : figures) {
+        if (!figure.unit.empty() || figure.label.empty())
+            continue;
+        if (found.epoch.empty() && isCounter(figure.label, {"epoch", "ep"}))
+            found.epoch = figure.number;
+        else if (found.step.empty() &&
+                 (isCounter(figure.label, {"step", "iter", "iteration", "it", "batch"}) ||
+                  figure.label == "num_updates") &&
+                 !contains(figure.number, "."))
+            found.step = figure.number;
+    }
+    return found;
 }
 
 bool isByteUnit(std::string_view unit) {

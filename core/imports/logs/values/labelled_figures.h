@@ -1,6 +1,8 @@
 // Finds the numbers in a line of anybody's log, each with the words that label it.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,27 @@ struct LabelledFigure {
 
 /// Replaces the contents of `figures`.
 void findLabelledFigures(std::string_view line, std::vector<LabelledFigure>& figures);
+
+struct LinePosition {
+    std::optional<double> epoch;
+    std::optional<double> step;
+};
+
+/// As they are written; "" for one that a line lacks.
+struct PositionText {
+    std::string_view epoch;
+    std::string_view step;
+
+    LinePosition numbers() const;
+};
+
+PositionText positionIn(const std::vector<LabelledFigure>& figures);
+
+/// Without the allocation of lowercase(), since it is asked of every number in a log. `lower` has only letters.
+inline bool endsWithLetters(std::string_view text, std::string_view lower) {
+    return text.size() >= lower.size() &&
+           std::equal(lower.rbegin(), lower.rend(), text.rbegin(), [](char a, char b) { return a == (b | ' '); });
+}
 
 /// Whether `unit` is one of bytes, such as "MiB", or a lone "M" or "G".
 bool isByteUnit(std::string_view unit);

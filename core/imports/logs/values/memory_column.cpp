@@ -16,6 +16,7 @@ struct KnownColumn {
     Measures measures;
     Reset reset;
     int rank = 0;
+    bool isFree = false;
 };
 
 /// The first row whose ending fits is taken. Lightning writes every statistic at the start of a batch too.
@@ -28,6 +29,13 @@ constexpr auto knownColumns = std::to_array<KnownColumn>({
     {"reserved_bytes.all.peak", "Lightning", "bytes", Measures::PeakReserved, Reset::Never, 1},
     {"memory.used [mib]", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak},
     {"memory.used", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak},
+    {"memory.free [mib]", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak, 1, true},
+    {"memory.free", "nvidia-smi", "MiB", Measures::WholeDevice, Reset::NotAPeak, 1, true},
+    {"cuda_gb_allocated", "metaseq", "GiB", Measures::PeakAllocated, Reset::EachStep},
+    {"cuda_gb_reserved", "metaseq", "GiB", Measures::PeakReserved, Reset::EachStep},
+    {"gb_free", "fairseq", "GiB", Measures::PeakAllocated, Reset::EachStep, 1, true},
+    {"mem-max-allocated-gigabytes", "Megatron Bridge", "GB", Measures::PeakAllocated, Reset::Never},
+    {"mem-allocated-gigabytes", "Megatron Bridge", "GB", Measures::CurrentAllocated, Reset::NotAPeak},
     {"peak_memory_alloc", "torchtune", "GiB", Measures::PeakAllocated, Reset::EachLine},
     {"peak_memory_reserved", "torchtune", "GiB", Measures::PeakReserved, Reset::EachLine},
     {"memoryallocatedbytes", "W&B", "bytes", Measures::WholeDevice, Reset::NotAPeak},
@@ -40,11 +48,10 @@ std::vector<std::string> wordsIn(std::string_view name) {
     std::vector<std::string> words(1);
     for (std::size_t i = 0; i < name.size(); ++i) {
         const char c = name[i];
-        const bool isLetter = isUpper(c) || isLower(c);
         const bool startsWord = i > 0 && isUpper(c) && isLower(name[i - 1]) && !bytesPerUnit(words.back() + c);
-        if ((!isLetter || startsWord) && !words.back().empty())
+        if ((!isLetter(c) || startsWord) && !words.back().empty())
             words.emplace_back();
-        if (isLetter)
+        if (isLetter(c))
             words.back() += lowercase({&c, 1});
     }
     std::erase(words, "");
@@ -94,9 +101,9 @@ ColumnMeaning positionMeaning(const Name& name) {
         {ColumnRole::Epoch, "epoch train_epoch trainer_epoch current_epoch epoch_idx epoch_index epoch_number epoch_no "
                             "epoch_num epoch_nr epoch_id"},
         {ColumnRole::Epoch, "epochs ep", 1},
-        {ColumnRole::Step, "global_step trainer_global_step train_global_step"},
+        {ColumnRole::Step, "global_step trainer_global_step train_global_step global_step_max_steps"},
         {ColumnRole::Step, "step train_step step_idx step_number step_num", 1},
-        {ColumnRole::Step, "steps iter iteration iterations it", 2},
+        {ColumnRole::Step, "steps iter iteration iterations it num_updates", 2},
         {ColumnRole::Time, "runtime relative_time_process relative_time_wall elapsed elapsed_s elapsed_seconds"},
         {ColumnRole::Time, "timestamp time_stamp wall_time datetime date_time", 1},
         {ColumnRole::Time, "time time_s time_sec time_seconds elapsed_sec elapsed_time t", 2},
@@ -128,23 +135,44 @@ bool isPercentOfWandB(std::string_view name) {
 
 ColumnMeaning memoryMeaning(std::string_view name) {
     const std::string lower = lowercase(trimmed(name));
+    const Name words(name);
+    const bool isOfHost = words.has("cpu ram host rss resident sys system") && !words.has("gpu cuda vram");
+    const bool isFree = words.has("free available") && !isOfHost && !words.has("disk swap shm");
     for (const auto& known : knownColumns) {
-        if (lower.ends_with(known.ending))
-            return {ColumnRole::Memory, std::string(known.unit), known.measures, known.reset, known.tool, known.rank};
+        if (lower.ends_with(known.ending) && (isFree || !known.isFree))
+            return {ColumnRole::Memory, std::string(known.unit), known.measures, known.reset, known.tool, known.rank, 1,
+                    known.isFree};
     }
     if (lower.starts_with("column ") && lower.ends_with(" [mib]"))
         return {ColumnRole::Memory, "MiB", Measures::WholeDevice, Reset::NotAPeak, headerlessTool};
-    const Name words(name);
+    // Any name ranks below every known column. Free memory is used only if no GPU memory in use is given, and host
+    // memory only if there is no other.
+    if (isFree)
+        return {.role = ColumnRole::Memory, .unit = words.unit(), .reset = Reset::NotAPeak, .rank = 3, .isFree = true};
     const Measures measures = measuresOf(words);
     const bool current = measures != Measures::Unknown && !isPeak(measures);
-    // Ranks below every known column. Host memory ranks last, so it is used only if there is no other.
-    const int rank = words.has("cpu ram host rss resident sys system") && !words.has("gpu cuda vram") ? 3 : 2;
-    return {ColumnRole::Memory, words.unit(), measures, current ? Reset::NotAPeak : Reset::Unknown, "", rank};
+    return {.role = ColumnRole::Memory,
+            .unit = words.unit(),
+            .measures = measures,
+            .reset = current ? Reset::NotAPeak : Reset::Unknown,
+            .rank = isOfHost ? 4 : 2,
+            .isOfHost = isOfHost};
 }
 
 ColumnMeaning openMmLabMemory(bool isMmcv) {
     return {ColumnRole::Memory, "MiB", Measures::PeakAllocated, isMmcv ? Reset::Never : Reset::EachLine,
             isMmcv ? "MMCV" : "MMEngine"};
+}
+
+ColumnMeaning swiftMemory() {
+    return {ColumnRole::Memory, "GiB", Measures::PeakReserved, Reset::Never, "ms-swift"};
+}
+
+std::string_view usualName(std::string_view name) {
+    // fairseq's JSON has the split before each key of an epoch's last row.
+    constexpr std::string_view split = "train_";
+    const std::string_view rest = name.starts_with(split) ? name.substr(split.size()) : "";
+    return isOneOf(rest, "num_updates gb_free cuda_gb_allocated cuda_gb_reserved cuda_gb_free") ? rest : name;
 }
 
 ColumnMeaning columnMeaning(std::string_view name, bool valuesHaveUnit) {
@@ -158,9 +186,12 @@ ColumnMeaning columnMeaning(std::string_view name, bool valuesHaveUnit) {
     if (!aboutMemory || name.ends_with("__MIN") || name.ends_with("__MAX"))
         return aboutMemory ? ColumnMeaning() : positionMeaning(words);
     if (words.has("capacity") || (words.has("total") && memory.measures == Measures::Unknown))
-        return {.role = ColumnRole::Capacity, .unit = words.is("memory_total") ? "MiB" : memory.unit};
+        return {.role = ColumnRole::Capacity,
+                .unit = words.is("memory_total") ? "MiB" : memory.unit,
+                .isOfHost = memory.isOfHost};
     const bool isNoAmount = contains(name, "%") || isPercentOfWandB(name) || words.hasPart("util") ||
-                            words.has("percent percentage pct fraction ratio free available clock clocks temp "
+                            (words.has("free available") && !memory.isFree) ||
+                            words.has("percent percentage pct fraction ratio clock clocks temp "
                                       "temperature bandwidth delta retries ooms num count pin limit init len tried");
     return isNoAmount ? ColumnMeaning() : memory;
 }

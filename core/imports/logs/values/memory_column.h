@@ -34,6 +34,9 @@ struct ColumnMeaning {
     int rank = 0;
     /// For a time, the seconds in its unit.
     double scale = 1;
+    /// It is what is free of a GPU's memory, and `measures` is of the rest.
+    bool isFree = false;
+    bool isOfHost = false;
 };
 
 /// The tool of a column that has no name, and values in MiB.
@@ -43,6 +46,10 @@ constexpr std::string_view headerlessTool = "nvidia-smi, headerless";
 ColumnMeaning columnMeaning(std::string_view name, bool valuesHaveUnit = false);
 /// Of the key "memory" in the JSON logs of MMCV and MMEngine.
 ColumnMeaning openMmLabMemory(bool isMmcv);
+/// Of the key "memory(GiB)" in the logs of ms-swift.
+ColumnMeaning swiftMemory();
+/// The name of a figure that a tool writes under two: "gb_free" for "train_gb_free". Any other name stays as it is.
+std::string_view usualName(std::string_view name);
 /// Weights & Biases has percentages under names that sound like sizes.
 bool isPercentOfWandB(std::string_view name);
 /// For a column that the user says is memory, whatever its name.

@@ -3,8 +3,10 @@
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 
 namespace layerscope {
@@ -37,6 +39,31 @@ std::optional<double> readMarked(std::string digits, Quantity& quantity) {
     std::erase_if(digits, [](char c) { return c == ',' || c == '.'; });
     std::replace(digits.begin(), digits.end(), '#', '.');
     return parseReal(digits);
+}
+
+/// Tries 16 places at once, by the marker's first and last letter. On lines as short as a log's, memmem spends most of
+/// its time in building a table.
+std::size_t placeOf(std::string_view marker, std::string_view text) {
+    constexpr std::size_t width = 16;
+    using Block = char __attribute__((vector_size(width)));
+    if (marker.empty() || text.size() + 1 < marker.size() + width)
+        return text.find(marker);
+    const std::size_t lastStart = text.size() + 1 - marker.size() - width;
+    for (std::size_t next = 0; next < lastStart + width; next += width) {
+        const std::size_t start = std::min(next, lastStart);
+        Block firsts;
+        Block lasts;
+        std::memcpy(&firsts, text.data() + start, width);
+        std::memcpy(&lasts, text.data() + start + marker.size() - 1, width);
+        const auto hits = (firsts == marker.front()) & (lasts == marker.back());
+        std::array<std::uint64_t, 2> halves{};
+        std::memcpy(halves.data(), &hits, width);
+        for (std::size_t lane = 0; (halves[0] | halves[1]) != 0 && lane < width; ++lane) {
+            if (hits[lane] != 0 && text.substr(start + lane).starts_with(marker))
+                return start + lane;
+        }
+    }
+    return std::string_view::npos;
 }
 
 } // namespace
@@ -90,10 +117,8 @@ std::optional<Quantity> parseQuantity(std::string_view text) {
 }
 
 std::optional<std::string_view> textAfter(std::string_view text, std::string_view marker) {
-    const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), marker.data(), marker.size()));
-    if (!found)
-        return std::nullopt;
-    return text.substr(found - text.data() + marker.size());
+    const std::size_t at = placeOf(marker, text);
+    return at == std::string_view::npos ? std::nullopt : std::optional(text.substr(at + marker.size()));
 }
 
 std::optional<double> takeNumber(std::string_view& text) {

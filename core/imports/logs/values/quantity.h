@@ -11,6 +11,10 @@ inline bool isDigit(char c) {
     return c >= '0' && c <= '9';
 }
 
+inline bool isLetter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
 /// The units that a user can choose from.
 const std::vector<std::string>& byteUnits();
 /// In any case. KB, MB and GB are powers of 1000, as written.

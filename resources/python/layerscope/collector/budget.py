@@ -30,6 +30,10 @@ class Budget:
     def has_time(self, seconds: float) -> bool:
         return self._iterations.all_own_seconds <= seconds + SHARE_OF_TIME * (time.perf_counter() - self._start)
 
+    @property
+    def host_bytes(self) -> int:
+        return self._process.held()
+
     def allot_to_sample(self) -> None:
         allowed = int(FREE_BYTES + SHARE_OF_MEMORY * max(0, self._process.held()))
         if (free := self._process.free()) >= 0:

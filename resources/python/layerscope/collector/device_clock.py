@@ -48,6 +48,14 @@ class DeviceClock:
             return None
         return slot.copy_(C.TensorBase.detach(loss).view(()), non_blocking=True)
 
+    def send_all_home(self, figures: torch.Tensor) -> tuple[torch.Tensor, Any] | None:
+        """The pinned memory, and an event after which that is whole."""
+        try:
+            slots = torch.empty(figures.shape, dtype=figures.dtype, device="cpu", pin_memory=self._can_pin)
+        except RuntimeError:
+            self._can_pin = False
+        return (slots.copy_(figures, non_blocking=True), self.stamp()) if self._can_pin else None
+
     def receive(self, slot: torch.Tensor) -> float:
         self._spare_slots[slot.dtype].append(slot)
         with C._DisableTorchDispatch():

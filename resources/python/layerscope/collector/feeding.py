@@ -15,6 +15,7 @@ from .forward_start import ForwardStart
 from .inference import Inference
 from .loaders import Pass
 from .sampling import Sampling
+from .workers import Workers
 
 
 class Fetch:
@@ -31,6 +32,7 @@ class Feeding:
         self._passes = loaders.Passes()
         self.forward_start = ForwardStart()
         self.inference = Inference()
+        self.workers = Workers()
         # The thread that trains. What others do meanwhile takes none of its time.
         self._thread = threading.get_ident()
         # "data", "backward" or "optimizer" while the script is in one of those.
@@ -39,6 +41,9 @@ class Feeding:
         self._has_trained = False
         self._between_epochs = False
         self._batches_in_step = 0
+
+    def loader_made(self, arguments: tuple[Any, ...], _keywords: Any) -> None:
+        self.workers.loader_made(arguments[0])
 
     def length_asked(self, arguments: tuple[Any, ...], _keywords: Any) -> Any:
         return arguments[0]
@@ -82,6 +87,9 @@ class Feeding:
 
     def fetch_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> Fetch | None:
         current = self._passes.of(arguments[0]) if self._is_at_top() else None
+        outer = current or (self._fetch and self._fetch.current)
+        if outer and not outer.batches and (not self._has_trained or self._passes.is_training_loader(outer)):
+            self.workers.follow(arguments[0])
         if not current:
             return None
         if not current.batches:
@@ -107,6 +115,8 @@ class Feeding:
         current, iteration = fetch.current, self._iterations.current
         current.batches += error is None
         current.exhausted |= isinstance(error, StopIteration)
+        if error is None:
+            self.batch_given(batch, not fetch.is_second)
         if fetch.is_second:
             if current.lead and error is None:
                 iteration.samples = max(iteration.samples, loaders.size_of(batch, current.batch_size)[0])
@@ -127,6 +137,9 @@ class Feeding:
             self._iterations.end()
             if current is self._passes.training:
                 self._leave_training_pass()
+
+    def batch_given(self, batch: Any, is_first: bool) -> None:
+        raise NotImplementedError
 
     def epoch_marked(self) -> None:
         if self._is_at_top():

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import graphs, models
+from . import graphs, models, tracer
 from .storages import attributes_of
 
 MOST_NOTED_CALLS = 50_000
@@ -42,6 +42,9 @@ class ForwardStart:
         # The model, if it was called in eval mode with gradients on. That is either validation or how it trains.
         self._evaluated: weakref.ref[nn.Module] | None = None
         self._trains_in_eval_mode = False
+        # The lines of such calls: until that is known, and once they have turned out to be validation.
+        self._evaluating: list[tracer.Line] = []
+        self.unused_graphs: list[tracer.Line] = []
         # The other models that ran without gradients in this step, and in the one before, as a teacher does.
         self._frozen: set[int] = set()
         self._frozen_before: set[int] = set()
@@ -61,7 +64,14 @@ class ForwardStart:
 
     def backward_starting(self) -> None:
         self._trains_in_eval_mode |= self.is_waiting and self._evaluated is not None
-        self.is_waiting, self._evaluated = False, None
+        self.is_waiting, self._evaluated, self._evaluating = False, None, []
+
+    @property
+    def is_evaluating(self) -> bool:
+        return self.is_waiting and self._evaluated is not None
+
+    def _note_evaluating(self) -> None:
+        self._evaluating = [*self._evaluating[:1], *filter(None, [tracer.users_line(sys._getframe())])]
 
     def is_at(self, module: nn.Module) -> bool:
         """Whether the forward pass starts with this call."""
@@ -80,9 +90,14 @@ class ForwardStart:
             return not self.is_waiting
         if self._evaluated:
             self.is_waiting = not is_training(self._evaluated())
+            if self.is_waiting and is_trained:
+                self._note_evaluating()
+            elif not self.is_waiting:
+                self.unused_graphs = self._evaluating
             return not self.is_waiting
         if is_trained and not is_training(module) and not self._trains_in_eval_mode:
             self._evaluated = weakref.ref(module)
+            self._note_evaluating()
             return True
         self.is_waiting = not is_trained and graphs.next_sequence() != self._sequence_at_step
         return not self.is_waiting

@@ -138,6 +138,9 @@ class Gauge:
     def forget_own_use(self) -> None:
         """The collector has just used and freed much memory of the host."""
 
+    def forget_since_take(self) -> None:
+        """Only the collector has used the device since the last take(), and that is no part of anyone's peak."""
+
     def take(self) -> Reading:
         held = self.held()
         highest, self._highest = max(self._highest, held), held
@@ -239,6 +242,9 @@ class AllocatorGauge(Gauge):
 
     def glance(self) -> None:
         """The allocator keeps the peak."""
+
+    def forget_since_take(self) -> None:
+        shared_peaks().originals[self._kind][1](self._index)
 
     def take(self) -> Reading:
         return shared_peaks().take(self._kind, self._index)

@@ -9,6 +9,7 @@ import collections
 import contextlib
 import math
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -125,6 +126,15 @@ class Iterations:
             if scalar.is_cpu:
                 return C.TensorBase.item(scalar)
             return self._clock.send_home(scalar) if self._clock else None
+
+    def send_home(self, tensors: list[torch.Tensor], reduce: Callable[[list[torch.Tensor]], torch.Tensor]) -> Any:
+        """As DeviceClock.send_all_home() does with what `reduce` makes of them."""
+        clock = self._clock
+        return clock.send_all_home(reduce(tensors)) if clock and tensors[0].device == clock.device else None
+
+    def awaits(self, number: int) -> bool:
+        """Whether the device has yet to answer for that iteration."""
+        return bool(self._unanswered) and self._unanswered[0].number <= number
 
     def end(self) -> None:
         """Writes the iteration at once, with the host's times. An accelerator's times follow in a later line."""

@@ -93,6 +93,12 @@ class Losses:
         if not self._is_searching:
             self._terms = [self._term_of(*each) for each in zip(roots, gradients, given)]
 
+    @property
+    def on_host(self) -> float | None:
+        """Of the backward pass that is starting, if it can be known without waiting for a device."""
+        is_here = all([type(figure) is float for term in self._terms for figure in term.figures])
+        return total_of(self._terms) if is_here else None
+
     def backward_ended(self) -> None:
         self.add(self._terms)
 

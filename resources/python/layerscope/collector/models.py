@@ -58,6 +58,11 @@ def parameters_in(modules: Iterable[nn.Module]) -> set[int]:
     return {id(tensor) for module in modules for _, tensor, buffer in own_weights(module) if not buffer}
 
 
+def gradients_in(model: nn.Module) -> list[torch.Tensor]:
+    weights = (each for module in modules_in(model).values() for _, each, buffer in own_weights(module) if not buffer)
+    return [each.grad for each in weights if each.is_leaf and each.grad is not None]
+
+
 def originals_of(replica: nn.Module, original: nn.Module) -> dict[int, nn.Module]:
     """By the id of each module in DataParallel's copy of a model, the one that it was copied from."""
     found = {id(replica): original}
@@ -118,6 +123,10 @@ class Models:
     def describe(self) -> dict[str, Any]:
         layers = [{"path": path, "type": kind} for path, kind in self._types.items()]
         return {"layers": layers, "weights": list(self._weights.values())}
+
+    def path_in_tree(self, module: nn.Module) -> str:
+        """Inside a compiled module too, which the tree of costs has as one layer."""
+        return self._prefixes[id(module)].replace("/", ".").rstrip(".")
 
     def _add(self, module: nn.Module, path: str, inside_compiled: str | None = None) -> None:
         """A compiled module is one layer, so the weights of its children become its own."""

@@ -93,6 +93,12 @@ def install() -> None:
         hide_from_compiler(function)
     for_each_subclass(dataloader.DataLoader, patch_loader)
     wrap(dataloader._BaseDataLoaderIter, "__next__", "fetch_starting", "fetch_ended")
+    # Its constructor sets this. A wrapper around the constructor would move the place that its warnings name.
+    loader: Any = dataloader.DataLoader
+    context = loader.multiprocessing_context
+    loader.multiprocessing_context = context.setter(hooks.watched(context.fset, "loader_made"))
+    wrap(torch.autograd.set_detect_anomaly, "__init__", "anomaly_mode_set")
+    wrap(torch.autograd.detect_anomaly, "__enter__", "anomaly_mode_set")
     wrap(torch.autograd, "_make_grads", "gradients_given")
     wrap(torch.autograd, "_engine_run_backward", "backward_starting", "backward_ended")
     for_each_subclass(torch.amp.GradScaler, patch_scaler)

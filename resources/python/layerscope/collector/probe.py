@@ -5,15 +5,18 @@ from __future__ import annotations
 import collections
 import dataclasses
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from . import graphs, reach, tracer
+from . import graphs, models, objects, reach, tracer
+from .holders import Holder
 from .reach import Reach
-from .storages import dense_parts, is_a, storage_of
+from .sample import tensors_in
+from .storages import class_attribute, dense_parts, is_a, storage_of
 
 # A variable of the loop still holds its tensor during the next step. After two it has let go.
 STEPS_TO_STAY = 2
@@ -21,6 +24,8 @@ MOST_BLOCKS = 20_000
 MOST_WATCHED = 100
 MOST_OBJECTS_IN_ITEMS = 5_000
 NEAREST_TENSORS = 2_000
+# Less than this in objects that are no tensors, such as a few numbers for a chart, is passed over.
+LEAST_OBJECT_BYTES = 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,16 +33,23 @@ class Origin:
     line: tracer.Line
     step: int
     between_epochs: bool
+    # The container that it has added to.
+    holder: Holder | None = None
 
 
 @dataclasses.dataclass
 class Stored:
-    """A block of memory that a line has put into a container."""
+    """A block of memory, or some other objects, that a line has put into a container."""
 
     origin: Origin
-    block: StorageWeakRef
+    is_gone: Callable[[], bool]
     bytes: int
     device: str
+    # "tensors", "models" or "objects", and the class of the last two.
+    keeps: str = "tensors"
+    item: str = ""
+    # The weights of a whole model may get gradients after it is stored.
+    model: weakref.ref[Any] | None = None
 
 
 @dataclasses.dataclass
@@ -51,6 +63,11 @@ class Kept:
     # Tells whether its largest block, or else its graph, has been freed since.
     is_gone: Callable[[], bool] = bool
     largest_bytes: int = -1
+    keeps: str = "tensors"
+    item: str = ""
+    holder: Holder | None = None
+    # For a graph: the bytes that it saves, by the line that made them.
+    makers: collections.Counter[tracer.Line] = dataclasses.field(default_factory=collections.Counter)
 
     def is_regular_in(self, first_step: int, last_step: int) -> bool:
         """Whether its steps are at even distances from the one to the other."""
@@ -62,7 +79,11 @@ class Kept:
         self.steps.add(origin.step)
         self.bytes += size
         if size > self.largest_bytes:
-            self.largest_bytes, self.is_gone = size, is_gone
+            self.largest_bytes, self.is_gone, self.holder = size, is_gone, origin.holder or self.holder
+
+
+def class_name(value: Any) -> str:
+    return class_attribute(type(value), "__name__")  # type: ignore[no-any-return]
 
 
 def length_of(container: Any) -> int:
@@ -80,6 +101,9 @@ class Containers:
 
     def ids(self) -> set[int]:
         return set(map(id, self._watched))
+
+    def length_of(self, container: int) -> int:
+        return next((len(each) for each in self._watched if id(each) == container), 0)
 
     def add(self, containers: list[Any]) -> None:
         known = self.ids()
@@ -123,7 +147,7 @@ class Blocks:
         for storage in map(storage_of, [] if id(tensor) in self._distant else dense_parts(tensor)):
             if storage is not None and storage._cdata not in self._counted and len(self._counted) < MOST_BLOCKS:
                 block = self._counted[storage._cdata] = StorageWeakRef(storage)
-                found += [Stored(origin, block, storage.nbytes(), str(storage.device))] if origin else []
+                found += [Stored(origin, block.expired, storage.nbytes(), str(storage.device))] if origin else []
         return found
 
 
@@ -143,6 +167,16 @@ class Probe(tracer.Listener):
         # The length of each container at its start, and for each line the items that it has added to each.
         self.lengths: dict[int, int] = {}
         self.added: dict[tracer.Line, collections.Counter[int]] = collections.defaultdict(collections.Counter)
+        self.holders: dict[int, Holder | None] = {}
+        # The ids of the objects that there were at its start, which no line can be blamed for.
+        self.known: set[int] = set()
+        # Makes the test of whether objects in a container, which has that length with them, are gone.
+        self.watch_length: Callable[[int, int], Callable[[], bool]] = lambda _container, _length: bool
+        self.lines: set[tracer.Line] = set()
+        # The calls of a model between epochs whose results have a graph that no backward pass has used since.
+        self.unused_graphs: list[tracer.Line] = []
+        self.unused_before_fetch = 0
+        self._calls: list[Origin | None] = []
         self.stored: collections.deque[Stored] = collections.deque()
         self.kept: dict[tuple[tracer.Line, bool], Kept] = collections.defaultdict(Kept)
         # Autograd's sequence number at each change of line, and the line from then on.
@@ -166,12 +200,25 @@ class Probe(tracer.Listener):
             if self._origin:
                 self._note_stored(key, added, items, self._origin)
         self._origin = line and Origin(line, self.step, self.between_epochs)
+        self.lines.update(filter(None, [line]))
         sequence = graphs.next_sequence()
         if self.sequences and self.sequences[-1] == sequence:
             self.origins[-1] = self._origin
         else:
             self.sequences.append(sequence)
             self.origins.append(self._origin)
+
+    def entered(self, _frame: Any, callee: Any) -> None:
+        is_model = not self._calls and self.between_epochs and torch.is_grad_enabled()
+        has_weights = is_model and (
+            not is_a(callee, torch.nn.Module) or bool(models.parameters_in(models.modules_in(callee).values()))
+        )
+        self._calls.append(self._origin if has_weights else None)
+
+    def left(self, result: Any) -> None:
+        origin = self._calls.pop() if self._calls else None
+        if origin and any(graphs.node_of(each) is not None for _, each in tensors_in(result)):
+            self.unused_graphs.append(origin.line)
 
     def go_on_to(self, step: int) -> None:
         """What is left of the line that has ended a step belongs to the next."""
@@ -184,7 +231,7 @@ class Probe(tracer.Listener):
 
     def stop(self) -> None:
         self.line_reached(None)
-        self.containers = Containers()
+        self.containers, self.known = Containers(), set()
 
     def confirm(self, step: int) -> None:
         """Counts what has been stored long enough ago, and is still there."""
@@ -192,19 +239,41 @@ class Probe(tracer.Listener):
             self.keep(self.stored.popleft())
 
     def keep(self, stored: Stored) -> None:
-        if not stored.block.expired():
+        if not stored.is_gone():
             entry = self.kept[stored.origin.line, stored.origin.between_epochs]
-            entry.add(stored.origin, stored.bytes, stored.block.expired)
+            model = stored.model() if stored.model else None
+            gradients = (
+                [it for each in models.gradients_in(model) for it in self._blocks.count(each, stored.origin)]
+                if model is not None
+                else []
+            )
+            if stored.bytes > entry.largest_bytes:
+                entry.keeps, entry.item = stored.keeps, stored.item
+            entry.add(stored.origin, stored.bytes, stored.is_gone)
+            entry.bytes += sum(each.bytes for each in gradients)
             entry.device = entry.device or stored.device
 
     def _note_stored(self, container: int, added: int, items: list[Any], origin: Origin) -> None:
         found = Reach(items, into_bounded=False, most=MOST_OBJECTS_IN_ITEMS)
-        self.containers.add([each for each in found.containers if not found.modules and length_of(each) <= 1])
+        inner = [each for each in found.containers if not found.modules and length_of(each) <= 1]
+        self.containers.add(inner)
+        origin = dataclasses.replace(origin, holder=self.holders.get(container))
+        self.holders.update({id(each): origin.holder for each in inner})
         count = len(self.stored)
+        weights, model = models.parameters_in(found.modules), found.modules[:1]
         for tensor in found.tensors:
-            self.stored.extend(self._blocks.count(tensor, origin))
+            for stored in self._blocks.count(tensor, origin):
+                if id(tensor) in weights:
+                    stored.keeps, stored.item = "models", class_name(found.modules[0])
+                    stored.model = weakref.ref(model.pop()) if model else None
+                self.stored.append(stored)
             if (node := graphs.node_of(tensor)) is not None and len(self.stored_graphs) < MOST_BLOCKS:
                 self.stored_graphs.setdefault(node._sequence_nr(), origin)
+        if len(self.stored) == count and items and not any(map(graphs.node_of, found.tensors)):
+            size = objects.bytes_of(items, self.known)
+            if size >= LEAST_OBJECT_BYTES or (origin.holder and origin.holder.kind == "hooks"):
+                is_gone = self.watch_length(container, self.containers.length_of(container))
+                self.stored.append(Stored(origin, is_gone, size, "cpu", "objects", class_name(items[0])))
         if len(self.stored) > count:
             self.added[origin.line][container] += added
         if origin.between_epochs or len(self.stored) == count:

@@ -62,15 +62,22 @@ def is_bounded(container: Any) -> bool:
     return is_a(container, collections.deque) and collections.deque.maxlen.__get__(container) is not None
 
 
-def roots_from(frames: Iterable[types.FrameType]) -> list[Any]:
+def roots_from(frames: Iterable[types.FrameType]) -> tuple[list[Any], dict[int, str]]:
+    """Also the names of those that are variables of the user's, by their ids. The outermost function's count."""
     roots: list[Any] = []
+    names: dict[int, str] = {}
     for frame in frames:
         if not frame.f_code.co_filename.startswith(tracer.PACKAGE):
             if frame.f_code.co_name != "<module>":
-                roots += frame.f_locals.values()
+                variables = dict(frame.f_locals)
                 tracer.forget_locals(frame)
+                roots += variables.values()
+                if tracer.is_users_file(frame.f_code.co_filename):
+                    names.update({id(value): name for name, value in variables.items()})
             roots.append(frame.f_globals)
-    return roots
+            if is_users_namespace(frame.f_globals):
+                names.update({id(value): name for name, value in list(frame.f_globals.items())})
+    return roots, names
 
 
 def running_frames() -> list[types.FrameType]:
@@ -93,6 +100,11 @@ class Reach:
         self.tensors: list[torch.Tensor] = []
         self.modules: list[nn.Module] = []
         self.optimizers: list[Any] = []
+        self.arrays: list[Any] = []
+        self.root_names: dict[int, str] = {}
+        # All that it has met, and what first led to each, by id.
+        self.seen: dict[int, Any] = {}
+        self._parents: dict[int, Any] = {}
         # Those that can grow, the nearest first.
         self.containers: list[Any] = []
         self._into_bounded = into_bounded
@@ -104,20 +116,35 @@ class Reach:
     @classmethod
     def of_script(cls, frames: Iterable[types.FrameType] = (), into_bounded: bool = True) -> Reach:
         """`frames` are those that have ended, but that an exception still holds."""
-        return cls(roots_from([*frames, *running_frames()]), into_bounded)
+        roots, names = roots_from([*frames, *running_frames()])
+        found = cls(roots, into_bounded)
+        found.root_names = names
+        return found
+
+    def path_to(self, value: Any) -> list[Any]:
+        """From a root to the value itself; empty if the walk has not met it."""
+        path = [value] if id(value) in self.seen else []
+        while path and (parent := self._parents[id(path[-1])]) is not None:
+            path.append(parent)
+        return path[::-1]
 
     def _walk(self, roots: list[Any]) -> None:
-        seen: dict[int, Any] = {}
-        waiting = collections.deque(roots)
+        seen, parents = self.seen, self._parents
+        # Each is an object with those that it leads to.
+        waiting: collections.deque[tuple[Any, list[Any]]] = collections.deque([(None, roots)])
         while (waiting or self._later) and self._room > 0:
-            if not waiting:
-                items = newest_items(self._later.popleft(), min(MOST_ITEMS, self._room))
-                self._room -= len(items) // 8
-                waiting.extend(each for each in items if id(type(each)) not in PLAIN_TYPES)
-            elif id(value := waiting.popleft()) not in seen:
-                seen[id(value)] = value
-                self._room -= 1
-                waiting.extend([each for each in self._visit(value) if id(type(each)) not in PLAIN_TYPES])
+            if waiting:
+                parent, values = waiting.popleft()
+            else:
+                parent = self._later.popleft()
+                values = newest_items(parent, min(MOST_ITEMS, self._room))
+                self._room -= len(values) // 8
+            for value in values:
+                if id(type(value)) not in PLAIN_TYPES and id(value) not in seen and self._room > 0:
+                    seen[id(value)], parents[id(value)] = value, parent
+                    self._room -= 1
+                    if inner := self._visit(value):
+                        waiting.append((value, inner))
 
     def _visit(self, value: Any) -> list[Any]:
         """Returns what it leads to."""
@@ -128,6 +155,7 @@ class Reach:
         if issubclass(kind, CONTAINERS):
             return self._visit_container(value)
         if issubclass(kind, self._array):  # from Tensor.numpy(), it keeps the tensor
+            self.arrays.append(value)
             return [self._array.base.__get__(value)]  # type: ignore[union-attr]
         if issubclass(kind, type):
             name = class_attribute(value, "__dict__").get("__module__")

@@ -98,6 +98,7 @@ class Sample(tracer.Listener):
         self.sparse_counts: dict[int, int] = {}
         self.autocast = "off"
         self.batch = 0
+        self._has_trained_batch = False
         # Until the loader has been asked, a call of the model still belongs to the step before.
         self.awaits_batch = False
         # The size of an epoch's last batch, if that is smaller. Such a step is not sampled.
@@ -191,7 +192,11 @@ class Sample(tracer.Listener):
         inputs = None
         if self.inputs_mark < 0 and self._is_model(callee):
             inputs = list(tensors_in(arguments_of(frame)))
-            self.batch = samples_in(frame)
+            self.batch, self._has_trained_batch = samples_in(frame), torch.is_grad_enabled()
+        elif not (self._has_trained_batch or self._stack) and torch.is_grad_enabled() and self._is_model(callee):
+            # The call before it was a teacher's, or that of an agent on a single state.
+            self.batch, self._has_trained_batch = samples_in(frame) or self.batch, True
+            self.inputs = input_texts(list(tensors_in(arguments_of(frame)))) or self.inputs
         if not self.profilers and self.batch == self.short_batch:
             self._end()
             return

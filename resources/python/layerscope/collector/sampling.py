@@ -18,7 +18,7 @@ from .probe import Probe
 from .reach import Reach
 from .sample import Sample
 from .sample_writer import TOO_LARGE, NoCosts, SampleWriter
-from .tracer import Tracer
+from .tracer import Line, Tracer
 
 # What is done after the first step, which has the script's own warming up in it.
 FIRST_JOBS = ("detailed", "probe", "timed", "timed", "timed")
@@ -31,6 +31,7 @@ FIRST_LATER_PROBE = 12
 MOST_PROBE_STEPS = 2_000
 EPOCHS_ALWAYS_PROBED = 3
 SUSPECT_GROWTH_BYTES = 1 << 20
+SUSPECT_HOST_BYTES = 8 << 20
 # Between those, a probe starts when memory passes its record by this much. That doubles with each such probe.
 ALARMING_GROWTH_BYTES = 8 << 20
 
@@ -38,7 +39,7 @@ ALARMING_GROWTH_BYTES = 8 << 20
 class Sampling:
     def __init__(self, recording: journal.Journal, iterations: Iterations, optimizers: Optimizers, is_on: bool) -> None:
         self._journal = recording
-        self._is_on = is_on
+        self.is_on = is_on
         self._budget = Budget(iterations)
         self._iterations = iterations
         self._optimizers = optimizers
@@ -58,7 +59,9 @@ class Sampling:
         # False for a script that fetches its next batch in the middle of a step.
         self._fetches_first = True
         self._next_probe_step = FIRST_LATER_PROBE
-        self._epoch_ends = 0
+        self._epoch_ends = self._epoch_end_step = 0
+        self._host_at_probe = {"step": 0, "epoch": 0, "packages": 0}
+        self._calls_with_unused_graphs = 0
         self._held_at_probe = {"step": 0, "epoch": 0}
         self._record_at_probe, self._alarming_growth = 0, ALARMING_GROWTH_BYTES
         # Autograd's sequence number after the last step, and the nodes of one batch of that step.
@@ -72,19 +75,24 @@ class Sampling:
     def is_profiling(self) -> bool:
         return bool(self._sample and self._sample.profilers)
 
+    @property
+    def model_lines(self) -> set[Line]:
+        return self._leaks.model_lines
+
     def stop_tracing(self) -> None:
         self._tracer.stop()
 
     def training_began(self, found: Reach) -> None:
-        if self._is_on:
+        if self.is_on:
             self._leaks.note_lengths(found)
+            self._leaks.count_models(found, 1)
         else:
             self.note("Sampling is turned off, so the layers have no costs, and leaks are not looked for.")
 
     def inference_began(self, found: Reach) -> None:
         """With an optimizer, these calls are likely to be validation, and the samples are kept for the training."""
         if self._optimizers.are_made:
-            self._is_on, self._jobs = False, []
+            self.is_on, self._jobs = False, []
         else:
             self.training_began(found)
 
@@ -97,7 +105,20 @@ class Sampling:
         if self._probe or (self._sample and self._sample.profilers):
             self._iterations.current.flags |= SAMPLED
 
+    def backward_starting(self) -> None:
+        if self._probe:
+            del self._probe.unused_graphs[self._probe.unused_before_fetch :]
+
+    def graphs_went_unused(self, lines: list[Line]) -> None:
+        """Those of these calls of the model, outside training. A single one may be a look at the result."""
+        before = self._calls_with_unused_graphs
+        self._calls_with_unused_graphs += len(lines)
+        if before < 2 <= self._calls_with_unused_graphs:
+            self._journal.write("habit", {"kind": "validation_graph", "file": lines[0][0], "line": lines[0][1]})
+
     def fetch_starting(self) -> None:
+        if self._probe:
+            self._probe.unused_before_fetch = len(self._probe.unused_graphs)
         sample = self._sample
         if sample and sample.profilers and (sample.is_complete or (self._fetches_first and not sample.has_backward)):
             self.end_sample()  # a batch that was not trained on was one of validation
@@ -114,12 +135,13 @@ class Sampling:
 
     def epoch_ended(self) -> None:
         """What the script does until it trains again may leak too, as validation without no_grad() does."""
+        self._epoch_end_step = self._steps
         if self._probe:
             self._probe.between_epochs = True
             return
         self._epoch_ends += 1
         is_doubling = self._epoch_ends & (self._epoch_ends - 1) == 0
-        if self._is_on and (self._epoch_ends <= EPOCHS_ALWAYS_PROBED or (is_doubling and self._is_suspect("epoch"))):
+        if self.is_on and (self._epoch_ends <= EPOCHS_ALWAYS_PROBED or (is_doubling and self._is_suspect("epoch"))):
             if self._sample and (self._sample.is_complete or not self._sample.profilers):
                 self.end_sample()
             if not self._sample:
@@ -139,6 +161,9 @@ class Sampling:
             self._start_job()
 
     def optimizer_stepped(self, is_new: bool) -> None:
+        if is_new and self.is_on and self._steps > 1 and self._budget.has_time(SECONDS_FOR_PROBES):
+            with self.own_time():
+                self._leaks.count_models(Reach.of_script(into_bounded=False), self._steps + 1)
         if self._sample and is_new:  # so the sample began in the middle of a step
             self.end_sample()
         elif self._sample:
@@ -166,7 +191,7 @@ class Sampling:
         elif self._sample:
             self._fetches_first &= self._sample.profilers is not None
             self.end_sample()
-        if self._is_on:
+        if self.is_on:
             self._follow_leaks()
             self._detach_if_done()
         if not self._was_skipped:
@@ -272,7 +297,7 @@ class Sampling:
             else:
                 probe.go_on_to(self._steps + 1)
         self._leaks.confirm(self._probe, self._steps)
-        self._leaks.check_watched()
+        self._leaks.check_watched(self._steps, 0 < self._epoch_end_step >= self._steps - 2)
         while self._leaks.is_due(self._steps):
             with self.own_time():
                 self._leaks.examine_next(self._steps)
@@ -299,7 +324,9 @@ class Sampling:
 
     def _is_suspect(self, kind: str) -> bool:
         before, self._held_at_probe[kind] = self._held_at_probe[kind], self._iterations.held_bytes
-        return self._leaks.has_suspects or 0 < before < self._iterations.held_bytes - SUSPECT_GROWTH_BYTES
+        has_grown = 0 < before < self._iterations.held_bytes - SUSPECT_GROWTH_BYTES
+        on_host, self._host_at_probe[kind] = self._host_at_probe[kind], self._budget.host_bytes
+        return self._leaks.has_suspects or has_grown or 0 < on_host < self._host_at_probe[kind] - SUSPECT_HOST_BYTES
 
     def _is_script_profiling(self) -> bool:
         return self.script_profiles or profilers.is_script_profiling()
@@ -338,8 +365,13 @@ class Sampling:
         if not self._budget.has_time(SECONDS_FOR_PROBES):
             self.note("The search for leaks was cut short at times, because it had used up its budget of time.")
         elif self._can_trace():
+            host_bytes = self._budget.host_bytes
+            in_packages = (
+                steps != FIRST_PROBE_STEPS and host_bytes > self._host_at_probe["packages"] + SUSPECT_GROWTH_BYTES
+            )
+            self._host_at_probe["packages"] = host_bytes if in_packages else self._host_at_probe["packages"]
             with self.own_time():
-                self._probe = self._leaks.new_probe(self._steps + 1, steps, self.end_probe)
+                self._probe = self._leaks.new_probe(self._steps + 1, steps, self.end_probe, in_packages)
             self._tracer.start(self._probe)
 
     def end_probe(self) -> None:
@@ -348,6 +380,7 @@ class Sampling:
             self._tracer.stop()
             probe.stop()
             self._leaks.add(probe)
+            self.graphs_went_unused(probe.unused_graphs)
 
     @contextlib.contextmanager
     def own_time(self) -> Iterator[None]:

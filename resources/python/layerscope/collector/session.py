@@ -11,41 +11,49 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
 import torch
 from torch.utils.data import get_worker_info
 
-from . import gauges, graphs, hooks, iterations, journal, out_of_memory, patches, tracer
+from . import gauges, graphs, hooks, iterations, journal, out_of_memory, patches, tracer, value_watch
 from .captures import Capture, CapturedUpdate
 from .feeding import Feeding
 from .forward_start import is_outermost_call, is_training
+from .loaders import Pass
 from .losses import Losses
 from .models import Models
+from .observer import Observer
 from .optimizers import Optimizers, changes_of
 from .profilers import Profilers
 from .reach import Reach
 from .sampling import Sampling
 from .storages import attributes_of, is_a
+from .values import Values
 
 MOST_MEMORY_ERRORS = 8
 # With the value 0, no step is sampled or probed.
 SAMPLING_VARIABLE = "LAYERSCOPE_SAMPLING"
-
+# With the value 1, every operator's result is looked at.
+WATCHING_VARIABLE = "LAYERSCOPE_WATCH_VALUES"
 
 MakeSampling = Callable[[journal.Journal, iterations.Iterations, Optimizers], Sampling]
 
 
 class Session(Feeding):
-    def __init__(self, path: str, sampling: MakeSampling) -> None:
+    def __init__(self, path: str, sampling: MakeSampling, checks: bool = True, watches: bool = False) -> None:
         self._journal = journal.Journal(path)
         self._optimizers = Optimizers()
         self._make_sampling = sampling
         timed = iterations.Iterations(self._journal)
         super().__init__(timed, sampling(self._journal, timed, self._optimizers))
         self._losses = Losses(self._optimizers, timed.read)
+        self._checks = checks
+        self._values = Values(self._journal, timed, self._optimizers, watches)
+        self._observer = Observer(self._journal, timed, self.workers, checks and self._sampling.is_on)
+        self._observer.model_lines = lambda: self._sampling.model_lines
         self._models: list[weakref.ref[torch.nn.Module]] = []
         self._module_ids: list[int] = []
         self._in_optimizer = False
@@ -66,6 +74,9 @@ class Session(Feeding):
         is_ours = self._is_at_top() or not (self._has_trained or self._inside)
         if is_ours and not self._capture and self.forward_start.is_at(module) and not self._in_optimizer:
             self._iterations.charge(iterations.OTHER)
+        has_no_loader = not self._passes.latest and self._optimizers.are_made
+        if call and is_ours and has_no_loader and not self._capture and torch.is_grad_enabled() and is_outermost_call():
+            self.batch_given([call.f_locals["args"], call.f_locals["kwargs"]], is_first=False)
         is_for_training = self._has_trained or (self._optimizers.are_made and torch.is_grad_enabled())
         if not call or is_for_training or self._inside or self._capture or get_worker_info():
             return False
@@ -74,6 +85,32 @@ class Session(Feeding):
             return False
         self.inference.call_starting(module, call)
         return True
+
+    def batch_given(self, batch: Any, is_first: bool) -> None:
+        if self._checks and (self._has_trained or self._optimizers.are_made):
+            with self._unsampled():
+                self._values.batch_given(batch, replaces=is_first and not self._backwards_in_step)
+
+    @contextlib.contextmanager
+    def _unsampled(self) -> Iterator[None]:
+        """Our own operators are no part of a sampled step."""
+        if not self._sampling.is_profiling:
+            yield
+            return
+        self._sampling.set_phase(None)
+        yield
+        self._sampling.set_phase("forward")
+
+    def operator_starting(self, function: Any, arguments: Any) -> Any:
+        watch = self._values.watch
+        if not watch or self._iterations.is_capturing or self._inside == "backward":
+            return None
+        phase = "input" if self._inside == "data" else "optimizer" if self._in_optimizer else "forward"
+        return watch.operator_starting(function, arguments, phase)
+
+    def operator_ended(self, token: Any, result: Any) -> None:
+        if self._values.watch:
+            self._values.watch.operator_ended(token, result)
 
     def inference_starting(self, arguments: tuple[Any, ...], _keywords: Any) -> bool:
         if not self.inference.has_begun:
@@ -98,6 +135,8 @@ class Session(Feeding):
             iteration.samples = iteration.samples or self.inference.samples
             self._iterations.end()
             self._batches_in_step = 0
+            self._observer.note_loop()
+            self._observe_step(self._passes.latest)
             self._sampling.step_ended(1, has_fetched, flags)
 
     def optimizer_made(self, _arguments: Any, _keywords: Any) -> None:
@@ -136,6 +175,7 @@ class Session(Feeding):
             return None
         assert first is not None
         self._thread = threading.get_ident()
+        self._sampling.backward_starting()
         trains = bool(keywords.get("accumulate_grad")) and self._reaches_weights(arguments[4:5])
         trains = trains and not self._is_validating()
         if trains and not self._capture:
@@ -144,9 +184,12 @@ class Session(Feeding):
         self._iterations.glance()
         if trains and not self._capture:
             self._note_training(first.device)
+            self._observer.backward_starting(first.device, self._sampling.script_profiles, arguments[2:3] == (True,))
         if trains:
             self._sampling.set_phase(None)
             self._current_losses.backward_starting(arguments[0], arguments[1], self._in_optimizer)
+            if self._checks and not self._capture:
+                self._values.backward_starting(arguments[0], self._losses.on_host)
         self._inside = "backward"
         self._sampling.set_phase("backward")
         return trains
@@ -157,6 +200,7 @@ class Session(Feeding):
         self._inside = None
         self._iterations.charge(iterations.OTHER if self._capture else iterations.BACKWARD)
         self._sampling.set_phase("optimizer" if self._in_optimizer else "forward")
+        self._values.backward_ended()
         if trains and error is None:
             self._current_losses.backward_ended()
             if not self._capture:
@@ -179,6 +223,9 @@ class Session(Feeding):
 
     def _note_training(self, device: torch.device) -> None:
         self.forward_start.backward_starting()
+        if self.forward_start.unused_graphs:
+            self._sampling.graphs_went_unused(self.forward_start.unused_graphs)
+            self.forward_start.unused_graphs = []
         if not (self._optimizers.names or self._backwards_to_step or self._in_optimizer):
             self._look_for_hidden_step()
         self._resume_training()
@@ -220,6 +267,7 @@ class Session(Feeding):
         if self.inference.has_begun:  # those calls were only a trial, or validation
             self._sampling.stop()
             self._sampling = self._make_sampling(self._journal, self._iterations, self._optimizers)
+            self._observer.restart()
         self._sampling.training_began(self._describe_models("model", ()))
         self._sampling.feeding = lambda: self._passes.training
         self._backwards_to_step = 0 if self._optimizers.alive() else 1
@@ -237,6 +285,8 @@ class Session(Feeding):
         models = Models(found.modules, list(called), self._optimizers.parameters(), names)
         self._journal.write(kind, models.describe())
         self._models, self._module_ids = [weakref.ref(each) for each in models.roots], list(models.paths)
+        if kind == "model" and self._checks:
+            self._values.training_began(models)
         for tensor in models.tensors:
             self._iterations.watch(tensor.device)
         self.describe_process()
@@ -269,6 +319,7 @@ class Session(Feeding):
     def scaler_stepping(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, int, int] | None:
         optimizer = arguments[1] if len(arguments) > 1 else keywords.get("optimizer")
         is_known = self._inside is None and not self._backwards_to_step and is_a(optimizer, torch.optim.Optimizer)
+        self._values.scaler_stepping(attributes_of(arguments[0]).get("_scale") if is_known else None)
         return (optimizer, self._updates, changes_of(optimizer)) if is_known else None
 
     def scaler_stepped(self, token: tuple[Any, int, int], _result: Any, error: BaseException | None) -> None:
@@ -279,6 +330,7 @@ class Session(Feeding):
             self._iterations.charge(iterations.OTHER if is_skipped else iterations.OPTIMIZER)
             if is_skipped:
                 self._sampling.update_skipped()
+                self._values.update_skipped()
             self._note_update(optimizer)
 
     def _note_update(self, optimizer: Any) -> None:
@@ -309,13 +361,25 @@ class Session(Feeding):
             iteration.backwards = min(iteration.backwards, used)
             self.forward_start.step_ended()
         self._iterations.end()
+        if self._checks:
+            with self._unsampled():
+                self._values.update_ended(optimizer, number, iteration.number)
+            for gauge in self._iterations.gauges:
+                gauge.forget_since_take()
         if ends_step:
             # Several backward passes are several batches, unless a loader or a second optimizer says otherwise.
             has_loader = self._passes.training is not None
             batches = self._batches_in_step if has_loader or used < self._backwards_in_step else used
             accumulated = min(batches, self._backwards_in_step) if len(self._optimizers.names) == 1 else 1
+            self._observe_step(self._passes.training)
             self._sampling.step_ended(max(accumulated, 1), has_loader and self._batches_in_step > 0)
             self._backwards_in_step = self._batches_in_step = 0
+
+    def _observe_step(self, feeding: Pass | None) -> None:
+        self._observer.step_ended(self._thread, self._phase, feeding.loader() if feeding else None)
+
+    def _phase(self) -> str | None:
+        return self._inside or ("optimizer" if self._in_optimizer else None)
 
     # CUDA graphs
 
@@ -363,8 +427,13 @@ class Session(Feeding):
     def saving_hooked(self, _arguments: Any, _keywords: Any) -> None:
         graphs.saving_is_hooked = True
 
+    def anomaly_mode_set(self, _arguments: Any, _keywords: Any) -> None:
+        if not torch.is_anomaly_enabled():
+            self._observer.mode_set("anomaly")
+
     def profiler_starting(self, _arguments: Any, _keywords: Any) -> None:
         if not Profilers.is_switching:
+            self._observer.mode_set("profiler")
             self._sampling.script_profiles = True
             if threading.get_ident() == self._thread:
                 self._sampling.end_sample()
@@ -382,15 +451,20 @@ class Session(Feeding):
         self._journal.close()
         self._sampling.stop_tracing()
         hooks.inherited.append(self)
-        hooks.active = Session(self._journal.path, self._make_sampling)
+        hooks.active = Session(self._journal.path, self._make_sampling, self._checks, bool(self._values.watch))
 
     def out_of_memory(self, error: BaseException, current: FrameType | None) -> None:
         # One error may be seen as it is made, as it leaves the backward pass, and as it ends the script.
         if "_layerscope" not in vars(error):
             self._memory_errors += 1
-            phase = self._inside or ("optimizer" if self._in_optimizer else "forward")
-            vars(error)["_layerscope"] = (self._memory_errors, phase)
-        number, phase = vars(error)["_layerscope"]
+            in_validation = not self._phase() and (self._between_epochs or self.forward_start.is_evaluating)
+            # A new loader's first batch may as well be one of training.
+            latest = self._passes.latest
+            in_validation = in_validation and (
+                self._is_validating() or not latest or latest.batches > 1 or latest.exhausted
+            )
+            vars(error)["_layerscope"] = (self._memory_errors, self._phase() or "forward", in_validation)
+        number, phase, in_validation = vars(error)["_layerscope"]
         if number > MOST_MEMORY_ERRORS and current:
             return
         found = Reach.of_script(out_of_memory.frames_of(error, None))
@@ -402,13 +476,15 @@ class Session(Feeding):
         described = out_of_memory.describe(error, current, phase, gauge, self._optimizers, found)
         iteration = self._iterations.current
         self._journal.write(
-            "out_of_memory", {**described, "samples": iteration.samples, "elements": iteration.elements}
+            "out_of_memory",
+            {**described, "in_validation": in_validation, "samples": iteration.samples, "elements": iteration.elements},
         )
 
     # The end
 
     def finish(self, error: BaseException | None, is_exiting: bool) -> None:
         self._sampling.stop()
+        self._observer.finish()
         if not is_exiting:
             self._sampling.detach()
         if error is not None and out_of_memory.is_out_of_memory(error):
@@ -419,6 +495,8 @@ class Session(Feeding):
                 self._iterations.charge(iterations.OTHER)
                 self._iterations.end()
         self._iterations.finish()
+        with contextlib.suppress(RuntimeError):
+            self._values.answer(is_last=True)
         self._sampling.script_ended()
         if not self._is_silent:
             self._journal.write("end", {"error": "" if error is None else journal.cause_of(error)[:500]})
@@ -427,6 +505,7 @@ class Session(Feeding):
     def abandon(self, error: Exception) -> None:
         """After a fault of ours, or of the disk."""
         self._iterations.gauges[0].stop_polling()
+        self._observer.stop()
         with contextlib.suppress(Exception):
             self._journal.write("fault", {"text": journal.cause_of(error)})
         with contextlib.suppress(Exception):
@@ -447,6 +526,7 @@ class Session(Feeding):
             "devices": [gauge.describe() for gauge in self._iterations.gauges],
             "device_clock": self._iterations.has_device_clock,
             "optimizers": self._optimizers.names,
+            "watches_values": bool(self._values.watch),
         }
         self._journal.write("about", described)
         self._is_silent = False
@@ -460,13 +540,18 @@ def is_nested(step: FrameType) -> bool:
     return frame is not None
 
 
-def start(path: str, samples: bool = True, sampling: MakeSampling | None = None) -> None:
-    is_sampled = samples and os.environ.get(SAMPLING_VARIABLE) != "0"
+def start(path: str, samples: bool = True, sampling: MakeSampling | None = None, watches: bool = False) -> None:
+    """A forecast has a `sampling` of its own, and no values to check."""
+    watches = not sampling and (watches or os.environ.get(WATCHING_VARIABLE) == "1")
+    # The checks of every operator would count among the layers' costs.
+    is_sampled = samples and not watches and os.environ.get(SAMPLING_VARIABLE) != "0"
     try:
         patches.install()
         patches.watch_calls_of_modules(True)
         gauges.shared_peaks()
-        hooks.active = Session(path, sampling or functools.partial(Sampling, is_on=is_sampled))
+        hooks.active = Session(path, sampling or functools.partial(Sampling, is_on=is_sampled), not sampling, watches)
+        if watches:
+            value_watch.start()
         hooks.active.describe_process()
     except Exception as error:
         journal.say_stopped(error)
@@ -477,6 +562,7 @@ def start(path: str, samples: bool = True, sampling: MakeSampling | None = None)
 def stop(error: BaseException | None, is_exiting: bool = False) -> None:
     hooks.notify("finish", error, is_exiting)
     hooks.active = None
+    value_watch.stop()
     patches.watch_calls_of_modules(False)
 
 

@@ -97,7 +97,7 @@ class Scopes:
     """Enters and leaves layers as the graph moves from node to node."""
 
     def __init__(self, layers: Layers) -> None:
-        self._layers = layers
+        self.layers = layers
         self._open: list[str] = []
 
     def move_to(self, scopes: list[list[str]]) -> None:
@@ -105,10 +105,10 @@ class Scopes:
         inner = scopes[1:] if scopes and not scopes[0][1] else scopes
         while self._open != [key for key, _ in inner[: len(self._open)]]:
             self._open.pop()
-            self._layers.leave()
+            self.layers.leave()
         for key, path in inner[len(self._open) :]:
             self._open.append(key)
-            self._layers.enter(path)
+            self.layers.enter(path)
 
 
 @dataclasses.dataclass
@@ -119,6 +119,7 @@ class Step:
     scopes: list[list[str]]
     # The values that nothing reads after it.
     spent: list[str] = dataclasses.field(default_factory=list)
+    line: tuple[str, int] | None = None
 
 
 class Graph:
@@ -128,19 +129,21 @@ class Graph:
         self._outputs = reader_of(graph["outputs"])
         # This assertion would demand the device and dtype that the model was exported with.
         nodes = [node for node in graph["nodes"] if "._assert_tensor_metadata." not in node["target"]]
-        self._steps = [self._compile(node) for node in nodes]
+        self.steps = [self._compile(node) for node in nodes]
         needed = set(names_in(graph["outputs"]))
-        for node, step in reversed(list(zip(nodes, self._steps))):
+        for node, step in reversed(list(zip(nodes, self.steps))):
             touched = set(names_in([node["results"], *(value for _, value in node["arguments"])]))
             step.spent = list(touched - needed)
+            step.line = (source["file"], source["line"]) if (source := node["source"])["file"] else None
             needed |= touched
 
     def run(self, inputs: list[Any], scopes: Scopes | None) -> list[Any]:
         frame: Frame = {}
         store(self._inputs, inputs, frame)
-        for step in self._steps:
+        for step in self.steps:
             if scopes and step.scopes:
                 scopes.move_to(step.scopes)
+                scopes.layers.line = step.line
             store(step.results, step.run(frame, scopes), frame)
             for name in step.spent:
                 del frame[name]
@@ -175,7 +178,9 @@ class Graph:
             if any(names_in(value)):
                 readers.append((argument.name, reader_of(value)))
             elif argument.name in given or (argument.name == "dtype" and argument.default_value is None):
-                constants[argument.name] = self._placement.adapt(constant_of(value), name, argument)
+                constants[argument.name] = self._placement.adapt(
+                    constant_of(value), name, argument, node["source"]["code"]
+                )
         function = view_or_copy if overload is torch.ops.aten.view.default else overload._op
         if name in RECURRENT:
             function = flattening(name, function)

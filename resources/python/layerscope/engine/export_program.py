@@ -16,7 +16,7 @@ from .program import Inputs
 
 class ExportProgram:
     def __init__(self, request: dict[str, Any], placement: Placement) -> None:
-        self._export = export = request["export"]
+        self.export = export = request["export"]
         arguments = [each for node in nodes_in(export["graph"]) for each in node["arguments"]]
         self.mode = training_mode([value for name, value in arguments if name in TRAINING_FLAGS])
         placement.switches_to_training = placement.for_training and self.mode == "switched"
@@ -32,7 +32,7 @@ class ExportProgram:
 
     def arguments(self, inputs: Inputs) -> list[Any]:
         values = list(self._graph_inputs)
-        for name, place in self._export["user_inputs"]:
+        for name, place in self.export["user_inputs"]:
             values[place] = inputs.get(name)
         return values
 
@@ -41,13 +41,16 @@ class ExportProgram:
         outputs = self._graph.run(arguments, scopes)
         if scopes:
             scopes.move_to([])
-        return tuple(outputs[place] for place in self._export["user_outputs"])
+        return tuple(outputs[place] for place in self.export["user_outputs"])
 
     def weights(self) -> list[Tensor]:
-        return [self._graph_inputs[weight["input"]] for weight in self._export["weights"]]
+        return [self._graph_inputs[weight["input"]] for weight in self.export["weights"]]
+
+    def named_weights(self) -> list[tuple[str, Tensor]]:
+        return [(weight["place"]["name"], self._graph_inputs[weight["input"]]) for weight in self.export["weights"]]
 
     def parameters(self) -> list[tuple[str, Tensor]]:
-        weights = [weight for weight in self._export["weights"] if weight["is_parameter"]]
+        weights = [weight for weight in self.export["weights"] if weight["is_parameter"]]
         return [(weight["place"]["name"], self._graph_inputs[weight["input"]]) for weight in weights]
 
 

@@ -32,6 +32,8 @@ class Layers:
         self.marks: list[Mark] = []
         # A program sets this, from plain_layers(), if it knows a layer that several blocks share by only one path.
         self.plain: dict[str, str] = {}
+        # The file and the line that the running operator was written at, where a graph says so.
+        self.line: tuple[str, int] | None = None
         self._marking = marking
         self._call = NO_CALL
         self._phase: str | None = None
@@ -63,6 +65,10 @@ class Layers:
         if self._began.pop():
             self._call = self.calls[self._call]["caller"]
             self.mark()
+
+    def crossing(self, value: Any, is_result: bool) -> Any:
+        """A live layer's arguments and its result pass through here, between enter() and leave()."""
+        return value
 
     def mark(self, tensors: Iterable[torch.Tensor] = ()) -> int:
         """Returns its index. The profiler describes the tensors."""

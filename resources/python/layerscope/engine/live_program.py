@@ -25,7 +25,7 @@ class LiveProgram:
     mode = "faithful"
 
     def __init__(self, call: Call, example: dict[str, Any], renames: dict[str, str]) -> None:
-        self._call = call
+        self.call = call
         leaves, self._structure = pytree.tree_flatten_with_path(example)
         # What is no tensor stays as it is in every pass.
         self._leaves = {name_of(keys): None if isinstance(leaf, Tensor) else leaf for keys, leaf in leaves}
@@ -34,7 +34,12 @@ class LiveProgram:
             for keys, leaf in leaves
             if isinstance(leaf, Tensor)
         ]
-        named = call.model.named_modules(prefix="model", remove_duplicate=False)
+        self.input_names = [name_of(keys) for keys, leaf in leaves if isinstance(leaf, Tensor)]
+        named = list(call.model.named_modules(prefix="model", remove_duplicate=False))
+        # What get_submodule() calls the layer of each path.
+        self.live_names: dict[str, str] = {}
+        for name, _ in named:
+            self.live_names.setdefault(paths.path_for(name, renames), name.partition(".")[2])
         self._modules = [(paths.path_for(path, renames), module) for path, module in named]
         self._plain_layers = plain_layers(self._modules)
 
@@ -78,20 +83,36 @@ class LiveProgram:
 
     def run(self, arguments: Any, layers: Layers | None) -> Any:
         with self._followed_by(layers) if layers else contextlib.nullcontext():
-            return self._call(**arguments)
+            return self.call(**arguments)
 
     @contextlib.contextmanager
     def _followed_by(self, layers: Layers) -> Iterator[None]:
-        def enter(path: str, *_: Any) -> None:
+        """Without hooks, since some of PyTorch's layers take another path when they have one."""
+
+        def call(path: str, module: nn.Module, /, *arguments: Any, **keywords: Any) -> Any:
             layers.enter(path)
+            arguments, keywords = layers.crossing((arguments, keywords), False)
+            result = layers.crossing(module._call_impl(*arguments, **keywords), True)
+            layers.leave()
+            return result
 
         layers.plain = self._plain_layers
-        with contextlib.ExitStack() as hooks:
-            for path, module in {id(module): (path, module) for path, module in reversed(self._modules)}.values():
-                if not isinstance(module, torch.jit.ScriptModule):
-                    hooks.enter_context(module.register_forward_pre_hook(functools.partial(enter, path), prepend=True))
-                    hooks.enter_context(module.register_forward_hook(lambda *_: layers.leave()))
+        followed = {id(it): (path, it) for path, it in reversed(self._modules) if not is_scripted(it)}.values()
+        for path, module in followed:
+            vars(module)["_compiled_call_impl"] = functools.partial(call, path, module)
+        try:
             yield
+        finally:
+            for _, module in followed:
+                del vars(module)["_compiled_call_impl"]
+
+    @property
+    def model(self) -> nn.Module:
+        return self.call.model
+
+    def modules_by_path(self) -> dict[str, nn.Module]:
+        """Where several have one path, the outermost."""
+        return {path: self.model.get_submodule(name) for path, name in self.live_names.items()}
 
     def _weights(self) -> Iterator[tuple[str, Tensor, bool]]:
         for path, module in self._modules:
@@ -101,8 +122,15 @@ class LiveProgram:
     def weights(self) -> list[Tensor]:
         return [tensor for _, tensor, _ in self._weights()]
 
+    def named_weights(self) -> list[tuple[str, Tensor]]:
+        return [(name, tensor) for name, tensor, _ in self._weights()]
+
     def parameters(self) -> list[tuple[str, Tensor]]:
         return [(name, tensor) for name, tensor, buffer in self._weights() if not buffer]
+
+
+def is_scripted(module: nn.Module) -> bool:
+    return isinstance(module, torch.jit.ScriptModule)
 
 
 def name_of(keys: Any) -> str:
@@ -115,15 +143,29 @@ def version_of(package: str) -> str:
     return "none"
 
 
-def build(request: dict[str, Any]) -> Loader:
-    """Tells Layerscope what it has built."""
-    # Hooks turn the fused path off in some passes only. An export never has it.
+def build(request: dict[str, Any], for_values: bool = False, reports: bool = True) -> Loader:
+    """If it `reports`, it builds at once and tells Layerscope what. Each further load builds the model again."""
+    # The fused path would hide the layers inside it. An export never has it.
     torch.backends.mha.set_fastpath_enabled(False)
     os.makedirs(request["index"], exist_ok=True)
     request["index"] += f"/architectures-{version_of('torchvision')}-{version_of('timm')}.txt"
-    built, call, example = task.make_ready(request, with_values=True)
-    names = [name for name in call.order if name not in call.fixed]
-    program = LiveProgram(call, dict(zip(names, example)), paths.checkpoint_paths(built))
-    live = {"model": program.describe(), "arguments": names, "inputs": program.inputs}
-    channel.send("built", {**task.report_on(built, example, "run as it is"), "live": live})
-    return program.placed
+
+    def make(is_reported: bool) -> LiveProgram:
+        torch.default_generator.manual_seed(0)
+        built, call, example = task.make_ready(request, with_values=True)
+        if for_values:
+            call.gives_only_answers = True
+            for module in call.modules():  # its nested tensors leave the padding at zero, which is no difference
+                if isinstance(module, nn.TransformerEncoder):
+                    module.use_nested_tensor = False
+        names = [name for name in call.order if name not in call.fixed]
+        program = LiveProgram(call, dict(zip(names, example)), paths.checkpoint_paths(built))
+        if is_reported:
+            live = {"model": program.describe(), "arguments": names, "inputs": program.inputs}
+            channel.send("built", {**task.report_on(built, example, "run as it is"), "live": live})
+        return program
+
+    ready = [make(True)] if reports else []
+    if not for_values:
+        return ready[0].placed
+    return lambda placement: (ready.pop() if ready else make(False)).placed(placement)

@@ -72,7 +72,7 @@ class Loaded:
             self.program = AutocastProgram(self.program, self.device, self.placement.autocast)
         self.weight_move_milliseconds = self.placement.move_milliseconds
         channel.progress("Trying the input")
-        self.attempt, self._fill = settled or settle(self.program, self.placement, attempts, smallest=False)
+        self.attempt, self.fill = settled or settle(self.program, self.placement, attempts, smallest=False)
         self._microbatch = settings.get("microbatch")
         self.inputs: Inputs = {}
         self.resize(None)
@@ -90,7 +90,7 @@ class Loaded:
     def resize(self, batch: int | None) -> None:
         """Replaces `inputs`, and runs the model once on them."""
         self.inputs = {}
-        self.batches = Batches(self.attempt, self.placement, self._fill, batch)
+        self.batches = Batches(self.attempt, self.placement, self.fill, batch)
         self.inputs = self.batches.next()
         self.described_inputs = self.batches.describe(self.inputs)
         self.microbatch = self._microbatch if self._microbatch and self._microbatch < self.batches.size else None

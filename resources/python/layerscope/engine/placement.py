@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import Any
 
 import torch
@@ -16,6 +17,9 @@ TRAINING_FLAGS = ("train", "training")
 RECURRENT = ("aten::lstm", "aten::gru", "aten::rnn_tanh", "aten::rnn_relu")
 MAKE_DEFAULT_FLOATS = tuple(f"aten::{name}" for name in ("zeros", "ones", "empty", "rand", "randn", "eye", "linspace"))
 
+# These take a number that 16 bits do not hold, as it is.
+ARITHMETIC = tuple(f"aten::{name}{end}" for name in ("add", "sub", "rsub", "mul", "div") for end in ("", "_"))
+
 
 class Placement:
     """core/engine/program/placement.h has the reasons for its rules."""
@@ -24,12 +28,14 @@ class Placement:
         training = settings["task"].get("train", {}).get("training")
         self.device = device
         self.for_training = training is not None
+        self.for_values = "verify" in settings["task"]
         self.switches_to_training = False
         self.precision: torch.dtype | None = getattr(torch, settings["dtype"]) if "dtype" in settings else None
         self.autocast = AUTOCAST_TYPES.get(training["amp"] if training else settings.get("autocast", "off"))
         # Of all copies to the device so far, without any change of precision.
         self.move_milliseconds = 0.0
         self._saved_precision = getattr(torch, plan["precision"], None)
+        self.was_float32 = self._saved_precision is torch.float32
         self._saved_on_host = plan["saved_on_host"]
         self._highest = torch.finfo(self.precision or torch.float64).max
         self._lowest = -min(self._highest, torch.finfo(self.autocast or torch.float64).max)
@@ -44,15 +50,22 @@ class Placement:
             )
         return placed[-1]
 
-    def adapt(self, constant: Any, operator: str, argument: Any) -> Any:
-        """What a graph should pass in place of `constant`. A dtype must be given as one, and not by its number."""
+    def adapt(self, constant: Any, operator: str, argument: Any, code: str = "") -> Any:
+        """What a graph should pass in place of `constant`. A dtype must be given as one, and not by its number.
+
+        `code` is the line of Python that the operator comes from, if that is known.
+        """
         if isinstance(constant, torch.device):
             return constant if constant.type == "cpu" and not self._saved_on_host else self.device
         if constant is False and argument.name in TRAINING_FLAGS:
             return self.switches_to_training or (self.for_training and operator in RECURRENT)
         if self.precision and argument.name == "dtype":
             follows = operator in MAKE_DEFAULT_FLOATS if constant is None else constant == self._saved_precision
+            if self.for_values and self.was_float32:  # an upcast must stay one
+                follows = follows and bool(re.search("dtype|type_as", code)) and "float" not in code
             return self.precision if follows else constant
+        if self.for_values and operator in ARITHMETIC and isinstance(constant, float) and abs(constant) < 1e30:
+            return constant
         if isinstance(constant, float) and math.isfinite(constant) and str(argument.type) != "float":
             return min(max(constant, self._lowest), self._highest)
         return constant

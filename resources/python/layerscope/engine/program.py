@@ -27,6 +27,9 @@ class Program(Protocol):
     def weights(self) -> list[Tensor]:
         """Parameters, buffers and constants."""
 
+    def named_weights(self) -> list[tuple[str, Tensor]]:
+        """Parameters and buffers."""
+
     def parameters(self) -> list[tuple[str, Tensor]]:
         """A tied one is there under each of its names."""
 

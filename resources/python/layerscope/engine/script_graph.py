@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,15 +17,21 @@ LEAVE = -1
 
 
 class Markers:
-    """A marker's argument is an index in `paths`, or LEAVE."""
+    """A marker's argument is LEAVE, or an index in `places`, which has the paths of layers and lines of source."""
 
-    paths: list[str] = []
-    listener: Layers | None = None
+    places: list[str | tuple[str, int] | None] = []
+    # Its `listener` is the Layers of the pass that this thread runs, or None.
+    own = threading.local()
 
     @staticmethod
     def reached(index: int) -> None:
-        if Markers.listener:
-            Markers.listener.leave() if index == LEAVE else Markers.listener.enter(Markers.paths[index])
+        listener: Layers | None = getattr(Markers.own, "listener", None)
+        if listener and index == LEAVE:
+            listener.leave()
+        elif listener and isinstance(place := Markers.places[index], str):
+            listener.enter(place)
+        elif listener:
+            listener.line = place  # type: ignore[assignment]
 
 
 _library = torch.library.Library("layerscope", "FRAGMENT")
@@ -67,9 +75,9 @@ class Inliner:
                 modules[node.output().unique()] = child if isinstance(child, C.ScriptModule) else None
                 continue
             callee = self._expand(owner, node.s("name"), [modules.get(value.unique()) for value in inputs])
-            Markers.paths.append(self._paths.get(hash(owner), ""))
+            Markers.places.append(self._paths.get(hash(owner), ""))
             with graph.insert_point_guard(node):
-                insert_marker(graph, len(Markers.paths) - 1)
+                insert_marker(graph, len(Markers.places) - 1)
                 results = graph.insertGraph(callee, inputs)
                 insert_marker(graph, LEAVE)
             for output, result in zip(node.outputs(), results):
@@ -80,6 +88,21 @@ class Inliner:
 
 def insert_marker(graph: Any, index: int) -> None:
     graph.insertNode(graph.create(SCRIPT_MARKER, [graph.insertConstant(index)], 0))
+
+
+def line_of(node: Any) -> tuple[str, int] | None:
+    """A scripted node names one place, and a traced one its whole stack from the inside out."""
+    found = re.findall(r'^(?:\s*File "(.+)", line (\d+)|(.+)\((\d+)\): )', node.sourceRange(), re.MULTILINE)
+    lines = [(scripted or traced, int(first or second)) for scripted, first, traced, second in found]
+    return next((line for line in lines if not re.search(r"/torch/|^code/|^<", line[0])), None)
+
+
+def mark_lines(graph: Any) -> None:
+    for node in list(nodes_in(graph)):
+        if node.kind().startswith("aten::"):
+            Markers.places.append(line_of(node))
+            with graph.insert_point_guard(node):
+                insert_marker(graph, len(Markers.places) - 1)
 
 
 def without_markers(marked: Any) -> Any:

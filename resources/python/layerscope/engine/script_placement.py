@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import linecache
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +13,7 @@ from torch import Tensor
 from ..collector.hooks import C
 from . import recurrent, stored
 from .placement import RECURRENT, TRAINING_FLAGS, Placement, training_mode
-from .script_graph import nodes_in
+from .script_graph import line_of, nodes_in
 
 # By the numbers that TorchScript has for them.
 DTYPES = {5: torch.float16, 6: torch.float32, 7: torch.float64, 15: torch.bfloat16}
@@ -94,7 +96,9 @@ def place_node(graph: Any, node: Any, placement: Placement) -> None:
         constant = constant_of(value)
         if declared.name == "dtype" and isinstance(constant, int):
             constant = DTYPES.get(constant, NOT_CONSTANT)
-        adapted = placement.adapt(constant, node.kind(), declared)
+        line = line_of(node) if placement.for_values and declared.name == "dtype" else None
+        code = linecache.getline(*line) if line and line[0].endswith(".py") and os.path.isfile(line[0]) else ""
+        adapted = placement.adapt(constant, node.kind(), declared, code)
         if adapted is not constant and adapted != constant:
             number = next((key for key, dtype in DTYPES.items() if dtype is adapted), adapted)
             node.replaceInput(place, graph.insertConstant(number))

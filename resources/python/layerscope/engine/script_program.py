@@ -14,7 +14,7 @@ from . import script_file, script_placement
 from .layers import Layers, plain_layers
 from .placement import Placement
 from .program import Inputs, tensors_in
-from .script_graph import Inliner, Markers, without_markers
+from .script_graph import Inliner, Markers, mark_lines, without_markers
 
 
 def value_for(name: str, kind: Any, inputs: Inputs) -> Any:
@@ -41,16 +41,16 @@ def value_for(name: str, kind: Any, inputs: Inputs) -> Any:
 
 class ScriptProgram:
     def __init__(self, request: dict[str, Any], placement: Placement) -> None:
-        self._module = script_file.load(request)
+        self.module = script_file.load(request)
         self._paths = request["paths"]
-        if not self._module._c._has_method("forward"):
+        if not self.module._c._has_method("forward"):
             raise Problem("It has no forward method, so there is nothing to run.")
-        self._module.train(placement.for_training)
-        self._schema = self._module._c._get_method("forward").schema
-        modules = [(path_for(path, self._paths), module) for path, module in self._module.named_modules()]
+        self.module.train(placement.for_training)
+        self._schema = self.module._c._get_method("forward").schema
+        modules = [(path_for(path, self._paths), module) for path, module in self.module.named_modules()]
         self._plain_layers = plain_layers(modules)
         paths = {hash(module._c): path for path, module in reversed(modules)}
-        graph = Inliner(paths).graph_of(self._module._c)
+        graph = Inliner(paths).graph_of(self.module._c)
         self.mode = script_placement.mode_of(graph)
         placement.switches_to_training = placement.for_training and self.mode == "switched"
 
@@ -58,20 +58,22 @@ class ScriptProgram:
         for path, value in self._attributes():
             if tensors_in(value):
                 owner, _, name = path.rpartition(".")
-                module = self._module
+                module = self.module
                 for part in filter(None, owner.split(".")):
                     module = module._modules[part]
                 module._c.setattr(name, mover.move(value, name))
         self._constants = script_placement.place_graph(graph, placement, mover)
-        script_placement.flatten_recurrent_weights(graph, self._module._c)
+        script_placement.flatten_recurrent_weights(graph, self.module._c)
+        if placement.for_values:
+            mark_lines(graph)
         self._marked = C._create_function_from_graph("marked", graph)
         self._plain = C._create_function_from_graph("plain", without_markers(graph))
 
     def _attributes(self) -> list[tuple[str, Any]]:
-        return list(C._jit_debug_module_iterators(self._module._c)["named_attributes_r"])
+        return list(C._jit_debug_module_iterators(self.module._c)["named_attributes_r"])
 
     def arguments(self, inputs: Inputs) -> list[Any]:
-        values = [self._module._c]
+        values = [self.module._c]
         for argument in self._schema.arguments[1:]:
             is_given = any(name.partition(".")[0] == argument.name for name in inputs)
             by_default = argument.has_default_value() and not is_given
@@ -79,7 +81,7 @@ class ScriptProgram:
         return values
 
     def run(self, arguments: list[Any], layers: Layers | None) -> Any:
-        Markers.listener = layers
+        Markers.own.listener = layers
         if layers:
             layers.plain = self._plain_layers
         # As in the worker, which fuses nothing.
@@ -89,6 +91,9 @@ class ScriptProgram:
     def weights(self) -> list[Tensor]:
         return tensors_in([value for _, value in self._attributes()]) + self._constants
 
+    def named_weights(self) -> list[tuple[str, Tensor]]:
+        return self.parameters() + [(path_for(name, self._paths), it) for name, it in self.module.named_buffers()]
+
     def parameters(self) -> list[tuple[str, Tensor]]:
-        named = self._module.named_parameters(remove_duplicate=False)
+        named = self.module.named_parameters(remove_duplicate=False)
         return [(path_for(name, self._paths), tensor) for name, tensor in named]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import warnings
 from typing import Any
 
@@ -16,12 +17,23 @@ from .program import Loader
 from .script_program import ScriptProgram
 
 
-def loader_for(request: dict[str, Any]) -> Loader:
+def loader_for(request: dict[str, Any], for_values: bool = False, reports: bool = True) -> Loader:
     if request["build"]:
         from . import live_program  # its imports take a second
 
-        return live_program.build(request["build"])
+        return live_program.build(request["build"], for_values, reports)
     return functools.partial(ExportProgram if request["export"] else ScriptProgram, request)
+
+
+def tune(request: dict[str, Any]) -> None:
+    """This process only builds the model, and forks one for each trial. So it starts no threads and wakes no GPU."""
+    from ..tuner import trials
+
+    threads = request["settings"].get("threads") or torch.get_num_threads()
+    torch.set_num_threads(1)
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    channel.progress("Loading")
+    trials.tune(loader_for(request, for_values=True), request, threads, channel.STARTED)
 
 
 def carry_out(request: dict[str, Any]) -> None:
@@ -32,6 +44,8 @@ def carry_out(request: dict[str, Any]) -> None:
         return
     settings = request["settings"]
     ((name, task),) = settings["task"].items()
+    if name == "tune":
+        return tune(request)
     device = devices.select("cpu" if name == "count" else settings["device"], request["host"])
     if "threads" in settings:
         torch.set_num_threads(settings["threads"])
@@ -48,8 +62,15 @@ def carry_out(request: dict[str, Any]) -> None:
         return
 
     channel.progress("Loading")
-    loader = loader_for(request)
+    loader = loader_for(request, name == "verify")
     plan = channel.ask()
+    if name == "verify":
+        from ..comparer import trials
+
+        other = loader_for(request["other"], True, reports=False) if "other" in request else None
+        plan["other"] = request["other"]["plan"] if other else {}
+        with failures.located(), torch.no_grad():
+            return trials.verify(loader, other, plan, settings, device)
     with failures.located(), torch.no_grad():
         loaded = Loaded(loader, plan, settings, device)
         loaded.fixed_conditions["shapes_only"] = request["shapes_only"]

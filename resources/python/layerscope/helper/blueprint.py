@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import building_limit, catalogue, channel, hugging_face, own_code, recognition
+from . import building_limit, catalogue, channel, diffusion, hugging_face, own_code, recognition
 from .built import Built, Spec, tensor_spec
 
 
@@ -59,9 +59,13 @@ def build_once(request: dict[str, Any], config: dict[str, Any], with_values: boo
     if "architecture" in config:  # timm's
         classes = {"num_classes": config["num_classes"]} if isinstance(config.get("num_classes"), int) else {}
         return from_name(f"timm:{config['architecture']}", classes, with_values)
-    named = hugging_face.with_known_class(config)
-    built = hugging_face.from_config({**named, "dtype": request["precision"] or config.get("dtype")}, with_values)
-    built.assumptions += hugging_face.class_assumptions(config, built.model)
+    typed, assumed = hugging_face.with_dtype(config, request["precision"], request["quantized"])
+    if diffusion.is_config(config):
+        built = diffusion.from_config(config, hugging_face.named_dtype(typed) or torch.float32, with_values)
+    else:
+        built = hugging_face.from_config(hugging_face.with_known_class(typed), with_values)
+        assumed += hugging_face.class_assumptions(config, built.model) + hugging_face.unbuilt_parts(config, built.model)
+    built.assumptions += assumed
     return built
 
 

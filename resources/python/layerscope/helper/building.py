@@ -6,7 +6,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-from . import adapter, blueprint, hugging_face, own_code, quantization, recognition, reparametrisation, weights
+from . import (
+    adapter,
+    blueprint,
+    diffusion,
+    hugging_face,
+    own_code,
+    quantization,
+    recognition,
+    reparametrisation,
+    weights,
+)
 from .built import Built
 from .channel import Problem
 from .weights import Checkpoint
@@ -62,6 +72,8 @@ def build_own(request: Request, checkpoint: Checkpoint) -> Built:
 def build_known(request: Request, checkpoint: Checkpoint, hints: str) -> Built:
     config, chosen = read_config(request["config"]), request["architecture"]
     built = None
+    if diffusion.is_config(config) and chosen[:4] not in ("timm", "torc"):
+        return diffusion.build(config, checkpoint)
     if "model_type" in config and "architecture" not in config and chosen[:4] not in ("timm", "torc"):
         found = reparametrisation.find_all(checkpoint.shapes, with_norms=False)  # some of its models have their own
         built = hugging_face.build(config, reparametrisation.plain_view(checkpoint, found))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +28,12 @@ class Built:
     assumptions: list[str] = field(default_factory=list)
     # It has quantized layers, which only tracing captures.
     quantized: bool = False
+    # Its library renames layers as it loads them, so a script or a trace knows them by the model's paths.
+    has_live_paths: bool = False
+    # It is called in place of the model, and makes the model's arguments from the inputs.
+    feed: Callable[..., Any] | None = None
+    # Its image is not the user's, so it may do without.
+    has_own_image: bool = False
 
 
 def tensor_spec(name: str, *shape: int, dtype: str | None = None) -> Spec:

@@ -116,6 +116,8 @@ def suppress_model_errors() -> Iterator[None]:
     except (channel.Problem, FixedChunks):
         raise
     except Exception as error:
+        if str(error).startswith("Constraints violated"):  # it fixes its batch size, however it is exported
+            raise
         print("Exporting it again, more plainly:", channel.error_summary(error), file=sys.stderr)
 
 

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any, TextIO
@@ -16,8 +17,8 @@ from typing import Any, TextIO
 _channel: TextIO = sys.stdout
 PIP_NAMES = {"cv2": "opencv-python", "PIL": "pillow", "yaml": "pyyaml", "sklearn": "scikit-learn"}
 
-
 PROTOCOL = 1
+STARTED = time.monotonic()
 
 
 class Problem(Exception):
@@ -47,6 +48,7 @@ def serve(program: str, capabilities: list[str], carry_out: Callable[[Any], None
     # Nothing may be downloaded or installed, whatever a config or a constructor asks for.
     os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_OFFLINE="1", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
     os.environ.update(USE_HUB_KERNELS="NO")  # or transformers would put code from its hub in place of some layers
+    os.environ.update(TRANSFORMERS_DISABLE_TORCH_CHECK="1")  # its checks of inputs would make a graph read values
     try:
         progress("Starting PyTorch")
         carry_out(request)
@@ -76,10 +78,14 @@ def open_channel(program: str, capabilities: list[str]) -> None:
     os.dup2(2, 1)
     for for_the_parent in (signal.SIGINT, signal.SIGHUP):
         signal.signal(for_the_parent, signal.SIG_IGN)
+    die_with_parent()
+    send("layerscope", {"protocol": PROTOCOL, "program": program, "capabilities": capabilities})
+
+
+def die_with_parent() -> None:
     with contextlib.suppress(AttributeError, OSError):
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
-    send("layerscope", {"protocol": PROTOCOL, "program": program, "capabilities": capabilities})
 
 
 def send(kind: str, body: dict[str, Any]) -> None:

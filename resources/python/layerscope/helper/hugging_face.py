@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import math
 import os
 import re
 import sys
-from collections import Counter
 from typing import Any
 
 import torch
@@ -16,8 +16,6 @@ from torch import nn
 
 from . import building_limit, channel, weights
 from .built import Built, Spec, tensor_spec
-from .inputs import tensors_in
-from .places import dtype_of
 from .recognition import USE_YOUR_CODE
 from .weights import Checkpoint, Shapes
 
@@ -153,6 +151,9 @@ def attend_as_when_eager(any_length: bool) -> None:
         return
     masks.is_torchdynamo_exporting = lambda: False
     masks.find_packed_sequence_indices = lambda *_, **__: None
+    if hasattr(masks, "_non_vmap_expansion_sdpa"):  # a mask that is made with vmap cannot be saved in a graph
+        masks._vmap_expansion_sdpa = lambda rule: lambda *places: rule(*masks._non_vmap_expansion_sdpa(*places))
+        masks.TransformGetItemToIndex = contextlib.nullcontext
     if any_length:  # whether a sliding window needs a mask depends on the length; flash attention needs none
         masks._ignore_causal_mask_sdpa = lambda padding_mask, *_, **__: padding_mask is None
 
@@ -199,17 +200,13 @@ def scans_text(model: nn.Module) -> bool:
     return any(hasattr(module, "A_log") for module in model.modules())
 
 
-def generation_states(model: nn.Module) -> list[list[int]]:
-    """The shapes that Mamba, linear attention and short convolutions keep of one sequence, from a short pass."""
-    is_recurrent = any(isinstance(module, nn.Conv1d) for module in model.modules()) or scans_text(model)
-    if not is_recurrent or getattr(model, "main_input_name", "") != "input_ids" or not hasattr(model, "generate"):
+def unbuilt_parts(config: dict[str, Any], model: nn.Module) -> list[str]:
+    """In sentences, what its config describes and transformers does not build."""
+    text = config["text_config"] if isinstance(config.get("text_config"), dict) else config
+    keys = ("num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_layers")
+    if not any(text.get(key) for key in keys) or any("mtp" in name.split(".") for name, _ in model.named_modules()):
         return []
-    with torch.no_grad():
-        output = model(torch.ones(1, 8, dtype=torch.long, device=next(model.parameters()).device), use_cache=True)
-    caches = [value for value in output.values() if type(value).__name__.endswith("Cache")]
-    holders = [holder for cache in caches for holder in (cache, *getattr(cache, "layers", []))]
-    states = [vars(holder).get(key) for holder in holders for key in ("conv_states", "recurrent_states", "ssm_states")]
-    return [list(state.shape) for state in tensors_in(states) if state.numel()]
+    return ["Its layers for predicting several tokens are left out. Only speculative decoding loads them."]
 
 
 def class_and_settings(config: dict[str, Any]) -> tuple[Any, Any]:
@@ -230,13 +227,21 @@ def named_dtype(config: dict[str, Any]) -> torch.dtype | None:
     return next(filter(None, (named_dtype(config[key]) for key in parts if key != "quantization_config")), None)
 
 
+def with_dtype(config: dict[str, Any], dtype: str | None, is_quantized: bool) -> tuple[dict[str, Any], list[str]]:
+    """With the precision to build it in, and what was assumed for that. `dtype` is the user's choice."""
+    if dtype or named_dtype(config) or not is_quantized:
+        return {**config, "dtype": dtype or config.get("dtype")}, []
+    assumed = "It is quantized and its config names no precision, so all else is taken to be in bfloat16."
+    return {**config, "dtype": "bfloat16"}, [assumed]
+
+
 def from_config(config: dict[str, Any], with_values: bool) -> Built:
     """In the precision that the config names."""
     kind, settings = class_and_settings(config)
     with building_limit.bounded(), torch.device("cpu" if with_values else "meta"):
         model = kind._from_config(settings, torch_dtype=named_dtype(config) or torch.float32)
     how = f"as transformers' {kind.__name__} from its config.json"
-    return Built(model, how, architectures=[f"transformers:{kind.__name__}"])
+    return Built(model, how, architectures=[f"transformers:{kind.__name__}"], has_live_paths=True)
 
 
 def renamed_pairs(own: Shapes, saved: Shapes) -> dict[str, str]:
@@ -275,8 +280,7 @@ def build(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
 
 
 def build_named(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
-    floats = Counter(dtype_of(place) for place in checkpoint.places.values() if len(place["shape"]) > 1)
-    dtype = max((each for each in floats if each.is_floating_point), key=lambda it: floats[it], default=torch.float32)
+    dtype = weights.main_dtype(checkpoint)
     if not checkpoint.with_values and (weightless := build_weightless(config, checkpoint, dtype)):
         return weightless
     kind, settings = class_and_settings(config)
@@ -303,5 +307,5 @@ def build_named(config: dict[str, Any], checkpoint: Checkpoint) -> Built | None:
     built.names.update(weights.pair_names(weights.shapes_of(model), checkpoint.shapes))
     built.names = {name: checkpoint.saved_name(other) for name, other in built.names.items()}
     built.missing, built.unexpected = missing, sorted(report["unexpected_keys"])
-    built.architectures = [f"transformers:{kind.__name__}"]
+    built.architectures, built.has_live_paths = [f"transformers:{kind.__name__}"], True
     return built

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -41,7 +41,12 @@ def with_defaults(given: list[Spec], usual: list[Spec]) -> list[Spec]:
     if any(spec["kind"] == "file" for spec in given):
         return specs
     batch = next((spec["shape"][:1] for spec in given if spec.get("shape")), None)
-    return specs + [{**spec, "shape": batch + spec["shape"][1:]} if batch else spec for spec in left]
+    own_batch = usual[0]["shape"][:1] if usual else []
+    return specs + [with_batch(spec, batch[0]) if batch and spec["shape"][:1] == own_batch else spec for spec in left]
+
+
+def with_batch(spec: Spec, batch: int) -> Spec:
+    return {**spec, "shape": [batch, *spec["shape"][1:]]}
 
 
 def with_tokens(specs: list[Spec], tokens: int | None) -> list[Spec]:
@@ -163,6 +168,15 @@ def tensors_in(value: Any) -> list[Tensor]:
     return [value] if isinstance(value, Tensor) else []
 
 
+def answers_in(output: Any) -> Any:
+    if not isinstance(output, (Mapping, list, tuple, Tensor)) and hasattr(output, "__dict__"):  # as a dataclass has
+        output = vars(output)
+    if not isinstance(output, Mapping):
+        return output
+    by_products = r"past_key_values|cache|hidden_states|attentions|^encoder_last"
+    return {key: item for key, item in output.items() if not re.search(by_products, str(key))} or output
+
+
 class Call(nn.Module):
     """Wraps a model for capture. Layer paths in the graph start with "model", and non-tensor values are baked in."""
 
@@ -170,6 +184,9 @@ class Call(nn.Module):
         super().__init__()
         self.model = model
         self.order = list(arguments)
+        # It leaves out what a model returns beside its answer.
+        self.gives_only_answers = False
+        self.feed: Callable[..., Any] | None = None
         self.fixed = {name: value for name, value in arguments.items() if not tensors_in(value)}
         parameters = inspect.signature(model.forward).parameters
         kinds = [parameters[name].kind if name in parameters else None for name in arguments]
@@ -177,14 +194,21 @@ class Call(nn.Module):
         takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
         self.by_keyword = all(named) or (any(named) and takes_any)
 
-    def call(self, **varying: Any) -> tuple[Tensor, ...]:
+    def arguments_for(self, varying: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """What the model itself is called with."""
         arguments = {**self.fixed, **varying}
-        output = self.model(**arguments) if self.by_keyword else self.model(*(arguments[name] for name in self.order))
+        return ((), arguments) if self.by_keyword else (tuple(arguments[name] for name in self.order), {})
+
+    def call(self, **varying: Any) -> tuple[Tensor, ...]:
+        positional, keywords = self.arguments_for(varying)
+        output = (self.feed or self.model)(*positional, **keywords)
         if self.training and isinstance(output, Mapping):  # or hidden states would add to the loss
             kept = [output[key] for key in ("loss", "logits") if output.get(key) is not None]
             output = kept or output.get("last_hidden_state", output)
+        if self.gives_only_answers:
+            output = answers_in(output)
         tensors = tensors_in(output)
-        if self.training and any(name in TARGETS for name in arguments):  # a scalar that comes first is the whole loss
+        if self.training and any(name in TARGETS for name in self.order):  # a scalar that comes first is the whole loss
             tensors.sort(key=lambda each: each.dim() > 0 or not each.is_floating_point())
         return tuple(tensors)
 

@@ -66,8 +66,8 @@ def parse_call(text: str, arguments: list[str], module: Any) -> tuple[str, list[
         ) from None
     for argument in arguments:
         key, equals, value = argument.partition("=")
-        if equals and key.isidentifier():
-            keywords[key] = literal(value, module)
+        if equals and key.strip().isidentifier():
+            keywords[key.strip()] = literal(value.strip(), module)
         else:
             positional.append(literal(argument, module))
     return name.strip(), positional, keywords

@@ -1,4 +1,4 @@
-"""Gives each module of a built model the path that it has in the checkpoint."""
+"""Gives each module of a built model the path that it has in the checkpoint, unless its library renames it."""
 
 from __future__ import annotations
 
@@ -29,6 +29,9 @@ def path_for(graph_path: str, paths: dict[str, str]) -> str:
 
 def checkpoint_paths(built: Built) -> dict[str, str]:
     """Maps module paths in the wrapped model's graph to checkpoint paths. An unlisted module follows its parent."""
+    if built.has_live_paths:  # only a wrapper's prefix is kept
+        prefixes = {saved[: -len(name)] if saved.endswith(name) else "" for name, saved in built.names.items()}
+        return {"model": prefixes.pop().rstrip(".") if len(prefixes) == 1 else ""}
     owners: dict[str, list[tuple[list[str], list[str]]]] = {}
     for name, saved in built.names.items():
         own = name.split(".")[:-1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import traceback
 import warnings
 from typing import Any, NoReturn
 
@@ -19,16 +20,21 @@ from . import (
     checkpointing,
     detectors,
     fixed_detectors,
+    generation,
     hugging_face,
     inputs,
+    looped_experts,
     paths,
     quantization,
     targets,
+    vision_language,
 )
 from .building import Request
 from .built import Built, Spec
 from .dependencies import Dependencies
 from .weights import Checkpoint
+
+NEEDS_VALUES = ("GuardOnDataDependentSymNode", "DataDependentOutputException", "DynamicOutputShapeException")
 
 
 def refuse_download(url: str, *_: Any, **__: Any) -> NoReturn:
@@ -92,6 +98,8 @@ def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
     if len(leaves) == 1 and "." in leaves[0] and not request["inputs"]:
         usual = [[{**guess[0], "name": leaves[0]}] for guess in usual]
     sized = inputs.with_image_size(usual[0], request["image_size"]) if request["image_size"] and usual else None
+    if built.feed:  # a processor's sizes for such a model are limits, and not those of an image
+        return usual
     return [sized, *usual] if sized and sized != usual[0] else usual
 
 
@@ -109,6 +117,8 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
         if failures and request["tokens"] and not any(spec["dtype"] for spec in specs):
             continue  # this guess has no tokens
         specs = inputs.with_tokens(specs, request["tokens"])
+        if request["only_batch"] and not request["any_batch"]:
+            specs = [inputs.with_batch(spec, request["only_batch"]) if spec["shape"] else spec for spec in specs]
         check_length(built.model, specs)
         arguments = inputs.make_arguments(built.model, specs, spreads_dicts and not detectors.is_detector(built.model))
         if detectors.is_detector(built.model):
@@ -116,6 +126,7 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
         elif request["training"]:
             arguments = targets.added_to(built.model, arguments, request["any_batch"])
         wrapped, example = inputs.wrap(built.model, arguments)
+        wrapped.feed = built.feed
         asked = describe(example)
         example = example if with_values else tree_map_only(torch.Tensor, lambda each: each.to("meta"), example)
         if built.architectures and (request["inputs"] or guess is usual[-1]):
@@ -134,6 +145,46 @@ def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[
     raise channel.Problem(failures[0] + advice, "enter input")
 
 
+class ImageRefused(Exception):
+    """The model fails with an image, and may do without, or with fixed sizes."""
+
+
+def add_image(built: Built, request: Request) -> None:
+    try:
+        vision_language.add_image(built, request)
+    except channel.Problem:
+        raise
+    except Exception as error:
+        if not built.has_own_image:
+            raise refusal_of_input(built, "image", error) from None
+        built.assumptions.append(without_image(channel.error_summary(error)))
+
+
+def without_image(cause: str) -> str:
+    return (
+        f"It is counted without an image, since it does not take one that is made up ({cause}). To count one, save "
+        "what its processor returns with torch.save, and give that file as the input."
+    )
+
+
+def refusal_of_input(built: Built, what: str, error: Exception) -> channel.Problem:
+    """Names the innermost layer that was running."""
+    traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
+    names = {id(module): name for name, module in built.model.named_modules() if name}
+    running = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    layer = next((each for each in reversed(running) if id(each) in names), None)
+    where = f"Its layer {names[id(layer)]} ({type(layer).__name__})" if layer is not None else "It"
+    if type(error).__name__ in NEEDS_VALUES or "meta tensor" in str(error):
+        text = f"{where} decides what to do by the values that it is given, so it cannot be counted on shapes alone."
+        return channel.Problem(f"{text} Run it for real.", "run")
+    usual = "; ".join(f"{it['name']}={'x'.join(map(str, it['shape']))}" for it in built.usual_inputs if it["shape"])
+    return channel.Problem(
+        f"{where} does not take the {what}. Check the input against the usual one, {usual}. "
+        f"({channel.error_summary(error)})",
+        "enter input",
+    )
+
+
 def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call, tuple[Any, ...]]:
     """Returns the model, the same wrapped, and an input that it takes."""
     torch.hub.download_url_to_file = refuse_download
@@ -149,6 +200,8 @@ def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call,
         unfuse_attention(built.model)
     if not with_values:
         move_to_meta(built.model)
+    if built.architectures and vision_language.takes_images(built.model):
+        add_image(built, request)
     wrapped, example = wrap_with_input(built, request, with_values)
     wrapped.train(request["training"])
     sides = [list(tensor.shape[-2:]) for tensor in inputs.tensors_in(example) if tensor.dim() > 2]
@@ -176,7 +229,12 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     built, wrapped, example = make_ready(request, with_values)
     if detectors.is_detector(built.model) and request["may_run_live"] and not request["forecast"]:
         raise channel.Problem("What a detector does depends on values, so no graph stands for it.", code="needs python")
-    states = hugging_face.generation_states(built.model) if request["forecast"] and not request["training"] else []
+    is_library_model = hasattr(built.model, "main_input_name") and built.architectures and not built.feed
+    if not with_values and is_library_model and looped_experts.loops_over_experts(built.model):
+        looped_experts.route_evenly(built)
+        wrapped.feed, request = built.feed, {**request, "any_batch": False, "any_length": False}
+    may_serve = request["forecast"] and not request["training"]
+    kept = generation.kept_tensors(built.model) if may_serve else []
     hugging_face.attend_as_when_eager(request["any_length"] and not with_values)
     if hugging_face.scans_text(built.model):  # it would turn out to fix its chunks, after a slow export
         request = {**request, "any_length": False}
@@ -187,14 +245,41 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
         "training": request["training"],
         "longest_text": hugging_face.longest_text(built.model),
     }
-    report = report_on(built, example, capture.save_graph(wrapped, example, request, notes, built.quantized))
+    try:
+        captured = capture.save_graph(wrapped, example, request, notes, built.quantized)
+    except channel.Problem:
+        raise
+    except Exception as error:
+        if built.feed and (built.has_own_image or (request["any_batch"] and request["only_batch"])):
+            raise ImageRefused(channel.error_summary(error)) from error
+        if not built.architectures or "allocate memory" in str(error):
+            raise
+        raise refusal_of_input(built, f"input {describe(example)}", error) from None
+    report = report_on(built, example, captured)
     windows = hugging_face.attention_windows(built.model)
     report["record"].update(
         windows={paths.path_for(f"model.{path}", known): size for path, size in windows.items()},
-        states=states,
+        kept=kept,
+        rotary_tables=generation.rotary_tables(built.model) if may_serve else [],
         longest_text=notes["longest_text"],
         recomputes=checkpoints.calls > 0,
     )
+    return report
+
+
+def write_graph_or_simpler(request: Request, with_values: bool, checkpoints: checkpointing.Marker) -> dict[str, Any]:
+    """A vision tower may take only fixed sizes, or no image that is made up."""
+    try:
+        return write_graph(request, with_values, checkpoints)
+    except ImageRefused as refusal:
+        traceback.print_exc()  # for the diagnostic log
+        if request["any_batch"] and request["only_batch"]:
+            simpler = {**request, "any_batch": False, "any_length": False}
+            assumed = "With an image, its graph takes only this batch size and length, so no others are tried."
+        else:
+            simpler, assumed = {**request, "text_only": True}, without_image(str(refusal))
+    report = write_graph_or_simpler(simpler, with_values, checkpoints)
+    report["record"]["assumptions"].append(assumed)
     return report
 
 
@@ -207,13 +292,15 @@ def run(request: Request) -> None:
         dependencies.watch()
         dependencies.note_arguments([*request["arguments"], *re.split("[(,]", request["code"])[1:]])
     try:
-        built = write_graph(request, not request["weightless"], checkpoints)
+        built = write_graph_or_simpler(request, not request["weightless"], checkpoints)
     except Exception as on_shapes:
         if not (request["weightless"] and request["weights_fit_in_memory"]):
             raise
         print("Building it again, with values:", channel.error_summary(on_shapes), file=sys.stderr)
         try:
-            built = write_graph(request, True, checkpoints)  # it may need real values even to be built
+            built = write_graph_or_simpler(request, True, checkpoints)  # it may need real values even to be built
         except channel.Problem as problem:
-            raise on_shapes if problem.notice["code"] == "too large" else problem from None
+            # No other engine takes over a forecast, and the first failure has named its layer.
+            is_final = request["forecast"] and isinstance(on_shapes, channel.Problem)
+            raise on_shapes if is_final or problem.notice["code"] == "too large" else problem from None
     channel.send("built", {**built, "dependencies": dependencies.report(os.path.dirname(request["index"]))})

@@ -40,6 +40,12 @@ def shapes_of(model: nn.Module) -> Shapes:
     return {name: tuple(value.shape) for name, value in model.state_dict().items() if isinstance(value, Tensor)}
 
 
+def main_dtype(checkpoint: Checkpoint) -> torch.dtype:
+    """That of most of its matrices."""
+    floats = Counter(dtype_of(place) for place in checkpoint.places.values() if len(place["shape"]) > 1)
+    return max((each for each in floats if each.is_floating_point), key=lambda it: floats[it], default=torch.float32)
+
+
 def prefixes_of(name: str) -> list[str]:
     parts = name.split(".")[:-1]
     return ["".join(part + "." for part in parts[:count]) for count in range(min(len(parts), 3) + 1)]
