@@ -122,6 +122,9 @@ layerscope_test(app/test_pytorch_versions.cpp)
 layerscope_test(app/test_cuda_path.cpp)
 layerscope_test(app/test_hosts.cpp)
 add_test(NAME python_package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/python/run")
+add_test(NAME live_modules COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/python/run" tests/live)
+set_tests_properties(live_modules PROPERTIES COST 200 ENVIRONMENT
+                     "LAYERSCOPE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LAYERSCOPE_TEST_DEVICE=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtest_device.so")
 add_test(NAME installer COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/installer/test_installer.py")
 
 # The collector, the helper and the Python engine on the oldest PyTorch and Python that they support, and on the newest
@@ -137,6 +140,11 @@ function(test_on_other_pytorch age install versions)
                              SKIP_REGULAR_EXPRESSION "${some_case_skipped}"
                              ENVIRONMENT "LC_ALL=C.UTF-8;XDG_DATA_HOME=${CMAKE_CURRENT_BINARY_DIR}/data")
     endforeach()
+    add_test(NAME ${age}_pytorch_live_modules
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/other_pytorch" ${versions} "${CMAKE_CURRENT_SOURCE_DIR}/python/run"
+                     tests/live/test_calls.py tests/live/test_harmlessness.py)
+    set_tests_properties(${age}_pytorch_live_modules PROPERTIES FIXTURES_REQUIRED ${age} SKIP_RETURN_CODE 77
+                         ENVIRONMENT "LAYERSCOPE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endfunction()
 test_on_other_pytorch(oldest "2.4;3.9" "2.4;3.9")
 test_on_other_pytorch(newest upgrade newest)

@@ -104,9 +104,10 @@ void start(Workspace& workspace, EntryId id, const Opened& opened, const Options
     }
 }
 
-/// Of a run that failed: training keeps its finished epochs, and a sweep the times before it.
+/// Of a run that failed: training keeps its finished epochs, a sweep the times before it, and a live module its layers.
 bool isWorthReporting(const Run& run) {
-    return run.values || run.tuning || (run.history && !run.history->epochs.empty()) ||
+    const bool isCutPass = std::ranges::count(run.notices, NoticeCode::EndedEarly, &Notice::code) > 0 && !run.history;
+    return isCutPass || run.values || run.tuning || (run.history && !run.history->epochs.empty()) ||
            (run.latency() && run.origin != Origin::Forecast);
 }
 

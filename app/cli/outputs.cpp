@@ -58,7 +58,7 @@ void Outputs::save(const std::shared_ptr<const Run>& run) {
     protect(*run);
     Run stored = *asStored(run);
     // Under its full path, so that the window finds the file from any folder.
-    if (!isSavedRun(m_options.file)) {
+    if (!isSavedRun(m_options.file) && (!stored.model || stored.model->kind != FileKind::Lent)) {
         stored.file = std::filesystem::absolute(stored.file).lexically_normal();
         if (stored.model) {
             auto model = std::make_shared<Model>(*stored.model);

@@ -23,7 +23,10 @@ namespace layerscope::cli {
 namespace {
 
 ReportOptions reportOptionsOf(const Options& options) {
-    return {options.by, options.depth, options.prices, withRemedy, graphDrawing, sourceLineOf};
+    ReportOptions result{options.by, options.depth, options.prices, withRemedy, graphDrawing, sourceLineOf};
+    if (options.format == "notebook") // a cell shows only the main chart
+        result.drawGraph = nullptr;
+    return result;
 }
 
 Table edgesTable(const Picture& picture) {

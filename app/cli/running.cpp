@@ -34,6 +34,11 @@ void showStatus(const std::string& text) {
 }
 
 void showProgress(const Progress& progress) {
+    if (static const bool isForPython = qEnvironmentVariableIsSet("LAYERSCOPE_PROGRESS_LINES"); isForPython) {
+        std::cerr << "Progress: " << progress.step << ' ' << progress.steps << ' ' << printable(progressText(progress))
+                  << '\n';
+        return;
+    }
     // A wait in a queue may take hours, so a log gets it too.
     static std::string lastWait;
     if (progress.isWaiting && !standardErrorIsTerminal() && std::exchange(lastWait, progress.stage) != progress.stage)

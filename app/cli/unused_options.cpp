@@ -33,8 +33,10 @@ void checkFileNames(const Options& options) {
     const bool isGraph = options.command == Command::Graph;
     std::vector<std::string> own;
     own.reserve(reportFormats.size());
-    for (const Format& format : reportFormats)
-        own.emplace_back(format.extensions);
+    for (const Format& format : reportFormats) {
+        if (!format.extensions.empty())
+            own.emplace_back(format.extensions);
+    }
     const std::string extension =
         foreignExtension(options.output, isGraph ? "svg dot gv json html htm" : join(own, " "));
     if (extension.empty() || options.given.contains("format"))

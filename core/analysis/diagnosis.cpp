@@ -45,8 +45,14 @@ std::string asSentence(const std::string& text) {
 }
 
 std::string causeInModel(const Failure& failure) {
-    if (!failure.operation)
-        return asSentence(failure.notice.text);
+    if (!failure.operation) {
+        std::vector<std::string> given;
+        given.reserve(failure.layerInputs.size());
+        for (const Shape& shape : failure.layerInputs)
+            given.push_back(shapeText(shape));
+        return (given.empty() ? "" : "That layer was given " + shortList(given, 6) + ", and says: ") +
+               asSentence(failure.notice.text);
+    }
     if (std::string expected = expectation(*failure.operation); !expected.empty())
         return expected;
     std::vector<std::string> shapes;
@@ -76,6 +82,8 @@ std::string nextStep(const Model& model, const RunSettings& settings, const Fail
     if (model.build && !model.build->architectures.empty() && settings.as<ForecastTask>())
         return "The cause is not the input: a forecast's graph is made at another batch size and length, and this "
                "model's does not carry over. A dry run makes one for just this input.";
+    if (model.kind == FileKind::Lent)
+        return "Check the inputs' shapes and types.";
     if (settings.inputs.empty() && signature.source == InputSource::Guess)
         return "That input is a guess, because the file records none. Enter the right one.";
     if (signature.source == InputSource::File && !signature.inputs.empty() &&

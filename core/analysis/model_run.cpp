@@ -152,7 +152,7 @@ private:
 
 Run inspectionRun(std::shared_ptr<const Model> model) {
     Run run = RunBuilder(std::move(model), std::nullopt).finish();
-    if (run.model->kind == FileKind::Blueprint) // it has not been built yet
+    if (run.model->isOnlyNamed()) // it has not been built yet
         run.layers[topRow].sizes.reset();
     return run;
 }

@@ -60,7 +60,8 @@ void checkConfigSizes(const std::string& config) {
 
 bool isModelName(const std::string& text) {
     std::error_code ignored;
-    return (namesLibrary(text) || contains(text, codeMark)) && !std::filesystem::exists(text, ignored);
+    return (namesLibrary(text) || text.starts_with(lentPrefix) || contains(text, codeMark)) &&
+           !std::filesystem::exists(text, ignored);
 }
 
 bool isModelConfig(const std::string& path) {
@@ -93,6 +94,8 @@ Blueprint blueprintOf(const std::string& text) {
 }
 
 Model readBlueprint(const std::string& text) {
+    if (text.starts_with(lentPrefix) && isModelName(text))
+        return {.file = text.substr(lentPrefix.size()), .kind = FileKind::Lent};
     const bool isLibrarys = namesLibrary(text) && isModelName(text);
     const auto mark = isModelName(text) && !isLibrarys ? text.find(codeMark) : std::string::npos;
     const std::string file = mark == std::string::npos ? text : text.substr(0, mark + codeMark.size() - 1);

@@ -1,4 +1,5 @@
-// Models that have no weights yet: timm:NAME, torchvision:NAME, FILE.py:CLASS, and a config.json alone.
+// Models that have no weights yet: timm:NAME, torchvision:NAME, FILE.py:CLASS, and a config.json alone. A module that
+// Python lends is named in the same way, as live-module:NAME.
 #pragma once
 
 #include "core/model/layers/model.h"
@@ -14,6 +15,8 @@ struct Blueprint {
     /// The path of a configuration from Hugging Face, of transformers, diffusers or timm.
     std::string config;
 };
+
+constexpr std::string_view lentPrefix = "live-module:";
 
 /// Whether it has the form of a name or of code, and no file is called so.
 bool isModelName(const std::string& text);

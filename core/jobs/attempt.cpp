@@ -77,11 +77,17 @@ void Attempt::fail(const StreamFault& fault) {
     m_pause.stop();
     const Model& model = *m_runnable.model;
     const auto& failure = fault.failure;
-    publish(failure && failure->kind == FailureKind::OutOfMemory ? Ending::OutOfMemory : Ending::Failed);
     const std::string place = failure && failure->place ? ", in " + describePlace(model, *failure->place) : "";
+    if (failure && failure->cutsTrace && m_latest) {
+        auto cut = std::make_shared<Run>(*m_latest);
+        cut->notices = {{NoticeCode::EndedEarly,
+                         "The pass failed" + place + ". Its work and memory are counted only up to there."}};
+        m_latest = std::move(cut);
+    }
+    publish(failure && failure->kind == FailureKind::OutOfMemory ? Ending::OutOfMemory : Ending::Failed);
     Notice notice = fault.what.empty() && failure ? explainFailure(model, m_spec.settings, *failure)
                                                   : fault.notice(" while running " + fileName(model.file) + place);
-    if (model.build)
+    if (model.build && !model.build->how.empty())
         notice.text += " " + model.build->how;
     emit failed(notice);
 }

@@ -154,9 +154,10 @@ private:
 
     void adoptLiveModel(const Built& built) {
         const LiveBuild live = built.live.value_or(LiveBuild());
+        const bool isGuess = spec().settings.inputs.empty() && spec().model->kind != FileKind::Lent;
         const Signature signature{.arguments = live.arguments,
                                   .inputs = live.inputs,
-                                  .source = spec().settings.inputs.empty() ? InputSource::Guess : InputSource::User};
+                                  .source = isGuess ? InputSource::Guess : InputSource::User};
         m_engineModel = std::make_shared<const Model>(Model{
             .file = spec().model->file, .kind = FileKind::Live, .tree = live.model.tree(), .signature = signature});
         runnable().model = std::make_shared<const Model>(builtModel(spec().model, m_engineModel->tree, built));

@@ -19,6 +19,8 @@ Routes routesFor(const RunSpec& spec) {
     const Route onExport{PythonOnGraph, {NoticeCode::NoSuchDevice}};
     const Route live{PythonLive, {NoticeCode::NeedsPython, NoticeCode::NeedsTorchvision}};
 
+    if (spec.model->kind == FileKind::Lent)
+        return settings.onShapesAlone() ? Routes{worker, withTorchvision} : Routes{live};
     if (isHere && settings.engine == Engine::LibTorch)
         return {worker, withTorchvision};
     if ((isHere && settings.engine == Engine::Python) || settings.as<TuneTask>()) // its code is for the model itself

@@ -18,7 +18,8 @@ RunSpec forModelsFile(RunSpec spec) {
     if (spec.settings.as<ProfileTask>() && hasOnlyDryRuns(*spec.model, spec.options.build))
         spec.settings.task = CountTask();
     spec.model = spec.model->builtFrom ? spec.model->builtFrom : spec.model;
-    const bool wantsText = spec.settings.judgesValues() && spec.settings.inputs.empty();
+    const bool wantsText =
+        spec.settings.judgesValues() && spec.settings.inputs.empty() && spec.model->kind != FileKind::Lent;
     if (const auto text = wantsText ? sampleTextFor(*spec.model) : std::nullopt) {
         spec.settings.inputs = {*text};
         auto* verify = std::get_if<VerifyTask>(&spec.settings.task);

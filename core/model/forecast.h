@@ -49,8 +49,8 @@ struct Serving {
     std::int64_t stateBytes = 0;
     /// Of `bytesPerToken`, what indexers keep.
     std::int64_t indexerBytes = 0;
-    /// Some layers of attention have a window, and others have none.
-    bool mixesWindows = false;
+    /// Its layers with a window and those without do not make equal groups, so a server pads its cache.
+    bool hasUnevenGroups = false;
 
     // These need a card.
     std::int64_t cacheBytes = 0;

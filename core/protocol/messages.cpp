@@ -213,6 +213,8 @@ void describe(auto& fields, Failure& failure) {
     fields("operation", failure.operation);
     fields("inputs", failure.inputs);
     fields("step", failure.step);
+    fields("layer_inputs", failure.layerInputs);
+    fields("cuts_trace", failure.cutsTrace);
 }
 
 void describe(auto& /*fields*/, Ready& /*ready*/) {}

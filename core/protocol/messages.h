@@ -88,6 +88,10 @@ struct Failure {
     Inputs inputs;
     /// Counted from 1 within its epoch, if it was training.
     std::optional<int> step;
+    /// What the layer at `place` was called with, where that is known.
+    std::vector<Shape> layerInputs;
+    /// The trace that came before this is of the pass that failed.
+    bool cutsTrace = false;
 
     bool isInModel() const {
         return kind == FailureKind::InModel || kind == FailureKind::BadIndex || kind == FailureKind::NeedsValues;

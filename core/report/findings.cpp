@@ -122,6 +122,8 @@ void pinDown(Finding& finding, NoticeCode code, const Run& run, std::ptrdiff_t e
     } else if (code == NoticeCode::LaunchBound && run.forecast && run.forecast->peaks.fits) {
         const std::int64_t larger = 16 * run.forecast->peaks.batch;
         finding.trial = atBatch(run, std::min(larger, run.forecast->largestBatch.value_or(larger)));
+    } else if (code == NoticeCode::EndedEarly && run.kind() == RunKind::Profile) { // its totals are too low
+        finding.place = Finding::Place::None;
     } else if (code == NoticeCode::EndedEarly && run.kind() != RunKind::Script && !run.scriptForecast()) {
         finding.severity = Severity::Info; // the user has stopped it, or has had the error
     }

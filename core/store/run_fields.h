@@ -312,7 +312,7 @@ void describe(auto& fields, Serving& serving) {
     fields("rotary_bytes", serving.rotaryBytes);
     fields("state_bytes", serving.stateBytes);
     fields("indexer_bytes", serving.indexerBytes);
-    fields("mixes_windows", serving.mixesWindows);
+    fields("uneven_groups", serving.hasUnevenGroups);
     fields("kv_bytes", serving.cacheBytes);
     fields("kv_tokens", serving.cacheTokens);
     fields("sequences", serving.sequences);

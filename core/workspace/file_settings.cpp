@@ -38,8 +38,11 @@ void checkForModel(const SettingValues& values, const Model& model) {
     const auto* verify = values.settings.as<VerifyTask>();
     if (model.hasGraph() && (!verify || verify->other.empty()))
         refuseAnyOf(given, "model architecture", name + " has a graph of its own, so nothing is built.");
-    if (model.kind == FileKind::Blueprint && (!verify || verify->other.empty()))
+    if (model.isOnlyNamed() && (!verify || verify->other.empty()))
         refuseAnyOf(given, "model architecture", name + " says itself what to build.");
+    if (model.kind == FileKind::Lent)
+        refuseAnyOf(given, "input engine " + namesAbout(Subject::Host),
+                    "A live module runs in its own Python, on the inputs that it is given.");
     if (!model.adapter)
         refuseAnyOf(given, "base", "It is for a LoRA adapter, and " + name + " is none.");
     checkPrices(given, values.settings);

@@ -14,6 +14,7 @@ from engines import engines, hosts
 from language import language
 from large_logs import WRITERS, write_log
 from large_traces import write_trace
+from live import live
 from measuring import Comparison, peak_megabytes, run, stalls, window_probe
 from recording import frameworks, python_with, recording
 from script_forecasts import scripts
@@ -193,6 +194,7 @@ def main():
             values,
             healthy,
             tuning,
+            live,
         )
     }
     parser = argparse.ArgumentParser(description=__doc__)

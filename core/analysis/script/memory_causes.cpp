@@ -1,4 +1,5 @@
 #include "core/analysis/script/causes.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 #include <fmt/format.h>
@@ -141,8 +142,12 @@ void confirmLeaksOfObjects(std::vector<Leak>& leaks, const RecordedProcess& proc
         return it.holder.keeps == Keeps::Objects && it.holder.kind != "hooks";
     };
     const auto largest = std::ranges::find_if(leaks, isObjects);
+    // An object of a class, such as a figure, may own far more memory in C than Python knows of.
+    const auto leastShare = [](const Leak& it) {
+        return isOneOf(it.holder.item, "dict list tuple str") ? 0.01 : 0.001;
+    };
     if (largest != leaks.end() && rise > 32.0 * mebibyte && unexplained > rate / 2 &&
-        largest->bytesPerStep > rate / 100)
+        largest->bytesPerStep > rate * leastShare(*largest))
         largest->bytesPerStep += unexplained;
     std::erase_if(leaks, [&](const Leak& it) {
         return isObjects(it) && (rise < 4.0 * mebibyte || it.bytesPerStep > 3 * rate || it.bytesPerStep < rate / 5);

@@ -83,7 +83,7 @@ public:
                 .rotaryBytes = m_rotaryBytes,
                 .stateBytes = stateBytes(),
                 .indexerBytes = indexerBytesPerToken(),
-                .mixesWindows = hasUnevenGroups()};
+                .hasUnevenGroups = hasUnevenGroups()};
     }
 
     std::int64_t budgetOn(const Card& card, std::int64_t contextBytes) const {

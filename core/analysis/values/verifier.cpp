@@ -322,7 +322,7 @@ Evidence evidenceOf(const Model& model, const Inputs& inputs, bool isSampleText)
     const auto isMadeUp = [](const InputSpec& it) { return it.kind == InputKind::Tensor; };
     if (isSampleText)
         return Evidence::SampleText;
-    if (inputs.empty())
+    if (inputs.empty() && model.kind != FileKind::Lent)
         return model.kind == FileKind::ExportedProgram ? Evidence::Example : Evidence::Random;
     return std::ranges::any_of(inputs, isMadeUp) ? Evidence::Random : Evidence::Given;
 }

@@ -22,6 +22,18 @@ Invocation workerInvocation() {
     return {"The worker", named.isEmpty() ? QCoreApplication::applicationDirPath() + "/layerscope-worker" : named};
 }
 
+QString lenderSocket() {
+    return qEnvironmentVariable("LAYERSCOPE_LENDER");
+}
+
+Invocation pythonInvocation(const QString& python, const QString& script) {
+    // The scripts' folder may be read-only, or a checkout, so no bytecode is written.
+    return {"Python", python,
+            lenderSocket().isEmpty() ? QStringList{"-B", resourcePath("python/" + script)}
+                                     : QStringList{"-IS", resourcePath("python/relay.py"), lenderSocket(), script},
+            "Choose another Python."};
+}
+
 QString resourcePath(const QString& name) {
     return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/../share/layerscope/" + name);
 }

@@ -21,6 +21,12 @@ struct Invocation {
 /// The layerscope-worker beside this program, or the one that LAYERSCOPE_WORKER names.
 Invocation workerInvocation();
 
+/// The socket on which the Python that has started this program lends its modules; "" if there is none.
+QString lenderSocket();
+
+/// One of Layerscope's scripts, in `python`. The Python that lends modules runs it itself, so that gets only a relay.
+Invocation pythonInvocation(const QString& python, const QString& script);
+
 /// A file under share/layerscope, beside the folder of the programs.
 QString resourcePath(const QString& name);
 

@@ -111,7 +111,7 @@ void ExportJob::lookInCache(const Background::Ticket& ticket) {
 }
 
 void ExportJob::startHelper(const std::string& request) {
-    const Invocation helper{"Python", m_python.path, {"-B", resourcePath("python/export_graph.py")}};
+    const Invocation helper = pythonInvocation(m_python.path, "export_graph.py");
     const auto receive = [this](const Message& message, std::string_view /*line*/, const Background::Ticket& ticket) {
         if (const auto* progress = std::get_if<Progress>(&message))
             ticket.post([this, step = *progress] { emit progressed(step); });

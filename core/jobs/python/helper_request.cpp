@@ -21,6 +21,8 @@ namespace {
 
 /// "" if there is none.
 std::string configOf(const Model& checkpoint) {
+    if (checkpoint.kind == FileKind::Lent)
+        return "";
     if (checkpoint.kind == FileKind::Blueprint)
         return blueprintOf(checkpoint.file).config;
     const std::string path = configBeside(checkpoint.contents->files.at(0).path);
@@ -50,6 +52,8 @@ std::vector<std::string> keysToPart(const Model& checkpoint) {
 
 /// What says which model it is.
 HelperRequest subjectOf(const Model& checkpoint, const BuildOptions& options) {
+    if (checkpoint.kind == FileKind::Lent)
+        return {.architecture = std::string(lentPrefix) + checkpoint.file, .blueprint = true};
     if (checkpoint.kind == FileKind::Blueprint) {
         const Blueprint blueprint = blueprintOf(checkpoint.file);
         return {.config = blueprint.config,
@@ -87,8 +91,10 @@ QString packageOf(std::string_view dottedName) {
 }
 
 Notices notesOn(const BuildRecord& build) {
-    Notices notes{{NoticeCode::HowBuilt, build.how}};
-    if (build.architectures.size() > 1) {
+    Notices notes;
+    if (!build.how.empty()) // a lent module has not been built
+        notes.push_back({NoticeCode::HowBuilt, build.how});
+    if (!notes.empty() && build.architectures.size() > 1) {
         notes[0].text +=
             " It also fits " + shortList({build.architectures.begin() + 1, build.architectures.end()}, 3) + ".";
         notes[0].remedy = Remedy::ChooseArchitecture;
@@ -107,6 +113,8 @@ Notices notesOn(const BuildRecord& build) {
 } // namespace
 
 QList<QStringList> wantedModules(const Model& checkpoint, const BuildOptions& options) {
+    if (checkpoint.kind == FileKind::Lent)
+        return {};
     if (isBuiltFromConfig(checkpoint, options))
         return {{isOfDiffusers(configText(checkpoint)) ? "diffusers" : "transformers"}};
     const HelperRequest subject = subjectOf(checkpoint, options);

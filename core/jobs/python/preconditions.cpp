@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/units.h"
 #include "core/formats/checkpoint/model_folder.h"
+#include "core/jobs/launch/launcher.h"
 #include "core/jobs/python/base_model.h"
 #include "core/model/layers/file_contents.h"
 #include "core/model/layers/fine_tuning.h"
@@ -19,7 +20,7 @@ namespace {
 /// in float32 unless a config.json builds it in the checkpoint's own type.
 std::int64_t bytesToLoad(const Model& model) {
     const std::int64_t weights = model.tree.weightBytes();
-    if (model.hasGraph() || model.kind == FileKind::Blueprint)
+    if (model.hasGraph() || model.isOnlyNamed())
         return weights;
     const bool keepsType = model.kind == FileKind::PickledModule ||
                            identityOf(configBeside(model.contents->files.at(0).path)) != FileIdentity();
@@ -78,7 +79,9 @@ void checkBuildable(const Model& checkpoint, const RunSettings& settings, const 
         throw Error("Its quantized weights need their own kernels, so it has a dry run and forecasts, but no real run. "
                     "To time it, open its base model.",
                     Remedy::DryRun);
-    if (checkpoint.kind == FileKind::Blueprint)
+    if (checkpoint.kind == FileKind::Lent && lenderSocket().isEmpty())
+        throw Error("A live module is passed in Python, as in layerscope.profile(model, inputs).");
+    if (checkpoint.isOnlyNamed())
         return;
     for (const auto& file : checkpoint.contents->files) {
         if (file.bigEndian)

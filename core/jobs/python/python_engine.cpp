@@ -8,8 +8,13 @@
 namespace layerscope {
 
 PythonEngine::PythonEngine(Spec spec, MessageStream::Receiver receiver)
-    : m_spec(std::move(spec)), m_receiver(std::move(receiver)),
-      m_search(std::make_unique<PythonSearch>(login(), m_spec.modules)) {
+    : m_spec(std::move(spec)), m_receiver(std::move(receiver)) {
+    if (!lenderSocket().isEmpty()) { // that Python is running already
+        const Interpreter lender{QString::fromStdString(login().python)};
+        QTimer::singleShot(0, this, [this, lender] { choose({lender}); });
+        return;
+    }
+    m_search = std::make_unique<PythonSearch>(login(), m_spec.modules);
     for (const std::string& library : m_spec.options.libraries) {
         if (QFileInfo::exists(QString::fromStdString(library))) // else it may be a path on the host
             m_spec.uploads.append({QString::fromStdString(library)});
@@ -62,12 +67,12 @@ void PythonEngine::choose(QList<Interpreter> pythons) {
 
 void PythonEngine::tryNextPython() {
     const bool isHere = m_spec.host.empty();
-    Invocation invocation{isHere ? "Python" : "Python on " + m_spec.host,
-                          m_pythons.at(m_tried++).path,
-                          {m_search->code() + "/run_engine.py"},
-                          "Choose another Python."};
-    if (isHere) // its folder may be read-only, or a checkout
-        invocation.arguments.prepend("-B");
+    const QString& python = m_pythons.at(m_tried++).path;
+    const Invocation invocation =
+        isHere
+            ? pythonInvocation(python, "run_engine.py")
+            : Invocation{
+                  "Python on " + m_spec.host, python, {m_search->code() + "/run_engine.py"}, "Choose another Python."};
     const std::string request = m_spec.request([this](const std::string& path) { return find(path); },
                                                (isHere ? ExportCache::folder() : m_search->code()).toStdString());
     std::unique_ptr<Launcher> launcher =

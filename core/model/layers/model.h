@@ -17,8 +17,9 @@ namespace layerscope {
 
 struct FileContents;
 
-/// A live model was seen inside a recorded script, and has no file. A blueprint only says how to build one.
-enum class FileKind { TorchScript, ExportedProgram, StateDict, PickledModule, Live, Blueprint };
+/// A live model was seen inside a recorded script, and has no file. A blueprint only says how to build one. A lent
+/// module is in the Python that has called Layerscope, and its "file" is only a name.
+enum class FileKind { TorchScript, ExportedProgram, StateDict, PickledModule, Live, Blueprint, Lent };
 
 constexpr auto namesOf(FileKind /*kind*/) {
     return std::to_array<EnumName>({{"torchscript", "TorchScript"},
@@ -26,7 +27,8 @@ constexpr auto namesOf(FileKind /*kind*/) {
                                     {"state dict"},
                                     {"pickled module"},
                                     {"recorded script"},
-                                    {"model without weights"}});
+                                    {"model without weights"},
+                                    {"live module"}});
 }
 
 struct Weight {
@@ -225,8 +227,12 @@ struct Model {
     std::optional<Adapter> adapter;
 
     bool hasGraph() const { return kind == FileKind::TorchScript || kind == FileKind::ExportedProgram; }
-    /// It is a checkpoint with weights in it, or a blueprint.
+    /// It has no contents, and no layers until Python has described it.
+    bool isOnlyNamed() const { return kind == FileKind::Blueprint || kind == FileKind::Lent; }
+    /// It is a checkpoint with weights in it, a blueprint, or a module that is still lent.
     bool needsPython() const {
+        if (kind == FileKind::Lent)
+            return !fromSavedRun;
         return !hasGraph() && kind != FileKind::Live &&
                (tree.layers().size() > 1 || !tree.layers()[0].weights.empty() || kind == FileKind::PickledModule ||
                 kind == FileKind::Blueprint);

@@ -13,7 +13,7 @@ const Format& formatNamed(std::string_view name) {
 const Format* formatWithExtension(std::string_view extension) {
     const auto* found =
         std::ranges::find_if(reportFormats, [&](const Format& each) { return isOneOf(extension, each.extensions); });
-    return found == reportFormats.end() ? nullptr : found;
+    return found == reportFormats.end() || extension.empty() ? nullptr : found;
 }
 
 } // namespace layerscope

@@ -12,6 +12,7 @@ std::string writeCsv(const Report& report);
 std::string writeJson(const Report& report);
 std::string writeMarkdown(const Report& report);
 std::string writeHtml(const Report& report);
+std::string writeNotebook(const Report& report);
 
 struct Format {
     /// The value of --format.
@@ -30,6 +31,7 @@ inline constexpr auto reportFormats = std::to_array<Format>({
     {"json", "json", writeJson, true},
     {"markdown", "md markdown", writeMarkdown},
     {"html", "html htm", writeHtml},
+    {"notebook", "", writeNotebook},
 });
 
 /// Throws std::out_of_range for a name that no format has.

@@ -16,7 +16,7 @@ std::string ownRemarksOnServing(const Run& run, const Serving& serving) {
     if (const auto idle = idlePartsOf(run); !idle.empty())
         text += " Its prompts are text alone, so it holds the weights of " + shortList(idle, 3) +
                 ", but not their activations or time.";
-    if (serving.mixesWindows)
+    if (serving.hasUnevenGroups)
         text += " Its layers with a window and those without do not make equal groups, so vLLM adds unused layers to "
                 "its cache, which then holds fewer tokens than this.";
     if (serving.stateBytes > 0)

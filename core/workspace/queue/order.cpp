@@ -60,7 +60,7 @@ Preparation prepare(const Order& order, const RunLabel& label) {
     const Model& model = *order.of->model;
     std::error_code ignored;
     const bool isNamed = model.kind == FileKind::Blueprint && isModelName(model.file);
-    const bool present = isNamed || std::filesystem::exists(model.file, ignored);
+    const bool present = isNamed || (model.kind != FileKind::Lent && std::filesystem::exists(model.file, ignored));
     // A run that was saved without its sources cannot tell.
     const bool unchanged = present && !model.sources.empty() && !model.changedSource();
 
@@ -77,8 +77,11 @@ Preparation prepare(const Order& order, const RunLabel& label) {
         if (!incomplete || !unchanged)
             return {.replayed = replayed};
     }
-    if (unchanged && !model.fromSavedRun)
+    if ((unchanged || model.kind == FileKind::Lent) && !model.fromSavedRun)
         return ready;
+    if (model.kind == FileKind::Lent)
+        throw Error("This run is of a live module, which only its own Python has. Call layerscope.profile or "
+                    "layerscope.forecast there, and then show().");
     if (model.fromSavedRun && isModelName(model.file) && !blueprintOf(model.file).code.empty()) {
         if (ready.replayed)
             return {.replayed = ready.replayed};

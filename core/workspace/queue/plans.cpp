@@ -65,7 +65,7 @@ void interleave(Orders& orders) {
     for (Order& order : orders) {
         const RunSettings& settings = order.settings;
         if (settings.as<ProfileTask>() && settings.host.empty() &&
-            order.of->model->tree.weightBytes() <= mostWeightBytes && order.of->model->kind != FileKind::Blueprint &&
+            order.of->model->tree.weightBytes() <= mostWeightBytes && !order.of->model->isOnlyNamed() &&
             (settings.device == "cpu" || accelerators.insert(settings.device).second))
             timed.push_back(&order);
     }

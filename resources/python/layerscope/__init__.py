@@ -1,13 +1,14 @@
-"""Records PyTorch training for Layerscope. Importing this package imports nothing else, not even torch.
+"""Layerscope for Python: what each layer of a model costs, on this machine or on any card.
 
-From a shell:
+    layerscope.profile(model, x)
+    layerscope.forecast(model, x, gpu="RTX 4090")
+    layerscope.verify(model, x, dtype=torch.float16)
+    layerscope.tune(model, x)
 
-    python -m layerscope record train.py --lr 0.1
-
-In a notebook:
-
-    with layerscope.record("run.lsrec"):
+    with layerscope.record() as run:
         train()
+
+Importing this package does not import torch. All but `record` need the programs: pip install "layerscope[app]".
 """
 
 from __future__ import annotations
@@ -16,6 +17,11 @@ import os
 import sys
 from types import TracebackType
 
+from .calls import compare, forecast, open, profile, tune, verify
+from .errors import Error
+from .result import Result
+
+__all__ = ["Error", "Result", "compare", "forecast", "mark_epoch", "open", "profile", "record", "tune", "verify"]
 __version__ = "0.1.0"
 
 
@@ -26,11 +32,12 @@ def mark_epoch() -> None:
         hooks.notify("epoch_marked")
 
 
-class record:
+class record(Result):
     """Records the training inside a `with` block. It appends to `path`, or else makes a new file in this folder.
 
     With `sampling=False` no step runs under the profiler, so the layers have no costs and leaks are not looked for.
     With `watch_values=True` steps are slower and none is sampled, but a NaN is traced to its layer, operator and line.
+    It is its own result: after the block it has `findings`, prints as a table, and draws itself in a notebook.
     """
 
     def __init__(
@@ -41,6 +48,7 @@ class record:
         self.path = os.path.abspath(path or journal.new_name("training"))
         self._sampling, self._watches = sampling, watch_values
         self._started = False
+        super().__init__(["show"], [self.path])
 
     def __enter__(self) -> record:
         from .collector import hooks, journal, session
@@ -49,6 +57,7 @@ class record:
         if hooks.active is None and journal.add_launch(self.path, []):
             session.start(self.path, self._sampling, watches=self._watches)
             self._started = True
+        self._outcome = self._json = None
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -57,3 +66,16 @@ class record:
         if self._started:
             self._started = False
             session.stop(error)
+        self._outcome = self._json = None
+
+    def __repr__(self) -> str:
+        try:
+            return super().__repr__()
+        except Error as error:
+            return f"A recording in {self.path}. {error}"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return super()._repr_html_()
+        except Error:
+            return None

@@ -17,7 +17,7 @@ PLAIN_VALUES: dict[str, Any] = {"int": int, "float": float, "bool": "true".__eq_
 
 
 class Batches:
-    """Values come from the user's file, else from an export's example, else from a seeded normal distribution."""
+    """Values come from the user, else from an export's example, else from a seeded normal distribution."""
 
     def __init__(self, attempt: dict[str, Any], placement: Placement, fill: int, batch: int | None = None) -> None:
         self.size: int = batch or attempt["batch"]
@@ -64,6 +64,10 @@ class Batches:
         name, shape = leaf["name"], leaf["shape"]
         if leaf["kind"] != "tensor":
             return PLAIN_VALUES[leaf["kind"]](leaf["value"])
+        if "given" in leaf:  # a copy, since a model may write to its input
+            given = leaf["given"].detach()
+            is_whole = list(given.shape) == shape
+            return given.clone() if is_whole else given[torch.arange(shape[0], device=given.device) % len(given)]
         dtype = getattr(torch, leaf["dtype"])
         is_real = dtype.is_floating_point or dtype.is_complex
         if name in self._values:

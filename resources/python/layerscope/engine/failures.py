@@ -42,4 +42,6 @@ def located(layers: Layers | None = None, **details: Any) -> Iterator[None]:
         raise
     except Exception as error:
         place = layers.place() if layers else None
+        if layers and layers.failed:
+            details["layer_inputs"] = layers.failed[1]
         raise Failure(kind_of(error), text_of(error), place=place, **details) from error

@@ -34,6 +34,8 @@ class Layers:
         self.plain: dict[str, str] = {}
         # The file and the line that the running operator was written at, where a graph says so.
         self.line: tuple[str, int] | None = None
+        # The call that an error has come from, and the shapes that it was given.
+        self.failed: tuple[int, list[list[int]]] | None = None
         self._marking = marking
         self._call = NO_CALL
         self._phase: str | None = None
@@ -65,6 +67,11 @@ class Layers:
         if self._began.pop():
             self._call = self.calls[self._call]["caller"]
             self.mark()
+
+    def note_failure(self, shapes: list[list[int]]) -> None:
+        """An error leaves the innermost layer first, and the call stays the current one."""
+        if not self.failed or self.failed[0] != self._call:
+            self.failed = self._call, shapes
 
     def crossing(self, value: Any, is_result: bool) -> Any:
         """A live layer's arguments and its result pass through here, between enter() and leave()."""

@@ -18,7 +18,7 @@ from ..helper import channel, paths, task
 from ..helper.inputs import Call
 from .layers import Layers, plain_layers
 from .placement import Placement
-from .program import Inputs, Loader
+from .program import Inputs, Loader, tensors_in
 
 
 class LiveProgram:
@@ -92,7 +92,11 @@ class LiveProgram:
         def call(path: str, module: nn.Module, /, *arguments: Any, **keywords: Any) -> Any:
             layers.enter(path)
             arguments, keywords = layers.crossing((arguments, keywords), False)
-            result = layers.crossing(module._call_impl(*arguments, **keywords), True)
+            try:
+                result = layers.crossing(module._call_impl(*arguments, **keywords), True)
+            except Exception:
+                layers.note_failure([list(it.shape) for it in tensors_in((arguments, keywords)) if not it.is_nested])
+                raise
             layers.leave()
             return result
 
@@ -150,9 +154,10 @@ def build(request: dict[str, Any], for_values: bool = False, reports: bool = Tru
     os.makedirs(request["index"], exist_ok=True)
     request["index"] += f"/architectures-{version_of('torchvision')}-{version_of('timm')}.txt"
 
-    def make(is_reported: bool) -> LiveProgram:
+    def make(is_reported: bool, placement: Placement | None = None) -> LiveProgram:
         torch.default_generator.manual_seed(0)
-        built, call, example = task.make_ready(request, with_values=True)
+        asked = {**request, "placement": placement, "for_values": for_values}
+        built, call, example = task.make_ready(asked, with_values=True)
         if for_values:
             call.gives_only_answers = True
             for module in call.modules():  # its nested tensors leave the padding at zero, which is no difference
@@ -166,6 +171,8 @@ def build(request: dict[str, Any], for_values: bool = False, reports: bool = Tru
         return program
 
     ready = [make(True)] if reports else []
+    if "lent" in request:  # its copies are made in their places
+        return functools.partial(make, False)
     if not for_values:
         return ready[0].placed
     return lambda placement: (ready.pop() if ready else make(False)).placed(placement)

@@ -59,7 +59,9 @@ class Loaded:
             "libtorch": torch.__version__,
         }
         attempts = plan["attempts"]
-        settled = None
+        # A live module comes with inputs that are meant to run, and the user waits for each pass.
+        self.is_lent: bool = plan.get("is_lent", False)
+        settled = (attempts[0], 1) if self.is_lent else None
         if self.device.type != "cpu" and plan["may_index_badly"]:  # which a GPU does not recover from
             channel.progress("Trying the input on the CPU")
             on_host = Placement(torch.device("cpu"), plan, {"task": {}})
@@ -68,6 +70,8 @@ class Loaded:
         if self.placement.autocast and self.device.type == "cpu":
             cover_traced_convolutions()
         self.program: Program = load(self.placement)
+        # For a live module: its LentCall.
+        self.lent_call: Any = getattr(self.program, "call", None)
         if self.placement.autocast and "train" not in settings["task"]:
             self.program = AutocastProgram(self.program, self.device, self.placement.autocast)
         self.weight_move_milliseconds = self.placement.move_milliseconds
@@ -75,6 +79,7 @@ class Loaded:
         self.attempt, self.fill = settled or settle(self.program, self.placement, attempts, smallest=False)
         self._microbatch = settings.get("microbatch")
         self.inputs: Inputs = {}
+        self.outputs: list[torch.Tensor] = []
         self.resize(None)
 
     @staticmethod
@@ -88,7 +93,7 @@ class Loaded:
                 raise
 
     def resize(self, batch: int | None) -> None:
-        """Replaces `inputs`, and runs the model once on them."""
+        """Replaces `inputs`, and tries the model on them."""
         self.inputs = {}
         self.batches = Batches(self.attempt, self.placement, self.fill, batch)
         self.inputs = self.batches.next()
@@ -96,6 +101,8 @@ class Loaded:
         self.microbatch = self._microbatch if self._microbatch and self._microbatch < self.batches.size else None
         # The program that takes whole batches.
         self.whole: Any = self.program
+        if self.is_lent and not self.microbatch:
+            return
         with self.following() as layers:
             layers.begin("forward", WHOLE_MODEL)
             if self.microbatch:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
@@ -28,8 +29,29 @@ def forward(loaded: Loaded, layers: Layers) -> Any:
 def count(loaded: Loaded) -> list[dict[str, Any]]:
     """Returns the calls of the trace that it has sent."""
     channel.progress("Counting")
-    trace = recorder.record(loaded, functools.partial(forward, loaded), lambda: {"input": tensors_in(loaded.inputs)})
+    failed: list[Failure] = []
+
+    def as_far_as_it_goes(layers: Layers) -> Any:
+        try:
+            with loaded.following(layers):
+                return forward(loaded, layers)
+        except Failure as failure:
+            if not loaded.is_lent:
+                raise
+            failed.append(failure)
+        return None
+
+    # In its first pass a device may set up workspaces, which are not the model's.
+    if loaded.is_lent and (loaded.device.type != "cpu" or loaded.lent_call.needs_first_pass()):
+        with contextlib.suppress(Failure), loaded.following() as layers:
+            forward(loaded, layers)
+    trace = recorder.record(loaded, as_far_as_it_goes, lambda: {"input": tensors_in(loaded.inputs)})
+    if failed:  # the operator that has failed may be the last
+        del trace["operations"][-1:]
     channel.send("trace", {**trace, "lifetimes": []})
+    if failed:
+        failed[0].message["cuts_trace"] = True
+        raise failed[0]
     return list(trace["calls"])
 
 

@@ -35,8 +35,10 @@ def blocks_of(roles: dict[str, list[Tensor]], device: torch.device) -> dict[int,
     }
 
 
-def live_tensors() -> list[Tensor]:
-    """Unlike the collector, the engine has its process to itself, so it may go through the whole heap."""
+def live_tensors(loaded: Loaded) -> list[Tensor]:
+    """Unless its module is lent, the engine has its process to itself, so it may go through the whole heap."""
+    if loaded.is_lent:
+        return [*loaded.lent_call.own_tensors(), *tensors_in(loaded.inputs)]
     tensors = [each for each in gc.get_objects() if storages.is_a(each, Tensor)]
     for each in tensors:
         each._fix_weakref()  # C++ may have been its only owner
@@ -60,7 +62,7 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     finally:
         result = watching.stop()
     placed = list(events.place(events.profiler_spans(result), layers.marks))
-    sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors()])
+    sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors(loaded)])
     trace = operator_log_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
@@ -124,7 +126,11 @@ def held_bytes(loaded: Loaded) -> int | None:
     if loaded.device.type != "cpu":
         held = gauges.gauge_for(loaded.device).held()
         return held if held >= 0 else None
-    tensors = [*live_tensors(), *loaded.program.weights()]
+    return own_bytes(loaded)
+
+
+def own_bytes(loaded: Loaded) -> int:
+    tensors = [*live_tensors(loaded), *loaded.program.weights()]
     tensors += [each.grad for _, each in loaded.program.parameters() if each.grad is not None]
     return sum(size for size, _ in blocks_of({"held": tensors}, loaded.device).values())
 
@@ -136,8 +142,9 @@ def peaks_of(loaded: Loaded) -> Iterator[Peaks]:
     if loaded.device.type != "cpu":
         gauge = gauges.gauge_for(loaded.device)
         gauge.take()
+        users = gauge.held() - own_bytes(loaded) if loaded.is_lent else 0
         yield peaks
-        peaks.allocated, peaks.reserved = (each if each >= 0 else None for each in gauge.take()[:2])
+        peaks.allocated, peaks.reserved = (each - users if each >= 0 else None for each in gauge.take()[:2])
         return
     in_use = peaks.allocated = held_bytes(loaded) or 0
     with profilers.without_kineto_lines(), torch.autograd.profiler.profile(use_kineto=True, profile_memory=True) as run:

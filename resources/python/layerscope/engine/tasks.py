@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ..helper import channel
+from ..helper import channel, patching
 from . import devices, failures, operators, plain_loop, profile, train
 from .export_program import ExportProgram
 from .loaded import Loaded
@@ -25,15 +25,24 @@ def loader_for(request: dict[str, Any], for_values: bool = False, reports: bool 
     return functools.partial(ExportProgram if request["export"] else ScriptProgram, request)
 
 
+def plan_for(request: dict[str, Any]) -> dict[str, Any]:
+    """Asks which inputs to try."""
+    plan: dict[str, Any] = channel.ask()
+    if lent := (request["build"] or {}).get("lent"):
+        lent.complete_plan(plan)
+    return plan
+
+
 def tune(request: dict[str, Any]) -> None:
     """This process only builds the model, and forks one for each trial. So it starts no threads and wakes no GPU."""
     from ..tuner import trials
 
     threads = request["settings"].get("threads") or torch.get_num_threads()
     torch.set_num_threads(1)
-    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    patching.replace_item(os.environ, "PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     channel.progress("Loading")
-    trials.tune(loader_for(request, for_values=True), request, threads, channel.STARTED)
+    load = loader_for(request, for_values=True)
+    trials.tune(load, plan_for(request), request, threads, channel.STARTED)
 
 
 def carry_out(request: dict[str, Any]) -> None:
@@ -63,7 +72,7 @@ def carry_out(request: dict[str, Any]) -> None:
 
     channel.progress("Loading")
     loader = loader_for(request, name == "verify")
-    plan = channel.ask()
+    plan = plan_for(request)
     if name == "verify":
         from ..comparer import trials
 

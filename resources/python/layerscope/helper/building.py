@@ -92,6 +92,9 @@ def build_known(request: Request, checkpoint: Checkpoint, hints: str) -> Built:
 
 def build(request: Request, checkpoint: Checkpoint) -> Built:
     """A quantized checkpoint gives its float model."""
+    if "lent" in request:
+        built: Built = request["lent"].build(request, checkpoint.with_values)
+        return built
     if request["adapter_scale"] is not None:
         return build_adapted(request, checkpoint)
     if request["blueprint"]:

@@ -15,7 +15,7 @@ Spec = dict[str, Any]
 @dataclass
 class Built:
     model: nn.Module
-    # What it was built from, as the end of "Built ...".
+    # What it was built from, as the end of "Built ..."; empty for a live module.
     how: str
     # For each name in the model's state dict, its name in the checkpoint.
     names: dict[str, str] = field(default_factory=dict)
@@ -34,6 +34,8 @@ class Built:
     feed: Callable[..., Any] | None = None
     # Its image is not the user's, so it may do without.
     has_own_image: bool = False
+    # A live module comes with its inputs. This gives it wrapped, and their tensors.
+    wrap: Callable[[], tuple[Any, tuple[Any, ...]]] | None = None
 
 
 def tensor_spec(name: str, *shape: int, dtype: str | None = None) -> Spec:

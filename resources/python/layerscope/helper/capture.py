@@ -16,7 +16,7 @@ import torch.fx.traceback
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
-from . import channel, repeats, torchscript
+from . import channel, patching, repeats, torchscript
 from .inputs import tensors_in
 
 # As in "(L['ids'].size()[1] // 64) == 2".
@@ -86,8 +86,7 @@ def export(model: nn.Module, example: tuple[Any, ...], request: dict[str, Any], 
         shapes = tree_map(
             lambda each: {0: batch, **(length if is_text(each) else {})} if is_batched(each, 2) else None, example
         )
-    if hasattr(settings := getattr(torch.fx, "config", None), "do_not_emit_stack_traces"):
-        setattr(settings, "do_not_emit_stack_traces", True)  # noqa: B010
+    patching.replace(getattr(torch.fx, "config", None), "do_not_emit_stack_traces", True)
     with torch.fx.traceback.preserve_node_meta():
         program = torch.export.export(model, example, dynamic_shapes=shapes, strict=False)
     if request["any_length"] and any(map(CHUNK_GUARD.search, getattr(program, "_guards_code", []))):

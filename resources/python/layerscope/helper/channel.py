@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any, TextIO
 
 _channel: TextIO = sys.stdout
+_answers: TextIO = sys.stdin
 PIP_NAMES = {"cv2": "opencv-python", "PIL": "pillow", "yaml": "pyyaml", "sklearn": "scikit-learn"}
 
 PROTOCOL = 1
@@ -42,20 +43,34 @@ class Failure(Exception):
 
 
 def serve(program: str, capabilities: list[str], carry_out: Callable[[Any], None]) -> int:
-    """One whole conversation. Returns the exit status."""
-    open_channel(program, capabilities)
-    request = json.loads(sys.stdin.readline())
+    """One conversation, as the only work of this process, which dies with its parent. Returns the exit status."""
+    writer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # so that a model's print() cannot get among the messages
+    for for_the_parent in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(for_the_parent, signal.SIG_IGN)
+    die_with_parent()
     # Nothing may be downloaded or installed, whatever a config or a constructor asks for.
     os.environ.update(HF_HUB_OFFLINE="1", TRANSFORMERS_OFFLINE="1", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
     os.environ.update(USE_HUB_KERNELS="NO")  # or transformers would put code from its hub in place of some layers
     os.environ.update(TRANSFORMERS_DISABLE_TORCH_CHECK="1")  # its checks of inputs would make a graph read values
+    return converse(sys.stdin, writer, program, capabilities, carry_out)
+
+
+def converse(
+    reader: TextIO, writer: TextIO, program: str, capabilities: list[str], carry_out: Callable[[Any], None]
+) -> int:
+    """From the greeting to the last message. Returns 0 if all went well."""
+    global _answers, _channel, STARTED
+    _answers, _channel, STARTED = reader, writer, time.monotonic()
+    send("layerscope", {"protocol": PROTOCOL, "program": program, "capabilities": capabilities})
     try:
+        request = json.loads(reader.readline())
         progress("Starting PyTorch")
         carry_out(request)
     except Problem as problem:
         fail(problem)
     except Failure as failure:
-        traceback.print_exc()  # for the diagnostic log
+        log_error(failure)
         send("error", failure.message)
     except (Exception, SystemExit) as error:
         fail(explain(error))
@@ -68,18 +83,13 @@ def serve(program: str, capabilities: list[str], carry_out: Callable[[Any], None
 def ask(kind: str = "ready") -> Any:
     """Says that this process is ready, or pauses, and waits for Layerscope's answer."""
     send(kind, {})
-    return json.loads(sys.stdin.readline())
+    return json.loads(_answers.readline())
 
 
-def open_channel(program: str, capabilities: list[str]) -> None:
-    """Sends the greeting. After this, standard output goes to standard error, and this process dies with its parent."""
-    global _channel
-    _channel = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    for for_the_parent in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(for_the_parent, signal.SIG_IGN)
-    die_with_parent()
-    send("layerscope", {"protocol": PROTOCOL, "program": program, "capabilities": capabilities})
+def log_error(error: BaseException) -> None:
+    """For the diagnostic log. Where the process is the user's, they get the exception itself."""
+    if _answers is sys.stdin:
+        traceback.print_exception(type(error), error, error.__traceback__)
 
 
 def die_with_parent() -> None:
@@ -144,6 +154,6 @@ def explain(error: BaseException) -> Problem:
     if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
         text = "Python ran out of memory. Check the input's size. A dry run or a forecast needs less for the weights."
         return Problem(text, "dry run", "too large")
-    traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
+    log_error(error)
     advice = f"Check that the model builds in {sys.executable}, or choose another."
     return Problem(f"Python failed with {error_summary(error)}. {advice}", "show diagnostics")

@@ -9,6 +9,8 @@ import torch
 import torch.fx.traceback
 import torch.utils.checkpoint
 
+from . import patching
+
 OWN_OPTIONS = ("use_reentrant", "context_fn", "determinism_check", "debug", "early_stop", "preserve_rng_state")
 
 
@@ -20,7 +22,7 @@ class Marker:
         self.is_inside = False
 
     def install(self) -> None:
-        setattr(torch.utils.checkpoint, "checkpoint", self)  # noqa: B010
+        patching.replace(torch.utils.checkpoint, "checkpoint", self)
 
     def __call__(self, function: Any, *args: Any, **kwargs: Any) -> Any:
         kwargs = {key: value for key, value in kwargs.items() if key not in OWN_OPTIONS}

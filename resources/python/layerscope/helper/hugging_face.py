@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import inspect
 import math
@@ -14,7 +15,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import building_limit, channel, weights
+from . import building_limit, channel, patching, weights
 from .built import Built, Spec, tensor_spec
 from .recognition import USE_YOUR_CODE
 from .weights import Checkpoint, Shapes
@@ -149,13 +150,14 @@ def attend_as_when_eager(any_length: bool) -> None:
     masks: Any = sys.modules.get("transformers.masking_utils")
     if not hasattr(masks, "_ignore_causal_mask_sdpa"):
         return
-    masks.is_torchdynamo_exporting = lambda: False
-    masks.find_packed_sequence_indices = lambda *_, **__: None
+    replace = functools.partial(patching.replace, masks)
+    replace("is_torchdynamo_exporting", lambda: False)
+    replace("find_packed_sequence_indices", lambda *_, **__: None)
     if hasattr(masks, "_non_vmap_expansion_sdpa"):  # a mask that is made with vmap cannot be saved in a graph
-        masks._vmap_expansion_sdpa = lambda rule: lambda *places: rule(*masks._non_vmap_expansion_sdpa(*places))
-        masks.TransformGetItemToIndex = contextlib.nullcontext
+        replace("_vmap_expansion_sdpa", lambda rule: lambda *places: rule(*masks._non_vmap_expansion_sdpa(*places)))
+        replace("TransformGetItemToIndex", contextlib.nullcontext)
     if any_length:  # whether a sliding window needs a mask depends on the length; flash attention needs none
-        masks._ignore_causal_mask_sdpa = lambda padding_mask, *_, **__: padding_mask is None
+        replace("_ignore_causal_mask_sdpa", lambda padding_mask, *_, **__: padding_mask is None)
 
 
 def attention_windows(model: nn.Module) -> dict[str, int]:

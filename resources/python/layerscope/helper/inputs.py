@@ -207,15 +207,15 @@ class Call(nn.Module):
             output = kept or output.get("last_hidden_state", output)
         if self.gives_only_answers:
             output = answers_in(output)
-        tensors = tensors_in(output)
+        tensors = tensors_in(output) or tensors_in(getattr(output, "__dict__", None))  # as of a dataclass
         if self.training and any(name in TARGETS for name in self.order):  # a scalar that comes first is the whole loss
             tensors.sort(key=lambda each: each.dim() > 0 or not each.is_floating_point())
         return tuple(tensors)
 
 
-def wrap(model: nn.Module, arguments: dict[str, Any]) -> tuple[Call, tuple[Any, ...]]:
+def wrap(model: nn.Module, arguments: dict[str, Any], kind: type[Call] = Call) -> tuple[Call, tuple[Any, ...]]:
     """Generates a forward with these argument names, because exports and traces name their inputs after them."""
     names = [name for name, value in arguments.items() if tensors_in(value)]
     forward = eval(f"lambda self, {', '.join(names)}: self.call({', '.join(f'{name}={name}' for name in names)})")
     forward.__name__ = "forward"
-    return type("Call", (Call,), {"forward": forward})(model, arguments), tuple(arguments[name] for name in names)
+    return type("Call", (kind,), {"forward": forward})(model, arguments), tuple(arguments[name] for name in names)

@@ -24,6 +24,7 @@ from . import (
     hugging_face,
     inputs,
     looped_experts,
+    patching,
     paths,
     quantization,
     targets,
@@ -105,6 +106,8 @@ def usual_guesses(built: Built, request: Request) -> list[list[Spec]]:
 
 def wrap_with_input(built: Built, request: Request, with_values: bool) -> tuple[inputs.Call, tuple[Any, ...]]:
     """Returns the wrapped model and its example input. Guessed inputs are tried in order."""
+    if built.wrap:
+        return built.wrap()
     usual = usual_guesses(built, request)
     failures: list[str] = []
     if request["inputs"]:  # a guess then gives them only their dtype
@@ -171,12 +174,16 @@ def refusal_of_input(built: Built, what: str, error: Exception) -> channel.Probl
     """Names the innermost layer that was running."""
     traceback.print_exception(type(error), error, error.__traceback__)  # for the diagnostic log
     names = {id(module): name for name, module in built.model.named_modules() if name}
-    running = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    layer = next((each for each in reversed(running) if id(each) in names), None)
+    running = [frame.f_locals for frame, _ in traceback.walk_tb(error.__traceback__)]
+    layer = next((each["self"] for each in reversed(running) if id(each.get("self")) in names), None)
     where = f"Its layer {names[id(layer)]} ({type(layer).__name__})" if layer is not None else "It"
     if type(error).__name__ in NEEDS_VALUES or "meta tensor" in str(error):
         text = f"{where} decides what to do by the values that it is given, so it cannot be counted on shapes alone."
         return channel.Problem(f"{text} Run it for real.", "run")
+    if built.wrap:
+        given = next((describe(each["args"]) for each in running if each.get("self") is layer and "args" in each), "")
+        text = f"{where} fails with the {what}." + (f" That layer was given {given}." if given and layer else "")
+        return channel.Problem(f"{text} ({channel.error_summary(error)})")
     usual = "; ".join(f"{it['name']}={'x'.join(map(str, it['shape']))}" for it in built.usual_inputs if it["shape"])
     return channel.Problem(
         f"{where} does not take the {what}. Check the input against the usual one, {usual}. "
@@ -187,7 +194,7 @@ def refusal_of_input(built: Built, what: str, error: Exception) -> channel.Probl
 
 def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call, tuple[Any, ...]]:
     """Returns the model, the same wrapped, and an input that it takes."""
-    torch.hub.download_url_to_file = refuse_download
+    patching.replace(torch.hub, "download_url_to_file", refuse_download)
     checkpoint = Checkpoint(request["tensors"], with_values)
     built = building.build(request, checkpoint)
     if detectors.is_detector(built.model):
@@ -195,7 +202,7 @@ def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call,
         (fixed_detectors if request["forecast"] else detectors).prepare(built, request["training"])
     if hasattr(built.model, "main_input_name"):
         hugging_face.switch_off_cache(built.model)
-        built.usual_inputs = hugging_face.usual_inputs(built.model)
+        built.usual_inputs = [] if built.wrap else hugging_face.usual_inputs(built.model)
     if request["eager_attention"]:
         unfuse_attention(built.model)
     if not with_values:
@@ -215,12 +222,14 @@ def make_ready(request: Request, with_values: bool) -> tuple[Built, inputs.Call,
 def report_on(built: Built, example: tuple[Any, ...], captured: str) -> dict[str, Any]:
     """The message that says how it was built."""
     record = {
-        "how": f"Built {built.how}, and {captured} with PyTorch {torch.__version__}.",
+        "how": f"Built {built.how}, and {captured} with PyTorch {torch.__version__}." if built.how else "",
         "architectures": built.architectures,
         "missing_keys": built.missing,
         "unexpected_keys": built.unexpected,
         "assumptions": built.assumptions,
     }
+    if not built.how and captured.startswith("traced"):
+        built.assumptions.append(f"It was {captured}.")
     is_list = detectors.is_detector(built.model) and isinstance(example[0], list)
     return {"record": record, "batch": len(example[0]) if is_list else capture.batch_size(example)}
 
@@ -229,7 +238,9 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     built, wrapped, example = make_ready(request, with_values)
     if detectors.is_detector(built.model) and request["may_run_live"] and not request["forecast"]:
         raise channel.Problem("What a detector does depends on values, so no graph stands for it.", code="needs python")
-    is_library_model = hasattr(built.model, "main_input_name") and built.architectures and not built.feed
+    is_library_model = (
+        hasattr(built.model, "main_input_name") and (built.architectures or built.wrap) and not built.feed
+    )
     if not with_values and is_library_model and looped_experts.loops_over_experts(built.model):
         looped_experts.route_evenly(built)
         wrapped.feed, request = built.feed, {**request, "any_batch": False, "any_length": False}
@@ -241,7 +252,7 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     known = paths.checkpoint_paths(built)
     notes = {
         "paths": known,
-        "guessed": not request["inputs"] and not request["tokens"],
+        "guessed": not (request["inputs"] or request["tokens"] or built.wrap),
         "training": request["training"],
         "longest_text": hugging_face.longest_text(built.model),
     }
@@ -252,7 +263,7 @@ def write_graph(request: Request, with_values: bool, checkpoints: checkpointing.
     except Exception as error:
         if built.feed and (built.has_own_image or (request["any_batch"] and request["only_batch"])):
             raise ImageRefused(channel.error_summary(error)) from error
-        if not built.architectures or "allocate memory" in str(error):
+        if not (built.architectures or built.wrap) or "allocate memory" in str(error):
             raise
         raise refusal_of_input(built, f"input {describe(example)}", error) from None
     report = report_on(built, example, captured)
@@ -285,7 +296,7 @@ def write_graph_or_simpler(request: Request, with_values: bool, checkpoints: che
 
 def run(request: Request) -> None:
     warnings.simplefilter("ignore")
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     dependencies, checkpoints = Dependencies(), checkpointing.Marker()
     checkpoints.install()
     if request["code"] or request["unpickle"]:
@@ -301,6 +312,6 @@ def run(request: Request) -> None:
             built = write_graph_or_simpler(request, True, checkpoints)  # it may need real values even to be built
         except channel.Problem as problem:
             # No other engine takes over a forecast, and the first failure has named its layer.
-            is_final = request["forecast"] and isinstance(on_shapes, channel.Problem)
+            is_final = (request["forecast"] or "lent" in request) and isinstance(on_shapes, channel.Problem)
             raise on_shapes if is_final or problem.notice["code"] == "too large" else problem from None
     channel.send("built", {**built, "dependencies": dependencies.report(os.path.dirname(request["index"]))})

@@ -6,11 +6,16 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from ..helper import channel
+from .timing import Switches
+
+# For the recursion of a compiler.
+STACK_BYTES = 1 << 26
 
 
 class Lost(Exception):
@@ -22,20 +27,26 @@ class Lost(Exception):
 
 
 class Apart:
-    """Its parent must not have started threads for operators, or woken a GPU: neither survives a fork."""
+    """Its parent must not have woken the GPU that it is to use, which does not survive a fork."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self._pipe, theirs = multiprocessing.Pipe()
         self._pid = os.fork()
         if not self._pid:
-            self._serve(theirs, work)
+            try:  # OpenMP would wait for ever for the pool that the parent's thread had, so a new thread does the work
+                os.setpgid(0, 0)  # a compiler's processes end with it
+                channel.die_with_parent()
+                threading.stack_size(STACK_BYTES)
+                worker = threading.Thread(target=self._serve, args=(theirs, work))
+                worker.start()
+                worker.join()
+            finally:
+                os._exit(0)
         theirs.close()
 
     @staticmethod
     def _serve(pipe: Any, work: Callable[[Any], Any]) -> NoReturn:
         try:
-            os.setpgid(0, 0)  # a compiler's processes end with it
-            channel.die_with_parent()
             while True:
                 question = pipe.recv()
                 try:
@@ -79,3 +90,23 @@ class Apart:
             with contextlib.suppress(OSError):
                 kill(pid, signal.SIGKILL)
         return os.waitpid(pid, 0)[1]
+
+
+class Together:
+    """Does the work in this process, for a live module on a GPU. It keeps to no time limit, and a crash ends all."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        self._work = work
+        self._switches = Switches()
+
+    def ask(self, question: Any, seconds: float) -> Any:
+        try:
+            return self._work(question)
+        except (channel.Problem, channel.Failure):
+            raise
+        except Exception as error:
+            raise channel.Problem(channel.error_summary(error) + ".") from error
+
+    def end(self) -> int:
+        self._switches.restore()
+        return 0

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
+from ..engine import devices
 from ..engine.export_program import ExportProgram
 from ..engine.placement import Placement
 from ..engine.program import Inputs, Loader, tensors_in
@@ -50,5 +51,6 @@ class Subject:
 def outputs_of(model: Any, arguments: Arguments) -> list[Tensor]:
     """On copies of the inputs, and with the same random numbers each time."""
     positional, keywords = pytree.tree_map_only(Tensor, torch.clone, arguments)
-    torch.manual_seed(0)
+    for device in {torch.device("cpu"), *(each.device for each in tensors_in((positional, keywords)))}:
+        devices.seed(device)
     return [each.to("cpu", copy=True) for each in tensors_in(answers_in(model(*positional, **keywords)))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import statistics
 import time
@@ -18,7 +19,7 @@ from ..engine.placement import Placement
 from ..engine.program import Inputs, Loader
 from ..helper import channel
 from . import survey, timing
-from .apart import Apart, Lost
+from .apart import Apart, Lost, Together
 from .subject import Subject, outputs_of
 from .timing import Runner
 
@@ -89,10 +90,10 @@ class Trials:
 
     def _timed(self, trial: Trial, inputs: Inputs, deadline: float) -> Answer:
         place, arguments = self._device.place, self._subject.arguments(inputs)
-        baseline, copy = Runner(self._subject.model, place), self._subject.copy()
+        baseline, second = Runner(self._subject.model, place), self._subject.copy()
         wanted = outputs_of(baseline.model, arguments)
         start = time.perf_counter()
-        changed = Runner(optimized(copy, trial["code"]), place)
+        changed = Runner(optimized(second, trial["code"]), place)
         changed.milliseconds(arguments)
         setup = time.perf_counter() - start
         before, after = timing.in_turns(baseline, changed, arguments, trial["timing_seconds"], deadline)
@@ -151,26 +152,35 @@ class Trials:
         return {"batches": points}
 
 
-def tune(load: Loader, request: dict[str, Any], threads: int, started: float) -> None:
-    trials = Trials(load, channel.ask(), request, threads)
+def tune(load: Loader, plan: dict[str, Any], request: dict[str, Any], threads: int, started: float) -> None:
+    trials = Trials(load, plan, request, threads)
     seconds = request["settings"]["task"]["tune"]["seconds"]
-    apart = Apart(trials.carry_out)
+    lent = (request["build"] or {}).get("lent")
+    has_gpu_awake = lent and (lent.device.type != "cpu" or request["settings"]["device"] != "cpu")
+
+    def start() -> Apart | Together:
+        return (Together if has_gpu_awake else Apart)(copy.copy(trials).carry_out)
+
+    apart = start()
     try:
-        answer = apart.ask({"kind": "survey", "most_seconds": seconds}, max(1.0, started + seconds - time.monotonic()))
-    except Lost as lost:
-        late = f"It could not be loaded and timed within {seconds} s. Allow more time, or give a smaller input."
-        raise channel.Problem(late if lost.is_late else str(lost)) from None
-    trials.known = answer.pop("known")
-    channel.send("conditions", answer.pop("conditions"))
-    while True:
-        channel.send("tuned", {**answer, "clock": time.monotonic() - started})
-        trial = channel.ask()
-        if not trial or not trial["goes_on"]:
-            apart.end()
-            if not trial:
-                return
-            apart = Apart(trials.carry_out)
         try:
-            answer = apart.ask(trial, trial["most_seconds"])
-        except (Lost, channel.Problem, channel.Failure) as error:
-            answer = {"failure": str(error) or "It failed.", "is_late": getattr(error, "is_late", False)}
+            left = max(1.0, started + seconds - time.monotonic())
+            answer = apart.ask({"kind": "survey", "most_seconds": seconds}, left)
+        except Lost as lost:
+            late = f"It could not be loaded and timed within {seconds} s. Allow more time, or give a smaller input."
+            raise channel.Problem(late if lost.is_late else str(lost)) from None
+        trials.known = answer.pop("known")
+        channel.send("conditions", answer.pop("conditions"))
+        while True:
+            channel.send("tuned", {**answer, "clock": time.monotonic() - started})
+            if not (trial := channel.ask()):
+                return
+            if not trial["goes_on"]:
+                apart.end()
+                apart = start()
+            try:
+                answer = apart.ask(trial, trial["most_seconds"])
+            except (Lost, channel.Problem, channel.Failure) as error:
+                answer = {"failure": str(error) or "It failed.", "is_late": getattr(error, "is_late", False)}
+    finally:
+        apart.end()
