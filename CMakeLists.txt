@@ -1,5 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(Layerscope VERSION 0.1.0 LANGUAGES CXX)
+
+# The version is written only in the Python package, whose wheel must build without CMake.
+set(version_file "${CMAKE_CURRENT_SOURCE_DIR}/resources/python/layerscope/__init__.py")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${version_file}")
+file(STRINGS "${version_file}" version REGEX "^__version__ = ")
+if(NOT version MATCHES [[^__version__ = "([0-9]+\.[0-9]+\.[0-9]+)"$]])
+    message(FATAL_ERROR "${version_file} needs a line such as: __version__ = \"1.2.3\"")
+endif()
+project(Layerscope VERSION ${CMAKE_MATCH_1} LANGUAGES CXX)
 
 option(LAYERSCOPE_WORKER_ONLY "Build only layerscope-worker, which needs no Qt" OFF)
 option(LAYERSCOPE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)

@@ -29,7 +29,7 @@ ORDER = """
     ui/style ui/widgets ui/charts ui/graph ui/dialogs
     ui/pages ui/pages/layers ui/pages/memory ui/pages/compare ui/pages/gpus ui/pages/file ui/pages/timeline
     ui/shell
-    app/cli app
+    app/start app/cli app
 """.split()  # noqa: SIM905
 
 # Any other C header counts as the system's.

@@ -1,6 +1,8 @@
 // layerscope-image FILE [WIDTH HEIGHT] prints the image as a PPM, scaled to that size.
 //
 // It is a program of its own so that the command line does not load Qt's graphics, which would slow every start.
+#include "app/start/own_qt_plugins.h"
+
 #include <QCoreApplication>
 #include <QFile>
 #include <QImage>
@@ -9,6 +11,7 @@
 #include <iostream>
 
 int main(int argc, char** argv) {
+    const layerscope::OwnQtPlugins plugins;
     const QCoreApplication application(argc, argv);
     const QStringList given = QCoreApplication::arguments();
     QImageReader reader(given.value(1));

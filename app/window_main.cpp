@@ -1,3 +1,5 @@
+#include "app/start/own_qt_plugins.h"
+#include "app/start/version.h"
 #include "core/base/error.h"
 #include "core/jobs/hosts/ssh_command.h"
 #include "core/platform/child_process.h"
@@ -58,11 +60,13 @@ int main(int argc, char** argv) {
     const bool isPrompt = qEnvironmentVariableIsSet(layerscope::promptVariable) && argc == 2;
     const QString question = isPrompt ? QString::fromLocal8Bit(argv[1]) : QString();
     argc = isPrompt ? 1 : argc; // a host chooses that text, and Qt must not take it for an option
+    const layerscope::OwnQtPlugins plugins;
     const QApplication application(argc, argv);
+    plugins.restoreEnvironment();
     QApplication::setOrganizationName("layerscope");
     QApplication::setApplicationName("layerscope");
     QApplication::setApplicationDisplayName("Layerscope");
-    QApplication::setApplicationVersion(LAYERSCOPE_VERSION);
+    QApplication::setApplicationVersion(layerscope::version());
     QApplication::setDesktopFileName("org.layerscope.Layerscope");
     QApplication::setWindowIcon(layerscope::applicationIcon());
 

@@ -15,9 +15,15 @@ LOADED_LATER = {
     "libtorch_cuda.": ["libcaffe2_nvrtc.so", "libtorch_cuda_linalg.so"],
 }
 
+# Debian's packages of the header-only libraries, which no ldd shows.
+COMPILED_IN = ["nlohmann-json3-dev", "libcli11-dev", "libprotozero-dev"]
 
 # The NVIDIA driver's own. They must match its kernel module, so a package may neither hold them nor depend on them.
 OF_THE_DRIVER = ("libcuda.so", "libnvidia-", "libnvcuvid.", "libcudadebugger.", "libdxcore.")
+
+
+class CannotPackage(Exception):
+    """Its text says why, and what to do."""
 
 
 def output_of(*command: object) -> str:
@@ -50,8 +56,15 @@ def copy_libraries(libraries: dict[str, Path], folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
         # Stripping breaks some that were patched when they were packaged, so only the large, plain ones are.
-        if name.startswith(("libstdc++", "libtorch_cpu", "libc10")):
+        if name.startswith(("libstdc++", "libtorch_cpu", "libc10", "libgfortran", "libopenblas", "libquadmath")):
             output_of("strip", "--strip-unneeded", folder / name)
+
+
+def search_in(file: Path, *folders: str) -> None:
+    """The folders are relative to its own. As an RPATH, which unlike a RUNPATH also holds for the libraries that it
+    loads, and comes before the user's LD_LIBRARY_PATH."""
+    path = ":".join(f"$ORIGIN/{folder}" for folder in folders)
+    output_of("patchelf", "--force-rpath", "--set-rpath", path, file)
 
 
 def copy_torch_licences(libraries: Iterable[Path], prefix: Path, folder: Path) -> None:
@@ -64,7 +77,7 @@ def copy_torch_licences(libraries: Iterable[Path], prefix: Path, folder: Path) -
         if names & {Path(file).name for file in package["files"]}:
             notes.append(f"{package['name']} {package['version']}: {package.get('license', 'see its folder')}\n")
             if (texts := Path(package.get("extracted_package_dir", "/nonexistent"), "info/licenses")).is_dir():
-                shutil.copytree(texts, folder / package["name"])
+                shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
     for record in sorted(prefix.parent.glob("*.dist-info")):
         files = [Path(line.split(",")[0]) for line in (record / "RECORD").read_text().splitlines()]
         if names & {file.name for file in files}:

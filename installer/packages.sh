@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs whichever of the Debian packages for building (or for `lint`, `bench`, `package`, `fuzz` or `cluster`) are
-# missing.
+# Installs whichever of the Debian packages for building (or for `lint`, `bench`, `package`, `wheels`, `fuzz` or
+# `cluster`) are missing.
 set -euo pipefail
 
 packages=(g++ cmake ninja-build ccache pkg-config python3-venv ca-certificates
@@ -12,7 +12,9 @@ if [[ ${1:-} == lint ]]; then
 elif [[ ${1:-} == bench ]]; then
     packages=(time xvfb xauth espeak-ng)
 elif [[ ${1:-} == package ]]; then
-    packages=(patchelf pigz binutils python3 python3-hatchling qt6-wayland)
+    packages=(patchelf pigz binutils python3 python3-hatchling python3-venv qt6-wayland xz-utils icu-devtools)
+elif [[ ${1:-} == wheels ]]; then
+    packages=(xvfb xauth xdotool imagemagick)
 elif [[ ${1:-} == cluster ]]; then
     packages=(openssh-client openssh-server munge slurmctld slurmd slurm-client procps)
 elif [[ ${1:-} == fuzz ]]; then

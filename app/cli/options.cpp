@@ -5,6 +5,7 @@
 #include "core/workspace/settings/given_settings.h"
 #include "core/workspace/settings/setting_table.h"
 
+#include <QCoreApplication>
 #include <QFileInfo>
 
 #include <CLI/CLI.hpp>
@@ -257,7 +258,7 @@ void settle(const CLI::App& command, const Subcommand& subcommand, Options& opti
 std::variant<Options, int> parseOptions(int argc, const char* const* argv) {
     Options options;
     CLI::App app("Shows what each layer of a PyTorch model costs.", "layerscope-cli");
-    app.set_version_flag("--version", LAYERSCOPE_VERSION);
+    app.set_version_flag("--version", QCoreApplication::applicationVersion().toStdString());
     app.require_subcommand(0, 1);
     for (const Subcommand& subcommand : subcommands) {
         CLI::App* command = app.add_subcommand(subcommand.name, subcommand.help);

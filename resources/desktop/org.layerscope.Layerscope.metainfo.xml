@@ -20,5 +20,8 @@
     <mediatype>application/x-safetensors</mediatype>
     <mediatype>application/x-layerscope-run</mediatype>
   </provides>
+  <releases>
+    <release version="@PROJECT_VERSION@" date="@build_date@"/>
+  </releases>
   <content_rating type="oars-1.1"/>
 </component>

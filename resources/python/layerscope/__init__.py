@@ -22,7 +22,7 @@ from .errors import Error
 from .result import Result
 
 __all__ = ["Error", "Result", "compare", "forecast", "mark_epoch", "open", "profile", "record", "tune", "verify"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def mark_epoch() -> None:
