@@ -126,6 +126,12 @@ add_test(NAME live_modules COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/python/run" test
 set_tests_properties(live_modules PROPERTIES COST 200 ENVIRONMENT
                      "LAYERSCOPE_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LAYERSCOPE_TEST_DEVICE=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtest_device.so")
 add_test(NAME installer COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/installer/test_installer.py")
+add_test(NAME manual_links COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/manual/test_links.py")
+add_test(NAME manual_examples
+         COMMAND sh -c [[exec "${LAYERSCOPE_PYTHON:-$("$0" python)}" -B "$1" "$2"]]
+                 "${PROJECT_SOURCE_DIR}/installer/libtorch.sh" "${CMAKE_CURRENT_SOURCE_DIR}/manual/test_examples.py"
+                 "${PROJECT_BINARY_DIR}")
+set_tests_properties(manual_examples PROPERTIES SKIP_RETURN_CODE 77 COST 150)
 
 # The collector, the helper and the Python engine on the oldest PyTorch and Python that they support, and on the newest
 # PyTorch. The test `age`_pytorch installs it, and `age`_pytorch_NAME is test_NAME on it.

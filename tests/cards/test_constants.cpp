@@ -22,7 +22,7 @@ class TestConstants : public QObject {
 
     /// The median errors that are above their limits, after `change` has been made to each card's tuning.
     QString misses(const Change& change) const {
-        // In percent. Those of whole models are the targets in docs/benchmarks.md.
+        // In percent. docs/benchmarks.md has the errors themselves.
         std::map<std::string, double> limits{
             {"image", 7}, {"transformers", 10}, {"training", 12}, {"operators", 10}, {"datasheets alone", 15}};
         std::map<std::string, std::vector<double>> errors;

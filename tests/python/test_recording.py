@@ -11,7 +11,7 @@ from torch import nn
 
 import layerscope
 
-# The places of these in the line of an iteration. docs/recording.md has the format.
+# The places of these in the line of an iteration. docs/run-format.md has the format.
 OPTIMIZER, LOSS = 9, 15
 
 

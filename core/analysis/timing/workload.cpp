@@ -12,7 +12,7 @@
 namespace layerscope {
 namespace {
 
-/// Fitted to the published times of small batches that launching bounds. docs/time.md has the figures.
+/// Fitted to the published times of small batches that launching bounds. docs/forecast.md has the figures.
 double hostMicroseconds(const Kernel& kernel) {
     switch (kernel.kind) {
     case KernelKind::Relayout:

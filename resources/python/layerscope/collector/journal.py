@@ -1,4 +1,4 @@
-"""Appends to a recording: JSON lines that every process of a job writes to. docs/recording.md has the format."""
+"""Appends to a recording: JSON lines that every process of a job writes to. docs/run-format.md has the format."""
 
 from __future__ import annotations
 
