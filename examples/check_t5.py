@@ -1,4 +1,4 @@
-"""Joins the fixes that `verify` found for ./flan-t5-small, and checks them on a new text: check_t5.py REPORT.json..."""
+"""Checks the fix that `verify` found for ./flan-t5-small on other texts: check_t5.py REPORT.json"""
 
 import copy
 import json
@@ -8,19 +8,25 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-reports, fix = [json.loads(Path(name).read_text()) for name in sys.argv[1:]], {}
-exec(reports[0]["code"], fix)
-# Each fix is the smallest for its own input. On another, any layer that has overflowed may do harm.
-fix["KEEP"] = {path for report in reports for path in report["keep"] + [each["path"] for each in report["culprits"]]}
+TEXTS = ["Is the sky blue?", "translate English to German: The train leaves at noon.", "Name three rivers in Europe."]
+
+fix = {}
+exec(json.loads(Path(sys.argv[1]).read_text())["code"], fix)
 print(f"Layers kept in float32: {len(fix['KEEP'])}")
 
 model = AutoModelForSeq2SeqLM.from_pretrained("flan-t5-small", dtype=torch.float32).eval()
-text = "translate English to German: The train leaves at noon."
-tokens = AutoTokenizer.from_pretrained("flan-t5-small")(text, return_tensors="pt").input_ids
+tokenizer = AutoTokenizer.from_pretrained("flan-t5-small")
 
-with torch.no_grad():
-    wanted = model(tokens, decoder_input_ids=tokens).logits
-    for name, candidate in {"half()": copy.deepcopy(model).half(), "convert()": fix["convert"](model)}.items():
-        error = (candidate(tokens, decoder_input_ids=tokens).logits - wanted).norm() / wanted.norm()
-        print(f"Error after {name}: {error:.4f}")
+
+@torch.no_grad()
+def logits_of(model):
+    inputs = [tokenizer(text, return_tensors="pt").input_ids for text in TEXTS]
+    return [model(tokens, decoder_input_ids=tokens).logits for tokens in inputs]
+
+
+wanted = logits_of(model)
+for name, candidate in {"half()": copy.deepcopy(model).half(), "convert()": fix["convert"](model)}.items():
+    pairs = zip(logits_of(candidate), wanted, strict=True)
+    error = torch.stack([(got - right).norm() / right.norm() for got, right in pairs]).max()
+    print(f"Error after {name}: {error:.4f}")
 raise SystemExit(0 if error <= 0.01 else "That is beyond the tolerance of 0.01.")

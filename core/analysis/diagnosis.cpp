@@ -148,7 +148,9 @@ Notice explainFailure(const Model& model, const RunSettings& settings, const Fai
     } else if (!failure.place) {
         notice.text = fmt::format("Cannot run {}: {}", file, asSentence(notice.text));
     } else {
-        notice.text = fmt::format("{} failed{} with the input {}. {} {}", file, where, shortInputsText(failure.inputs),
+        notice.text = fmt::format("{} failed{} with {}. {} {}", file, where,
+                                  failure.inputs.empty() ? "an input that has no tensors"
+                                                         : "the input " + shortInputsText(failure.inputs),
                                   causeInModel(failure), nextStep(model, settings, failure));
     }
     return notice;

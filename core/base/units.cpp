@@ -39,6 +39,8 @@ std::string longTimeText(double seconds) {
     const auto whole = std::llround(seconds);
     if (whole < 60)
         return fmt::format("{} s", whole);
+    if (const auto hours = std::llround(seconds / 3600); hours >= 100)
+        return fmt::format("{} days {} h", hours / 24, hours % 24);
     return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
                         : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }

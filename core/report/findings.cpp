@@ -384,6 +384,10 @@ Findings foundByRules(const Run& run, bool onlyProblems) {
         if ((rule.findsProblems || !onlyProblems) && (rule.kinds.empty() || std::ranges::count(rule.kinds, run.kind())))
             rule.find(run, found);
     }
+    for (Finding& finding : found) {
+        if (run.model && run.model->kind == FileKind::Lent) // only its own Python can run it again
+            finding.trial.reset();
+    }
     const bool opensWithVerdict = run.settings.judgesValues() && !found.empty();
     std::ranges::stable_sort(found.begin() + (opensWithVerdict ? 1 : 0), found.end(), {}, &Finding::severity);
     return found;

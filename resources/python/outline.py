@@ -8,15 +8,14 @@ import sys
 from pathlib import Path
 
 
-def parameters_of(function: ast.FunctionDef) -> list[dict[str, object]]:
+def parameters_of(function: ast.FunctionDef, is_method: bool) -> list[dict[str, object]]:
     given = function.args
     positional = [*given.posonlyargs, *given.args]
     defaults = [None] * (len(positional) - len(given.defaults)) + [*given.defaults, *given.kw_defaults]
     pairs = zip([*positional, *given.kwonlyargs], defaults)
     return [
         {"name": each.arg, "has_default": default is not None, "reads": attributes_read(function, each.arg)}
-        for each, default in pairs
-        if each.arg != "self"
+        for each, default in list(pairs)[is_method:]
     ]
 
 
@@ -42,7 +41,9 @@ def outline_of(definition: ast.ClassDef | ast.FunctionDef) -> dict[str, object]:
         "name": definition.name,
         "is_class": isinstance(definition, ast.ClassDef),
         "bases": [ast.unparse(base) for base in getattr(definition, "bases", [])],
-        "parameters": parameters_of(constructor) if constructor else fields_of(definition),
+        "parameters": parameters_of(constructor, isinstance(definition, ast.ClassDef))
+        if constructor
+        else fields_of(definition),
         "has_forward": "forward" in methods,
         "returns": any(isinstance(node, ast.Return) for node in nodes),
         "calls": [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)],

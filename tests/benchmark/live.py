@@ -13,7 +13,8 @@ def live(programs, folder, rounds):
     python = python_with(folder, "torchlens", "ultralytics")
     variables = [f"PYTHONPATH={HERE.parents[1] / 'resources/python'}", f"PATH={programs}:{os.environ['PATH']}"]
     # An installed package has its bytecode, so the first round only writes that.
-    command = ["env", *variables, f"PYTHONPYCACHEPREFIX={folder}/bytecode", python, HERE / "live_counts.py"]
+    variables += ["PYTHONDONTWRITEBYTECODE=", f"PYTHONPYCACHEPREFIX={folder}/bytecode"]
+    command = ["env", *variables, python, HERE / "live_counts.py"]
     turns = [[run(*command, tool)[1] for tool in ("layerscope", "torchlens")] for _ in range(min(rounds, 5) + 1)][1:]
     ours = [first["first_call"] for first, _ in turns]
     yield Comparison("ViT-B/16: first count / a plain forward pass", "s", ours, [it["pass"] for it, _ in turns], 0, 3)

@@ -15,9 +15,6 @@ from torch.utils.checkpoint import checkpoint
 
 import layerscope
 
-# An export by an older PyTorch has its own tests, in test_pytorch_versions.
-needs_export = pytest.mark.skipif("LAYERSCOPE_SCRIPT_TORCH" in os.environ, reason="on the worker's PyTorch only")
-
 
 def layer(run, path):
     return next(each for each in run.layers if each["path"] == path)
@@ -103,12 +100,18 @@ def test_wrappers_are_seen_through(tmp_path):
         partly = convnet()
         partly[0].compile()
         wrapped = [nn.parallel.DistributedDataParallel(convnet()), torch.compile(convnet()), partly]
-        for model in [*wrapped, torch.compile(wrapped[0]), torch.jit.script(convnet().eval())]:
+        for model in [*wrapped, torch.compile(wrapped[0])]:
             run = layerscope.profile(model, images(1), repeat=0)
             assert (run.macs, layer(run, "5")["macs"]) == (CONVNET_MACS, 2880)
         assert "without torch.compile" in repr(layerscope.profile(wrapped[1], images(1), repeat=0))
     finally:
         torch.distributed.destroy_process_group()
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+def test_a_scripted_module_has_its_layers():
+    run = layerscope.profile(torch.jit.script(convnet().eval()), images(1), repeat=0)
+    assert (run.macs, layer(run, "5")["macs"]) == (CONVNET_MACS, 2880)
 
 
 def test_a_lazy_layer_is_counted_and_stays_lazy():
@@ -135,7 +138,6 @@ def test_a_failure_names_its_layer_and_shows_those_before():
     assert raised.value.result.findings[0]["severity"] == "problem"
 
 
-@needs_export
 def test_on_the_meta_device_nothing_runs():
     with torch.device("meta"):
         model, x = nn.Sequential(nn.Linear(1 << 20, 1 << 20), nn.ReLU()), torch.empty(8, 1 << 20)
@@ -147,7 +149,6 @@ def test_on_the_meta_device_nothing_runs():
         layerscope.profile(model, torch.empty(8, 3, device="meta"))
 
 
-@needs_export
 def test_a_forecast_is_that_of_the_same_model_as_a_file(tmp_path):
     model, batch = convnet(), {0: torch.export.Dim("batch")}
     torch.export.save(torch.export.export(model, (images(),), dynamic_shapes=(batch,)), tmp_path / "net.pt2")
@@ -156,7 +157,7 @@ def test_a_forecast_is_that_of_the_same_model_as_a_file(tmp_path):
     assert live.origin == "forecast" and live.peak_allocated_bytes == filed.peak_allocated_bytes > 512 * 288 * 4
 
 
-@needs_export
+@pytest.mark.skipif(torch.__version__ < "2.10", reason="an older export does not show checkpointing")
 def test_a_forecast_sees_the_models_own_checkpointing():
     class Deep(nn.Module):
         def __init__(self, recomputes):
@@ -182,6 +183,24 @@ def test_verify_finds_the_layer_that_overflows():
     assert (run.verdict, run.passed) == ("differs", False)
     assert (run.culprits[0]["path"], run.culprits[0]["cause"]) == ("1", "overflow")
     assert "random" not in repr(run)
+
+
+def test_the_cure_holds_for_an_input_that_overflows_in_another_layer():
+    class Branches(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.over, self.near = nn.Linear(8, 8, False), nn.Linear(8, 8, False)
+            self.over.weight.data, self.near.weight.data = 800 * torch.eye(8), 500 * torch.eye(8)
+
+        def forward(self, x):
+            return sum(nn.functional.normalize(each(x).float()) for each in (self.over, self.near))
+
+    model, x, names = Branches(), torch.linspace(-100, 100, 8)[None], {}
+    run = layerscope.verify(model, x, dtype=torch.float16)
+    assert run.keep == ["over"]  # 80,000 is beyond 65,504, and 50,000 is not
+    exec(run.code, names)
+    wanted = model(2 * x)
+    assert torch.allclose(names["convert"](model)(2 * x.half()), wanted, atol=0.01)
 
 
 def test_verify_takes_another_module():
@@ -210,6 +229,16 @@ def test_compare_takes_results_modules_and_files(tmp_path):
     assert layerscope.compare(tmp_path / "before.lsrun", large, inputs=x, limit={"macs": "+21%"}).passed
 
 
+def test_compare_matches_the_layers_inside_a_wrapper_of_peft():
+    def named(**children):
+        return nn.Sequential(collections.OrderedDict(children))
+
+    plain = named(first=nn.Linear(4, 4), last=nn.Linear(4, 2))
+    adapted = named(first=named(base_layer=plain.first, lora=nn.Linear(4, 4)), last=plain.last)
+    change = repr(layerscope.compare(plain, named(base_model=named(model=adapted)), inputs=torch.ones(1, 4)))
+    assert "first.lora" in change and "base_model" not in change and "another shape" not in change
+
+
 def test_a_result_is_saved_and_opened(tmp_path):
     run = layerscope.profile(convnet(), images(), repeat=1)
     for name in ("run.lsrun", "run.csv", "run.html"):
@@ -225,7 +254,7 @@ def test_a_cell_has_a_tree_a_chart_and_only_text_from_the_model():
     model = nn.Sequential(collections.OrderedDict({"<script>": convnet()}))
     cell = layerscope.profile(model, images(), repeat=0)._repr_html_()
     assert cell.count("<details") == cell.count("</details>") >= 3 and "<svg" in cell
-    assert "&lt;script&gt;" in cell and "<script" not in cell
+    assert "&#60;script&#62;" in cell and "<script" not in cell
     assert "http" not in cell.replace('xmlns="http://www.w3.org/2000/svg"', "")
 
 
@@ -238,6 +267,18 @@ def test_record_is_its_own_result():
             model(torch.ones(2, 4)).sum().backward()
             optimizer.step()
     assert (run.task, run.steps) == ("training", 7) and os.path.exists(run.path)
+
+
+def test_a_short_loop_has_its_leak():
+    model, kept = nn.Linear(4, 1 << 12), []
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    with layerscope.record() as run:
+        for _ in range(10):
+            result = model(torch.ones(64, 4))
+            result.mean().backward()
+            optimizer.step()
+            kept.append(result.detach())
+    assert "leaks 1.00 MiB a step" in run.findings[0]["text"] and kept[0].nbytes == 1 << 20
 
 
 def test_the_package_imports_no_torch_and_documents_its_names():

@@ -1,6 +1,7 @@
 """A call leaves the module and the process as they were."""
 
 import contextlib
+import gc
 import os
 import signal
 import threading
@@ -47,6 +48,20 @@ def test_nothing_changes(call):
     model, inputs = meddler()
     with unchanged(model, inputs), contextlib.suppress(*[layerscope.Error] * (call == "forecast")):
         assert CALLS[call](model, inputs).params == sum(each.numel() for each in model.parameters())
+
+
+@pytest.mark.parametrize("call", ["profile", "verify", "tune", "forecast"])
+def test_no_copy_outlives_a_call(call):
+    class Own(nn.Linear):
+        pass
+
+    model = Own(4, 4)
+    gc.disable()
+    try:
+        CALLS[call](model, images(2).reshape(-1, 4))
+        assert [each for each in gc.get_objects() if type(each) is Own] == [model]
+    finally:
+        gc.enable()
 
 
 def test_weights_that_are_too_large_to_copy_are_not_written_to(monkeypatch):

@@ -21,7 +21,7 @@ BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```(\w*)\n(.*?)^```$", re.MUL
 # A number and its unit, unless it is part of a name such as blocks.3 or train.py:21.
 FIGURE = re.compile(r"(?<![\w.:])\d+([,.]\d+)*(e-\d+)?( (µs|ms|s|min|h|[KMG]iB|B|k|M|G)\b)?")
 # A tuning takes all the time that it is given, and no gain is promised.
-QUICKER = {"--seconds 120": "--seconds 15"}
+QUICKER = {"--seconds 120": "--seconds 45"}
 SKIPPED = 77
 
 

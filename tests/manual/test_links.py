@@ -43,6 +43,7 @@ class Manual(unittest.TestCase):
 
     def test_the_pictures_are_those_that_run_screenshots_makes(self):
         made = re.findall(r'"([\w-]+\.png)"', (ROOT / "tests/screenshots/screenshots.cpp").read_text(encoding="utf-8"))
+        made.append("notebook.png")  # a browser's picture of the example notebook
         self.assertEqual(set(made), {file.name for file in self.linked if file.suffix == ".png"})
 
     def test_the_code_names_pages_that_exist(self):

@@ -28,7 +28,7 @@ private slots:
         driver.showTab("Compare");
         driver.click("makeItFasterOffer");
         const QAbstractItemModel* rows = driver.find<QTreeView>("trials")->model();
-        QTRY_VERIFY_WITH_TIMEOUT(rows->rowCount() > 0 && rows->index(0, 2).data().toString().contains(u'×'), 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(rows->rowCount() > 0 && rows->index(0, 3).data().toString().contains(u'×'), 60'000);
         QVERIFY(driver.window().workspace().tuning());
         driver.find<QAction>("stop")->trigger();
         QVERIFY(driver.settle());
@@ -41,7 +41,7 @@ private slots:
         VERIFY_CONTAINS(QApplication::clipboard()->text(), "def optimize(model):");
         driver.click("exportCsv");
         driver.answerFileDialog(m_folder.filePath("trials.csv"));
-        QTRY_VERIFY(readFile(m_folder.filePath("trials.csv")).contains("changes,latency_ms,speedup,output_error"));
+        QTRY_VERIFY(readFile(m_folder.filePath("trials.csv")).contains("changes,baseline_ms,latency_ms,speedup"));
     }
 
     void aScriptThatIsRecordedAgainIsCompared() {

@@ -161,7 +161,9 @@ class Window(unittest.TestCase):
                 window.terminate()
         loaded = set(map(Path, re.findall(r" (/.*\.so[.\d]*)$", maps, re.MULTILINE)))
         self.assertIn(app / "lib/plugins/platforms/libqxcb.so", loaded)
-        self.assertEqual([file for file in loaded if not (file.is_relative_to(app) or OF_THE_SYSTEM.match(file.name))], [])
+        self.assertEqual(
+            [file for file in loaded if not (file.is_relative_to(app) or OF_THE_SYSTEM.match(file.name))], []
+        )
         self.assertEqual(library_variables((folder / "worker.env").read_text()), variables)
 
     def test_the_command_opens_the_window(self) -> None:
@@ -185,6 +187,21 @@ class PythonCalls(unittest.TestCase):
     def test_importing_loads_neither_torch_nor_a_library_of_ours(self) -> None:
         code = "import layerscope, layerscope_app; print(open('/proc/self/maps').read())"
         self.assertNotRegex(user.run(user.python, "-c", code), "libtorch|layerscope_app")
+
+    def test_a_live_module_is_counted(self) -> None:
+        code = "import layerscope, net, torch; print(layerscope.profile(net.make(), torch.ones(1, 16)).macs)"
+        self.assertEqual(int(user.run(user.python, "-c", code)), NET_MACS)
+
+    def test_the_example_notebook_runs_in_jupyter(self) -> None:
+        # pip needs this machine's own settings to find its index.
+        subprocess.run([user.python, "-m", "pip", "install", "--quiet", "nbclient", "ipykernel"], check=True)
+        notebook = Path(shutil.copy(CHECKOUT / "examples/notebook.ipynb", user.home))
+        user.run(user.bin / "jupyter", "execute", "--inplace", notebook, PATH=f"{user.bin}:/usr/bin:/bin")
+        outputs = [output for cell in json.loads(notebook.read_text())["cells"] for output in cell.get("outputs", [])]
+        pages = ["".join(output.get("data", {}).get("text/html", [])) for output in outputs]
+        results = [page for page in pages if 'class="layerscope"' in page]
+        self.assertEqual(len(results), 6)
+        self.assertIn("Memory leaks", results[-1])
 
 
 if __name__ == "__main__":

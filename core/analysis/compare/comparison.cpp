@@ -1,5 +1,7 @@
 #include "core/analysis/compare/comparison.h"
 
+#include "core/base/text.h"
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -14,6 +16,24 @@ void addInTreeOrder(std::vector<ComparedLayer>& found, const std::vector<std::ve
     layer.hasChildren = !children[index].empty();
     for (const int child : children[index])
         addInTreeOrder(found, children, child, place, ordered);
+}
+
+/// peft moves a whole model to this path, which is two levels down.
+constexpr std::string_view peftPath = "base_model.model";
+
+bool isWrappedByPeft(const std::shared_ptr<const Run>& run) {
+    return run->layers.size() > 3 && std::ranges::all_of(run->layers, [](const Row& row) {
+               return row.depth == 0 || row.path == "base_model" || isWithin(row.path, peftPath);
+           });
+}
+
+/// Beside a plain model, a wrapped one's layers are matched by their paths inside the wrapper.
+bool isUnwrapped(const Runs& runs, std::size_t run) {
+    return isWrappedByPeft(runs[run]) && !std::ranges::all_of(runs, isWrappedByPeft);
+}
+
+std::string_view matchedPath(const Row& row, bool unwraps) {
+    return std::string_view(row.path).substr(unwraps ? std::min(row.path.size(), peftPath.size() + 1) : 0);
 }
 
 double millisecondsOf(const Row* row) {
@@ -43,13 +63,20 @@ Comparison compareRuns(Runs runs) {
     std::vector<std::vector<int>> children(1);
     std::unordered_map<std::string_view, int> indexByPath{{"", 0}};
     for (std::size_t run = 0; run < runs.size(); ++run) {
+        const bool unwraps = isUnwrapped(runs, run);
         for (const Row& row : runs[run]->layers) {
-            const auto [known, isNew] = indexByPath.emplace(row.path, found.size());
+            const std::string_view path = matchedPath(row, unwraps);
+            if (path.empty() && !row.path.empty())
+                continue;
+            const auto [known, isNew] = indexByPath.emplace(path, found.size());
             if (isNew) {
-                found.push_back({.path = row.path, .depth = row.depth, .rows = std::vector<const Row*>(runs.size())});
+                found.push_back({.path = std::string(path),
+                                 .depth = row.depth - (unwraps ? 2 : 0),
+                                 .rows = std::vector<const Row*>(runs.size())});
                 children.emplace_back();
                 if (row.parent)
-                    children[indexByPath.at(runs[run]->layers[row.parent].path)].push_back(known->second);
+                    children[indexByPath.at(matchedPath(runs[run]->layers[row.parent], unwraps))].push_back(
+                        known->second);
             }
             ComparedLayer& layer = found[known->second];
             layer.rows[run] = &row;
@@ -70,8 +97,11 @@ Comparison compareRuns(Runs runs) {
 std::vector<ComparedLayer> layersAtDepth(const Comparison& comparison, int depth) {
     std::vector<std::unordered_map<std::string_view, const Row*>> ownRows(comparison.runs.size());
     for (std::size_t run = 0; run < ownRows.size(); ++run) {
-        for (const Row& row : comparison.runs[run]->flatLayers)
-            ownRows[run].emplace(row.path, &row);
+        const bool unwraps = isUnwrapped(comparison.runs, run);
+        for (const Row& row : comparison.runs[run]->flatLayers) {
+            const Row*& own = ownRows[run][matchedPath(row, unwraps)];
+            own = holdsAnything(own) ? own : &row;
+        }
     }
     std::vector<ComparedLayer> cut;
     for (const ComparedLayer& layer : comparison.layers) {

@@ -116,7 +116,7 @@ std::string whatRan(const ScriptSteps& steps, bool trains) {
                            groupedText(loop.passes));
     return fmt::format("It comes from the script's first {} on a simulated GPU.{}",
                        loop.stepsRun == 1 ? "step" : pluralText(loop.stepsRun, "step"),
-                       trains && !steps.validated ? " Any validation comes later, and is left out." : "");
+                       trains && !steps.validated ? " Validation is left out." : "");
 }
 
 void explainSimulation(ScriptSteps& steps, bool trains, bool grows) {

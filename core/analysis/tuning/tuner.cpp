@@ -26,6 +26,7 @@ constexpr double leastSecondsToCompile = 15;
 /// A change that only reorders arithmetic is wrong if it moves the output by more than this.
 constexpr double roundingOnCpu = 1e-3;
 constexpr const char* noTime = "There was no time left for it.";
+constexpr const char* noTimeToCure = "The time ran out in the search for the layers that harm it. Allow more.";
 
 std::vector<double> ratiosOf(const std::vector<double>& baseline, const std::vector<double>& changed) {
     std::vector<double> ratios;
@@ -118,7 +119,7 @@ std::optional<Tuning> Tuner::tuning() const {
     Tuning now = m_tuning;
     now.best = bestPlace();
     now.code = codeOf(bestRecipe());
-    now.isFinished = !m_wanted;
+    now.isFinished = !m_wanted && !m_wasCutShort;
     return now;
 }
 
@@ -260,7 +261,8 @@ void Tuner::goOnCuring(std::size_t row, const TuneTrial& candidate, bool isFirst
     if (const auto& wanted = verifier.wanted()) {
         const double spare = secondsLeft() - 2 * trialSeconds();
         if (spare <= 0) {
-            broken.note = "There was no time to find the layers that harm it.";
+            broken.note = noTimeToCure;
+            m_wasCutShort = true;
             return;
         }
         TuneTrial trial = candidate;
@@ -270,7 +272,10 @@ void Tuner::goOnCuring(std::size_t row, const TuneTrial& candidate, bool isFirst
         return ask(trial, "Looking for the layers that " + recipeText(broken.recipe) + " harms",
                    [this, row, candidate](const TuneAnswer& answer) {
                        if (!answer.failure.empty()) {
-                           m_tuning.trials[row].note = "The layers that harm it could not be found. " + answer.failure;
+                           m_tuning.trials[row].note =
+                               answer.isLate ? noTimeToCure
+                                             : "The layers that harm it could not be found. " + answer.failure;
+                           m_wasCutShort |= answer.isLate;
                            return;
                        }
                        m_verifier.value().accept(answer.values);

@@ -45,7 +45,7 @@ public:
             if (!tried)
                 return Cure{.keep = {""}};
             if (auto cure = confirmed(pruned(*tried)))
-                return cure;
+                return withMargin(std::move(*cure));
         }
         return std::nullopt;
     }
@@ -143,18 +143,34 @@ private:
         return tried;
     }
 
-    std::optional<Cure> confirmed(const Tried& tried) {
+    /// The smallest set holds for this input. The code is for others too, so it keeps what almost overflows as well.
+    Cure withMargin(Cure cure) {
+        Paths all = cure.keep;
+        all.insert(all.end(), m_search.nearLimit.begin(), m_search.nearLimit.end());
+        all = outermost(all);
+        if (cure.code.empty() || all.size() == cure.keep.size())
+            return cure;
+        const Tried tried = tryOnce(all);
+        const auto wider =
+            holds(tried) ? confirmed(tried, {all.begin() + std::ssize(cure.keep), all.end()}) : std::nullopt;
+        if (wider && !wider->code.empty())
+            cure.code = wider->code;
+        return cure;
+    }
+
+    std::optional<Cure> confirmed(const Tried& tried, const std::set<std::string>& nearLimit = {}) {
         Cure cure{.keep = tried.keep};
         std::ranges::sort(cure.keep, isNaturallyBefore);
-        Paths names;
-        Paths wide;
+        KeptLayers kept;
         for (const std::string& path : cure.keep) {
             const auto renamed = tried.answer->liveNames.find(path);
-            names.push_back(renamed == tried.answer->liveNames.end() ? path : renamed->second);
-            if (std::ranges::any_of(tried.answer->wide, [&](const std::string& it) { return isWithin(it, path); }))
-                wide.push_back(names.back());
+            const std::string name = renamed == tried.answer->liveNames.end() ? path : renamed->second;
+            (nearLimit.contains(path) ? kept.nearLimit : kept.needed).push_back(name);
+            if (nearLimit.contains(path) ||
+                std::ranges::any_of(tried.answer->wide, [&](const std::string& it) { return isWithin(it, path); }))
+                kept.wide.push_back(name);
         }
-        cure.code = cureCode(m_search.candidate, names, wide);
+        cure.code = cureCode(m_search.candidate, kept);
         constexpr const char* stage = "Confirming the cure";
         if (m_search.isLive) {
             cure.error = outputErrorOf(m_log.ask(stage, [&] {

@@ -14,6 +14,8 @@ struct CureSearch {
     /// Those that compute, with the most harmful first. The first `blamed` of them may be enough.
     std::vector<std::string> ranked;
     std::size_t blamed = 0;
+    /// Those whose results another input could push past the largest value of float16.
+    std::vector<std::string> nearLimit;
     /// The others seem to do no harm.
     bool areBlamedAll = false;
     /// A layer that does not help towards this error is not kept, unless the tolerance needs it.

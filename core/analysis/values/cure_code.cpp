@@ -88,18 +88,21 @@ std::string pythonList(std::string_view name, const std::vector<std::string>& it
     return list + "]\n";
 }
 
-std::string cureCode(const Candidate& candidate, const std::vector<std::string>& keep,
-                     const std::vector<std::string>& wide) {
+std::string cureCode(const Candidate& candidate, const KeptLayers& kept) {
+    const auto& [keep, nearLimit, wide] = kept;
     if (candidate.arithmetic == Arithmetic::Int8)
         return int8Imports + pythonList("KEEP", keep) + int8Lines;
-    const std::string head = castImports + pythonList("KEEP", keep);
+    std::string head = castImports + pythonList("KEEP", keep);
+    if (!nearLimit.empty())
+        head += "# These reach half the range of float16 or more, so another input may overflow in them.\n" +
+                pythonList("NEAR_LIMIT", nearLimit) + "KEEP += NEAR_LIMIT\n";
     if (candidate.usesAutocast)
         return head + castFunction +
                fmt::format(autocastLines, pythonString(candidate.device.id.substr(0, candidate.device.id.find(':'))));
     const std::string_view type = candidate.typeName();
     const std::string castBack =
         fmt::format("        layer.register_forward_hook(lambda _, inputs, result: cast(result, torch.{}))\n", type);
-    const bool areSomeWide = !wide.empty() && wide.size() < keep.size();
+    const bool areSomeWide = !wide.empty() && wide.size() < keep.size() + nearLimit.size();
     const std::string wideList =
         areSomeWide ? fmt::format("# Their results do not fit in {}.\n", type) + pythonList("WIDE", wide) : "";
     const std::string ending =

@@ -5,9 +5,16 @@
 
 namespace layerscope {
 
-/// They define convert(model), and need only PyTorch. The results of the `wide` layers stay in float32.
-std::string cureCode(const Candidate& candidate, const std::vector<std::string>& keep,
-                     const std::vector<std::string>& wide);
+struct KeptLayers {
+    std::vector<std::string> needed;
+    /// This input does not need them kept, but another may.
+    std::vector<std::string> nearLimit;
+    /// Those of both lists whose results stay in float32.
+    std::vector<std::string> wide;
+};
+
+/// They define convert(model), and need only PyTorch.
+std::string cureCode(const Candidate& candidate, const KeptLayers& kept);
 
 /// A path comes from a file, and must stay a string.
 std::string pythonString(const std::string& text);

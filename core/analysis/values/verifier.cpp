@@ -277,7 +277,16 @@ private:
             add(suspect.unit);
         search.blamed = search.ranked.size();
         std::ranges::for_each(m_blame.rest(), add);
+        std::ranges::copy_if(search.ranked, std::back_inserter(search.nearLimit),
+                             std::bind_front(&ValueSearch::isNearLimit, this));
         return search;
+    }
+
+    /// A layer without weights of its own may only hand on what others have made.
+    bool isNearLimit(const std::string& path) const {
+        const LayerIndex layer = m_model.tree.find(path);
+        return m_candidate.arithmetic == Arithmetic::Float16 && layers.at(path).rangePercent.value_or(0) >= 50 &&
+               layer && !m_model.tree.layers()[layer].weights.empty();
     }
 
     const Model& m_model;

@@ -188,7 +188,9 @@ private:
         if (name == "_rebuild_njt" && item(call, 0).find("values"))
             return madeOf("nested", required(*item(call, 0).find("values")));
         if (name == "_rebuild_meta_tensor_no_storage")
-            return StoredTensor{.spec = {integers(item(call, 1)), dtypeNamed(item(call, 0).text)}, .device = "meta"};
+            return StoredTensor{.spec = TensorSpec{integers(item(call, 1)), dtypeNamed(item(call, 0).text)},
+                                .strides = integers(item(call, 2)),
+                                .device = "meta"};
         if (name == "_rebuild_wrapper_subclass")
             return StoredTensor{.spec = {integers(item(call, 2)), dtypeNamed(item(call, 1).text)},
                                 .form = std::string(lastName(item(call, 0).text))};

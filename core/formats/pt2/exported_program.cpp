@@ -27,7 +27,9 @@ DynamicSize parseDynamicSize(std::string_view expression, const json& ranges) {
         text.remove_prefix(start == std::string_view::npos ? text.size() : start + open.size());
         return text.substr(0, text.find(close));
     };
-    DynamicSize size{.symbol = std::string(between(expression, "Symbol('", '\''))};
+    // PyTorch 2.4 writes only a symbol's name.
+    const bool isName = ranges.contains(expression) && expression.find_first_of(" (*") == std::string_view::npos;
+    DynamicSize size{.symbol = std::string(isName ? expression : between(expression, "Symbol('", '\''))};
     size.scale = std::max<std::int64_t>(1, parseInteger(between(expression, "Mul(Integer(", ')')).value_or(1));
     if (expression.starts_with("Add(")) {
         for (const auto term : splitOutsideBrackets(expression.substr(std::string_view("Add(").size()), ',')) {

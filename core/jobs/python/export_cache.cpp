@@ -1,6 +1,7 @@
 #include "core/jobs/python/export_cache.h"
 
 #include "core/base/error.h"
+#include "core/jobs/launch/launcher.h"
 #include "core/protocol/messages.h"
 #include "core/store/output_file.h"
 #include "core/store/own_folders.h"
@@ -89,7 +90,8 @@ ExportCache::~ExportCache() {
 }
 
 QString ExportCache::folder() {
-    return cacheFolder() + "/exports";
+    // A live module may change at any time, so its graph goes where it ends with the call.
+    return (lenderSocket().isEmpty() ? cacheFolder() : QFileInfo(lenderSocket()).path()) + "/exports";
 }
 
 void ExportCache::removeAbandonedDrafts() {

@@ -26,6 +26,11 @@ std::vector<Shape> weightShapesOf(const Run& run, const std::string& path) {
     return shapes;
 }
 
+/// A layer that an adapter wraps has only moved its weights into a new child.
+bool isReshaped(const std::vector<Shape>& before, const std::vector<Shape>& after, const ComparedLayer& layer) {
+    return before != after && !(layer.hasChildren && (before.empty() || after.empty()));
+}
+
 /// The deepest layer that has at least `share` of the whole change; the whole model if none has.
 const ComparedLayer& homeOfChange(const Comparison& comparison, const Column& cost, std::size_t run, double share) {
     const auto& layers = comparison.layers;
@@ -100,7 +105,9 @@ LayerChanges layerChangesOf(const Comparison& comparison, std::size_t run) {
         return changes;
     for (const ComparedLayer& layer : comparison.layers) {
         const ComparedLayer& parent = comparison.layers[std::max(layer.parent, 0)];
-        if (layer.rows[0] && layer.rows[run] && weightShapesOf(before, layer.path) != weightShapesOf(after, layer.path))
+        if (layer.rows[0] && layer.rows[run] &&
+            isReshaped(weightShapesOf(before, layer.rows[0]->path), weightShapesOf(after, layer.rows[run]->path),
+                       layer))
             changes.reshaped.push_back(layer.path);
         else if (parent.rows[0] && parent.rows[run] && (layer.rows[0] == nullptr) != (layer.rows[run] == nullptr))
             (layer.rows[run] ? changes.added : changes.removed).push_back(layer.path);

@@ -29,7 +29,7 @@ constexpr std::string_view cellHead = R"(<div class="layerscope"><style>
   border-bottom: 1px solid #80808020; font-variant-numeric: tabular-nums; white-space: nowrap; list-style: none }
 .layerscope .ls-row:hover { background: #80808020 } .layerscope summary { cursor: pointer }
 .layerscope .ls-row > span { text-align: right; overflow: hidden; text-overflow: ellipsis }
-.layerscope .ls-row > .ls-text { text-align: left } .layerscope .ls-titles { font-weight: 600 }
+.layerscope .ls-row > .ls-text { text-align: left } .layerscope .ls-titles > span { font-weight: 600 }
 .layerscope .ls-row > :first-child::before { content: ""; display: inline-block; width: 1.1em }
 .layerscope summary.ls-row > :first-child::before { content: "\25B8" }
 .layerscope details[open] > summary.ls-row > :first-child::before { content: "\25BE" }
@@ -65,7 +65,8 @@ public:
             std::string spans;
             for (const TableColumn& column : m_table.columns)
                 spans += span(column, textOf(column, row), isFirst(column) ? depthOf(row) : 0);
-            if (depthOf(row + 1) > depthOf(row)) {
+            // A table that starts indented has its sums below their parts, so it is no tree.
+            if (depthOf(0) == 0 && depthOf(row + 1) > depthOf(row)) {
                 open.push_back(depthOf(row));
                 html += fmt::format("<details{}><summary class=\"ls-row\">{}</summary>\n",
                                     depthOf(row) < opened ? " open" : "", spans);

@@ -66,7 +66,7 @@ bool goesBySamples(const Run& run) {
 
 std::string jobText(const Run& run, const Prices& prices) {
     if (const auto steps = stepsOfScript(run))
-        return fmt::format("The job is the script's {}{}.", pluralText(*steps, "step"),
+        return fmt::format("The job is the script's {} {}{}.", groupedText(*steps), *steps == 1 ? "step" : "steps",
                            epochsOfJob(run) > 1 ? " in " + pluralText(epochsOfJob(run), "epoch") : "");
     return fmt::format(
         "The job is {}{} {}{}.", run.training() ? pluralText(epochsOfJob(run), "epoch") + " of " : "",
@@ -123,16 +123,16 @@ std::string cardsCaption(const Run& run) {
         return fmt::format("Serving {} at once, each of {} tokens. The largest batch is how many sequences fit, the "
                            "time is a forecast for one more token each, and a sample is a token.",
                            groupedText(forecast.peaks.batch), groupedText(forecast.serving->contextTokens));
-    return fmt::format("{} at batch {}. Times are forecasts for eager PyTorch, without loading data, and a measurement "
-                       "would probably lie between low and high.{}{}{}{}",
-                       run.training() ? "A training step" : "Inference", groupedText(forecast.peaks.batch),
-                       forecast.script && forecast.script->loop.loaderSeconds
-                           ? " Samples/s and the job allow for the loader, as fast as it is here."
-                           : "",
-                       forecast.script && forecast.script->loop.leakBytesPerStep() > 0
-                           ? " The largest batch leaves out the leak."
-                           : "",
-                       forecast.batchNote.empty() ? "" : " ", forecast.batchNote);
+    return fmt::format(
+        "{} at batch {}. Times are forecasts for eager PyTorch, without loading data, and a measurement "
+        "would probably lie between low and high.{}{}{}{}{}",
+        run.training() ? "A training step" : "Inference", groupedText(forecast.peaks.batch), compilingText(run),
+        forecast.script && forecast.script->loop.loaderSeconds
+            ? " Samples/s and the job allow for the loader, as fast as it is here."
+            : "",
+        forecast.script && forecast.script->loop.leakBytesPerStep() > 0 ? " The largest batch leaves out the leak."
+                                                                        : "",
+        forecast.batchNote.empty() ? "" : " ", forecast.batchNote);
 }
 
 } // namespace layerscope

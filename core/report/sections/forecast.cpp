@@ -68,10 +68,7 @@ std::string scriptSpeedText(const Run& run, const ScriptForecast& script) {
                             pluralText(run.settings.training().value_or(TrainSettings()).steps, "step"),
                             quantityText(*seconds, Unit::Seconds),
                             script.loop.loaderSeconds ? ", with the loader as fast as it is here" : "");
-    // The first and the last decile of timm's 6,322 pairs of inference times.
-    return text + (script.loop.compiled ? " The script uses torch.compile, and is forecast as eager. Compiling makes "
-                                          "most models 1.2 to 2.2 times as fast."
-                                        : "");
+    return text + compilingText(run);
 }
 
 } // namespace
@@ -144,6 +141,14 @@ std::string largestBatchText(const Run& run) {
                        forecast.script && !forecast.script->lasts ? " without the leak" : "",
                        groupedText(*forecast.largestBatch), forecast.batchNote.empty() ? "" : " ", forecast.batchNote,
                        longestText(run, forecast));
+}
+
+std::string compilingText(const Run& run) {
+    const auto& script = run.forecast.value().script;
+    // The first and the last decile of timm's 6,322 pairs of inference times.
+    return script && script->loop.compiled ? " The script uses torch.compile, and is forecast as eager. Compiling "
+                                             "makes most models 1.2 to 2.2 times as fast."
+                                           : "";
 }
 
 std::string speedText(const Run& run) {

@@ -33,6 +33,9 @@ std::string largestBatchText(const Run& run);
 /// "A step would take about 120 ms (104 to 139 ms): 267 samples a second."; "" without a time.
 std::string speedText(const Run& run);
 
+/// What a script's torch.compile may gain, with a space before it. It is empty if there is none.
+std::string compilingText(const Run& run);
+
 struct ForecastPart {
     std::string_view key;
     std::string_view title;

@@ -140,8 +140,9 @@ Findings tuningFindings(const Tuning& tuning) {
             found.push_back(*finding);
     }
     if (!tuning.isFinished)
-        found.push_back(
-            {"unfinished", Severity::Info, "The trials have not come to their end, so these are their first results."});
+        found.push_back({"unfinished", Severity::Info,
+                         "The trials have not come to their end, so these are their first results.",
+                         "With more time, they may find a larger gain."});
     return found;
 }
 
@@ -167,7 +168,10 @@ Table trialsTable(const Tuning& tuning) {
     const std::string best = tuning.bestTrial() ? recipeText(tuning.bestTrial()->recipe) : "";
     ListTable table(listedTrials(tuning));
     table.add("changes", "Change", Unit::Text, [](const TunedTrial& it) { return recipeText(it.recipe); });
-    table.add("latency_ms", "Latency", Unit::Milliseconds,
+    // The machine's speed drifts, so each speed-up is against the unchanged model in the same turns.
+    table.add("baseline_ms", "Before", Unit::Milliseconds,
+              [](const TunedTrial& it) { return it.baseline ? Cell(it.baseline->milliseconds) : Cell(); });
+    table.add("latency_ms", "After", Unit::Milliseconds,
               [](const TunedTrial& it) { return it.latency ? Cell(it.latency->milliseconds) : Cell(); });
     table.add("speedup", "Speed-up", Unit::Ratio, [](const TunedTrial& it) { return cellOf(it.speedup); });
     table.add("output_error", "Error", Unit::Error, [](const TunedTrial& it) { return cellOf(it.error); });

@@ -82,7 +82,7 @@ Finding cureFinding(const Run& run, const Cure& cure) {
     return {"cure", Severity::Advice,
             fmt::format("Keep {} in float32, and the error falls to {}.", pluralText(std::ssize(names), "layer"),
                         errorText(cure.error)),
-            fmt::format("{} {}, with {} of the parameters. {}", names.size() == 1 ? "That is" : "Those are",
+            fmt::format("{} {}, with {} of the parameters. {}{}", names.size() == 1 ? "That is" : "Those are",
                         shortList(names, mostCulpritsTold), percentText(keptPercent(run, cure)),
                         run.values->isWidened ? "A run with such products has confirmed this."
                         : cure.ranCode        ? "A real run of the Python that applies it has confirmed this."
@@ -90,7 +90,10 @@ Finding cureFinding(const Run& run, const Cure& cure) {
                             ? "A real run has confirmed this. Hooks cannot apply it to this model, so "
                               "convert those layers in its code."
                             : "A real run of the graph has confirmed this. The Python that applies it is "
-                              "for the module that the graph was made from."),
+                              "for the module that the graph was made from.",
+                        cure.code.find("\nNEAR_LIMIT = ") == std::string::npos
+                            ? ""
+                            : " The code also keeps those that come close to overflowing."),
             Finding::Place::Values};
 }
 

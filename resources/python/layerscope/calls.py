@@ -74,9 +74,10 @@ def compare(*runs: Result | Model, inputs: Any = None, **options: Any) -> Result
     if len(runs) < 2:
         raise Error("compare() takes two or more runs. The first is the baseline.")
     parts: list[bytes | str] = []
-    for run in runs:
+    for place, run in enumerate(runs):
         if "torch" in sys.modules and isinstance(run, sys.modules["torch"].nn.Module):
-            run = profile(run, inputs, repeat=0)
+            number = f" #{place + 1}" if sum(type(each) is type(run) for each in runs) > 1 else ""
+            run = profile(run, inputs, repeat=0, name=type(run).__name__ + number)
         if not isinstance(run, (Result, str, os.PathLike)):
             raise Error(f"compare() takes results, files and modules, and was given a {type(run).__name__}.")
         parts += run._runs if isinstance(run, Result) else [path_of(run)]

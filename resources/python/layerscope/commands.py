@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping
@@ -64,7 +65,8 @@ class Command:
             names = [self._name_of(each, inputs, f"{folder}/{place}") for place, each in enumerate(models)]
             saved = folder + "/run.lsrun"
             flags = [*flags_of({**self._options, **from_report}), "--format=json", f"--save={saved}"]
-            outcome = programs.run([self._name, *flags, *names], self._lender and self._lender.converse)
+            with self._lender.lending() if self._lender else contextlib.nullcontext() as converse:
+                outcome = programs.run([self._name, *flags, *names], converse)
             result = None
             if outcome.output and os.path.exists(saved):
                 with open(saved, "rb") as file:
@@ -125,7 +127,10 @@ class Command:
 
         options = self._options
         if inputs is None:
-            raise Error(f"A live module needs its inputs, as in layerscope.{self._name}(model, x).")
+            raise Error(
+                f"A live module needs its inputs as one argument, as in layerscope.{self._name}(model, x). "
+                "That may be a tensor, a tuple, or a dict such as a tokenizer gives, without ** before it."
+            )
         if options.get("host"):
             raise Error("A live module runs only in its own Python. For a host, pass torch.export.export(model, ...).")
         lent = Lent(model, inputs)

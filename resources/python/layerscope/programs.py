@@ -58,7 +58,7 @@ def private_folder() -> Iterator[str]:
 def with_keywords(message: str) -> str:
     """A message of the command line's, with --lora-targets as lora_targets=."""
     message = re.sub(r"\s*Run with --help for .*", "", message)
-    return re.sub(r"(?<![\w-])--([a-z][a-z0-9-]*)", lambda flag: flag[1].replace("-", "_") + "=", message)
+    return re.sub(r"(?<![\w-])--([a-z][a-z0-9-]*)=?", lambda flag: flag[1].replace("-", "_") + "=", message)
 
 
 @dataclasses.dataclass
@@ -112,8 +112,7 @@ def run(arguments: list[str], converse: Callable[[socket.socket], None] | None =
             servers.append(stack.enter_context(socket.socket(socket.AF_UNIX)))
             servers[0].bind(folder + "/lender")
             servers[0].listen()
-            # A live module may change at any time, so no graph of it may outlast the call.
-            variables.update(LAYERSCOPE_LENDER=folder + "/lender", XDG_CACHE_HOME=folder)
+            variables["LAYERSCOPE_LENDER"] = folder + "/lender"
         # In a session of its own, so that Ctrl+C comes here first.
         process = subprocess.Popen(
             command,

@@ -112,7 +112,7 @@ class Result:
 
     def __repr__(self) -> str:
         outcome = self._again("--format=table")
-        return "\n".join([outcome.output.rstrip(), *outcome.notes()])
+        return "\n".join([outcome.output.rstrip(), *(self._outcome or outcome).notes()])
 
     def _repr_html_(self) -> str | None:
         return self._again("--format=notebook").output

@@ -57,6 +57,8 @@ FitPanel::FitPanel(QWidget* parent)
 
 void FitPanel::applyOnClick(TableView* table, std::vector<Alternative> Forecast::*changes) {
     const auto apply = [this, changes](const QModelIndex& index) {
+        if (m_run->model && m_run->model->kind == FileKind::Lent) // only its own Python can run it again
+            return;
         const std::vector<Alternative>& all = m_run->forecast.value().*changes;
         if (const int place = TableModel::placeOf(index); place >= 0 && place < std::ssize(all)) {
             if (const auto settings = withChange(m_run->settings, all[place]))
@@ -103,7 +105,7 @@ void FitPanel::showTables(const Run& run) {
         table->setVisible(table->rows().rowCount() > 0);
         table->viewport()->setCursor(run.forecast->serving ? Qt::ArrowCursor : Qt::PointingHandCursor);
     }
-    m_hint->setVisible(!run.forecast->serving);
+    m_hint->setVisible(!run.forecast->serving && !(run.model && run.model->kind == FileKind::Lent));
     m_answers->parentWidget()->setVisible(!m_answers->isHidden() || !m_alternatives->isHidden());
 }
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import time
+from collections.abc import Iterator
 
 from .gauges import ProcessGauge, highest_resident_bytes
 from .iterations import Iterations
@@ -18,6 +21,18 @@ SHARE_OF_MEMORY = 0.25
 BYTES_PER_EVENT = 5_000
 EVENTS_PER_NODE = 20
 EVENTS_PER_LINE = 2
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """Our many short-lived objects would set the garbage collector going over all of the user's."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 class Budget:

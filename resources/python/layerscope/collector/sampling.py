@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import graphs, journal, profilers
-from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget
+from .budget import SECONDS_FOR_PROBES, SECONDS_FOR_SAMPLES, Budget, without_collecting
 from .iterations import SAMPLED, Iterations
 from .leaks import Leaks
 from .loaders import Pass
@@ -23,6 +22,8 @@ from .tracer import Line, Tracer
 # What is done after the first step, which has the script's own warming up in it.
 FIRST_JOBS = ("detailed", "probe", "timed", "timed", "timed")
 MOST_FAILED_SAMPLES = 10
+# A sample begins at a module's call. If these steps have had none, the probes do not wait for one.
+STEPS_WITHOUT_MODULE = 4
 FIRST_PROBE_STEPS = 2
 # Later probes are longer, for a leak that is not in every step. Their distance doubles.
 LATER_PROBE_STEPS = 10
@@ -190,6 +191,8 @@ class Sampling:
                 self.end_sample()
         elif self._sample:
             self._fetches_first &= self._sample.profilers is not None
+            if not self._sample.profilers and self._steps >= STEPS_WITHOUT_MODULE:
+                self._put_probes_first()
             self.end_sample()
         if self.is_on:
             self._follow_leaks()
@@ -291,7 +294,8 @@ class Sampling:
         if probe:
             covered = self._steps - probe.first_step + 1
             longest = min(max(probe.first_step, 6 * LATER_PROBE_STEPS), MOST_PROBE_STEPS)
-            goes_on = probe.steps == LATER_PROBE_STEPS and probe.awaits_more and covered < longest
+            # What a script stores just after an update may be older than the probe, so the first step may not count.
+            goes_on = probe.awaits_more and covered < (longest if probe.steps == LATER_PROBE_STEPS else probe.steps + 1)
             if covered >= probe.steps and not goes_on:
                 self.end_probe()
             else:
@@ -331,11 +335,14 @@ class Sampling:
     def _is_script_profiling(self) -> bool:
         return self.script_profiles or profilers.is_script_profiling()
 
+    def _put_probes_first(self) -> None:
+        self._jobs.sort(key=lambda job: "probe" not in job)
+
     def _start_job(self) -> None:
         if not self._jobs or self._sample or self._probe or not self._steps:
             return
         if "probe" not in self._jobs[0] and self._is_script_profiling():
-            self._jobs.sort(key=lambda job: "probe" not in job)
+            self._put_probes_first()
             if "detailed" in self._jobs:
                 self.note("The script runs a profiler of its own, so no step is sampled while that lasts.")
         if "probe" in self._jobs[0]:
@@ -384,14 +391,9 @@ class Sampling:
 
     @contextlib.contextmanager
     def own_time(self) -> Iterator[None]:
-        """Our many short-lived objects would set the garbage collector going over all of the script's."""
-        start, collects = time.perf_counter(), gc.isenabled()
-        gc.disable()
-        try:
+        start = time.perf_counter()
+        with without_collecting():
             yield
-        finally:
-            if collects:
-                gc.enable()
         if not self._tracer.is_in_event:  # which times itself
             self._iterations.add_own_time(time.perf_counter() - start)
         self._iterations.current.flags |= SAMPLED

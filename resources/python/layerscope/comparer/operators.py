@@ -113,7 +113,7 @@ def run_seeded(operator: Any, arguments: Arguments, seed: str) -> Any:
     """Draws on the CPU in float32, so that every device and precision gets the same numbers for the same seed."""
     given, named = mapped(arguments, lambda each: widened(on_host(each)))
     torch.default_generator.manual_seed(zlib.crc32(seed.encode(errors="replace")))
-    drawn = operator(*given, **{key: each for key, each in named.items() if key != "generator" or each is None})
+    drawn = operator(*given, **{key: None if key == "generator" else each for key, each in named.items()})
     if written := written_by(traits_of(operator), arguments):
         return written[0].copy_(drawn)
     first = next((each for each in arguments[0] if isinstance(each, Tensor)), None)

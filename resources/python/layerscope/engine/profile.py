@@ -26,6 +26,15 @@ def forward(loaded: Loaded, layers: Layers) -> Any:
     return loaded.whole.run(arguments, layers)
 
 
+def drop_failed_operator(trace: dict[str, Any], failure: Failure) -> None:
+    """The profiler lists an operator that has raised, as the last of its layer, though it has done no work."""
+    records, layer = trace["operations"], (failure.message.get("place") or {}).get("layer")
+    outermost = [(place, call) for place, (_, depth, call, *_) in enumerate(records) if depth == 0]
+    for place, call in outermost[-1:]:
+        if trace["calls"][call]["path"] == layer:
+            del records[place:]
+
+
 def count(loaded: Loaded) -> list[dict[str, Any]]:
     """Returns the calls of the trace that it has sent."""
     channel.progress("Counting")
@@ -46,8 +55,8 @@ def count(loaded: Loaded) -> list[dict[str, Any]]:
         with contextlib.suppress(Failure), loaded.following() as layers:
             forward(loaded, layers)
     trace = recorder.record(loaded, as_far_as_it_goes, lambda: {"input": tensors_in(loaded.inputs)})
-    if failed:  # the operator that has failed may be the last
-        del trace["operations"][-1:]
+    if failed:
+        drop_failed_operator(trace, failed[0])
     channel.send("trace", {**trace, "lifetimes": []})
     if failed:
         failed[0].message["cuts_trace"] = True

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..collector import events, gauges, profilers, step_times, storages
+from ..collector.budget import without_collecting
 from ..collector.operator_log import Carriers, operator_log_of
 from ..collector.step_memory import StepMemory
 from . import devices
@@ -61,9 +62,10 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
             layers.marks[-1].roles = {key: role for key, (_, role) in blocks_of(roles(), loaded.device).items()}
     finally:
         result = watching.stop()
-    placed = list(events.place(events.profiler_spans(result), layers.marks))
-    sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors(loaded)])
-    trace = operator_log_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
+    with without_collecting():
+        placed = list(events.place(events.profiler_spans(result), layers.marks))
+        sparse_counts = storages.sparse_value_counts([*weights, *tensors_in(loaded.inputs), *live_tensors(loaded)])
+        trace = operator_log_of(result.events, carriers, placed, StepMemory(loaded.device, at_start), sparse_counts)
     return {**trace, "conditions": loaded.conditions(), "calls": layers.calls}
 
 

@@ -70,6 +70,8 @@ class Copier:
         return made
 
     def _make(self, value: Any, path: Path, depth: int) -> Any:
+        if type(value) in (dict, collections.OrderedDict, set) and not value:  # each module has a dozen, for hooks
+            return type(value)()
         if is_a(value, Tensor):
             return self._convert(value, path)
         if is_a(value, nn.Module):

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
+import gc
 import os
 import socket
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -34,7 +37,22 @@ class Lender:
         self._lent[name] = lent
         return name
 
-    def converse(self, connection: socket.socket) -> None:
+    @contextlib.contextmanager
+    def lending(self) -> Iterator[Callable[[socket.socket], None]]:
+        """Frees the module's copies at its end. Cycles would keep them in memory that the user may need next."""
+        freezes = not gc.get_freeze_count()
+        if freezes:
+            gc.freeze()  # so that a collection goes through our objects alone
+        try:
+            yield self._converse
+        finally:
+            gc.collect()
+            if freezes:
+                gc.unfreeze()
+            with contextlib.suppress(AttributeError):  # only glibc has it
+                ctypes.CDLL(None).malloc_trim(0)
+
+    def _converse(self, connection: socket.socket) -> None:
         # If layerscope-cli has gone, it has said why.
         with contextlib.suppress(OSError), connection.makefile("r") as reader, connection.makefile("w") as writer:
             if reader.readline().strip() == "export_graph.py":

@@ -270,11 +270,14 @@ class Card(TorchDispatchMode):
             each.is_meta or (values.is_small(each, each.nbytes) and not isinstance(each, nn.Parameter))
             for each in inputs
         )
+        # A loss over large logits is made up either way, and working it out would take their whole memory.
+        has_large_input = not all(values.is_small(each, each.numel() * each.element_size()) for each in inputs)
         for place, tensor, block in targets:
             if not block:
                 continue
             recipe = None
-            if is_followed and values.is_small(tensor, block.bytes) and (place is None or fresh[place]):
+            is_worth_it = values.is_small(tensor, block.bytes) and not (has_large_input and tensor.is_floating_point())
+            if is_followed and is_worth_it and (place is None or fresh[place]):
                 call = (operator, self._views(arguments), self._views(keywords), place, View(tensor, None))
                 recipe = Recipe(call, self._views_in(inputs))
                 if recipe.is_too_deep and recipe.is_real and block.bytes <= values.MOST_BYTES_OF_COUNTERS:

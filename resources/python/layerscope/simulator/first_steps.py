@@ -29,7 +29,7 @@ LEAST_GROWTH_BYTES = 1024
 # These are followed line by line. The first stores tensors that are there already, and those do not count.
 PROBE_STEPS = 3
 STEPS_TO_FIND_LEAK = PROBE_STEPS + STEPS_TO_STAY
-# How long a script may call its model, before its first training step or in one generate().
+# How long a script may call its model, before it makes an optimizer or in one generate().
 SECONDS_OF_CALLS = 90
 
 
@@ -113,7 +113,7 @@ class FirstSteps(Sampling):
                 ledger.peak_bytes = ledger.held_bytes
             if generation and generation.has_shown_enough and not self._is_waiting_for_training():
                 self._end()
-            if time.perf_counter() - self._first_call_time > SECONDS_OF_CALLS:
+            if time.perf_counter() - self._first_call_time > SECONDS_OF_CALLS and not self._is_waiting_for_training():
                 self._end(is_cut_short=not (generation and generation.has_limit))
             return
         if generates and generation and generation.last_pass and not self._is_waiting_for_training():
@@ -164,7 +164,7 @@ class FirstSteps(Sampling):
         if self._is_training or self._simulation.request.inference:
             return False
         has_time = time.perf_counter() - self._first_call_time < SECONDS_OF_CALLS
-        return has_time and (self._optimizers.are_made or loops.may_train())
+        return self._optimizers.are_made or (has_time and loops.may_train())
 
     def _loader(self) -> Any:
         feeding = self.feeding()
