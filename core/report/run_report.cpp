@@ -11,6 +11,8 @@
 #include "core/report/sections/forecast.h"
 #include "core/report/sections/values.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <iterator>
 

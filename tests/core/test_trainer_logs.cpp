@@ -75,13 +75,47 @@ QByteArray swift(int step, const char* memory) {
 class TestTrainerLogs : public QObject {
     Q_OBJECT
 
+    static void add(const char* name, const QByteArrayList& log, const QString& expected) {
+        QTest::newRow(name) << lines(log) << expected;
+    }
+
+    static void addFreeMemory() {
+        const QString used = series("peak allocated/each step/epoch", 1, 20 * gib, 2, 30 * gib);
+        add("fairseq", {card(0, 40), card(1, 80), card(10, 16), fairseq(1, 20), fairseq(2, 10)}, used);
+        add("fairseq, the least free of an epoch",
+            {card(0, 40), "INFO | train_inner | epoch 001:     50 / 100 loss=8.5, num_updates=50, gb_free=20, wall=30",
+             fairseq(1, 25), fairseq(2, 10)},
+            used);
+        add("fairseq, resumed on another card", {card(0, 40), fairseq(1, 20), card(0, 80), fairseq(2, 50)}, used);
+        add("fairseq's JSON",
+            {card(0, 40), "INFO | train_inner | {`epoch`: 1, `update`: 0.5, `num_updates`: `50`, `gb_free`: `20`}",
+             "INFO | train | {`epoch`: 1, `train_num_updates`: `100`, `train_gb_free`: `25`}",
+             "INFO | train | {`epoch`: 2, `train_num_updates`: `200`, `train_gb_free`: `10`}"},
+            used);
+        add("fairseq's first epoch",
+            {card(0, 40), "epoch 001:     50 / 900 loss=8.5, num_updates=50, gb_free=20, wall=30",
+             "epoch 001:    100 / 900 loss=8.5, num_updates=100, gb_free=10, wall=60"},
+            series("peak allocated/each step/step", 50, 20 * gib, 100, 30 * gib));
+        add("metaseq",
+            {"{`epoch`: 1, `cuda_gb_allocated`: `20`, `cuda_gb_free`: `60`}",
+             "{`epoch`: 2, `cuda_gb_allocated`: `30`, `cuda_gb_free`: `50`}"},
+            used);
+        add("nvidia-smi's free memory",
+            {"memory.free [MiB], memory.total [MiB]", "700 MiB, 1000 MiB", "600 MiB, 1000 MiB"},
+            series("whole device//sample", 1, 300 * mib, 2, 400 * mib));
+        const QString rest = series("unknown//step", 1, 4 * gib, 2, 5 * gib);
+        add("a column of free memory",
+            {"step,gpu_mem_free_gib,ram_total_mem_gib,gpu_mem_total_gib", "1,20,500,24", "2,19,500,24"}, rest);
+        add("free memory in words",
+            {"step 1 free memory: 20 GiB, total: 24 GiB", "step 2 free memory: 19 GiB, total: 24 GiB"}, rest);
+        add("memory in use beside what is free", {"step,mem_free_gib,mem_gib", "1,20,3", "2,19,4"},
+            series("unknown/unknown/step", 1, 3 * gib, 2, 4 * gib));
+    }
+
 private slots:
     void readsEachForm_data() {
         QTest::addColumn<QByteArray>("log");
         QTest::addColumn<QString>("expected");
-        const auto add = [](const char* name, const QByteArrayList& log, const QString& expected) {
-            QTest::newRow(name) << lines(log) << expected;
-        };
         add("Megatron",
             {"  empty_unused_memory_level ....................... 0",
              " iteration       10/      60 | lm loss: 8.5E+00 |", megatron(0, 10, 5000), megatron(1, 10, 5120),
@@ -134,36 +168,7 @@ private slots:
              "step 20 max_allocated 7 GiB"},
             timed);
 
-        const QString used = series("peak allocated/each step/epoch", 1, 20 * gib, 2, 30 * gib);
-        add("fairseq", {card(0, 40), card(1, 80), card(10, 16), fairseq(1, 20), fairseq(2, 10)}, used);
-        add("fairseq, the least free of an epoch",
-            {card(0, 40), "INFO | train_inner | epoch 001:     50 / 100 loss=8.5, num_updates=50, gb_free=20, wall=30",
-             fairseq(1, 25), fairseq(2, 10)},
-            used);
-        add("fairseq, resumed on another card", {card(0, 40), fairseq(1, 20), card(0, 80), fairseq(2, 50)}, used);
-        add("fairseq's JSON",
-            {card(0, 40), "INFO | train_inner | {`epoch`: 1, `update`: 0.5, `num_updates`: `50`, `gb_free`: `20`}",
-             "INFO | train | {`epoch`: 1, `train_num_updates`: `100`, `train_gb_free`: `25`}",
-             "INFO | train | {`epoch`: 2, `train_num_updates`: `200`, `train_gb_free`: `10`}"},
-            used);
-        add("fairseq's first epoch",
-            {card(0, 40), "epoch 001:     50 / 900 loss=8.5, num_updates=50, gb_free=20, wall=30",
-             "epoch 001:    100 / 900 loss=8.5, num_updates=100, gb_free=10, wall=60"},
-            series("peak allocated/each step/step", 50, 20 * gib, 100, 30 * gib));
-        add("metaseq",
-            {"{`epoch`: 1, `cuda_gb_allocated`: `20`, `cuda_gb_free`: `60`}",
-             "{`epoch`: 2, `cuda_gb_allocated`: `30`, `cuda_gb_free`: `50`}"},
-            used);
-        add("nvidia-smi's free memory",
-            {"memory.free [MiB], memory.total [MiB]", "700 MiB, 1000 MiB", "600 MiB, 1000 MiB"},
-            series("whole device//sample", 1, 300 * mib, 2, 400 * mib));
-        const QString rest = series("unknown//step", 1, 4 * gib, 2, 5 * gib);
-        add("a column of free memory",
-            {"step,gpu_mem_free_gib,ram_total_mem_gib,gpu_mem_total_gib", "1,20,500,24", "2,19,500,24"}, rest);
-        add("free memory in words",
-            {"step 1 free memory: 20 GiB, total: 24 GiB", "step 2 free memory: 19 GiB, total: 24 GiB"}, rest);
-        add("memory in use beside what is free", {"step,mem_free_gib,mem_gib", "1,20,3", "2,19,4"},
-            series("unknown/unknown/step", 1, 3 * gib, 2, 4 * gib));
+        addFreeMemory();
 
         add("ms-swift",
             {swift(1, "11.25"), swift(2, "12.5"),

@@ -49,6 +49,7 @@ std::vector<SlowLine> slowLinesOf(const collected::Stacks& sampled, bool inLoade
                 byLine[{stack->lines[depth].line, stack->function}].push_back(stack);
         }
         std::vector<Group> parts;
+        parts.reserve(byLine.size());
         for (auto& each : byLine)
             parts.push_back(std::move(each.second));
         std::ranges::stable_sort(parts, std::greater(), secondsOf);

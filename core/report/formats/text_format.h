@@ -1,6 +1,9 @@
 // A report as aligned text that is safe to print on a terminal.
 #pragma once
 
+#include <string>
+#include <string_view>
+
 namespace layerscope {
 
 /// Text from a file, with the control characters that could drive a terminal replaced.

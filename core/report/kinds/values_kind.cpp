@@ -5,6 +5,8 @@
 #include "core/report/kinds/layer_table.h"
 #include "core/report/sections/values.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace layerscope {

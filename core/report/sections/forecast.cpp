@@ -2,9 +2,16 @@
 
 #include "core/analysis/compare/speedup.h"
 #include "core/analysis/forecast/script_forecast.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/model/layers/input_binding.h"
 #include "core/report/sections/serving.h"
 #include "core/report/tables/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace layerscope {
 namespace {

@@ -1,8 +1,12 @@
 #include "core/report/sections/serving.h"
 
 #include "core/analysis/serving/serving.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/report/sections/forecast.h"
 #include "core/report/tables/table.h"
+
+#include <fmt/format.h>
 
 namespace layerscope {
 namespace {

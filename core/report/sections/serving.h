@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/run.h"
+#include "core/report/tables/table.h"
 
 namespace layerscope {
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/analysis/memory/snapshot_analysis.h"
+#include "core/report/formats/report.h"
+#include "core/report/tables/table.h"
 
 namespace layerscope {
 
