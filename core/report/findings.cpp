@@ -384,8 +384,8 @@ Findings foundByRules(const Run& run, bool onlyProblems) {
         if ((rule.findsProblems || !onlyProblems) && (rule.kinds.empty() || std::ranges::count(rule.kinds, run.kind())))
             rule.find(run, found);
     }
-    for (Finding& finding : found) {
-        if (run.model && run.model->kind == FileKind::Lent) // only its own Python can run it again
+    if (run.model && run.model->kind == FileKind::Lent) { // only its own Python can run it again
+        for (Finding& finding : found)
             finding.trial.reset();
     }
     const bool opensWithVerdict = run.settings.judgesValues() && !found.empty();

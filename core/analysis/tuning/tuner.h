@@ -69,9 +69,9 @@ private:
     std::optional<Verifier> m_verifier;
     /// The rows whose harmful layers have been looked for, and those that have been timed a second time.
     std::set<std::size_t> m_searched;
+    std::set<std::size_t> m_confirmed;
     /// The time has ended a search for the layers that a faster precision harms.
     bool m_wasCutShort = false;
-    std::set<std::size_t> m_confirmed;
     /// For each change to 16-bit weights: the lines of its cure.
     std::map<Speeding, std::string> m_conversions;
 };

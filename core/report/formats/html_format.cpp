@@ -31,13 +31,6 @@ std::string element(std::string_view tag, std::string_view text) {
     return fmt::format("<{0}>{1}</{0}>\n", tag, markupText(text));
 }
 
-std::string paragraphsHtml(const std::vector<std::string>& paragraphs, std::string_view attributes = {}) {
-    std::string html;
-    for (const std::string& text : paragraphs)
-        html += text.empty() ? "" : fmt::format("<p{}>{}</p>\n", attributes, markupText(text));
-    return html;
-}
-
 /// The id of a section, or of the row in it that has this path.
 std::string anchorOf(std::string_view heading, const std::string& path = {}) {
     std::string anchor = lowercase(heading) + (path.empty() ? "" : "-" + path);

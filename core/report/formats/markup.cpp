@@ -1,5 +1,7 @@
 #include "core/report/formats/markup.h"
 
+#include <fmt/format.h>
+
 namespace layerscope {
 
 std::string markupText(std::string_view text) {
@@ -11,6 +13,13 @@ std::string markupText(std::string_view text) {
             safe += letter < ' ' && letter != '\n' ? '?' : static_cast<char>(letter);
     }
     return safe;
+}
+
+std::string paragraphsHtml(const std::vector<std::string>& paragraphs, std::string_view attributes) {
+    std::string html;
+    for (const std::string& text : paragraphs)
+        html += text.empty() ? "" : fmt::format("<p{}>{}</p>\n", attributes, markupText(text));
+    return html;
 }
 
 } // namespace layerscope

@@ -37,12 +37,7 @@ constexpr std::string_view cellHead = R"(<div class="layerscope"><style>
 </style>
 )";
 
-std::string cellParagraphs(const std::vector<std::string>& paragraphs, std::string_view style = {}) {
-    std::string html;
-    for (const std::string& text : paragraphs)
-        html += text.empty() ? "" : fmt::format("<p class=\"{}\">{}</p>\n", style, markupText(text));
-    return html;
-}
+constexpr std::string_view mutedInCell = R"( class="ls-muted")";
 
 std::string cellCode(const std::string& code) {
     return code.empty() ? "" : "<pre>" + markupText(code) + "</pre>\n";
@@ -137,14 +132,14 @@ std::string cellAnswer(const Document& document) {
                             markupText(finding.title), markupText(finding.text));
         html += cellCode(finding.source.empty() ? "" : lineText(finding.line) + ": " + finding.source);
     }
-    return html + cellParagraphs(document.notices, "ls-muted");
+    return html + paragraphsHtml(document.notices, mutedInCell);
 }
 
 std::string cellChart(const Sections& sections) {
     for (const Section& section : sections) {
         for (const Drawing& drawing : section.drawings) {
             if (!drawing.svg.empty())
-                return cellParagraphs({drawing.title}, "ls-muted") + drawing.svg;
+                return paragraphsHtml({drawing.title}, mutedInCell) + drawing.svg;
         }
     }
     return {};
@@ -159,8 +154,8 @@ std::string writeNotebook(const Report& report) {
     for (const Section& section : document.sections) {
         const auto [table, note] = shortened(forPeople(section.table), rowsInCell);
         const std::string body =
-            cellParagraphs(section.paragraphs) + (table.rows > 0 ? FoldingTable(table).html() : "") +
-            cellParagraphs({note}, "ls-muted") + cellParagraphs(section.notes, "ls-muted") + cellCode(section.code);
+            paragraphsHtml(section.paragraphs) + (table.rows > 0 ? FoldingTable(table).html() : "") +
+            paragraphsHtml({note}, mutedInCell) + paragraphsHtml(section.notes, mutedInCell) + cellCode(section.code);
         if (body.empty() || section.heading.empty())
             html += body;
         else

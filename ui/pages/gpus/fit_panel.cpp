@@ -16,6 +16,14 @@
 #include <QShortcut>
 
 namespace layerscope {
+namespace {
+
+/// Only its own Python can run a live module again.
+bool canForecastAgain(const Run& run) {
+    return !run.model || run.model->kind != FileKind::Lent;
+}
+
+} // namespace
 
 FitPanel::FitPanel(QWidget* parent)
     : QWidget(parent), m_verdict(plainLabel()), m_details(plainLabel()), m_parts(new ShareBar),
@@ -57,7 +65,7 @@ FitPanel::FitPanel(QWidget* parent)
 
 void FitPanel::applyOnClick(TableView* table, std::vector<Alternative> Forecast::*changes) {
     const auto apply = [this, changes](const QModelIndex& index) {
-        if (m_run->model && m_run->model->kind == FileKind::Lent) // only its own Python can run it again
+        if (!canForecastAgain(*m_run))
             return;
         const std::vector<Alternative>& all = m_run->forecast.value().*changes;
         if (const int place = TableModel::placeOf(index); place >= 0 && place < std::ssize(all)) {
@@ -101,11 +109,12 @@ void FitPanel::showParts(const Run& run) {
 void FitPanel::showTables(const Run& run) {
     m_answers->showList(run.forecast->serving ? servingFiguresTable(run) : combinationsTable(run));
     m_alternatives->showList(alternativesTable(run));
+    const bool takesClicks = !run.forecast->serving && canForecastAgain(run);
     for (TableView* table : {m_answers, m_alternatives}) {
         table->setVisible(table->rows().rowCount() > 0);
-        table->viewport()->setCursor(run.forecast->serving ? Qt::ArrowCursor : Qt::PointingHandCursor);
+        table->viewport()->setCursor(takesClicks ? Qt::PointingHandCursor : Qt::ArrowCursor);
     }
-    m_hint->setVisible(!run.forecast->serving && !(run.model && run.model->kind == FileKind::Lent));
+    m_hint->setVisible(takesClicks);
     m_answers->parentWidget()->setVisible(!m_answers->isHidden() || !m_alternatives->isHidden());
 }
 

@@ -271,13 +271,13 @@ class Card(TorchDispatchMode):
             for each in inputs
         )
         # A loss over large logits is made up either way, and working it out would take their whole memory.
-        has_large_input = not all(values.is_small(each, each.numel() * each.element_size()) for each in inputs)
+        follows_floats = is_followed and all(values.is_small(it, it.numel() * it.element_size()) for it in inputs)
         for place, tensor, block in targets:
             if not block:
                 continue
             recipe = None
-            is_worth_it = values.is_small(tensor, block.bytes) and not (has_large_input and tensor.is_floating_point())
-            if is_followed and is_worth_it and (place is None or fresh[place]):
+            follows = follows_floats if tensor.is_floating_point() else is_followed
+            if follows and values.is_small(tensor, block.bytes) and (place is None or fresh[place]):
                 call = (operator, self._views(arguments), self._views(keywords), place, View(tensor, None))
                 recipe = Recipe(call, self._views_in(inputs))
                 if recipe.is_too_deep and recipe.is_real and block.bytes <= values.MOST_BYTES_OF_COUNTERS:
