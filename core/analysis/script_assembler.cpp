@@ -242,7 +242,8 @@ Run ScriptAssembler::run(const RunChoice& choice) {
     if (run.execution)
         setStepFigures(*run.execution, script, tallies.at(script.shownRank).backwards);
 
-    auto [history, ofMemory] = scriptHistory(script, tallies);
+    auto [history, ofMemory] =
+        scriptHistory(script, tallies, shown ? shown->hostMemory : std::vector<collected::HostMemory>());
     history.ending = endingText(script);
     Notices ofCauses;
     if (shown && !shown->about.devices.empty()) {

@@ -15,7 +15,7 @@ class TestRecordedValues : public QObject {
     static QString codesOf(const QJsonObject& report) {
         QStringList codes;
         for (const QJsonValue finding : report["findings"].toArray()) {
-            if (finding["severity"] != "info" && finding["code"] != "starved" && finding["code"] != "growth")
+            if (finding["severity"] != "info" && finding["code"] != "starved")
                 codes << finding["code"].toString();
         }
         return codes.join(", ");

@@ -196,6 +196,40 @@ private slots:
         QCOMPARE(unknown.history->growth.value_or(Growth()).fullAt, 8192.0 - 900 + 2);
     }
 
+    void holesInTheHeapAreNoLeak_data() {
+        QTest::addColumn<int>("usedPerStep");
+        QTest::addColumn<int>("freePerStep");
+        QTest::addColumn<int>("freeAtFirst");
+        QTest::addColumn<bool>("isLeak");
+        QTest::newRow("holes") << 0 << 1 << 10 << false;
+        QTest::newRow("holes that become resident again") << 0 << 0 << 200 << false;
+        QTest::newRow("arrays") << 1 << 0 << 200 << true;
+        QTest::newRow("small Python objects") << 0 << 0 << 10 << true;
+    }
+
+    void holesInTheHeapAreNoLeak() {
+        QFETCH(int, usedPerStep);
+        QFETCH(int, freePerStep);
+        QFETCH(int, freeAtFirst);
+        QFETCH(bool, isLeak);
+        ScriptAssembler assembler = assemblerOfEndedScript();
+        assembler.accept(1, collected::About{.devices = {{"cpu", "A CPU", DeviceKind::Cpu, 8192 * mebibyte}}});
+        assembler.accept(1, collected::LiveModel());
+        for (std::int64_t step = 1; step <= 200; ++step) {
+            Iteration iteration = trained(1);
+            const std::int64_t resident = (400 + step) * mebibyte;
+            iteration.memory = {{resident, std::nullopt, resident}};
+            assembler.accept(1, iteration);
+            assembler.accept(1, collected::HostMemory{.step = step,
+                                                      .processBytes = resident,
+                                                      .heapBytes = (100 + usedPerStep * step) * mebibyte,
+                                                      .freeHeapBytes = (freeAtFirst + freePerStep * step) * mebibyte});
+        }
+        const Run run = assembler.run();
+        QCOMPARE(hasNotice(run, NoticeCode::Growth, "1.00 MiB a step"), isLeak);
+        QCOMPARE(hasNotice(run, NoticeCode::NoLeak, "the C library keeps"), !isLeak);
+    }
+
     void fileIsReadOrRefusedWithItsCause_data() {
         QTest::addColumn<QByteArray>("text");
         QTest::addColumn<QString>("said");

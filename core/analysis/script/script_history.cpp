@@ -10,6 +10,7 @@
 namespace layerscope {
 namespace {
 
+using collected::HostMemory;
 using Figure = std::optional<std::int64_t> MemoryReading::*;
 
 /// A process's memory creeps up by this much without any cause in the script.
@@ -110,8 +111,23 @@ void assessHeldMemory(MemoryHistory& history) {
     }
 }
 
+/// The least that is in use of a rise in the process's memory since that step. Freed tensors leave holes in the heap,
+/// which stay resident: so a healthy script's memory wanders by many times the size of its activations.
+std::int64_t riseInUse(std::int64_t rise, std::int64_t sinceStep, std::span<const HostMemory> host) {
+    const HostMemory* first = nullptr;
+    const HostMemory* last = nullptr;
+    for (const HostMemory& each : host) {
+        if (each.heapBytes < 0 || each.freeHeapBytes < 0)
+            continue;
+        first = !first || each.step <= sinceStep ? &each : first;
+        last = &each;
+    }
+    // Python's small objects are not on that heap, so a rise that the holes cannot hold is in use too.
+    return last && rise > 0 ? std::max(last->heapBytes - first->heapBytes, rise - last->freeHeapBytes) : rise;
+}
+
 /// Says what memory rises for, when no line was seen to leak. If that is harmless, the trend is level.
-std::optional<Notice> explainRise(const Script& script, MemoryHistory& history) {
+std::optional<Notice> explainRise(const Script& script, std::span<const HostMemory> host, MemoryHistory& history) {
     const Period& early = script.steps[script.steps.size() / 5];
     const Period& late = script.steps.back();
     const MemoryReading before = early.fullest();
@@ -123,9 +139,10 @@ std::optional<Notice> explainRise(const Script& script, MemoryHistory& history) 
     const std::int64_t earlyElements = std::max_element(script.steps.begin(), half, byElements)->elements;
     const std::int64_t lateElements = std::max_element(half, script.steps.end(), byElements)->elements;
     const bool batchesGrow = earlyElements > 0 && lateElements > earlyElements + earlyElements / 5;
+    const std::int64_t noise = std::max(processNoiseBytes, before.held.value_or(0) / 20);
+    const bool risesSteadily = history.growth && !batchesGrow && (!onHost || rise > noise);
 
-    if (history.growth && !batchesGrow &&
-        (!onHost || rise > std::max(processNoiseBytes, before.held.value_or(0) / 20))) {
+    if (risesSteadily && (!onHost || riseInUse(rise, early.number, host) > noise)) {
         return Notice{NoticeCode::Growth,
                       fmt::format("Held memory grows by {} a step, but no line was seen to keep its tensors. {}",
                                   bytesText(history.growth->bytesPerX),
@@ -134,6 +151,12 @@ std::optional<Notice> explainRise(const Script& script, MemoryHistory& history) 
     }
     history.growth.reset();
     history.trend = std::min(history.trend, Trend::Level);
+    if (risesSteadily) {
+        return Notice{NoticeCode::NoLeak,
+                      fmt::format("The process's memory has risen by {}, but the part of it that is in use has not. "
+                                  "That is freed memory which the C library keeps, and no leak.",
+                                  bytesText(rise))};
+    }
     if (batchesGrow && after.peakAllocated > before.peakAllocated) {
         return Notice{NoticeCode::NoLeak,
                       fmt::format("Memory rises with the batches, whose largest grew from {} to {} elements. No line "
@@ -152,7 +175,8 @@ std::optional<Notice> explainRise(const Script& script, MemoryHistory& history) 
 
 } // namespace
 
-ScriptHistory scriptHistory(const Script& script, const std::vector<Tallies>& tallies) {
+ScriptHistory scriptHistory(const Script& script, const std::vector<Tallies>& tallies,
+                            std::span<const HostMemory> host) {
     ScriptHistory made{{.source = script.title()}};
     if (!script.shown() || script.shown()->devices.empty())
         return made;
@@ -167,7 +191,7 @@ ScriptHistory scriptHistory(const Script& script, const std::vector<Tallies>& ta
 
     assessHeldMemory(history);
     if (script.leaks.empty() && script.steps.size() > 1) {
-        if (auto notice = explainRise(script, history))
+        if (auto notice = explainRise(script, host, history))
             made.notices.push_back(std::move(*notice));
     }
     return made;

@@ -3,6 +3,9 @@
 
 #include "core/analysis/script/step_tally.h"
 #include "core/base/notice.h"
+#include "core/model/recording/script_events.h"
+
+#include <span>
 
 namespace layerscope {
 
@@ -13,6 +16,8 @@ struct ScriptHistory {
 };
 
 /// `tallies` has an item for each of the script's ranks. The series by epoch come first, if it has several epochs.
-ScriptHistory scriptHistory(const Script& script, const std::vector<Tallies>& tallies);
+/// `host` has the readings of the rank that is shown.
+ScriptHistory scriptHistory(const Script& script, const std::vector<Tallies>& tallies,
+                            std::span<const collected::HostMemory> host);
 
 } // namespace layerscope

@@ -115,6 +115,8 @@ void describe(auto& fields, HostMemory& memory) {
     fields("first_worker", memory.firstWorker);
     fields("workers", memory.workers);
     fields("worker_bytes", memory.workerBytes);
+    fields("heap_bytes", memory.heapBytes);
+    fields("free_heap_bytes", memory.freeHeapBytes);
 }
 
 void describe(auto& fields, Loader& loader) {

@@ -182,6 +182,9 @@ struct HostMemory {
     int workers = 0;
     /// Their own, without what they share with the script.
     std::int64_t workerBytes = 0;
+    /// What malloc has handed out, and what it keeps free; -1 if they were not read.
+    std::int64_t heapBytes = -1;
+    std::int64_t freeHeapBytes = -1;
 };
 
 /// The one that feeds the steps.

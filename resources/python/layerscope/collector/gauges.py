@@ -103,6 +103,22 @@ def highest_resident_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
+class HeapFigures(ctypes.Structure):
+    """glibc's struct mallinfo2."""
+
+    NAMES = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = [(name, ctypes.c_size_t) for name in NAMES.split()]
+
+
+def heap_bytes() -> tuple[int, int] | None:
+    """What malloc has handed out, and what it keeps free. It takes glibc 2.33, which walks every free block."""
+    if not (read := getattr(ctypes.CDLL(None), "mallinfo2", None)):
+        return None
+    read.restype = HeapFigures
+    heap = read()
+    return heap.uordblks + heap.hblkhd, heap.fordblks
+
+
 class Gauge:
     """For memory that keeps no peak that we may reset: it is read now and then, and the highest reading counts."""
 

@@ -16,7 +16,7 @@ import torch
 
 from . import tracer
 from .compiles import Compiles
-from .gauges import ProcessGauge
+from .gauges import ProcessGauge, heap_bytes
 from .iterations import Iterations
 from .journal import Journal
 from .stacks import Stacks
@@ -27,6 +27,8 @@ PASSES_TO_BE_LEFT_ON = 8
 PASSES_FOR_PROFILER = 50
 MOST_LOADERS = 8
 MOST_SECONDS_BETWEEN_STACKS = 60.0
+# Reading the heap's figures takes no more than this share of the time.
+HEAP_SHARE = 0.002
 
 
 def modes_that_are_on(device: torch.device, is_profiled: bool, retains_graph: bool) -> dict[str, bool]:
@@ -43,10 +45,12 @@ def modes_that_are_on(device: torch.device, is_profiled: bool, retains_graph: bo
 
 
 class Observer:
-    def __init__(self, journal: Journal, iterations: Iterations, workers: Workers, is_on: bool) -> None:
+    def __init__(self, journal: Journal, iterations: Iterations, workers: Workers, is_on: bool, samples: bool) -> None:
+        """Without `samples` it only reads the host's memory."""
         self._journal = journal
         self._iterations = iterations
         self._is_on = is_on
+        self._samples = is_on and samples
         self._workers = workers
         self._stacks = Stacks()
         self._compiles = Compiles()
@@ -54,7 +58,7 @@ class Observer:
         self._is_running = False
         self._steps = self._backwards = self._loaders = 0
         self._next_reading = self._next_check = 1
-        self._started = self._next_stacks = 0.0
+        self._started = self._next_stacks = self._next_heap = 0.0
         self._loader = self._thread = 0
         # The line that last turned each mode on, and the backward pass since which it has been on.
         self._mode_lines: dict[str, tracer.Line | None] = {}
@@ -79,7 +83,7 @@ class Observer:
     def backward_starting(self, device: torch.device, is_profiled: bool, retains_graph: bool) -> None:
         """Only some passes are looked at, and fewer as the script goes on."""
         self._backwards += 1
-        if self._backwards < self._next_check or not self._is_on:
+        if self._backwards < self._next_check or not self._samples:
             return
         self._next_check = self._backwards + 1 + self._backwards // 8
         self._stacks.note_loop()
@@ -104,6 +108,13 @@ class Observer:
             return
         self._steps += 1
         start = time.perf_counter()
+        if self._samples:
+            self._sample_step(thread, phase, loader)
+        if self._steps >= self._next_reading or self._workers.reading:
+            self._write_memory()
+        self._iterations.add_own_time(time.perf_counter() - start)
+
+    def _sample_step(self, thread: int, phase: Callable[[], str | None], loader: Any) -> None:
         if self._steps == 1:
             self._start(thread, phase)
         self._stacks.step_ended()
@@ -112,17 +123,24 @@ class Observer:
         if loader is not None and id(loader) != self._loader and self._loaders < MOST_LOADERS:
             self._loader, self._loaders = id(loader), self._loaders + 1
             self._journal.write("loader", self._workers.describe(loader))
-        if self._steps >= self._next_reading or self._workers.reading:
-            self._write_memory()
-        if start >= self._next_stacks:
+        if time.perf_counter() >= self._next_stacks:
             self._write_stacks()
-        self._iterations.add_own_time(time.perf_counter() - start)
 
     def _write_memory(self) -> None:
         self._next_reading = self._steps + 1 + self._steps // 16
         (pid, workers, size), self._workers.reading = self._workers.reading or (0, 0, 0), None
         of_workers = {"first_worker": pid, "workers": workers, "worker_bytes": size} if workers else {}
-        self._journal.write("host", {"step": self._steps, "process_bytes": self._process.held(), **of_workers})
+        of_process = {"process_bytes": self._process.held(), **self._read_heap()}
+        self._journal.write("host", {"step": self._steps, **of_process, **of_workers})
+
+    def _read_heap(self) -> dict[str, int]:
+        """Only where the process's memory stands for the device's."""
+        start = time.thread_time()
+        is_due = isinstance(self._iterations.gauges[0], ProcessGauge) and time.perf_counter() >= self._next_heap
+        if not is_due or not (heap := heap_bytes()):
+            return {}
+        self._next_heap = time.perf_counter() + (time.thread_time() - start) / HEAP_SHARE
+        return {"heap_bytes": heap[0], "free_heap_bytes": heap[1]}
 
     def _write_stacks(self) -> None:
         now = time.perf_counter()
@@ -156,5 +174,5 @@ class Observer:
     def finish(self) -> None:
         """It reads no memory, since the script may have freed its variables by now."""
         self.stop()
-        if self._steps:
+        if self._steps and self._samples:
             self._write_stacks()

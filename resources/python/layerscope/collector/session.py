@@ -52,7 +52,7 @@ class Session(Feeding):
         self._losses = Losses(self._optimizers, timed.read)
         self._checks = checks
         self._values = Values(self._journal, timed, self._optimizers, watches)
-        self._observer = Observer(self._journal, timed, self.workers, checks and self._sampling.is_on)
+        self._observer = Observer(self._journal, timed, self.workers, checks, self._sampling.is_on)
         self._observer.model_lines = lambda: self._sampling.model_lines
         self._models: list[weakref.ref[torch.nn.Module]] = []
         self._module_ids: list[int] = []
