@@ -189,6 +189,10 @@ private slots:
             iteration.memory = {{(900 + 9 * step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
         });
         QVERIFY(!batches.history->growth && hasNotice(batches, NoticeCode::NoLeak, "rises with the batches"));
+        const Run losses = runOnGpu([](std::int64_t step, Iteration& iteration) {
+            iteration.memory = {{2 * mebibyte, 4 * mebibyte, mebibyte + 512 * step}};
+        });
+        QVERIFY(!losses.history->growth && !hasNotice(losses, NoticeCode::Growth, ""));
         const Run unknown = runOnGpu([](std::int64_t step, Iteration& iteration) {
             iteration.memory = {{(900 + step) * mebibyte, 4000 * mebibyte, (100 + step) * mebibyte}};
         });

@@ -8,9 +8,6 @@
 namespace layerscope {
 namespace {
 
-/// A scalar or two for a chart are no leak worth the name, unless they hold a graph.
-constexpr double leastLeakBytes = 1024;
-
 /// What the probes have seen one line keep.
 struct Evidence {
     std::int64_t occasions = 0;

@@ -1,6 +1,7 @@
 #include "core/analysis/script/script_history.h"
 
 #include "core/analysis/memory/growth.h"
+#include "core/analysis/script/leaks.h"
 #include "core/base/units.h"
 
 #include <fmt/format.h>
@@ -140,7 +141,8 @@ std::optional<Notice> explainRise(const Script& script, std::span<const HostMemo
     const std::int64_t lateElements = std::max_element(half, script.steps.end(), byElements)->elements;
     const bool batchesGrow = earlyElements > 0 && lateElements > earlyElements + earlyElements / 5;
     const std::int64_t noise = std::max(processNoiseBytes, before.held.value_or(0) / 20);
-    const bool risesSteadily = history.growth && !batchesGrow && (!onHost || rise > noise);
+    const bool risesSteadily =
+        history.growth && history.growth->bytesPerX >= leastLeakBytes && !batchesGrow && (!onHost || rise > noise);
 
     if (risesSteadily && (!onHost || riseInUse(rise, early.number, host) > noise)) {
         return Notice{NoticeCode::Growth,
