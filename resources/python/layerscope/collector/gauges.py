@@ -119,6 +119,12 @@ def heap_bytes() -> tuple[int, int] | None:
     return heap.uordblks + heap.hblkhd, heap.fordblks
 
 
+def trim_heap() -> None:
+    """Gives the pages of the heap's free blocks back to the system."""
+    with contextlib.suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class Gauge:
     """For memory that keeps no peak that we may reset: it is read now and then, and the highest reading counts."""
 
@@ -206,8 +212,7 @@ class ProcessGauge(Gauge):
             _thread.start_new_thread(poll, ())
 
     def forget_own_use(self) -> None:
-        with contextlib.suppress(AttributeError):  # only glibc has it
-            ctypes.CDLL(None).malloc_trim(0)
+        trim_heap()
         self._highest = -1
         self._record = highest_resident_bytes()
 

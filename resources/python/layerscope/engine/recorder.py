@@ -46,6 +46,24 @@ def live_tensors(loaded: Loaded) -> list[Tensor]:
     return tensors
 
 
+class TrimmingLayers(Layers):
+    """The profiler's events lie between freed activations, and glibc can seldom use those holes again. So without
+    this, resident memory would grow with the model's depth. It is not for passes that are timed."""
+
+    LEAST_RISE = 32 << 20
+
+    def __init__(self) -> None:
+        super().__init__(marking=True)
+        self._process = gauges.ProcessGauge()
+        self._level = self._process.held()
+
+    def leave(self) -> None:
+        super().leave()
+        if self._process.held() > self._level + max(self.LEAST_RISE, self._level // 10):
+            gauges.trim_heap()
+            self._level = self._process.held()
+
+
 def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     """Returns the protocol's OperatorLog."""
     weights = loaded.program.weights()
@@ -54,7 +72,7 @@ def record(loaded: Loaded, work: Work, roles: Roles) -> dict[str, Any]:
     watching = profilers.Profilers(loaded.device, detailed=True, with_kernels=False)
     watching.start()
     try:
-        with loaded.following(Layers(marking=True)) as layers:
+        with loaded.following(TrimmingLayers()) as layers:
             inputs_mark = layers.mark(tensors_in(loaded.inputs))
             outputs = work(layers)
             layers.begin(None)

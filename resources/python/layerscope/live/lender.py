@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import gc
 import os
 import socket
@@ -12,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..collector import profilers
+from ..collector import gauges, profilers
 from ..engine import tasks
 from ..errors import Error
 from ..helper import channel, patching, task
@@ -49,8 +48,7 @@ class Lender:
             gc.collect()
             if freezes:
                 gc.unfreeze()
-            with contextlib.suppress(AttributeError):  # only glibc has it
-                ctypes.CDLL(None).malloc_trim(0)
+            gauges.trim_heap()
 
     def _converse(self, connection: socket.socket) -> None:
         # If layerscope-cli has gone, it has said why.
