@@ -220,6 +220,8 @@ Argument Recorder::describeArgument(const std::string& name, const c10::IValue& 
         argument.tensors.push_back(describe(tensor));
         argument.tensors.back().id = m_depth == 0 ? idOf(tensor) : 0;
         open.inputMemory.push_back(memoryOf(tensor));
+        if (tensor.has_storage())
+            open.inputStorages.push_back(tensor.storage().getWeakStorageImpl());
     }
     for (const auto& item : value.isList() ? value.toListRef() : c10::ArrayRef(value)) {
         if (item.isInt() || item.isDouble() || item.isBool())

@@ -43,6 +43,8 @@ private:
         const Declaration* declaration = nullptr;
         std::size_t index = 0;
         std::vector<const void*> inputMemory;
+        /// A boxed call may free its inputs before it makes its output, which must not get the address of one.
+        std::vector<c10::weak_intrusive_ptr<c10::StorageImpl>> inputStorages;
     };
 
     using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
