@@ -144,8 +144,10 @@ def values(programs, folder, _rounds):
 def healthy(programs, folder, _rounds):
     """The 13 architectures at full size, with random weights. None may raise an alarm."""
     python = python_with(folder, "ultralytics") or sys.executable
-    subprocess.run([python, "-B", HERE.parent / "fixtures/well_known.py", folder], check=True, capture_output=True)
-    for file in sorted(Path(folder).glob("*.pt2")):
+    models = Path(folder, "healthy")
+    models.mkdir()
+    subprocess.run([python, "-B", HERE / "healthy_models.py", models], check=True, capture_output=True)
+    for file in sorted(models.glob("*.pt2")):
         for dtype in ("float16", "bfloat16"):
             report = verify(programs, folder, file, "--dtype", dtype)
             share = [100 * report["output_error"]], [100 * report["tolerance"]]
